@@ -1,0 +1,123 @@
+"""The keys of patchwall.toml. Their values are frozen into each trace."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from patchwall_core.config_model import GenerateConfig, ModelConfig, RefereeConfig, RepairConfig
+from patchwall_core.config_review import ReviewConfig
+from patchwall_core.records import Input
+
+Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
+Seconds = Annotated[int, Field(ge=1, le=86_400)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Budget(Input):
+    tokens: int = Field(default=40_000, ge=0, le=10**9)
+    """Prompt and output tokens of all model calls for one patch and its resubmissions."""
+    tokens_per_call: int = Field(default=8_000, ge=1, le=10**9)
+    """The most that one call may reserve."""
+    setup_seconds: Seconds = 1800
+    """For installing an environment's dependencies."""
+    build_seconds: Seconds = 240
+    """For each build."""
+    test_seconds: Seconds = 600
+    """For each run of the tests."""
+    strength_seconds: Seconds = 60
+    """For coverage and mutants together."""
+    job_seconds: Seconds = 7200
+    """For all stages of a patch. Waiting in the queue does not count."""
+
+
+class EnvironmentConfig(Input):
+    image: str | None = None
+    """A Docker image to use in place of the toolchain's."""
+    dockerfile: str | None = None
+    """A Dockerfile of the base commit to build that image from."""
+    packages: Strings = ()
+    """Debian packages to add to the image."""
+    setup: Strings | None = None
+    """Shell commands that install dependencies into /env, in place of the detected ones."""
+    manifests: Strings = ()
+    """Further files whose change makes the environment stale."""
+    variables: dict[str, str] = {}
+    """Variables for set-up, builds and tests. They appear in traces."""
+    python: str | None = None
+    """The Python version, such as "3.12", in place of the one that the project asks for."""
+    requirements: Strings = ()
+    """Further Python packages to install."""
+    follow_patch: bool = False
+    """Give a patch that changes dependencies an environment of its own. Its set-up has a network."""
+
+
+class BuildConfig(Input):
+    command: str | None = None
+    """A shell command in place of the detected build."""
+    args: Strings = ()
+    """Further arguments for the detected build, such as CMake options."""
+
+
+class TestConfig(Input):
+    __test__ = False
+
+    command: str | None = None
+    """A shell command in place of the detected test runner."""
+    report: str | None = None
+    """A pattern for the reports that the command writes. TAP is read from its output without one."""
+    format: Literal["junit", "tap", "exit"] | None = None
+    """How the command reports: JUnit XML (the default with `report`), TAP, or its exit status alone."""
+    args: Strings = ()
+    """Further arguments for the detected test runner."""
+    files: Strings = ()
+    """Further patterns of files that are tests or their configuration."""
+    source_files: Strings = ()
+    """Patterns of files that are source, although they look like tests."""
+
+
+class SandboxConfig(Input):
+    backend: Literal["docker", "bubblewrap"] | None = None
+    """By default Docker where an engine answers, else bubblewrap."""
+    reuse: bool = True
+    """Reset a warm container between patches. False gives every patch a new one."""
+    memory_mb: int = Field(default=4096, ge=32, le=2**20)
+    cpus: float = Field(default=2, ge=0.1, le=1024)
+    processes: int = Field(default=512, ge=8, le=2**20)
+    disk_mb: int = Field(default=2048, ge=1, le=2**20)
+    output_mb: int = Field(default=32, ge=1, le=1024)
+
+
+class ScopeConfig(Input):
+    allowed: Strings = ()
+    """If any are given, a patch may change only paths that match."""
+    protected: Strings = ()
+    """A patch may change no path that matches."""
+
+
+class StrengthConfig(Input):
+    enabled: bool = True
+    mutants: int = Field(default=12, ge=0, le=1000)
+    """The most mutants to run for one patch."""
+    min_coverage: Share | None = None
+    """A patch with a smaller share of its changed lines covered is unproven."""
+    min_killed: Share | None = None
+    """A patch with a smaller share of its mutants killed is unproven."""
+
+
+class Config(Input):
+    toolchain: str | None = None
+    """Detected by default."""
+    root: str = ""
+    """The project's folder inside the repository."""
+    budget: Budget = Field(default_factory=Budget)
+    environment: EnvironmentConfig = Field(default_factory=EnvironmentConfig)
+    build: BuildConfig = Field(default_factory=BuildConfig)
+    test: TestConfig = Field(default_factory=TestConfig)
+    sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
+    scope: ScopeConfig = Field(default_factory=ScopeConfig)
+    strength: StrengthConfig = Field(default_factory=StrengthConfig)
+    model: ModelConfig = Field(default_factory=ModelConfig)
+    generate: GenerateConfig = Field(default_factory=GenerateConfig)
+    review: ReviewConfig = Field(default_factory=ReviewConfig)
+    referee: RefereeConfig = Field(default_factory=RefereeConfig)
+    repair: RepairConfig = Field(default_factory=RepairConfig)

@@ -1,0 +1,98 @@
+"""What passes between the orchestrator and a worker, embedded or over HTTP."""
+
+from typing import Literal, Protocol
+
+from pydantic import Field
+
+from patchwall_core.records import Record, Text
+from patchwall_core.submission import HiddenChecks
+from patchwall_core.trace import Trace
+from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
+from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
+from patchwall_core.trace.generation import Generation
+from patchwall_core.trace.repair import Repair
+from patchwall_core.trace.review import Review
+from patchwall_core.trace.rulings import Ruling
+from patchwall_core.trace.stages import SandboxFacts, StageName, StageStatus
+from patchwall_core.trace.strength import Strength
+from patchwall_core.trace.verdict import Attention
+from patchwall_core.tree import Tree
+
+PROTOCOL = 1
+"""A worker that speaks another version is refused."""
+
+Queue = Literal["sandbox", "model"]
+
+
+def queue_of(stage: StageName) -> Queue:
+    return "model" if stage in ("draft", "generate", "review") else "sandbox"
+
+
+class Order(Record):
+    attempt_id: str
+    attempt: int
+    """1 for the first try at this stage."""
+    stage: StageName
+    trace: Trace
+    """The trace so far. For model work it holds nothing of a hidden run but pass or fail."""
+    seconds_left: float
+    """Until the job's deadline."""
+    hidden: HiddenChecks = Field(default_factory=HiddenChecks)
+    """Given to the verify stage only."""
+    known_flaky: tuple[Text, ...] = ()
+    """Tests that have varied on a base of this repository."""
+    dismissals: tuple[Text, ...] = ()
+    """Why people dismissed earlier findings in this repository."""
+
+
+class StageResult(Record):
+    """Sequences are added to the trace; a section that is set replaces the trace's."""
+
+    status: StageStatus
+    reason: str | None = None
+    summary: Text = ""
+    advice: Text = ""
+    log: Text = ""
+    seconds: float = 0
+    sandbox: SandboxFacts | None = None
+    runs: tuple[RunRecord, ...] = ()
+    tests: tuple[TestRecord, ...] = ()
+    attention: tuple[Attention, ...] = ()
+    rulings: tuple[Ruling, ...] = ()
+    evidence: Evidence | None = None
+    generation: Generation | None = None
+    strength: Strength | None = None
+    review: Review | None = None
+    repair: Repair | None = None
+
+
+class Attempt(Protocol):
+    """A claimed attempt: the worker's whole way to the orchestrator. Safe to call from many threads.
+
+    Once the attempt is cancelled or given to another worker, `renew` and `finish` answer False,
+    `settle` and `pause` still count, and the rest raise AttemptLost.
+    """
+
+    @property
+    def order(self) -> Order: ...
+
+    def renew(self) -> bool: ...
+
+    def tree(self, tree_id: str) -> Tree:
+        """The base tree or the patched tree of the order."""
+
+    def reserve(self, request: TokenRequest) -> Denial | None:
+        """Set the tokens aside, durably, or say which limit forbids it."""
+
+    def settle(self, key: str, settlement: Settlement) -> None: ...
+
+    def pause(self, endpoint: str, seconds: float, *, quota: bool = False) -> None:
+        """Stop every worker's calls to an endpoint."""
+
+    def recall(self, key: str) -> bytes | None:
+        """A value of the tenant's run cache."""
+
+    def remember(self, key: str, value: bytes) -> None: ...
+
+    def finish(self, result: StageResult) -> bool:
+        """A result with the status `lost` asks for another attempt."""

@@ -1,0 +1,42 @@
+"""Keeps untrusted text inert and bounded."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Control characters drive terminals, and the bidirectional ones reorder what a reader sees.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _escaped(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:  # a byte that was not UTF-8
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+
+
+def storable(text: str) -> str:
+    """Spell out what JSON or PostgreSQL cannot hold."""
+    return _UNSTORABLE.sub(_escaped, text)
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey. Tabs and line ends stay."""
+    return _UNPRINTABLE.sub(_escaped, text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def bounded(text: str, limit: int) -> str:
+    """Cut the middle: a log's start says what ran, and its end says how it went."""
+    if len(text) <= limit:
+        return text
+    head = limit // 4
+    return f"{text[:head]}\n[{len(text) - limit} characters left out]\n{text[len(text) - (limit - head) :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("ch", "s")) else "s")
+    return f"{count:,} {noun if count == 1 else plural}"

@@ -1,0 +1,72 @@
+"""What running the tests showed. These are facts; the verdict rules weigh them."""
+
+from typing import Literal
+
+from patchwall_core.records import Record, Text
+from patchwall_core.trace.stages import Limit
+
+TestStatus = Literal["passed", "failed", "error", "skipped", "missing", "flaky"]
+Origin = Literal["base", "patch", "generated", "hidden"]
+RunStatus = Literal["completed", "build_failed", "crashed", "stopped"]
+RED: tuple[TestStatus, ...] = ("failed", "error")
+
+
+class RunRecord(Record):
+    name: str
+    """baseline, submitted, guard, contrast, and so on."""
+    tree: str
+    status: RunStatus
+    stopped_by: Limit | None = None
+    counts: dict[TestStatus, int] = {}
+    forgery: tuple[Text, ...] = ()
+    """Signs that the results were not honestly come by."""
+    seconds: float = 0
+    cached: bool = False
+    hidden: bool = False
+    """It held hidden files."""
+    log: Text = ""
+
+
+class TestRecord(Record):
+    __test__ = False
+
+    id: Text
+    origin: Origin
+    base: TestStatus
+    """Against the base's source: the contrast run for a new or changed test, else the baseline."""
+    patched: TestStatus
+    baseline: TestStatus | None = None
+    """The base's own version of the test on the base, where that differs from `base`."""
+    guard: TestStatus | None = None
+    """The base's own version of the test against the patched source."""
+    evidence: Literal["strong", "weak"] | None = None
+    """Set when it fails without the patch and passes with it. Weak: only for want of a name or a file."""
+    message: Text = ""
+    """The failure that matters."""
+    path: Text | None = None
+    line: int | None = None
+    silenced: bool = False
+    """It fails in the guard run, and the patch removed, skipped, deselected or emptied it."""
+    old_source: Text | None = None
+    new_source: Text | None = None
+    """With `old_source`, the expectation before and after the patch rewrote it."""
+    accepted: bool = False
+    """A trusted caller accepted the change of this test."""
+
+    @property
+    def fail_to_pass(self) -> bool:
+        return self.base in RED and self.patched == "passed"
+
+
+class Evidence(Record):
+    only_adds_code: bool = False
+    """Every change to the source is a new definition or a new file."""
+    changed_lines_executed: bool | None = None
+    """Whether the new tests run the source that the patch edits. Measured when evidence is weak."""
+    changed_manifests: tuple[Text, ...] = ()
+    lacks_dependency: bool = False
+    """The patch changes dependencies, and fails for want of one in the base's environment."""
+    per_test: bool = True
+    """False when the test command gives only an exit status."""
+    tests_left_out: int = 0
+    """How many more tests would be listed, but for the trace's size limit."""

@@ -1,0 +1,15 @@
+"""The referee's decisions on trying again."""
+
+from typing import Literal
+
+from patchwall_core.records import Record, Text
+
+
+class Ruling(Record):
+    subject: Text
+    """What would be repeated."""
+    failure_class: Text
+    decision: Literal["stop", "once", "allow"]
+    reason: Text
+    attempts: int = 0
+    fingerprint: str | None = None

@@ -1,0 +1,1 @@
+"""The orchestrator: takes patches in, schedules their stages and gives the verdicts."""

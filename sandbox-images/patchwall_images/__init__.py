@@ -1,0 +1,1 @@
+"""Dockerfiles, and the programs that run inside a sandbox."""

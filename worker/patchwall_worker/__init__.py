@@ -1,0 +1,1 @@
+"""The worker: runs stages in sandboxes and calls models."""

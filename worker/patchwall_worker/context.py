@@ -1,0 +1,55 @@
+"""What a stage function is given."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from patchwall_core.orders import Attempt
+from patchwall_core.trace import Trace
+from patchwall_core.trace.evidence import RunRecord
+from patchwall_core.trace.rulings import Ruling
+from patchwall_core.trace.stages import SandboxFacts
+from patchwall_core.tree import Tree
+
+if TYPE_CHECKING:
+    from patchwall_worker.project import Project
+    from patchwall_worker.sandbox.pool import SandboxPool
+    from patchwall_worker.sandbox.protocol import Sandbox
+
+
+@dataclass
+class StageContext:
+    attempt: Attempt
+    sandboxes: SandboxPool
+    deadline: float
+    """The job's, on the monotonic clock."""
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Set when the attempt is lost or past its deadline. Long waits must watch it."""
+    sandbox: Sandbox | None = None
+    """The one in use, which is killed when `stop` is set."""
+    # These three join the result even when the stage raises.
+    facts: SandboxFacts | None = None
+    runs: list[RunRecord] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
+
+    @property
+    def trace(self) -> Trace:
+        return self.attempt.order.trace
+
+    @cached_property
+    def base(self) -> Tree:
+        return self.attempt.tree(self.trace.inputs.base_tree)
+
+    @cached_property
+    def patched(self) -> Tree:
+        tree_id = self.trace.inputs.patched_tree
+        return self.attempt.tree(tree_id) if tree_id else self.base
+
+    @cached_property
+    def project(self) -> Project:
+        from patchwall_worker.project import Project
+
+        return Project(self.base, self.trace.config, self.trace.inputs.base_version)

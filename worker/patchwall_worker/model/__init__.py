@@ -1,0 +1,1 @@
+"""Model calls behind the token wall."""

@@ -1,0 +1,135 @@
+"""A toolchain as the stages see it: in paths of the repository, with the user's overrides applied."""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from patchwall_core.config import Config
+from patchwall_core.globs import matches
+from patchwall_core.results import TestRun
+from patchwall_core.trace.generation import Draft
+from patchwall_core.tree import Tree
+from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbox
+from patchwall_worker.toolchains.base import (
+    Brief,
+    BuildRequest,
+    Drafting,
+    Role,
+    Shell,
+    TestRequest,
+    TestSource,
+)
+from patchwall_worker.toolchains.registry import toolchain_named
+
+
+class Project:
+    def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
+        self.config, self.root = config, config.root
+        self.toolchain = toolchain_named(config.toolchain)(self.inner(base), config, version)
+        self.runner = self.toolchain
+        if config.test.command:
+            self.runner = toolchain_named("command")(self.inner(base), config, version)
+
+    def inner(self, tree: Tree) -> Tree:
+        return tree.subtree(self.root)
+
+    def inner_paths(self, paths: Sequence[str]) -> tuple[str, ...]:
+        prefix = self.outer_path("")
+        return tuple(path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+
+    def outer_path(self, path: str) -> str:
+        return f"{self.root}/{path}" if self.root else path
+
+    def shell(self, sandbox: Sandbox, deadline: float) -> Shell:
+        return Shell(sandbox, deadline, posixpath.join(WORK, self.root) if self.root else WORK)
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        detected = self.toolchain.dependencies(self.inner(tree))
+        patterns = self.config.environment.manifests
+        named = (
+            {path: tree.entries[path].blob for path in tree if matches(path, patterns)} if patterns else {}
+        )
+        return {self.outer_path(path): text for path, text in detected.items()} | named
+
+    def environment(self, tree: Tree) -> Environment:
+        detected, wanted = self.toolchain.environment(self.inner(tree)), self.config.environment
+        manifests = json.dumps([detected.manifests_sha256, self.dependencies(tree)], sort_keys=True)
+        return detected.model_copy(
+            update={
+                "image": wanted.image,
+                "dockerfile": wanted.dockerfile,
+                "packages": detected.packages + wanted.packages,
+                "setup": detected.setup if wanted.setup is None else wanted.setup,
+                "root": self.root,
+                "manifests_sha256": hashlib.sha256(manifests.encode()).hexdigest(),
+                "variables": detected.variables | wanted.variables,
+            }
+        )
+
+    def role(self, path: str) -> Role:
+        inside = self.inner_paths([path])
+        # Runners also read configuration from the folders above the project.
+        return self.toolchain.role(inside[0] if inside else path)
+
+    def mix(self, source: Tree, tests: Tree) -> Tree:
+        mixed = source.with_subtree(self.root, self.toolchain.mix(self.inner(source), self.inner(tests)))
+        outside = [p for p in source.changed(tests) if not self.inner_paths([p])] if self.root else []
+        above = [p for p in outside if self.outer_path("").startswith(p[: p.rfind("/") + 1])]
+        return mixed.taking(tests, [path for path in above if self.role(path) == "test"])
+
+    def with_canary(self, tree: Tree, canary: str) -> Tree:
+        return tree.with_subtree(self.root, self.runner.with_canary(self.inner(tree), canary))
+
+    def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        inside = self.inner_paths(changed)
+        files = self.runner.affected_files(inside, self.inner(tree)) if len(inside) == len(changed) else None
+        return None if files is None else tuple(map(self.outer_path, files))
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        found = self.runner.test_source(self.inner(tree), test_id)
+        return found and replace(found, path=self.outer_path(found.path))
+
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        if command := self.config.build.command:
+            return shell.run(["sh", "-c", command])
+        return self.toolchain.build(shell, self.inner(tree), request)
+
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        files = None if request.files is None else self.inner_paths(request.files)
+        inner_request = replace(request, files=files, coverage=self.inner_paths(request.coverage))
+        run = self.runner.test(shell, self.inner(tree), inner_request)
+        if not (self.root and run.coverage):
+            return run
+        return run.model_copy(update={"coverage": {self.outer_path(p): v for p, v in run.coverage.items()}})
+
+    def drafting(self) -> Drafting | None:
+        drafting = self.runner.drafting()
+        return _RootedDrafting(drafting, self) if drafting and self.root else drafting
+
+
+class _RootedDrafting(Drafting):
+    def __init__(self, drafting: Drafting, project: Project) -> None:
+        self._drafting, self._project = drafting, project
+
+    def brief(self, patched: Tree) -> Brief:
+        def outer(by_path: Mapping[str, str]) -> dict[str, str]:
+            return {self._project.outer_path(path): text for path, text in by_path.items()}
+
+        brief = self._drafting.brief(self._project.inner(patched))
+        return replace(brief, old_code=outer(brief.old_code), sample_tests=outer(brief.sample_tests))
+
+    def split(self, code: str, patched: Tree, tag: str) -> list[Draft]:
+        drafts = self._drafting.split(code, self._project.inner(patched), tag)
+        return [draft.model_copy(update={"path": self._project.outer_path(draft.path)}) for draft in drafts]
+
+    def install(self, tree: Tree, drafts: Sequence[Draft]) -> Tree:
+        installed = self._drafting.install(self._project.inner(tree), [self._inner(d) for d in drafts])
+        return tree.with_subtree(self._project.root, installed)
+
+    def test_id(self, draft: Draft) -> str:
+        return self._drafting.test_id(self._inner(draft))
+
+    def _inner(self, draft: Draft) -> Draft:
+        return draft.model_copy(update={"path": draft.path.removeprefix(self._project.outer_path(""))})

@@ -1,0 +1,1 @@
+"""Confinement for untrusted code."""

@@ -1,0 +1,101 @@
+"""What every sandbox backend promises."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from patchwall_core.records import Record
+from patchwall_core.trace.stages import Limit, SandboxFacts
+from patchwall_core.tree import Tree
+
+WORK = "/work"
+"""The tree. Writable."""
+BUILD = "/build"
+"""Build products. Writable, as is /tmp, which holds HOME."""
+ENV = "/env"
+"""Dependencies. Writable during set-up only; /env/bin leads PATH."""
+TOOLS = "/opt/patchwall/tools"
+"""The files of patchwall_images/tools. Read-only."""
+REPORT = "/run/patchwall/report"
+"""A pipe to the runner: what was written there cannot be read back or changed."""
+
+
+class Environment(Record):
+    """An image plus dependencies. Equal environments are built once."""
+
+    toolchain_image: str
+    """The name of a Dockerfile in patchwall_images/dockerfiles."""
+    image: str | None = None
+    """The user's image, in place of the toolchain's."""
+    dockerfile: str | None = None
+    """The path in the tree of the user's Dockerfile, in place of the toolchain's."""
+    packages: tuple[str, ...] = ()
+    """Debian packages added to the image."""
+    programs: tuple[str, ...] = ()
+    """What bubblewrap needs of the host, such as python3 or cmake."""
+    setup: tuple[str, ...] = ()
+    """Shell commands, run once with a network, in `root` of the tree. Only /env outlasts them."""
+    root: str = ""
+    manifests_sha256: str = ""
+    """Stands for everything that the set-up reads from the tree."""
+    variables: dict[str, str] = {}
+    """For the set-up and for every command."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int
+    """Negative for a signal."""
+    output: str = ""
+    """Standard output and error together, the middle cut if long. Kept when a limit ends the command."""
+    report: bytes = b""
+    """What was written to REPORT."""
+    stopped_by: Limit | None = None
+    seconds: float = 0
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and self.stopped_by is None
+
+
+class Sandbox(Protocol):
+    """Any method may raise SandboxLost. After a limit, only `reset` may follow; it starts afresh."""
+
+    @property
+    def facts(self) -> SandboxFacts: ...
+
+    def reset(self, tree: Tree, *, start_from: str | None = None) -> None:
+        """Leave nothing of earlier runs, and put `tree` in WORK.
+
+        With `start_from`, the build products kept under that name are restored too, if they still exist.
+        Files that equal those of the kept tree get their old times back, and every other file is newer
+        than any product, so that an incremental build is right whatever the files' sizes.
+        """
+
+    def keep(self, name: str) -> None:
+        """Keep BUILD and what is new in WORK, out of reach of sandboxed code, for later resets."""
+
+    def has_kept(self, name: str) -> bool: ...
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        seconds: float,
+        cwd: str = WORK,
+        variables: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        preload: str | None = None,
+    ) -> Outcome:
+        """Run a command as the sandbox user. No process outlives it; its files stay until `reset`.
+
+        `preload` is for speed alone. With it, argv is `[python, *flags, script, *arguments]`, and the
+        command may be forked from an interpreter that has run the script at `preload` and has never seen
+        the tree.
+        """
+
+    def read(self, pattern: str) -> dict[str, bytes]:
+        """Regular files in the writable places that match an absolute glob. Links are never followed."""
+
+    def kill(self) -> None:
+        """End whatever runs, from any thread. The interrupted call raises SandboxLost."""

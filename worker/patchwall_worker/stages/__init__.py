@@ -1,0 +1,1 @@
+"""One function per stage, the same embedded and in a cluster."""

@@ -1,0 +1,179 @@
+"""What a language has to provide. Trees and paths here are relative to the project's root."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from patchwall_core.config import Config
+from patchwall_core.globs import matches
+from patchwall_core.results import TestRun
+from patchwall_core.trace.generation import Draft
+from patchwall_core.tree import Tree
+from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbox
+
+Role = Literal["source", "test", "mixed"]
+"""`test` covers tests, their data and the runner's configuration; `mixed` files hold both kinds."""
+
+
+@dataclass(frozen=True)
+class Shell:
+    """A sandbox that holds the tree, seen from the project's root, with one deadline for all commands."""
+
+    sandbox: Sandbox
+    deadline: float
+    cwd: str = WORK
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        variables: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        preload: str | None = None,
+    ) -> Outcome:
+        seconds = max(self.deadline - time.monotonic(), 0.001)
+        return self.sandbox.run(
+            argv, seconds=seconds, cwd=self.cwd, variables=variables, stdin=stdin, preload=preload
+        )
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    lenient: bool = False
+    """Only the source must build. Tests that do not compile are then reported as errors by `test`."""
+    coverage: bool = False
+    """The tests will be run with coverage."""
+
+
+@dataclass(frozen=True)
+class TestRequest:
+    __test__ = False
+
+    only: tuple[str, ...] | None = None
+    """Ids of the tests to run; more may be run where the runner cannot select. Unknown ids are no error."""
+    files: tuple[str, ...] | None = None
+    """Run the tests of these files, even if the configuration would leave them out; more may be run."""
+    stop_at: frozenset[str] = frozenset()
+    """The run may end at the first failure of one of these tests."""
+    coverage: tuple[str, ...] = ()
+    """Paths to measure."""
+    canary: str = ""
+    """An unguessable word of letters, for the names of tests that must fail. Empty for no canary."""
+
+
+@dataclass(frozen=True)
+class TestSource:
+    __test__ = False
+
+    path: str
+    line: int
+    text: str
+    checks: int
+    """How many of its assertions can fail. `assert True` is none."""
+    shape: str
+    """Equal for two versions that differ only in layout and comments."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a model needs to know to write tests that run in this repository."""
+
+    language: str
+    """The tag of a Markdown code fence."""
+    instructions: str
+    """The framework, and how the code under test is imported or included."""
+    new_signatures: str
+    old_code: Mapping[str, str] = field(default_factory=dict)
+    """By path, the base's version of the definitions that the patch changes."""
+    sample_tests: Mapping[str, str] = field(default_factory=dict)
+
+
+class Drafting(ABC):
+    """Turns a model's reply into tests of one repository. It parses the reply and never runs it."""
+
+    @abstractmethod
+    def brief(self, patched: Tree) -> Brief: ...
+
+    @abstractmethod
+    def split(self, code: str, patched: Tree, tag: str) -> list[Draft]:
+        """One draft for each test in `code`, with `tag` in its path.
+
+        Those that do not parse, assert nothing or redefine the code under test are marked as dropped.
+        """
+
+    @abstractmethod
+    def install(self, tree: Tree, drafts: Sequence[Draft]) -> Tree:
+        """Add the drafts' files, and register them if the build needs that."""
+
+    @abstractmethod
+    def test_id(self, draft: Draft) -> str:
+        """The draft's id in a run. Its parametrised cases have ids that start with it."""
+
+
+class Toolchain(ABC):
+    """Made for one base commit: everything that it detects comes from there, never from a patch."""
+
+    name: ClassVar[str]
+
+    def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
+        self.base, self.config, self.version = base, config, version
+
+    @classmethod
+    @abstractmethod
+    def detect(cls, tree: Tree) -> bool: ...
+
+    @abstractmethod
+    def environment(self, tree: Tree) -> Environment:
+        """The detected environment. The caller adds the manifests' hash and the user's overrides."""
+
+    @abstractmethod
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        """For each manifest, a text that changes when its dependencies do, and not with the version."""
+
+    @abstractmethod
+    def detected_role(self, path: str) -> Role: ...
+
+    @abstractmethod
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        """Compile the source and its tests. An earlier build's products may be in place."""
+
+    @abstractmethod
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        """Run tests on a built tree."""
+
+    def role(self, path: str) -> Role:
+        if matches(path, self.config.test.source_files):
+            return "source"
+        return "test" if matches(path, self.config.test.files) else self.detected_role(path)
+
+    def mix(self, source: Tree, tests: Tree) -> Tree:
+        """The source of one tree, with the tests and runner configuration of the other."""
+        roles = {path: self.role(path) for path in source.changed(tests)}
+        mixed = {p: self.mix_file(p, source, tests) for p, role in roles.items() if role == "mixed"}
+        return source.taking(tests, [p for p, role in roles.items() if role == "test"]).with_files(mixed)
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        """One `mixed` file, or None for no file. Where the tests' part is equal, the source's own bytes."""
+        return source.read(path) if path in source else None
+
+    def with_canary(self, tree: Tree, canary: str) -> Tree:
+        """Add the must-fail test, where it has to be in the tree before the build."""
+        return tree
+
+    def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        """The test files of `tree` whose results these changed test files can alter; None for any."""
+        return None
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        return None
+
+    def lacks_dependency(self, message: str) -> bool:
+        """Whether a build or test failed for want of a package."""
+        return False
+
+    def drafting(self) -> Drafting | None:
+        return None
