@@ -3,6 +3,7 @@
 from typing import Literal
 
 from patchwall_core.records import Record, Text
+from patchwall_core.trace.review import CommandRecord
 from patchwall_core.trace.stages import Limit
 
 TestStatus = Literal["passed", "failed", "error", "skipped", "missing", "flaky"]
@@ -70,3 +71,5 @@ class Evidence(Record):
     """False when the test command gives only an exit status."""
     tests_left_out: int = 0
     """How many more tests would be listed, but for the trace's size limit."""
+    reproduce: tuple[CommandRecord, ...] = ()
+    """What the contract's commands printed with the patch, for the reviewers."""

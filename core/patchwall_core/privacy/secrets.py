@@ -1,0 +1,111 @@
+"""Finds what looks like a secret. Repeats are bounded or anchored, so hostile text costs linear time."""
+
+import math
+import re
+from collections import Counter
+from itertools import pairwise
+
+REDACTED = "[redacted]"
+
+_KEY_BLOCK = re.compile(
+    # A block without an end, as in a cut log, runs as far as the text looks like a key.
+    r"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----"
+    r"(?:(?:(?!-----)[\s\S]){0,20000}+-----END [A-Z0-9 ]{1,60}-----|(?:[\s\"'\\]{0,40}[\w+/=]{16,})*+)"
+)
+_TOKEN = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        (?:AKIA|ASIA|AGPA|AIDA|AROA)[A-Z0-9]{16}
+      | (?:gh[pousr]|hf|npm|dop_v1|shp(?:at|ss|ca)|whsec|lin_api)_[A-Za-z0-9]{20,}
+      | (?:github_pat_|glpat-|glrt-|pypi-Ag|AIza|ya29\.|GOCSPX-|hvs\.|dckr_pat_)[\w-]{16,}
+      | (?:xox[abeoprs]|xapp)-[\w-]{10,}
+      | [sr]k_(?:live|test)_\w{10,}
+      | sk-(?=[\w-]{0,200}\d)[\w-]{16,}
+      | SG\.[\w-]{16,64}\.[\w-]{16,}
+      | AGE-SECRET-KEY-\w{20,}
+      | \d{8,10}:AA[\w-]{30,}
+      | (?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
+      | (?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/[\w/-]{16,}
+      | \$(?:2[abxy]|argon2i?d?|[156])\$[\w$./+=,]{20,}
+    )""",
+    re.VERBOSE,
+)
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|dsn)|_pass|secret|credentials?"
+    r"|(?:api|access|account|auth|private|signing|encryption|master|licen[cs]e|secret)[_.-]?key(?:_base)?"
+    r"|(?P<loose>token|auth|key))s?(?:_?(?:\d{1,2}|prod|dev|hash|value))?"
+)
+# An optional type or array size, then whatever gives a name its value.
+_GETS = (
+    r"""["'\]]{0,2}(?:\[\d{0,5}\]|[ \t]*+:[ \t]*+[\w&' \[\]|.]{1,30}(?==)|[ \t]string)?"""
+    r"[ \t]*+(?::=|=>|===?|!=|[:=])"
+)
+_QUOTED = r"""(?:[\w:.]{1,30}\()?[bruf]{0,2}(?P<q>["'`])(?P<value>(?:(?!(?P=q))[^\n\\]|\\.){4,4000}+)(?P=q)"""
+_NAMED = tuple(
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    for pattern in (
+        rf"{_NAME}{_GETS}\s{{0,80}}(?:\(\s{{0,80}})?{_QUOTED}",
+        # `#define PASSWORD "..."`, `setPassword("...")` and `getenv("PASSWORD", "...")`.
+        rf"""{_NAME}(?:[ \t]+|(?<=password)\(|["'],[ \t]*)(?<![^\w"'][ ]){_QUOTED}""",
+        rf"<[\w.-]{{0,30}}{_NAME}>(?P<value>[^<\n]{{4,4000}})</",
+    )
+)
+_BARE = re.compile(
+    rf"""(?:{_NAME})(?P<gets>[ \t]*+[:=][ \t]*+)(?P<value>[^\s"'`,;&(){{}}\[\]<>=][^\s"'`,;&(){{}}\[\]<>]{{3,}}+)"""
+    r"(?![(\[<])",
+    re.IGNORECASE,
+)
+_IN_CONTEXT = tuple(
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"://[^\s/:@\"']{0,200}:(?P<value>[^\s/\"']{1,400})@",
+        r"\b(?:bearer|basic)[ \t]+(?P<value>(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{12,})",
+        r"--(?:password|token|api-key|secret)[ =](?P<value>[^\s\"'-][^\s\"']{3,})",
+    )
+)
+_RUN = re.compile(r"[A-Za-z0-9+/_-]{24,}+={0,2}")
+_PLACEHOLDER = re.compile(r"\$\{?[A-Z_a-z]+\}?|\$\{\{.*|\{+ ?[\w.]* ?\}+|%\(?\w*\)?s|<[\w -]*>|\[redacted\]")
+_EXPRESSION = re.compile(r"[*&!]?[A-Za-z_]+\d{0,2}(?:(?:\.|::|->)[A-Za-z_]\w*)*[:?.]?")
+
+
+def redact_secrets(text: str) -> str:
+    text = _KEY_BLOCK.sub(lambda block: "\n".join([REDACTED] * (block[0].count("\n") + 1)), text)
+    text = _TOKEN.sub(REDACTED, text)
+    for pattern in (*_NAMED, *_IN_CONTEXT):
+        text = pattern.sub(_without_value, text)
+    text = _BARE.sub(lambda match: match[0] if _is_code(match) else _without_value(match), text)
+    return _RUN.sub(lambda run: REDACTED if _is_random(run[0]) else run[0], text)
+
+
+def _without_value(match: re.Match[str]) -> str:
+    value = match["value"]
+    # Lexers have tokens and tables have keys, so under those names a value must also look generated.
+    ordinary = match.groupdict().get("loose") and not _is_generated(value)
+    if ordinary or _PLACEHOLDER.fullmatch(value):
+        return match[0]
+    start, end = (at - match.start() for at in match.span("value"))
+    return match[0][:start] + REDACTED + match[0][end:]
+
+
+def _is_code(match: re.Match[str]) -> bool:
+    """`password = other.password` is code; `PASSWORD=swordfish` and `password: hunter2` are settings."""
+    value, gets = match["value"], match["gets"]
+    if not _EXPRESSION.fullmatch(value):
+        return False
+    if gets == "=" and match[0][: match.start("gets") - match.start()].isupper():
+        return False
+    return not (value[-1].isdigit() and value.isalnum())
+
+
+def _is_generated(value: str) -> bool:
+    mixed = any(char.isdigit() for char in value) and any(char.isalpha() for char in value)
+    return len(value) >= 12 and mixed and " " not in value
+
+
+def _is_random(run: str) -> bool:
+    """Random text keeps changing between upper case, lower case and digits; names and paths do not."""
+    kinds = [(char.isupper(), char.isdigit()) for char in run if char.isalnum()]
+    if len(set(kinds)) < 3:
+        return False
+    changes = sum(before != after for before, after in pairwise(kinds)) / len(kinds)
+    entropy = -sum(n / len(run) * math.log2(n / len(run)) for n in Counter(run).values())
+    return changes > 0.42 and entropy > 4
