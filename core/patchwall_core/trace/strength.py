@@ -4,6 +4,9 @@ from typing import Literal
 
 from patchwall_core.records import Record, Text
 
+MutantKind = Literal["revert", "operator", "boundary", "constant", "return"]
+MutantResult = Literal["killed", "survived", "not_built", "not_run"]
+
 
 class Line(Record):
     path: Text
@@ -13,10 +16,13 @@ class Line(Record):
 class Mutant(Record):
     path: Text
     line: int
-    kind: Literal["revert", "operator", "boundary", "constant", "return"]
+    kind: MutantKind
     before: Text
     after: Text
-    result: Literal["killed", "survived", "not_built", "not_run"]
+    result: MutantResult
+    """One on a line that no test runs has survived without a run."""
+    killed_by: Text | None = None
+    """The test that failed, or how the run ended."""
 
 
 class Strength(Record):
@@ -26,3 +32,7 @@ class Strength(Record):
     """How many changed lines the tests run. None where coverage could not be measured."""
     uncovered: tuple[Line, ...] = ()
     mutants: tuple[Mutant, ...] = ()
+    unmeasured: tuple[Text, ...] = ()
+    """Changed source files for which there is no coverage."""
+    seconds: float = 0
+    """Spent of `budget.strength_seconds`, by all runs of the stage."""
