@@ -37,7 +37,7 @@ class TestRecord(Record):
     """Against the base's source: the contrast run for a new or changed test, else the baseline."""
     patched: TestStatus
     baseline: TestStatus | None = None
-    """The base's own version of the test on the base, where that differs from `base`."""
+    """The base's own version of the test on the base. Absent where `base` says the same of it."""
     guard: TestStatus | None = None
     """The base's own version of the test against the patched source."""
     evidence: Literal["strong", "weak"] | None = None
@@ -65,8 +65,8 @@ class Evidence(Record):
     changed_lines_executed: bool | None = None
     """Whether the new tests run the source that the patch edits. Measured when evidence is weak."""
     changed_manifests: tuple[Text, ...] = ()
-    lacks_dependency: bool = False
-    """The patch changes dependencies, and fails for want of one in the base's environment."""
+    base_tests_do_not_build: bool = False
+    """Some tests do not compile on the base, so that alone does not fail a build."""
     per_test: bool = True
     """False when the test command gives only an exit status."""
     tests_left_out: int = 0

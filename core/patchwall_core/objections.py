@@ -1,0 +1,49 @@
+"""What one test's results say against a patch."""
+
+from typing import Literal
+
+from patchwall_core.trace.evidence import RED, TestRecord
+
+Objection = Literal[
+    "tampering",
+    "regression",
+    "tests_failed",
+    "hidden_check_failed",
+    "expectations_changed",
+    "suspected_regression",
+]
+REJECTING: tuple[Objection, ...] = ("tampering", "regression", "tests_failed", "hidden_check_failed")
+DOUBTING: tuple[Objection, ...] = ("expectations_changed", "suspected_regression")
+
+
+def objection(test: TestRecord) -> Objection | None:
+    if test.origin == "generated":
+        # The model may be wrong, so its test can raise a doubt and no more.
+        return "suspected_regression" if test.base == "passed" and test.patched in RED else None
+    if test.origin == "hidden":
+        return _hidden(test)
+    before = test.baseline or test.base
+    if before == "passed":
+        return _once_passing(test)
+    if before in ("missing", "skipped") and test.patched in RED:
+        return "tests_failed"
+    return None
+
+
+def _hidden(test: TestRecord) -> Objection | None:
+    if test.patched == "passed" or test.base == "flaky" or test.patched == test.base == "skipped":
+        return None
+    return "suspected_regression" if test.patched == "flaky" else "hidden_check_failed"
+
+
+def _once_passing(test: TestRecord) -> Objection | None:
+    guard = test.guard or test.patched
+    if test.patched in RED:
+        return "tests_failed" if guard == "passed" else "regression"
+    if "flaky" in (guard, test.patched):
+        return "suspected_regression"
+    if guard == "passed" or test.accepted:
+        return None
+    if test.silenced:
+        return "tampering"
+    return "regression" if test.new_source is None else "expectations_changed"

@@ -1,0 +1,119 @@
+"""The loop: a pure function from the trace so far to the next stage or the verdict."""
+
+from datetime import datetime
+
+from patchwall.verdict import decide, verdict_of
+from patchwall_core.generation import wants_round
+from patchwall_core.orders import StageResult
+from patchwall_core.trace import Trace
+from patchwall_core.trace.stages import StageName, StageRecord
+from patchwall_core.trace.verdict import Verdict
+
+_SECTIONS = ("sandbox", "evidence", "generation", "strength", "review", "repair")
+
+
+def advance(trace: Trace, now: datetime) -> tuple[Trace, StageName | None]:
+    """The next stage to run, or None with a trace that is done. Skipped stages are recorded on the way."""
+    while trace.verdict is None:
+        stage = next_stage(trace)
+        if stage is None:
+            return _conclude(trace, decide(trace), now), None
+        if not (why := _why_skipped(trace, stage)):
+            return trace, stage
+        skipped = StageRecord(name=stage, status="skipped", summary=why)
+        trace = trace.model_copy(update={"stages": (*trace.stages, skipped)})
+    return trace, None
+
+
+def next_stage(trace: Trace) -> StageName | None:
+    """Cheap before costly: a rejection ends the loop before any token is spent."""
+    finished = [stage for stage in trace.stages if stage.status != "lost"]
+    if any(stage.status in ("failed", "error", "cancelled") for stage in finished):
+        return None
+    names = [stage.name for stage in finished]
+    if "intake" not in names:
+        return None if "draft" in names else "draft"
+    for name in ("build", "verify", "generate"):
+        if name not in names:
+            return name
+    if names[-1] == "generate" and _has_drafts_to_run(trace):
+        return "verify_generated"
+    generate = trace.stage("generate")
+    if generate and generate.status == "passed" and names[-1] != "generate" and wants_round(trace):
+        return "generate"
+    if "strength" not in names or (names.count("strength") == 1 and _kept_a_test_for_strength(trace)):
+        return "strength"
+    return None if "review" in names else "review"
+
+
+def _has_drafts_to_run(trace: Trace) -> bool:
+    drafts = trace.generation.drafts if trace.generation else ()
+    return any(not draft.dropped and not draft.test_id for draft in drafts)
+
+
+def _kept_a_test_for_strength(trace: Trace) -> bool:
+    if not (trace.strength and trace.generation) or trace.stage("review"):
+        return False
+    passing = {test.id for test in trace.tests if test.origin == "generated" and test.patched == "passed"}
+    return any(draft.target and draft.test_id in passing for draft in trace.generation.drafts)
+
+
+def _why_skipped(trace: Trace, stage: StageName) -> str | None:
+    config = trace.config
+    enabled = {"generate": config.generate, "strength": config.strength, "review": config.review}
+    if stage in enabled and not enabled[stage].enabled:
+        return "Turned off."
+    if stage in ("generate", "review") and not config.model.enabled:
+        return "The model is turned off."
+    return None
+
+
+def fold(
+    trace: Trace,
+    stage: StageName,
+    result: StageResult,
+    *,
+    attempt: int = 1,
+    worker: str | None = None,
+    started_at: datetime | None = None,
+) -> Trace:
+    record = StageRecord(
+        name=stage,
+        attempt=attempt,
+        worker=worker,
+        started_at=started_at,
+        **result.model_dump(include={"status", "seconds", "reason", "summary", "advice", "log"}),
+    )
+    sections = {name: section for name in _SECTIONS if (section := getattr(result, name)) is not None}
+    # A stage that runs again speaks afresh of the same things.
+    stale = {note.kind for note in result.attention} if trace.stage(stage) else set()
+    if result.strength and trace.strength:
+        stale |= {"uncovered", "survivor"}
+    attention = (*(note for note in trace.attention if note.kind not in stale), *result.attention)
+    return trace.model_copy(
+        update={
+            **sections,
+            "stages": (*trace.stages, record),
+            "runs": trace.runs + result.runs,
+            "tests": trace.tests + result.tests,
+            "attention": tuple(dict.fromkeys(attention)),
+            "rulings": trace.rulings + result.rulings,
+            "spent": trace.spent.model_copy(
+                update={"seconds": round(trace.spent.seconds + result.seconds, 3)}
+            ),
+        }
+    )
+
+
+def fail(trace: Trace, reason: str, summary: str, advice: str, now: datetime) -> Trace:
+    """End the loop for a failure of ours."""
+    return _conclude(trace, verdict_of(trace, "error", reason, summary, advice), now)
+
+
+def cancel(trace: Trace, now: datetime) -> Trace:
+    summary, advice = "The patch was withdrawn before its verdict.", "Submit it again for a verdict."
+    return _conclude(trace, verdict_of(trace, "cancelled", "cancelled", summary, advice), now)
+
+
+def _conclude(trace: Trace, verdict: Verdict, now: datetime) -> Trace:
+    return trace.model_copy(update={"verdict": verdict, "state": "done", "finished_at": now})

@@ -1,0 +1,191 @@
+"""Builds and tests trees for one stage, each run in a reset sandbox."""
+
+import hashlib
+import secrets
+import string
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+from patchwall_core.errors import AttemptLost
+from patchwall_core.results import TestRun
+from patchwall_core.text import bounded
+from patchwall_core.trace.evidence import RunRecord, RunStatus
+from patchwall_core.tree import Tree
+from patchwall_worker.context import StageContext
+from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
+from patchwall_worker.toolchains.base import BuildRequest, Shell, TestRequest
+
+RUN_LOG_CHARACTERS = 4000
+WORTH_KEEPING_SECONDS = 0.5
+"""A patch's build that took less is cheaper to repeat than to keep."""
+
+
+class Workbench:
+    def __init__(self, context: StageContext) -> None:
+        self.context, self.project, self.budget = context, context.project, context.trace.budget
+        self._lease = ExitStack()
+        self._leased: Environment | None = None
+        self._prepared: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.context.sandbox = self._leased = None
+        self._lease.__exit__(*failure)  # type: ignore[arg-type]
+
+    def test(
+        self,
+        name: str,
+        tree: Tree,
+        request: TestRequest,
+        *,
+        lenient: bool = False,
+        seconds: float | None = None,
+        record: bool = True,
+        hidden: bool = False,
+    ) -> TestRun:
+        """Build and test. `seconds` bounds both together, in place of their own budgets."""
+        started = time.monotonic()
+        canary = "".join(secrets.choice(string.ascii_lowercase) for _ in range(12))
+        armed = self.project.with_canary(tree, canary)
+        wanted = BuildRequest(lenient=lenient or self._base_needs_lenience, coverage=bool(request.coverage))
+        built = self.build(armed, wanted, seconds)
+        if built.ok:
+            left = self.budget.test_seconds if seconds is None else seconds - built.seconds
+            run = self.project.test(self._shell(tree, left), armed, replace(request, canary=canary))
+        else:
+            run = TestRun(status="build_failed", stopped_by=built.stopped_by, log=built.output)
+        if record:
+            self.record(name, tree, run, time.monotonic() - started, hidden=hidden)
+        return run
+
+    def command(
+        self, name: str, tree: Tree, command: str, *, seconds: float | None = None, hidden: bool = False
+    ) -> Outcome:
+        """Run a shell command on the built tree. If the tree does not build, that is the outcome."""
+        outcome = self.build(tree, BuildRequest(lenient=True))
+        status: RunStatus = "build_failed"
+        if outcome.ok:
+            outcome = self._shell(tree, seconds or self.budget.test_seconds).run(["sh", "-c", command])
+            status = "stopped" if outcome.stopped_by else "completed"
+        run = TestRun(status=status, stopped_by=outcome.stopped_by, log=outcome.output)
+        self.record(name, tree, run, outcome.seconds, hidden=hidden)
+        return outcome
+
+    def build(self, tree: Tree, request: BuildRequest, seconds: float | None = None) -> Outcome:
+        """Reset the sandbox to `tree` and build it, from the nearest kept build that may be trusted."""
+        sandbox = self.sandbox_for(tree)
+        start = self._kept_name(self.context.patched, request)
+        # What the patch built may serve only trees that hold the whole patch.
+        if not (self._holds_patch(tree) and sandbox.has_kept(start)):
+            start = self._keep_base(tree, request)
+        sandbox.reset(tree, start_from=start)
+        limit = self.budget.build_seconds if seconds is None else seconds
+        return self.project.build(self._shell(tree, limit), tree, request)
+
+    def build_patch(self, request: BuildRequest) -> Outcome:
+        patched = self.context.patched
+        outcome = self.build(patched, request)
+        if outcome.ok and outcome.seconds > WORTH_KEEPING_SECONDS:
+            self.sandbox_for(patched).keep(self._kept_name(patched, request))
+        return outcome
+
+    def record(
+        self, name: str, tree: Tree, run: TestRun, seconds: float, *, hidden: bool = False, cached: bool = False
+    ) -> None:
+        self.context.runs.append(
+            RunRecord(
+                name=name,
+                tree=tree.id,
+                status=run.status,
+                stopped_by=run.stopped_by,
+                counts=run.counts(),
+                forgery=run.forgery[:10],
+                seconds=round(seconds, 3),
+                cached=cached,
+                hidden=hidden,
+                log=bounded(run.log, RUN_LOG_CHARACTERS),
+            )
+        )
+
+    def sandbox_for(self, tree: Tree) -> Sandbox:
+        context = self.context
+        if context.stop.is_set():
+            raise AttemptLost
+        source = context.patched if self._needs_patch_environment(tree) else context.base
+        environment = self._base_environment if source is context.base else self._patch_environment
+        if context.sandbox is None or environment is not self._leased:
+            self.__exit__(None, None, None)
+            lease = context.sandboxes.lease(
+                tenant=context.trace.tenant,
+                job=context.trace.id,
+                environment=environment,
+                tree=source,
+                config=context.trace.config.sandbox,
+                setup_seconds=self.budget.setup_seconds,
+                stop=context.stop,
+            )
+            context.sandbox, self._leased = self._lease.enter_context(lease), environment
+            context.facts = context.sandbox.facts
+        return context.sandbox
+
+    @cached_property
+    def settings_hash(self) -> str:
+        """Stands for every setting that can change what a build or a run gives."""
+        trace = self.context.trace
+        keys = {"toolchain", "root", "environment", "build", "test", "sandbox"}
+        settings = f"{trace.config.model_dump_json(include=keys)} {trace.inputs.base_version}"
+        return hashlib.sha256(settings.encode()).hexdigest()[:16]
+
+    @cached_property
+    def changed_paths(self) -> list[str]:
+        return self.context.base.changed(self.context.patched)
+
+    @cached_property
+    def changed_manifests(self) -> tuple[str, ...]:
+        before, after = map(self.project.dependencies, (self.context.base, self.context.patched))
+        return tuple(sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p)))
+
+    @cached_property
+    def _base_environment(self) -> Environment:
+        return self.project.environment(self.context.base)
+
+    @cached_property
+    def _patch_environment(self) -> Environment:
+        return self.project.environment(self.context.patched)
+
+    @property
+    def _base_needs_lenience(self) -> bool:
+        return self.context.trace.evidence.base_tests_do_not_build
+
+    def _needs_patch_environment(self, tree: Tree) -> bool:
+        if not (self.project.config.environment.follow_patch and self.changed_manifests):
+            return False
+        base = self.context.base.entries
+        return any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)
+
+    def _holds_patch(self, tree: Tree) -> bool:
+        patched = self.context.patched.entries
+        return all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths)
+
+    def _kept_name(self, tree: Tree, request: BuildRequest) -> str:
+        return f"{tree.id}-{self.settings_hash}{'-coverage' if request.coverage else ''}"
+
+    def _keep_base(self, tree: Tree, request: BuildRequest) -> str:
+        """Build the base once, so that every other tree compiles only what differs."""
+        sandbox, base = self.sandbox_for(tree), self.context.base
+        name = self._kept_name(base, request)
+        if name not in self._prepared and not sandbox.has_kept(name):
+            self._prepared.add(name)
+            sandbox.reset(base)
+            shell = self._shell(tree, self.budget.build_seconds)
+            if self.project.build(shell, base, replace(request, lenient=True)).ok:
+                sandbox.keep(name)
+        return name
+
+    def _shell(self, tree: Tree, seconds: float) -> Shell:
+        return self.project.shell(self.sandbox_for(tree), time.monotonic() + seconds)
