@@ -1,0 +1,1 @@
+"""The database, which owns the truth: SQLite by default, PostgreSQL for several orchestrators."""

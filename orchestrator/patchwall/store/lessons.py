@@ -1,0 +1,56 @@
+"""What earlier patches taught about a tenant's repository: flaky tests, and findings that people dismissed."""
+
+from sqlalchemy import bindparam, select
+
+from patchwall.jobs import Dismissal
+from patchwall.store.database import Transaction
+from patchwall.store.documents import digest
+from patchwall.store.tables import dismissals, flaky_tests
+from patchwall_core.text import one_line
+from patchwall_core.trace import Trace
+from patchwall_core.trace.evidence import TestRecord
+
+FLAKY_SECONDS = 30 * 86_400
+"""A flake is forgotten after this long, so that a mended test counts again."""
+_DISMISSALS_IN_A_PROMPT = 20
+_FLAKY = select(flaky_tests.c.test).where(
+    flaky_tests.c.tenant == bindparam("tenant"),
+    flaky_tests.c.repo == bindparam("repo"),
+    flaky_tests.c.seen_at > bindparam("since"),
+)
+
+
+def known_flaky(db: Transaction, trace: Trace) -> tuple[str, ...]:
+    wanted = {"tenant": trace.tenant, "repo": trace.inputs.repo, "since": db.now - FLAKY_SECONDS}
+    return tuple(sorted(db.execute(_FLAKY, wanted).scalars()))
+
+
+def remember_flaky(db: Transaction, trace: Trace, tests: tuple[TestRecord, ...]) -> None:
+    if varied := {test.id for test in tests if _varies_on_the_base(test)}:
+        for test in sorted(varied.difference(known_flaky(db, trace))):
+            place = {"tenant": trace.tenant, "repo": trace.inputs.repo}
+            db.put(flaky_tests, **place, sha256=digest(test), test=test, seen_at=db.now)
+
+
+def _varies_on_the_base(test: TestRecord) -> bool:
+    # Only the base's own version counts, or one patch could make a test flaky for the next to break.
+    if test.baseline:
+        return test.baseline == "flaky"
+    return test.origin == "base" and test.base == "flaky"
+
+
+def dismiss(db: Transaction, trace: Trace, dismissal: Dismissal) -> None:
+    row = dismissal.model_dump() | {"at": dismissal.at.timestamp()}
+    db.put(dismissals, tenant=trace.tenant, repo=trace.inputs.repo, **row)
+
+
+def dismissed_in(db: Transaction, job_id: str) -> list[Dismissal]:
+    rows = db.execute(select(dismissals).where(dismissals.c.job_id == job_id).order_by(dismissals.c.at))
+    return [Dismissal.model_validate(row._asdict()) for row in rows]
+
+
+def dismissal_notes(db: Transaction, trace: Trace) -> tuple[str, ...]:
+    """The latest reasons, for a reviewer's prompt."""
+    here = (dismissals.c.tenant == trace.tenant) & (dismissals.c.repo == trace.inputs.repo)
+    latest = select(dismissals).where(here).order_by(dismissals.c.at.desc()).limit(_DISMISSALS_IN_A_PROMPT)
+    return tuple(f"{one_line(r.finding)} Dismissed: {one_line(r.reason, 300)}" for r in db.execute(latest))

@@ -1,0 +1,62 @@
+"""Lists and counts of jobs, from their summary columns alone."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, func, select, tuple_
+
+from patchwall.jobs import JobFilter, JobSummary, Ordering, Page
+from patchwall.store.database import Transaction
+from patchwall.store.tables import jobs, labels
+from patchwall_core.errors import UsageError
+
+MAX_PAGE = 1000
+
+
+def summary_of(job: Row[Any]) -> JobSummary:
+    return JobSummary.model_validate(job._asdict() | {"labels": json.loads(job.labels)})
+
+
+def conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:
+    equal = wanted.model_dump(exclude={"labels", "since", "until"}, exclude_none=True)
+    found = [jobs.c[column] == value for column, value in equal.items()]
+    for key, value in wanted.labels.items():
+        found.append(jobs.c.seq.in_(select(labels.c.job).where(labels.c.key == key, labels.c.value == value)))
+    if wanted.since:
+        found.append(jobs.c.submitted_at >= _seconds(wanted.since))
+    if wanted.until:
+        found.append(jobs.c.submitted_at < _seconds(wanted.until))
+    return found
+
+
+def page(db: Transaction, wanted: JobFilter, order: Ordering, limit: int, cursor: str | None) -> Page:
+    """Pages by key, so a page costs the same anywhere in the list and new jobs do not shift it."""
+    if not 1 <= limit <= MAX_PAGE:
+        raise UsageError(f"A page holds 1 to {MAX_PAGE:,} patches, not {limit:,}. Follow `next` for more.")
+    key = [jobs.c.review_rank, jobs.c.seq] if order == "review" else [jobs.c.seq]
+    query = select(jobs).where(*conditions(wanted)).order_by(*(column.desc() for column in key))
+    if cursor:
+        query = query.where(tuple_(*key) < tuple_(*_position(cursor, len(key))))
+    rows = db.execute(query.limit(limit + 1)).all()
+    following = ".".join(str(rows[limit - 1]._mapping[c]) for c in key) if len(rows) > limit else None
+    return Page(items=tuple(summary_of(row) for row in rows[:limit]), next=following)
+
+
+def counts(db: Transaction, wanted: JobFilter) -> dict[str, int]:
+    """By outcome, or by state for the unfinished."""
+    query = select(jobs.c.state, jobs.c.outcome, func.count()).where(*conditions(wanted))
+    rows = db.execute(query.group_by(jobs.c.state, jobs.c.outcome))
+    return {outcome or state: count for state, outcome, count in rows}
+
+
+def _position(cursor: str, length: int) -> list[Any]:
+    parts = cursor.split(".")
+    if len(parts) != length or not all(re.fullmatch("[0-9]{1,18}", part) for part in parts):
+        raise UsageError(f"{cursor[:40]!r} is no cursor of this list. Pass the `next` of its last page.")
+    return [int(part) for part in parts]
+
+
+def _seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
