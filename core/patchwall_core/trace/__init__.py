@@ -15,7 +15,7 @@ from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.inputs import Change, Inputs
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
-from patchwall_core.trace.rulings import Ruling
+from patchwall_core.trace.rulings import EarlierTry, Ruling
 from patchwall_core.trace.stages import SandboxFacts, StageName, StageRecord
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention, Verdict
@@ -40,6 +40,10 @@ class Trace(Record):
     labels: dict[Text, Text] = {}
     batch: Text | None = None
     parent: str | None = None
+    earlier_tries: tuple[EarlierTry, ...] = ()
+    """The latest failures of its ancestors, the parent's last."""
+    next_try: str | None = None
+    """The id of the repair round that was started when this patch ended."""
     answered_from: str | None = None
     """The earlier patch with the same inputs whose evidence this trace repeats."""
     submitted_at: datetime

@@ -34,6 +34,10 @@ class Draft(Record):
 class Generation(Record):
     rounds: int = 0
     drafts: tuple[Draft, ...] = ()
+    targets: tuple[Target, ...] = ()
+    """Those that a call was made for."""
+    target_rounds: int = 0
+    """How many of the rounds were for targets."""
     stopped_by: Denial | None = None
     kept_diff: Text = ""
     """The kept tests, as a diff to apply after the patch."""

@@ -13,3 +13,16 @@ class Ruling(Record):
     reason: Text
     attempts: int = 0
     fingerprint: str | None = None
+
+    @property
+    def allowed(self) -> bool:
+        return self.decision != "stop"
+
+
+class EarlierTry(Record):
+    """How a patch that this one tries to mend had failed."""
+
+    id: str
+    tree: str | None = None
+    failure_class: Text | None = None
+    fingerprint: str | None = None

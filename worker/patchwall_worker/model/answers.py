@@ -1,0 +1,149 @@
+"""Reads a chat completion, in the many ways in which OpenAI-compatible servers write one."""
+
+import json
+import math
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from patchwall_core.referee import classify
+from patchwall_core.text import one_line, storable
+from patchwall_worker.model.endpoints import Endpoint
+from patchwall_worker.model.transport import NoResponse, Response
+
+OK = "ok"
+_MOST_TOKENS = 10**9
+_MOST_WAIT_SECONDS = 3600
+_OPTIONAL_PARAMETER = re.compile(r"response_format|json_schema|max_tokens|max_completion_tokens")
+_NOT_TAKEN = re.compile(r"unsupported|not supported|unrecognized|unknown|unavailable|not permitted", re.I)
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: str
+    """`ok`, or the referee's class of the failure."""
+    text: str = ""
+    detail: str = ""
+    """What the server did, for a person."""
+    http_status: int | None = None
+    used: int | None = None
+    """None when usage is unknown."""
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    finish_reason: str | None = None
+    wait_seconds: float | None = None
+    parameter: str | None = None
+    """The one that the server does not take."""
+
+
+def read_answer(response: Response | NoResponse, endpoint: Endpoint) -> Answer:
+    if isinstance(response, NoResponse):
+        detail = endpoint.without_key(response.detail)
+        return Answer(response.failure, detail=detail, used=None if response.sent else 0)
+    raw = endpoint.without_key(response.body.decode("utf-8-sig", "replace"))
+    document = _parsed(raw)
+    choice = _mapping(_first(document.get("choices")))
+    error = document.get("error") or choice.get("error")
+    if response.status != 200 or error:
+        answer = _failure(response, error, raw)
+    elif not choice:
+        answer = Answer("partial_write", detail=f"no chat completion: {one_line(raw) or 'an empty body'}")
+    else:
+        answer = _completion(choice)
+    return _with_usage(answer, _mapping(document.get("usage")))
+
+
+def _parsed(raw: str) -> dict[str, Any]:
+    try:
+        return _mapping(_first(json.loads(raw)))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else value
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _count(value: Any) -> int | None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return math.ceil(min(value, _MOST_TOKENS)) if is_number and value > 0 else None
+
+
+def _with_usage(answer: Answer, usage: dict[str, Any]) -> Answer:
+    prompt, output, total = (_count(usage.get(f"{k}_tokens")) for k in ("prompt", "completion", "total"))
+    if not (total or (prompt and output)):
+        return answer
+    # Some servers count reasoning in the total alone.
+    used = max(total or 0, (prompt or 0) + (output or 0))
+    return replace(answer, used=used, prompt_tokens=prompt, output_tokens=output)
+
+
+def _completion(choice: dict[str, Any]) -> Answer:
+    content = _mapping(choice.get("message")).get("content")
+    if isinstance(content, list):
+        parts = (part if isinstance(part, str) else _mapping(part).get("text") for part in content)
+        content = "".join(part for part in parts if isinstance(part, str))
+    text = content.split("</think>", 1)[-1] if isinstance(content, str) else ""
+    if text.lstrip().startswith("<think>"):
+        text = ""
+    finish = choice.get("finish_reason")
+    finish = one_line(finish, 40) if isinstance(finish, str) else None
+    if finish == "content_filter":
+        return Answer("content_filter", finish_reason=finish)
+    status = "truncated" if finish == "length" else OK if text.strip() else "empty_reply"
+    return Answer(status, storable(text), finish_reason=finish)
+
+
+def _failure(response: Response, error: Any, raw: str) -> Answer:
+    fields = _mapping(error)
+    # An error during generation can come with HTTP 200, and its real status inside.
+    inner = fields.get("code") if response.status == 200 else None
+    status = inner if isinstance(inner, int) else response.status
+    failure = _failure_class(status, raw)
+    named = _OPTIONAL_PARAMETER.search(str(fields.get("param"))) or _OPTIONAL_PARAMETER.search(raw)
+    turned_away = 300 <= response.status < 500 and response.status != 408 and failure != "content_filter"
+    return Answer(
+        failure,
+        detail=f"HTTP {status}: {one_line(str(fields.get('message') or error or raw)) or 'no message'}",
+        http_status=status,
+        used=0 if turned_away else None,
+        wait_seconds=_wait_seconds(response.headers),
+        parameter=named[0] if named else None,
+    )
+
+
+def _failure_class(status: int, raw: str) -> str:
+    found = classify(raw)
+    if status == 402 or found == "quota":
+        return "quota"
+    if status == 429:
+        return "rate_limited"
+    if status == 413 or found == "context_overflow":
+        return "context_overflow"
+    if "content_filter" in raw:
+        return "content_filter"
+    if status in (400, 422) and _OPTIONAL_PARAMETER.search(raw) and _NOT_TAKEN.search(raw):
+        return "unsupported_parameter"
+    return "network" if status in (200, 408) or status >= 500 else "refused"
+
+
+def _wait_seconds(headers: httpx.Headers) -> float | None:
+    readings = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+    )
+    for reading in readings:
+        with suppress(KeyError, ValueError, OverflowError):
+            if not math.isnan(seconds := reading()):
+                return min(max(seconds, 0), _MOST_WAIT_SECONDS)
+    return None

@@ -1,0 +1,43 @@
+"""Tells a working endpoint from a dead one, and says how to mend the latter."""
+
+import threading
+
+from patchwall_core.errors import ModelFailed
+from patchwall_worker.model.answers import Answer, read_answer
+from patchwall_worker.model.endpoints import Endpoint, load_endpoints
+from patchwall_worker.model.transport import NoResponse, exchange
+
+_PROBE_SECONDS = 10
+
+
+def probe(endpoint: Endpoint) -> str:
+    """Ask for the list of models, which costs no tokens. Not every server or key has one."""
+    response = exchange(endpoint, "/models", None, seconds=_PROBE_SECONDS, stop=threading.Event())
+    dead = (301, 302, 307, 308, 401, 502, 503, 504, *(() if endpoint.url.endswith("/v1") else (404,)))
+    if isinstance(response, NoResponse) or response.status in dead:
+        raise model_failed(endpoint, read_answer(response, endpoint))
+    return f"{endpoint.model} at {endpoint.url}"
+
+
+def probe_all() -> None:
+    for endpoint in load_endpoints().values():
+        probe(endpoint)
+
+
+def model_failed(endpoint: Endpoint, answer: Answer) -> ModelFailed:
+    if answer.status == "quota":
+        remedy = "Add credit to the account"
+    elif answer.status == "rate_limited":
+        remedy = "Try later or with fewer jobs"
+    elif answer.status == "timeout":
+        remedy = f"Check the server's load or raise {endpoint.variable('seconds')}"
+    elif answer.http_status in (401, 403):
+        remedy = f"Check {endpoint.variable('key')}"
+    elif answer.http_status is None:
+        remedy = f"Start the server or correct {endpoint.variable('url')}"
+    else:
+        remedy = (
+            f"Check {endpoint.variable('url')}, which usually ends in /v1, and {endpoint.variable('model')}"
+        )
+    message = f"The model endpoint {endpoint.url} gave {answer.detail.rstrip('.')}."
+    return ModelFailed(message, f"{remedy}, or pass --no-model.")
