@@ -1,0 +1,40 @@
+"""The bodies and headers of a worker's HTTP calls, beside those in `orders`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from patchwall_core.orders import Queue
+from patchwall_core.records import Record, Text
+from patchwall_core.trace.calls import Denial, Settlement
+
+WORKER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+WORKER_HEADER = "Patchwall-Worker"
+PROTOCOL_HEADER = "Patchwall-Protocol"
+CLAIM_HEADER = "Patchwall-Claim"
+"""A secret that the worker chose when it claimed the attempt. It makes a repeated claim harmless."""
+
+
+class WorkerReport(Record):
+    name: Annotated[Text, Field(min_length=1, max_length=200)]
+    slots: dict[Queue, Annotated[int, Field(ge=0, le=10_000)]]
+    model: Text = ""
+    """Identifies its model set-up; empty without one."""
+    version: Text = ""
+    backend: Text | None = None
+    draining: bool = False
+
+
+class Reservation(Record):
+    denial: Denial | None = None
+
+
+class Settling(Record):
+    key: str
+    settlement: Settlement
+
+
+class Pause(Record):
+    endpoint: str
+    seconds: float = Field(ge=0, allow_inf_nan=False)
+    quota: bool = False
