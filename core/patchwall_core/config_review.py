@@ -55,7 +55,7 @@ class ReviewConfig(Input):
     """Where a finding may point: added lines, any visible line, or within `within` lines of an added one."""
     within: int = Field(default=3, ge=0, le=200)
     per_file: int = Field(default=5, ge=1, le=100)
-    """The most findings that one lens may make in one file."""
+    """The most findings kept for one file. Lenses that agree on a line count once."""
     output_tokens: int = Field(default=700, ge=16, le=100_000)
     """The longest reply of a lens."""
     private: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
@@ -71,6 +71,8 @@ class ReviewConfig(Input):
             )
         if len(set(defined)) < len(defined):
             raise ValueError("two lenses have the same name; each needs its own, since it has one vote")
+        if not (self.lenses or defined):
+            raise ValueError("no lens is left; to do without review, set `enabled = false`")
         return self
 
     def all_lenses(self) -> list[Lens]:

@@ -7,6 +7,7 @@ from patchwall_core.trace.stages import Limit
 
 Severity = Literal["critical", "high", "medium", "low"]
 FindingStatus = Literal["reproduced", "escalated", "candidate", "out_of_scope", "rejected"]
+LensStatus = Literal["ok", "unparsed", "failed", "not_asked"]
 
 
 class Finding(Record):
@@ -40,7 +41,7 @@ class LensRun(Record):
     lens: Text
     part: int = 1
     model: Text = ""
-    status: Literal["ok", "unparsed", "failed", "not_asked"]
+    status: LensStatus
     """`unparsed`: the reply was not the JSON asked for. `not_asked`: the budget did not allow the call."""
     detail: Text = ""
     findings: int = 0
