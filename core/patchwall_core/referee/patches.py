@@ -66,7 +66,7 @@ def _failure_class(trace: Trace, reason: str) -> str:
     found = classify(visible_failure(trace, reason), config)
     if reason not in _CAUSED_BY_THE_EDIT:
         return UNKNOWN if found == "new_compiler_fact" else found
-    # The base ran in the same closed sandbox, so a missing module or a refused connection is the edit's doing.
+    # The base ran in the same closed sandbox, so the edit is to blame for a missing module or host.
     return found if found in config.classes or found in ("lock", "tool_mismatch") else "new_compiler_fact"
 
 
