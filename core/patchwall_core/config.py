@@ -73,6 +73,8 @@ class TestConfig(Input):
     """Further patterns of files that are tests or their configuration."""
     source_files: Strings = ()
     """Patterns of files that are source, although they look like tests."""
+    long_suite_seconds: float = Field(default=3, ge=0)
+    """A suite that takes longer on the base stops at the first lost test, and runs whole only once."""
 
 
 class SandboxConfig(Input):

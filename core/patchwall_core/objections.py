@@ -27,7 +27,7 @@ def objection(test: TestRecord) -> Objection | None:
         return _once_passing(test)
     if before in ("missing", "skipped") and test.patched in RED:
         return "tests_failed"
-    return None
+    return "suspected_regression" if test.patched == "flaky" and test.base != "flaky" else None
 
 
 def _hidden(test: TestRecord) -> Objection | None:

@@ -14,6 +14,8 @@ class HiddenChecks(Input):
     """Content by path in the repository. Those that are tests are run."""
     commands: tuple[str, ...] = ()
     """Shell commands that must exit 0 with the patch."""
+    tests: tuple[str, ...] = ()
+    """Ids of the tests in `files` that must pass. By default all must."""
 
     def __bool__(self) -> bool:
         return bool(self.files or self.commands)

@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from patchwall.verdict import decide, verdict_of
-from patchwall_core.generation import wants_round
+from patchwall_core.generation import pending_drafts, round_ruling, wants_round
 from patchwall_core.orders import StageResult
+from patchwall_core.referee import retry_ruling
 from patchwall_core.trace import Trace
 from patchwall_core.trace.stages import StageName, StageRecord
 from patchwall_core.trace.verdict import Verdict
@@ -36,7 +37,7 @@ def next_stage(trace: Trace) -> StageName | None:
     for name in ("build", "verify", "generate"):
         if name not in names:
             return name
-    if names[-1] == "generate" and _has_drafts_to_run(trace):
+    if names[-1] == "generate" and pending_drafts(trace):
         return "verify_generated"
     generate = trace.stage("generate")
     if generate and generate.status == "passed" and names[-1] != "generate" and wants_round(trace):
@@ -44,11 +45,6 @@ def next_stage(trace: Trace) -> StageName | None:
     if "strength" not in names or (names.count("strength") == 1 and _kept_a_test_for_strength(trace)):
         return "strength"
     return None if "review" in names else "review"
-
-
-def _has_drafts_to_run(trace: Trace) -> bool:
-    drafts = trace.generation.drafts if trace.generation else ()
-    return any(not draft.dropped and not draft.test_id for draft in drafts)
 
 
 def _kept_a_test_for_strength(trace: Trace) -> bool:
@@ -116,4 +112,10 @@ def cancel(trace: Trace, now: datetime) -> Trace:
 
 
 def _conclude(trace: Trace, verdict: Verdict, now: datetime) -> Trace:
-    return trace.model_copy(update={"verdict": verdict, "state": "done", "finished_at": now})
+    rulings = list(trace.rulings)
+    if (further_round := round_ruling(trace)) and not further_round.allowed:
+        rulings.append(further_round)
+    if verdict.outcome != "verified" and (retry := retry_ruling(trace, verdict.reason)):
+        rulings.append(retry)
+    done = {"verdict": verdict, "rulings": tuple(rulings), "state": "done", "finished_at": now}
+    return trace.model_copy(update=done)

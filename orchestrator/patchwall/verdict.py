@@ -111,7 +111,7 @@ def _behaviour_held(trace: Trace) -> bool:
     strength, results = trace.strength, _mutant_results(trace)
     if not (trace.inputs.refactoring and strength and strength.completed):
         return False
-    covered = bool(strength.covered) and not strength.uncovered
+    covered = bool(strength.covered) and not strength.uncovered and not strength.unmeasured
     return covered and "killed" in results and "survived" not in results
 
 
@@ -140,7 +140,8 @@ def _unproven(trace: Trace) -> Verdict:
     shown = [test for test in trace.tests if test.fail_to_pass and test.evidence]
     if any(test.origin != "generated" or trace.inputs.claim for test in shown):
         summary = "The new tests fail on the base only for want of a name, and do not run all that is edited."
-        advice = "Add a test that runs the edited lines, or submit that edit as a patch of its own."
+        places = one_line(", ".join(trace.evidence.edits_not_executed[:3])) or "the edited lines"
+        advice = f"Add a test that runs {places}, or submit that edit as a patch of its own."
     elif shown:
         summary = "Generated tests tell the patch from the base, but with no claim they only describe it."
         advice = "Say with --claim what the patch is meant to do."
@@ -192,8 +193,6 @@ def verdict_of(
 def _attention(trace: Trace) -> tuple[Attention, ...]:
     notes = list(trace.attention)
     if declared := trace.inputs.declared_changes:
-        message = (
-            f"The submitter declares changed expectations, which lifts nothing: {one_line(', '.join(declared))}"
-        )
+        message = f"The submitter declares changed expectations, which lifts nothing: {one_line(', '.join(declared))}"
         notes.append(Attention(kind="declared_change", message=message))
     return tuple(sorted(notes, key=lambda note: note.kind in _LESSER_NOTES))

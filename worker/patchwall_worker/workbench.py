@@ -55,7 +55,7 @@ class Workbench:
         wanted = BuildRequest(lenient=lenient or self._base_needs_lenience, coverage=bool(request.coverage))
         built = self.build(armed, wanted, seconds)
         if built.ok:
-            left = self.budget.test_seconds if seconds is None else seconds - built.seconds
+            left = self.budget.test_seconds if seconds is None else seconds - (time.monotonic() - started)
             run = self.project.test(self._shell(tree, left), armed, replace(request, canary=canary))
         else:
             run = TestRun(status="build_failed", stopped_by=built.stopped_by, log=built.output)
@@ -78,13 +78,13 @@ class Workbench:
 
     def build(self, tree: Tree, request: BuildRequest, seconds: float | None = None) -> Outcome:
         """Reset the sandbox to `tree` and build it, from the nearest kept build that may be trusted."""
-        sandbox = self.sandbox_for(tree)
+        sandbox, started = self.sandbox_for(tree), time.monotonic()
         start = self._kept_name(self.context.patched, request)
         # What the patch built may serve only trees that hold the whole patch.
         if not (self._holds_patch(tree) and sandbox.has_kept(start)):
-            start = self._keep_base(tree, request)
+            start = self._keep_base(tree, request, seconds or self.budget.build_seconds)
         sandbox.reset(tree, start_from=start)
-        limit = self.budget.build_seconds if seconds is None else seconds
+        limit = self.budget.build_seconds if seconds is None else seconds - (time.monotonic() - started)
         return self.project.build(self._shell(tree, limit), tree, request)
 
     def build_patch(self, request: BuildRequest) -> Outcome:
@@ -95,7 +95,14 @@ class Workbench:
         return outcome
 
     def record(
-        self, name: str, tree: Tree, run: TestRun, seconds: float, *, hidden: bool = False, cached: bool = False
+        self,
+        name: str,
+        tree: Tree,
+        run: TestRun,
+        seconds: float,
+        *,
+        hidden: bool = False,
+        cached: bool = False,
     ) -> None:
         self.context.runs.append(
             RunRecord(
@@ -175,14 +182,14 @@ class Workbench:
     def _kept_name(self, tree: Tree, request: BuildRequest) -> str:
         return f"{tree.id}-{self.settings_hash}{'-coverage' if request.coverage else ''}"
 
-    def _keep_base(self, tree: Tree, request: BuildRequest) -> str:
+    def _keep_base(self, tree: Tree, request: BuildRequest, seconds: float) -> str:
         """Build the base once, so that every other tree compiles only what differs."""
         sandbox, base = self.sandbox_for(tree), self.context.base
         name = self._kept_name(base, request)
         if name not in self._prepared and not sandbox.has_kept(name):
             self._prepared.add(name)
             sandbox.reset(base)
-            shell = self._shell(tree, self.budget.build_seconds)
+            shell = self._shell(tree, seconds)
             if self.project.build(shell, base, replace(request, lenient=True)).ok:
                 sandbox.keep(name)
         return name

@@ -64,6 +64,8 @@ class Evidence(Record):
     """Every change to the source is a new definition or a new file."""
     changed_lines_executed: bool | None = None
     """Whether the new tests run the source that the patch edits. Measured when evidence is weak."""
+    edits_not_executed: tuple[Text, ...] = ()
+    """The first few places that they do not run."""
     changed_manifests: tuple[Text, ...] = ()
     base_tests_do_not_build: bool = False
     """Some tests do not compile on the base, so that alone does not fail a build."""

@@ -29,7 +29,9 @@ def run(context: StageContext) -> StageResult:
                 advice=failure.advice,
                 log=failure.log,
             )
-    notes = [Attention(kind="dependencies", message="The patch changes dependencies.", path=p) for p in manifests]
+    notes = [
+        Attention(kind="dependencies", message="The patch changes dependencies.", path=p) for p in manifests
+    ]
     return result.model_copy(update={"attention": tuple(notes)})
 
 
@@ -41,7 +43,11 @@ def _build(bench: Workbench, evidence: Evidence) -> StageResult:
     if on_base.ok:
         return _rejection(bench, outcome).model_copy(update={"evidence": evidence})
     if not bench.build(bench.context.base, BuildRequest(lenient=True)).ok:
-        cause = f"it passed its {on_base.stopped_by} limit" if on_base.stopped_by else decisive_line(on_base.output)
+        cause = (
+            f"it passed its {on_base.stopped_by} limit"
+            if on_base.stopped_by
+            else decisive_line(on_base.output)
+        )
         raise BaseBroken(
             f"Neither the base nor the patched tree builds: {cause}",
             "Mend the base, or set [environment], [build] or budget.build_seconds in patchwall.toml.",

@@ -1,0 +1,22 @@
+"""Which Patchwall this is."""
+
+import hashlib
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+VERSION = "0.1.0"
+_DECIDING_PACKAGES = ("patchwall_core", "patchwall_worker", "patchwall_images")
+
+
+@cache
+def code_version() -> str:
+    """Changes with any code that produces results, so that no cache outlives a correction."""
+    digest = hashlib.sha256(VERSION.encode())
+    for package in _DECIDING_PACKAGES:
+        spec = find_spec(package)
+        assert spec is not None
+        assert spec.origin is not None
+        for path in sorted(Path(spec.origin).parent.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,3 @@
+from patchwall.cli.main import main
+
+main()
