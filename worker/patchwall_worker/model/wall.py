@@ -23,7 +23,14 @@ from patchwall_worker.model.transport import exchange
 Prompt = Sequence[Message] | Callable[[int], Sequence[Message]]
 """Messages, or a function that writes them within a number of bytes as `size` counts them."""
 
-_UNUSABLE = ("truncated", "empty_reply", "content_filter", "context_overflow")
+UNUSABLE = {
+    "truncated": "A reply was cut off at its cap of output_tokens.",
+    "empty_reply": "A reply was empty.",
+    "content_filter": "The server's content filter refused a call.",
+    "context_overflow": "A prompt did not fit the model's context.",
+}
+"""Failures of one reply from an endpoint that works."""
+
 _FRAME = prompt_bound([Message("system", ""), Message("user", "")])
 _QUOTA_PAUSE_SECONDS = 600
 _BACKOFF_SECONDS = 0.5
@@ -32,11 +39,11 @@ _POLL_SECONDS = 0.1
 
 class OutOfTokens(PatchwallError):
     def __init__(self, denial: Denial) -> None:
-        super().__init__(explain(denial))
+        super().__init__(_explained(denial))
         self.denial = denial
 
 
-def explain(denial: Denial) -> str:
+def _explained(denial: Denial) -> str:
     if denial.limit == "overrun":
         return "The server used more tokens than a call had reserved, so no further call is made."
     if denial.limit == "tokens_per_call":
@@ -124,7 +131,7 @@ class Wall:
             if answer.status == OK:
                 return Reply(answer.text, call.endpoint.model)
             again = self._prepare_retry(call, answer, prompt, retries[answer.status])
-            if again is None and answer.status in _UNUSABLE:
+            if again is None and answer.status in UNUSABLE:
                 return Reply(answer.text, call.endpoint.model, answer.status)
             if again is None:
                 raise model_failed(call.endpoint, answer)

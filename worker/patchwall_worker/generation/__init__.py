@@ -1,0 +1,1 @@
+"""Has a model draft tests, and judges each one alone."""

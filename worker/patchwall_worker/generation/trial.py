@@ -1,0 +1,109 @@
+"""Runs one draft on both trees, alone, so that whatever it does costs only itself."""
+
+from dataclasses import dataclass
+
+from patchwall_core.referee import rule
+from patchwall_core.results import TestResult, TestRun
+from patchwall_core.text import bounded
+from patchwall_core.trace.evidence import RED, TestRecord
+from patchwall_core.trace.generation import Draft
+from patchwall_core.tree import Tree
+from patchwall_worker.toolchains.base import Drafting, TestRequest
+from patchwall_worker.workbench import Workbench
+
+_FLAKY = TestResult(status="flaky", message="Its result varied between runs, so it counts neither way.")
+
+
+class Forged(Exception):
+    """The results of a run that held the draft cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    test_id: str
+    base: TestResult
+    patched: TestResult
+
+    @property
+    def fail_to_pass(self) -> bool:
+        return self.base.status in RED and self.patched.status == "passed"
+
+    @property
+    def pass_to_fail(self) -> bool:
+        return self.base.status == "passed" and self.patched.status in RED
+
+    @property
+    def shows_fault(self) -> bool:
+        """A test that also fails on code that the base has is as likely to be wrong itself."""
+        fails_new_code = self.base.missing_name and self.patched.status == "failed"
+        return (self.pass_to_fail or fails_new_code) and not self.patched.missing_name
+
+    def record(self, draft: Draft) -> TestRecord:
+        failure = self.base if self.patched.status == "passed" else self.patched
+        results = f"On the base: {self.base.status}. With the patch: {self.patched.status}."
+        message = f"{bounded(failure.message, 1000)}\n{results}\n\n{bounded(draft.source, 1000)}"
+        return TestRecord(
+            id=self.test_id,
+            origin="generated",
+            base=self.base.status,
+            patched=self.patched.status,
+            evidence=("weak" if self.base.missing_name else "strong") if self.fail_to_pass else None,
+            message=message.strip(),
+            path=draft.path,
+        )
+
+
+@dataclass(frozen=True)
+class Judge:
+    bench: Workbench
+    drafting: Drafting
+    base: Tree
+    patched: Tree
+
+    def try_draft(self, draft: Draft, *, for_finding: bool) -> Trial:
+        first = self._run_on_both(draft, "")
+        if not (first.fail_to_pass or first.pass_to_fail or (for_finding and first.shows_fault)):
+            return first
+        context = self.bench.context
+        ruling = rule("flake", attempts=0, subject=first.test_id, config=context.trace.config.referee)
+        context.rulings.append(ruling)
+        if not ruling.allowed:
+            return first
+        second = self._run_on_both(draft, " rerun")
+        steady = (first.base.status, first.patched.status) == (second.base.status, second.patched.status)
+        return first if steady else Trial(first.test_id, _FLAKY, _FLAKY)
+
+    def _run_on_both(self, draft: Draft, suffix: str) -> Trial:
+        test_id = self.drafting.test_id(draft)
+        on_patched = self._run(f"generated{suffix}", self.patched, draft)
+        on_base = self._run(f"generated contrast{suffix}", self.base, draft)
+        cases = sorted({case for run in (on_base, on_patched) for case in run.results if _of(case, test_id)})
+        trials = [
+            Trial(case, _result(on_base, case), _result(on_patched, case)) for case in cases or [test_id]
+        ]
+        # The most telling case stands for a parametrised test. One wrong case discredits the rest.
+        return max(trials, key=lambda t: (t.pass_to_fail, t.patched.status != "passed", t.fail_to_pass))
+
+    def _run(self, name: str, tree: Tree, draft: Draft) -> TestRun:
+        request = TestRequest(only=(self.drafting.test_id(draft),), files=(draft.path,))
+        run = self.bench.test(name, self.drafting.install(tree, [draft]), request, lenient=True)
+        if run.forgery:
+            raise Forged(run.forgery[0])
+        return run
+
+
+def _of(case: str, test_id: str) -> bool:
+    following = case[len(test_id) :][:1]
+    return case.startswith(test_id) and not (following.isalnum() or following == "_")
+
+
+def _result(run: TestRun, case: str) -> TestResult:
+    if run.status == "build_failed":
+        if run.stopped_by:
+            return TestResult(status="missing", message=f"Its build passed the {run.stopped_by} limit.")
+        return TestResult(status="error", message=run.log, missing_name=True)
+    result = run.result(case)
+    if result.status != "missing" or run.status == "completed":
+        return result
+    ending = f"It was stopped at the {run.stopped_by} limit." if run.stopped_by else "It crashed the runner."
+    return TestResult(status="error", message=f"{ending}\n{run.log}")

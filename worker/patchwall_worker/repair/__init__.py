@@ -1,0 +1,1 @@
+"""Has a model write or mend a patch."""

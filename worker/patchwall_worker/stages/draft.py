@@ -1,0 +1,74 @@
+"""One round of a repair: the generator edits, then the critic reads. The rest of the loop is the tester."""
+
+from functools import partial
+
+from patchwall_core.diff import unified
+from patchwall_core.errors import ModelFailed
+from patchwall_core.orders import StageResult
+from patchwall_core.text import bounded, counted, one_line
+from patchwall_core.trace.repair import Repair
+from patchwall_core.tree import Tree
+from patchwall_worker.context import StageContext
+from patchwall_worker.model.endpoints import why_no_model
+from patchwall_worker.model.prompts import visible_diff
+from patchwall_worker.model.wall import UNUSABLE, OutOfTokens, Wall
+from patchwall_worker.repair.edits import Edited, UnusableReply, apply_edits
+from patchwall_worker.repair.files import Files
+from patchwall_worker.repair.prompts import GeneratorPrompt, critic_prompt
+
+
+def run(context: StageContext) -> StageResult:
+    repair = context.trace.repair
+    if repair is None:
+        raise ValueError("a draft stage needs a repair round")
+    if why := why_no_model(context.trace.config):
+        raise ModelFailed(f"A repair needs a model. {why}", "Set one up, or verify without repairing.")
+    wall = Wall(context, "repair")
+    start = context.attempt.tree(repair.start_tree) if repair.start_tree else context.base
+    try:
+        edited = _generate(context, wall, repair, start)
+    except OutOfTokens as refusal:
+        stopped = repair.model_copy(update={"stopped_by": refusal.denial})
+        return _no_draft(stopped, str(refusal), "Raise the budget with --tokens.")
+    except UnusableReply as unusable:
+        return _no_draft(repair, str(unusable), "Name the files to edit, or use a stronger model.")
+    repair = repair.model_copy(update={"refused_paths": edited.refused_paths})
+    if edited.tree.id in (start.id, context.base.id):
+        if edited.refused_paths:
+            summary = f"The model edited only what it may not: {one_line(', '.join(edited.refused_paths))}."
+            return _no_draft(repair, summary, "Name the files to edit, or widen the scope.")
+        return _no_draft(repair, "The reply left the code as it was.", "Describe the task more exactly.")
+    changed = context.base.changed(edited.tree)
+    is_last = repair.round >= context.trace.config.repair.rounds
+    notes = "" if is_last else _criticise(context, wall, repair, edited.tree)
+    return StageResult(
+        status="passed",
+        summary=f"Round {repair.round} changes {counted(len(changed), 'file')}.",
+        repair=repair.model_copy(update={"patch": unified(context.base, edited.tree), "notes": notes}),
+    )
+
+
+def _generate(context: StageContext, wall: Wall, repair: Repair, start: Tree) -> Edited:
+    config, files = context.trace.config, Files(context.project, start)
+    prompt = GeneratorPrompt(repair, config, context.base, files)
+    reply = wall.ask(prompt, label=f"generator {repair.round}", output_tokens=config.repair.output_tokens)
+    if reply.failure:
+        raise UnusableReply(UNUSABLE[reply.failure])
+    return apply_edits(reply.text, start, shown=prompt.shown, whole=prompt.whole, may_edit=files.may_edit)
+
+
+def _criticise(context: StageContext, wall: Wall, repair: Repair, tree: Tree) -> str:
+    """The notes only help the next round, so a draft without them still goes to the tester."""
+    config, files = context.trace.config, Files(context.project, tree)
+    paths = [path for path in context.base.changed(tree) if files.may_edit(path)]
+    prompt = partial(critic_prompt, repair.task, visible_diff(context.base, tree, paths, config, context=20))
+    try:
+        cap = max(config.repair.output_tokens // 4, 1)
+        reply = wall.ask(prompt, label=f"critic {repair.round}", output_tokens=cap)
+    except OutOfTokens:
+        return ""
+    return bounded(reply.text.strip(), 1000)
+
+
+def _no_draft(repair: Repair, summary: str, advice: str) -> StageResult:
+    return StageResult(status="failed", reason="no_draft", summary=summary, advice=advice, repair=repair)
