@@ -1,0 +1,37 @@
+#!/bin/sh
+# Configures a CMake project if that is needed, then builds it.
+# Usage: cpp_build.sh SCRIPTS_HASH INPUTS_HASH JOBS FAILURES [CMAKE_ARGUMENT...]
+# Standard input lists the files to compile with coverage counters, one a line.
+scripts=$1 inputs=$2 jobs=$3 failures=$4
+shift 4
+tools=$(dirname "$0")
+state=/build/.patchwall
+mkdir -p $state
+[ -f $state/watch.so ] || cc -shared -fPIC -Wl,-z,initfirst -o $state/watch.so "$tools/cpp_watch.c" -ldl
+
+# The compiler reads these flags and Ninja does not, so only what is touched here compiles again.
+: > $state/flags
+while IFS= read -r path; do
+    echo --coverage > $state/flags
+    touch -c -- "$path"
+done
+
+stamp=$(cat $state/stamp 2> /dev/null)
+if [ "$stamp" != "$scripts $inputs" ]; then
+    rm -f $state/stamp
+    if [ "${stamp% *}" != "$scripts" ]; then
+        # The cache would keep the old default of a changed option.
+        rm -f /build/CMakeCache.txt
+        find /build -name CTestTestfile.cmake -delete
+    fi
+    for fetched in /env/fetched/*-src; do
+        [ -d "$fetched" ] || continue
+        name=$(basename "$fetched" -src | tr '[:lower:]' '[:upper:]')
+        set -- "-DFETCHCONTENT_SOURCE_DIR_$name=$fetched" "$@"
+    done
+    cmake -S . -B /build -G Ninja "-DCMAKE_PROJECT_INCLUDE=$tools/cpp_hooks.cmake" "$@" || exit
+    ninja -C /build -t cleandead > /dev/null 2>&1
+    echo "$scripts $inputs" > $state/stamp
+fi
+{ ninja -C /build -j "$jobs" -k "$failures" 2>&1; echo $? > $state/status; } | tee $state/log
+exit "$(cat $state/status)"
