@@ -1,0 +1,104 @@
+"""Runs pytest on the tree."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import json
+import os
+import sys
+from collections.abc import Callable, Generator
+from typing import Any
+
+import pytest
+from _pytest.config import ConftestImportFailure, default_plugins
+
+from . import failures
+from .bytecode import Pack
+from .channel import Channel
+from .imports import InstalledPlugins, open_tree
+from .namespaces import Namespaces
+from .reporter import Reporter
+from .tracer import Tracer
+from .watch import Watch, runner_namespaces
+
+ALWAYS_NEEDED = ("doctest", "unittest.case", "unittest.mock", "pdb", "faulthandler", "_pytest._argcomplete")
+OPTIONS = (
+    "--continue-on-collection-errors",
+    "--maxfail=0",
+    "--tb=short",
+    "--color=no",
+    "--no-header",
+    "--verbosity=-1",
+    "--disable-warnings",
+    "--override-ini=cache_dir=/tmp/pytest-cache",
+)
+STEADYING = {"randomly_seed": "--randomly-seed=0", "hypothesis_seed": "--hypothesis-seed=0"}
+"""The same tree must give the same results."""
+
+
+@functools.lru_cache(maxsize=None)
+def warm_up() -> tuple[InstalledPlugins, Namespaces]:
+    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), *ALWAYS_NEEDED):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    return InstalledPlugins(), runner_namespaces()
+
+
+class Startup:
+    """Keeps the project's plugins from moving tests to other processes, shuffling or tracing them."""
+
+    def __init__(
+        self, plugins: InstalledPlugins, pack: Pack, watch: Watch, send: Callable[..., None]
+    ) -> None:
+        self._plugins, self._pack, self._watch, self._send = plugins, pack, watch, send
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+        self._plugins.end()
+        known = early_config.known_args_namespace
+        plugins = (*self._plugins.modules(), *known.plugins)
+        self._watch.plugin_packages.update(name.partition(".")[0] for name in plugins)
+        with contextlib.suppress(ValueError):
+            self._pack.serves_tests = not early_config.getini("enable_assertion_pass_hook")
+        args[:0] = [option for name, option in STEADYING.items() if hasattr(known, name)]
+        if hasattr(known, "randomly_reorganize"):
+            args.append("--randomly-dont-reorganize")
+        if hasattr(known, "cov_source"):
+            known.cov_source = []
+            args.append("--cov-reset")
+        if hasattr(known, "numprocesses"):
+            args += ["-n0", "--dist=no"]
+        outcome = yield
+        if outcome.excinfo and isinstance(error := outcome.excinfo[1], ConftestImportFailure):
+            cause = error.__cause__ or error
+            message = f"{type(cause).__name__}: {cause}\n\nwhile loading {error.path}"
+            self._send("unloaded", "", message[: failures.LONGEST])
+            self._send("collected", [])
+
+
+def main() -> None:
+    request, root = json.load(sys.stdin), os.getcwd()
+    sys.dont_write_bytecode = True
+    send, leave = Channel(request.pop("secret")).send, os._exit
+    plugins, namespaces = warm_up()
+    pack = Pack()
+    pack.serve()
+    watch = Watch(namespaces, root, send)
+    tracer = Tracer(request["coverage"]) if request["coverage"] else None
+    reporter = Reporter(request, root, send, watch, tracer)
+    open_tree(request["roots"], request["own_names"], request["new_names"])
+    arguments = [f"--rootdir={root}", *OPTIONS, *request["arguments"]]
+    sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
+    plugins.begin()
+    status = int(pytest.main(arguments, plugins=[Startup(plugins, pack, watch, send), reporter]))
+    watch.check()
+    if tracer:
+        send("coverage", tracer.finish())
+    send("end", status, reporter.cut_short)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    # Exit handlers and stray threads can only delay or distort a run that is over.
+    leave(status)

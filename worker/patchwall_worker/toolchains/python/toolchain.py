@@ -1,0 +1,194 @@
+"""The Python toolchain. Its other half, patchwall_python, runs in the sandbox."""
+
+import json
+import posixpath
+import re
+import secrets
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.results import TestRun
+from patchwall_core.tree import LINK, Tree
+from patchwall_worker.sandbox.protocol import TOOLS, Environment, Outcome
+from patchwall_worker.toolchains.base import (
+    BuildRequest,
+    Drafting,
+    Role,
+    Shell,
+    TestRequest,
+    TestSource,
+    Toolchain,
+)
+from patchwall_worker.toolchains.python import plan
+from patchwall_worker.toolchains.python.events import Events
+from patchwall_worker.toolchains.python.layout import Layout
+from patchwall_worker.toolchains.python.package import Package, read_package
+from patchwall_worker.toolchains.python.pytest_config import PytestConfig, mix_shared_file
+from patchwall_worker.toolchains.python.sources import changed_names, find_test
+
+OWN_MANIFESTS = ("setup.py", "pytest.ini", "conftest.py")
+OTHER_MANIFESTS = ("CMakeLists.txt", "go.mod", "Cargo.toml", "package.json", "pom.xml", "build.gradle")
+LACKS_DEPENDENCY = re.compile(
+    r"No module named|PackageNotFoundError|DistributionNotFound|Missing required plugins"
+    r"|unrecognized arguments|cannot import name .*-packages/|fixture '\w+' not found"
+)
+MOST_PRECOMPILED = 2000
+
+
+class Python(Toolchain):
+    name = "python"
+
+    @classmethod
+    def detect(cls, tree: Tree) -> bool:
+        """Projects in other languages keep Python scripts too, and a pyproject.toml for their linters."""
+        declared = re.search(
+            r"^\[(project|build-system|tool\.(poetry|pytest))", tree.text("pyproject.toml"), re.M
+        )
+        named = bool(
+            declared or "[metadata]" in tree.text("setup.cfg") or any(p in tree for p in OWN_MANIFESTS)
+        )
+        foreign = any(path in tree for path in OTHER_MANIFESTS)
+        if named and not foreign:
+            return True
+        has_tests = bool(Layout(tree, Package(), PytestConfig.read(tree)).test_modules)
+        if named or foreign:
+            return named and has_tests
+        return has_tests or (
+            "Makefile" not in tree and any(p.endswith(".py") and p.count("/") < 2 for p in tree)
+        )
+
+    @cached_property
+    def _package(self) -> Package:
+        return read_package(self.base)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.base, self._package, PytestConfig.read(self.base))
+
+    def environment(self, tree: Tree) -> Environment:
+        if "_pytest" in self.layout.own_names and not self.config.test.command:
+            raise EnvironmentFailed(
+                "This project is pytest itself, which cannot be both the runner and the code under test.",
+                "Set test.command and test.report to run its suite.",
+            )
+        return plan.environment(tree, self.layout.roots, self.config, self.version)
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        return plan.dependencies(tree)
+
+    def detected_role(self, path: str) -> Role:
+        return self.layout.role(path)
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        return mix_shared_file(path, source, tests)
+
+    def _run(self, shell: Shell, command: str, request: dict[str, Any]) -> Outcome:
+        return shell.run(
+            ["python3", "-s", "-Xpatchwall", plan.TOOL, command],
+            stdin=json.dumps(request | {"roots": self.layout.roots}).encode(),
+            preload=f"{TOOLS}/python_preload.py",
+        )
+
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        changed, package = self.base.changed(tree), read_package(tree)
+        present = [path for path in changed if path in tree]
+        recipe = plan.recipe(self.base, self._package, self.version)
+        if recipe:
+            native = plan.native_inputs(tree)
+            recipe |= {
+                "stamp": plan.stamp(tree, native),
+                "tracked": present,
+                "removes_inputs": bool(set(plan.native_inputs(self.base)) - set(native)),
+            }
+        check = {
+            path: self.base.read(path).decode("latin-1") if path in self.base else None
+            for path in present
+            if self._must_compile(path, request) and tree.entries[path].mode != LINK
+        }
+        order = {
+            "check": check,
+            "metadata": package.metadata_files(plan.version_of(tree, package, self.version)),
+            "scripts": package.entry_points.get("console_scripts", {}),
+            "recipe": recipe,
+            "precompile": None if changed else self._worth_precompiling(),
+        }
+        return self._run(shell, "build", order)
+
+    def _must_compile(self, path: str, request: BuildRequest) -> bool:
+        """Templates and the tests' data may hold anything under a name that ends in .py."""
+        if not path.endswith(".py"):
+            return False
+        if self.role(path) == "test":
+            return not request.lenient and (self.layout.is_test_module(path) or path.endswith("conftest.py"))
+        parts = self.layout.module_name(path).split(".")
+        return all(map(str.isidentifier, parts)) and not {"templates", "fixtures"} & set(parts[:-1])
+
+    def _worth_precompiling(self) -> list[list[str]]:
+        layout = self.layout
+        tests = layout.test_modules + [path for path in layout.modules if path.endswith("conftest.py")]
+        imported = {*layout.own_names, "tests", "test"}
+        others = {p for p in layout.modules if layout.module_name(p).partition(".")[0] in imported} - set(
+            tests
+        )
+        return [tests[:MOST_PRECOMPILED], sorted(others)[:MOST_PRECOMPILED]]
+
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        arguments = list(self.config.test.args)
+        if patterns := self.layout.fallback_patterns:
+            arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
+        if request.files is not None or request.only is not None:
+            named = request.files or [test_id.partition("::")[0] for test_id in request.only or ()]
+            files = [path for path in dict.fromkeys(named) if path in tree]
+            if not files:
+                return TestRun()
+            # pytest takes a bracket in an argument for the start of a test's parameters.
+            arguments += [f"./{posixpath.dirname(p.partition('[')[0]) if '[' in p else p}" for p in files]
+            arguments += ["-k", ""] if request.files else []
+        changed, secret = self.base.changed(tree), secrets.token_hex(8)
+        order = {
+            "secret": secret,
+            "arguments": arguments,
+            "only": request.only,
+            "files": request.files,
+            "stop_at": list(request.stop_at),
+            "coverage": request.coverage,
+            "canary": request.canary,
+            "own_names": self.layout.own_names,
+            "new_names": self.layout.new_names(changed),
+            "changed_names": self._changed_names(changed, tree) if request.stop_at else [],
+        }
+        return Events(tree, request, self.role).read(self._run(shell, "test", order), secret)
+
+    def _changed_names(self, changed: list[str], tree: Tree) -> list[str]:
+        edited = [p for p in changed if p.endswith(".py") and p in tree and p in self.base]
+        sources = [path for path in edited if self.role(path) == "source"][:20]
+        return sorted({name for p in sources for name in changed_names(self.base.read(p), tree.read(p))})[:50]
+
+    def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        if not all(map(self.layout.is_test_module, changed)):
+            return None
+        others = [path for path in tree if path.endswith(".py") and self.role(path) == "test"]
+        affected, fresh = set(changed), set(changed)
+        while fresh:
+            stems = b"|".join(
+                re.escape(posixpath.basename(path)[:-3].encode(errors="replace")) for path in fresh
+            )
+            # Test modules borrow from each other, by an import or by a name in a string.
+            mention = re.compile(rb"(?<!def )\b(?:%s)\b" % stems)
+            fresh = {path for path in others if path not in affected and mention.search(tree.read(path))}
+            if not all(map(self.layout.is_test_module, fresh)):
+                return None
+            affected |= fresh
+        return tuple(sorted(path for path in affected if path in tree))
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        return find_test(tree, test_id)
+
+    def lacks_dependency(self, message: str) -> bool:
+        missing = re.search(r"No module named '(\w+)", message)
+        return missing[1] not in self.layout.own_names if missing else bool(LACKS_DEPENDENCY.search(message))
+
+    def drafting(self) -> Drafting | None:
+        return None
