@@ -111,6 +111,8 @@ class Config(Input):
     """Detected by default."""
     root: str = ""
     """The project's folder inside the repository."""
+    lfs_pointers: bool = False
+    """Go on when files in Git LFS have not been fetched. Tests then see their pointers."""
     budget: Budget = Field(default_factory=Budget)
     environment: EnvironmentConfig = Field(default_factory=EnvironmentConfig)
     build: BuildConfig = Field(default_factory=BuildConfig)

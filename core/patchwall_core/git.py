@@ -37,6 +37,7 @@ def start_git(
     as_user: bool = False,
     variables: Mapping[str, str] | None = None,
     stdin: int | IO[bytes] = subprocess.PIPE,
+    stdout: int | IO[bytes] = subprocess.PIPE,
     stderr: int | IO[bytes] = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
     """`as_user` keeps the host's configuration, which holds its credentials and ignore rules."""
@@ -51,7 +52,7 @@ def start_git(
             ["git", *(word for option in _OPTIONS for word in ("-c", option)), "-C", str(cwd), *args],
             env={**inherited, **_FIXED, **own, **(variables or {})},
             stdin=stdin,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=stderr,
             # Away from the terminal, ssh cannot prompt, and Ctrl-C leaves us able to write traces.
             start_new_session=True,
@@ -64,11 +65,14 @@ def git(
     *args: str,
     cwd: Path,
     stdin: bytes | IO[bytes] = b"",
+    stdout: int | IO[bytes] = subprocess.PIPE,
     as_user: bool = False,
     variables: Mapping[str, str] | None = None,
 ) -> bytes:
     source = subprocess.PIPE if isinstance(stdin, bytes) else stdin
-    with start_git(*args, cwd=cwd, as_user=as_user, variables=variables, stdin=source) as process:
+    with start_git(
+        *args, cwd=cwd, as_user=as_user, variables=variables, stdin=source, stdout=stdout
+    ) as process:
         try:
             output, complaint = process.communicate(stdin if isinstance(stdin, bytes) else None, SECONDS)
         except subprocess.TimeoutExpired:
@@ -77,7 +81,7 @@ def git(
             process.kill()
     if process.returncode:
         raise GitFailed(args[0], complaint.decode(errors="replace"))
-    return output
+    return output or b""
 
 
 @contextmanager

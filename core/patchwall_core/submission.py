@@ -1,6 +1,6 @@
 """What a caller hands in."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -30,8 +30,19 @@ class Contract(Input):
     out_of_scope: tuple[Text, ...] = ()
 
 
+class Refusal(Input):
+    """Why a patch's file was left unread. It gets its trace all the same."""
+
+    reason: Literal["unreadable_patch", "patch_too_large"]
+    summary: Text
+    advice: Text
+    sha256: str = Field(default="", pattern=r"^[0-9a-f]{0,64}$")
+    size: int = Field(default=0, ge=0, le=2**53)
+
+
 class Submission(Input):
     patch: bytes
+    refusal: Refusal | None = None
     repo: str = "."
     """A local path or a git URL; on a cluster, the name of a registered repository."""
     base: str = "HEAD"

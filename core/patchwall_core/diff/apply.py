@@ -97,9 +97,8 @@ def _likeliest_first(series: list[list[Section]], base: Tree, folders: Sequence[
     """Git writes paths from the root, and other tools from the folder that they run in."""
     if not (inner := [folder for folder in dict.fromkeys(folders) if folder]):
         return [""]
-    sections = [
-        section for commit in Locator(base, "", noted := Repairs()).locate(series) for section in commit
-    ]
+    noted = Repairs()
+    sections = [section for commit in Locator(base, "", noted).locate(series) for section in commit]
     existing = [section for section in sections if section.action != "create"]
     if not noted and any(section.new.startswith(f"{folder}/") for folder in inner for section in sections):
         return ["", *inner]

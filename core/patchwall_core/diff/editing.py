@@ -159,7 +159,7 @@ def _seems_cut(hunk: WrittenHunk, lines: list[bytes], end: int) -> bool:
 
 def _cut_short(path: str) -> BadPatch:
     return malformed(
-        f"The last hunk of {path} seems to be cut short: it ends before the change that its headers describe.",
+        f"The last hunk of {path} seems to be cut short: its headers promise more than it holds.",
         "Send the whole patch, or write it again with `git diff`.",
     )
 

@@ -68,14 +68,14 @@ class Workspace:
 
     def _as_meant(self, section: Section) -> Section:
         lines = [line for hunk in section.hunks for line in hunk.lines]
-        if section.old not in self._entries and any(_SUBPROJECT.fullmatch(x[1:]) for x in lines[:2]):
-            if section.action != "create":
-                raise inapplicable(
-                    f"The patch moves the submodule {one_line(section.old)} to a commit that it does not hold.",
-                    "Verify the commits with --range, or write the patch with `git diff --submodule=diff`.",
-                )
+        absent = section.action != "create" and section.old not in self._entries
+        if absent and any(_SUBPROJECT.fullmatch(line[1:]) for line in lines[:2]):
+            raise inapplicable(
+                f"The patch moves the submodule {one_line(section.old)} to a commit that it does not hold.",
+                "Verify the commits with --range, or write the patch with `git diff --submodule=diff`.",
+            )
         from_nothing = bool(lines) and all(hunk.start == 0 and not hunk.side(b"-") for hunk in section.hunks)
-        if section.action == "edit" and from_nothing and section.old not in self._entries:
+        if section.action == "edit" and from_nothing and absent:
             return replace(section, action="create")
         if section.action == "create" and b" \n" in lines:
             self._repairs.add(f"{one_line(section.new)}: read blank lines of the new file as added.")
@@ -113,13 +113,13 @@ class Workspace:
         path = one_line(section.new)
         if source and section.new_blob != section.old_blob and source.blob.startswith(section.new_blob):
             raise _already(section, f"the change of {path}")
+        if section.hunks:
+            return edit(old, section, self._effort, self._repairs)
         if not section.binary:
-            if section.action == "create" and not section.hunks and _names_content(section.new_blob):
-                raise malformed(f"The patch creates {path} and lacks its lines, so it seems to be cut short.")
-            if not section.hunks and section.action != "create" and section.old_blob != section.new_blob:
-                if section.action != "delete":
-                    raise malformed(f"The patch lacks the hunks of {path}, so it seems to be cut short.")
-            return edit(old, section, self._effort, self._repairs) if section.hunks else old
+            promised = section.new_blob if section.new_blob != section.old_blob else ""
+            if promised.strip("0") and not object_id("blob", old).startswith(promised):
+                raise malformed(f"The patch lacks the hunks of {path}, so it seems to be cut short.")
+            return old
         if source and not source.blob.startswith(section.old_blob):
             raise inapplicable(f"The binary file {path} is not the one that the patch was made for.")
         content = binary.decode(section.binary, old, path, self._effort)
@@ -153,10 +153,6 @@ class Workspace:
             self._entries[path] = entry
         else:
             self._entries.pop(path, None)
-
-
-def _names_content(blob: str) -> bool:
-    return bool(blob.strip("0")) and not object_id("blob", b"").startswith(blob)
 
 
 def _folders(paths: dict[str, Entry]) -> set[str]:
