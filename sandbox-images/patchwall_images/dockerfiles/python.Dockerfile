@@ -1,0 +1,5 @@
+FROM patchwall-base
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
+        python-is-python3 python3-dev python3-pip python3-venv \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb

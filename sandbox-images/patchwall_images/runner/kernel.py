@@ -1,0 +1,144 @@
+"""What the runner asks of Linux."""
+
+import ctypes
+import os
+import resource
+import signal
+import struct
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+libc = ctypes.CDLL(None, use_errno=True)
+_PR_SET_DUMPABLE = 4
+_IN_CLOSE_WRITE, _IN_OVERFLOW = 0x8, 0x4000
+_EVENT = struct.Struct("iIII")
+
+
+def shield_self() -> None:
+    """Keep processes of the same user out of our memory and files. As PID 1 we get no unhandled signal."""
+    libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def read_text(path: str) -> str:
+    """Empty for a file that is absent or closed to us, as those of a process that has just ended are."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read().decode("latin-1")
+    except OSError:
+        return ""
+
+
+def other_processes(spare: Collection[int]) -> list[int]:
+    return [
+        pid for name in os.listdir("/proc") if name.isdigit() and (pid := int(name)) > 1 and pid not in spare
+    ]
+
+
+def vitals(pid: int) -> object:
+    """What another process of the same user could alter, and children would inherit."""
+    return (
+        read_text(f"/proc/{pid}/limits"),
+        os.getpriority(os.PRIO_PROCESS, pid),
+        os.sched_getaffinity(pid),
+        os.sched_getscheduler(pid),
+    )
+
+
+def reap() -> dict[int, tuple[int, resource.struct_rusage]]:
+    """The exit code and usage of each child that has ended."""
+    ended = {}
+    with suppress(ChildProcessError):
+        while (child := os.wait4(-1, os.WNOHANG))[0]:
+            ended[child[0]] = (os.waitstatus_to_exitcode(child[1]), child[2])
+    return ended
+
+
+def kill_all(spare: Collection[int]) -> None:
+    # Stopping everything at once comes first: a process that keeps forking outruns any list.
+    with suppress(ProcessLookupError):
+        os.kill(-1, signal.SIGSTOP)
+    while doomed := other_processes(spare):
+        for pid in doomed:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        # A spared parent has to run, to collect its dead.
+        _resume(spare)
+        time.sleep(0.0005)
+        reap()
+    _resume(spare)
+
+
+def _resume(pids: Collection[int]) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+
+
+def remove_system_v_objects(uid: int) -> None:
+    found = [
+        (kind, int(row.split()[1]))
+        for kind in ("shm", "msg", "sem")
+        for row in read_text(f"/proc/sysvipc/{kind}").splitlines()[1:]
+    ]
+    if not found:
+        return
+    own_uid = os.geteuid()
+    os.seteuid(uid)  # only their maker may remove them
+    try:
+        for kind, number in found:
+            if getattr(libc, f"{kind}ctl")(number, 0, 0, 0):
+                raise OSError(ctypes.get_errno(), f"cannot remove a System V {kind} object")
+    finally:
+        os.seteuid(own_uid)
+        shield_self()
+
+
+def let_file_clock_pass() -> None:
+    """Wait until a change gets a later ctime than all before it. Older kernels stamp files by the tick."""
+    probe = os.memfd_create("clock")
+    try:
+        before = os.fstat(probe).st_ctime_ns
+        os.utime(probe)
+        while os.fstat(probe).st_ctime_ns == before:
+            time.sleep(0.0003)
+            os.utime(probe)
+    finally:
+        os.close(probe)
+
+
+class WriteWatch:
+    """Tells which files were opened for writing. On tmpfs, a write through mmap moves no time stamp."""
+
+    def __init__(self) -> None:
+        self._events = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._folders: dict[int, str] = {}
+
+    def add(self, folder: str) -> int | None:
+        """A number that stands for this very folder, or None if the kernel has no watch to spare."""
+        number: int = libc.inotify_add_watch(self._events, os.fsencode(folder), _IN_CLOSE_WRITE)
+        if number < 0:
+            return None
+        self._folders[number] = folder
+        return number
+
+    def forget_all_but(self, numbers: Collection[int | None]) -> None:
+        self._folders = {number: path for number, path in self._folders.items() if number in numbers}
+
+    def written(self) -> set[str] | None:
+        """Paths since the last call; None if there were too many to tell."""
+        paths, overflowed = set(), False
+        while self._events >= 0:
+            try:
+                events, at = os.read(self._events, 1 << 16), 0
+            except BlockingIOError:
+                break
+            while at < len(events):
+                number, mask, _, length = _EVENT.unpack_from(events, at)
+                at += _EVENT.size + length
+                overflowed |= bool(mask & _IN_OVERFLOW)
+                if number in self._folders:
+                    name = os.fsdecode(events[at - length : at].rstrip(b"\0"))
+                    paths.add(f"{self._folders[number]}/{name}")
+        return None if overflowed else paths

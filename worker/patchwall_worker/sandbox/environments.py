@@ -1,0 +1,111 @@
+"""Installs an environment's dependencies once, however many threads and processes ask for it."""
+
+import posixpath
+import time
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+
+from patchwall_core.config import SandboxConfig
+from patchwall_core.text import one_line
+from patchwall_core.tree import Tree
+from patchwall_worker.sandbox import cache, host_settings
+from patchwall_worker.sandbox.backend import Backend, Launch, Progress, Root
+from patchwall_worker.sandbox.failures import failure
+from patchwall_worker.sandbox.lease import Session
+from patchwall_worker.sandbox.protocol import ENV, WORK, Environment
+
+# Limits that suit a project's tests can be far too tight for its installer.
+_AT_LEAST = {"memory_mb": 4096, "disk_mb": 4096, "processes": 512, "output_mb": 32, "cpus": 2}
+_ABANDONED_SECONDS = 90 * 24 * 3600
+
+
+class Environments:
+    def __init__(self, cache_folder: Path, most_bytes: int, remove_volume: Callable[[Path], bool]) -> None:
+        self.folder, self._most_bytes = cache_folder / "environments", most_bytes
+        self._remove_volume = remove_volume
+
+    def hold(self, key: str, stop: Event) -> cache.FileLock:
+        """Keeps an entry from eviction until it is closed."""
+        lock = cache.FileLock(self.folder / f"{key}.use")
+        try:
+            lock.take(stop, shared=True)
+        except BaseException:
+            lock.close()
+            raise
+        return lock
+
+    def ensure(self, key: str, backend: Backend, install: Callable[[Path], int], stop: Event) -> Path:
+        """The caller holds the entry. `install` fills it and gives its size."""
+        entry = self.folder / key
+        if cache.use(entry) and backend.has_dependencies(entry):
+            return entry
+        with cache.locked(self.folder / f"{key}.build", stop):
+            if cache.use(entry) and backend.has_dependencies(entry):
+                return entry
+            self._clear(entry)
+            entry.mkdir(exist_ok=True)
+            try:
+                backend.create_dependencies(entry)
+                cache.complete(entry, install(entry))
+            except BaseException:
+                self._clear(entry)
+                raise
+        self.evict(time.time() - _ABANDONED_SECONDS)
+        return entry
+
+    def evict(self, before: float) -> list[cache.Entry]:
+        return cache.evict(self.folder, self._most_bytes, before, self._remove_if_unused)
+
+    def _remove_if_unused(self, entry: Path) -> bool:
+        lock = cache.FileLock(self.folder / f"{entry.name}.use")
+        try:
+            return lock.try_to_take() and self._clear(entry)
+        finally:
+            lock.close()
+
+    def _clear(self, entry: Path) -> bool:
+        cache.spoil(entry)
+        return self._remove_volume(entry) and cache.discard(entry)
+
+
+def install(
+    backend: Backend,
+    root: Root,
+    entry: Path,
+    environment: Environment,
+    tree: Tree,
+    config: SandboxConfig,
+    seconds: float,
+    stop: Event,
+    progress: Progress,
+) -> int:
+    """Run the set-up commands, and give the size of /env."""
+    limits = config.model_copy(update={k: max(least, getattr(config, k)) for k, least in _AT_LEAST.items()})
+    host = host_settings.for_setup()
+    launch = Launch(root, limits, entry, for_setup=True)
+    session = Session(backend, launch, {**host.variables, **environment.variables}, stop)
+    deadline = time.monotonic() + seconds
+    try:
+        session.restore(tree, None)
+        session.connection.ask("open_folder", path=ENV)
+        for path, data in host.files.items():
+            session.connection.ask("put", data, path=path, for_user=True)
+        for command in environment.setup:
+            progress(f"Installing dependencies: {one_line(command, 80)}")
+            outcome = session.run(
+                ["sh", "-ec", command],
+                seconds=max(deadline - time.monotonic(), 0.001),
+                cwd=posixpath.join(WORK, environment.root),
+            )
+            if not outcome.ok:
+                raise failure(
+                    f"The set-up command `{one_line(command, 80)}`",
+                    host.scrub(outcome.output),
+                    "Give the commands that install the dependencies as `environment.setup` in patchwall.toml.",
+                    outcome.stopped_by,
+                )
+        return int(session.connection.ask("publish_folder", path=ENV)["bytes"])
+    finally:
+        if connection := session.release():
+            connection.close()

@@ -1,0 +1,62 @@
+"""Turns the log of a failed set-up or image build into its cause and the setting that would mend it."""
+
+import re
+
+from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.text import bounded, one_line
+from patchwall_core.trace.stages import Limit
+
+_LOG_CHARACTERS = 8000
+_REMEDIES = (
+    (
+        r"certificate[ _]verif|unable to get (local )?issuer|self.signed certificate|x509:|PKIX path",
+        "Point SSL_CERT_FILE at a bundle that holds your network's certificate authority.",
+    ),
+    (
+        r"name resolution|could not resolve (host|proxy|')|failure resolving|network is unreachable|no such host"
+        r"|Failed to establish a new connection|Name or service not known|EAI_AGAIN|ENOTFOUND|ProxyError",
+        "It could not reach the network: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
+    ),
+    (
+        r"requires a different Python|Requires-Python.*not in|requires Python",
+        "Set `environment.python` in patchwall.toml to a version that the project accepts.",
+    ),
+    (
+        r"Unable to locate package|has no installation candidate",
+        "Correct `environment.packages` in patchwall.toml: they are names of Debian packages.",
+    ),
+    (
+        r"\.h(pp)?: No such file|cannot find -l|: (command )?not found|Could NOT find|executable not found",
+        "Add the Debian package that provides it to `environment.packages` in patchwall.toml.",
+    ),
+    (
+        r"No matching distribution|No solution found|ResolutionImpossible|no matching package named",
+        "If the package is private, set its index (PIP_INDEX_URL or the like) on this machine; "
+        "otherwise give `environment.setup` in patchwall.toml.",
+    ),
+)
+_ERROR = re.compile(r"\berror\b|^E: |fatal|failed|cannot |Error:", re.IGNORECASE)
+_LIMIT_SETTINGS: dict[Limit, str] = {
+    "time": "budget.setup_seconds",
+    "memory": "sandbox.memory_mb",
+    "cpu": "sandbox.cpus",
+    "processes": "sandbox.processes",
+    "disk": "sandbox.disk_mb",
+    "output": "sandbox.output_mb",
+}
+
+
+def failure(what: str, log: str, advice: str, stopped_by: Limit | None = None) -> EnvironmentFailed:
+    """`advice` is for a log that shows no known cause."""
+    kept = bounded(log, _LOG_CHARACTERS)
+    if stopped_by:
+        remedy = f"Raise `{_LIMIT_SETTINGS[stopped_by]}` in patchwall.toml."
+        return EnvironmentFailed(f"{what} passed its {stopped_by} limit.", remedy, kept)
+    lines = [line[:1000] for line in log.splitlines()[-2000:] if line.strip()]
+    decisive = [line for line in lines if _ERROR.search(line)][-2:] or lines[-2:]
+    for pattern, remedy in _REMEDIES:
+        if found := [line for line in lines if re.search(pattern, line, re.IGNORECASE)]:
+            decisive, advice = found[-1:], remedy
+            break
+    cause = " | ".join(one_line(line, 300) for line in decisive).rstrip(".")
+    return EnvironmentFailed(f"{what} failed{': ' if cause else ''}{cause}.", advice, kept)
