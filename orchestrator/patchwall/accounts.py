@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from patchwall.jobs import Role
-from patchwall_core.orders import Queue
 from patchwall_core.records import Input, Record, Text
 from patchwall_core.submission import HiddenChecks
+from patchwall_core.wire import WorkerReport
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -51,16 +51,6 @@ class Registration(Input):
     model_forbidden: bool = False
     tenants: tuple[Name, ...] = ()
     """Who may submit against it; everyone if empty."""
-
-
-class WorkerReport(Record):
-    name: Annotated[Text, Field(min_length=1, max_length=200)]
-    slots: dict[Queue, Annotated[int, Field(ge=0, le=10_000)]]
-    model: Text = ""
-    """Identifies its model set-up; empty without one."""
-    version: Text = ""
-    backend: Text | None = None
-    draining: bool = False
 
 
 class WorkerStatus(WorkerReport):

@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,10 @@ class Transaction:
         self.now = now
         self.effects: list[Callable[[], object]] = []
         self._postgres = connection.dialect.name == "postgresql"
+
+    @property
+    def moment(self) -> datetime:
+        return datetime.fromtimestamp(self.now, UTC)
 
     def execute(self, statement: Executable, parameters: Parameters = None) -> CursorResult[Any]:
         return self.connection.execute(statement, parameters)
@@ -203,9 +208,11 @@ def _create_privately(path: Path) -> None:
         if not path.exists():
             path.touch(mode=0o600)
     except OSError as error:
-        raise UsageError(
-            f"Cannot create {path}: {error.strerror}. Set PATCHWALL_HOME to a folder that you may write to."
-        ) from None
+        raise unwritable(path, error) from None
+
+
+def unwritable(path: Path, error: OSError) -> UsageError:
+    return UsageError(f"Cannot create {path}: {error.strerror}. Set PATCHWALL_HOME to a folder of your own.")
 
 
 def _sqlite_engine(url: URL, flush: bool) -> Engine:

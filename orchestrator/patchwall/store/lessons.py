@@ -1,4 +1,4 @@
-"""What earlier patches taught about a tenant's repository: flaky tests, and findings that people dismissed."""
+"""What earlier patches taught about a tenant's repository: flaky tests, and dismissed findings."""
 
 from sqlalchemy import bindparam, select
 
@@ -53,4 +53,4 @@ def dismissal_notes(db: Transaction, trace: Trace) -> tuple[str, ...]:
     """The latest reasons, for a reviewer's prompt."""
     here = (dismissals.c.tenant == trace.tenant) & (dismissals.c.repo == trace.inputs.repo)
     latest = select(dismissals).where(here).order_by(dismissals.c.at.desc()).limit(_DISMISSALS_IN_A_PROMPT)
-    return tuple(f"{one_line(r.finding)} Dismissed: {one_line(r.reason, 300)}" for r in db.execute(latest))
+    return tuple(f"{one_line(r.finding)} -- dismissed: {one_line(r.reason, 300)}" for r in db.execute(latest))

@@ -13,15 +13,20 @@ from patchwall.store.tables import jobs, labels
 from patchwall_core.errors import UsageError
 
 MAX_PAGE = 1000
+Conditions = list[ColumnElement[bool]]
 
 
 def summary_of(job: Row[Any]) -> JobSummary:
     return JobSummary.model_validate(job._asdict() | {"labels": json.loads(job.labels)})
 
 
-def conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:
+def conditions(wanted: JobFilter | None, tenant: str | None) -> Conditions:
+    """`tenant` is the only one whose jobs the caller may see; None for all."""
+    wanted = wanted or JobFilter()
     equal = wanted.model_dump(exclude={"labels", "since", "until"}, exclude_none=True)
     found = [jobs.c[column] == value for column, value in equal.items()]
+    if tenant is not None:
+        found.append(jobs.c.tenant == tenant)
     for key, value in wanted.labels.items():
         found.append(jobs.c.seq.in_(select(labels.c.job).where(labels.c.key == key, labels.c.value == value)))
     if wanted.since:
@@ -31,12 +36,12 @@ def conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:
     return found
 
 
-def page(db: Transaction, wanted: JobFilter, order: Ordering, limit: int, cursor: str | None) -> Page:
+def page(db: Transaction, wanted: Conditions, order: Ordering, limit: int, cursor: str | None) -> Page:
     """Pages by key, so a page costs the same anywhere in the list and new jobs do not shift it."""
     if not 1 <= limit <= MAX_PAGE:
         raise UsageError(f"A page holds 1 to {MAX_PAGE:,} patches, not {limit:,}. Follow `next` for more.")
     key = [jobs.c.review_rank, jobs.c.seq] if order == "review" else [jobs.c.seq]
-    query = select(jobs).where(*conditions(wanted)).order_by(*(column.desc() for column in key))
+    query = select(jobs).where(*wanted).order_by(*(column.desc() for column in key))
     if cursor:
         query = query.where(tuple_(*key) < tuple_(*_position(cursor, len(key))))
     rows = db.execute(query.limit(limit + 1)).all()
@@ -44,9 +49,9 @@ def page(db: Transaction, wanted: JobFilter, order: Ordering, limit: int, cursor
     return Page(items=tuple(summary_of(row) for row in rows[:limit]), next=following)
 
 
-def counts(db: Transaction, wanted: JobFilter) -> dict[str, int]:
+def counts(db: Transaction, wanted: Conditions) -> dict[str, int]:
     """By outcome, or by state for the unfinished."""
-    query = select(jobs.c.state, jobs.c.outcome, func.count()).where(*conditions(wanted))
+    query = select(jobs.c.state, jobs.c.outcome, func.count()).where(*wanted)
     rows = db.execute(query.group_by(jobs.c.state, jobs.c.outcome))
     return {outcome or state: count for state, outcome, count in rows}
 

@@ -1,7 +1,5 @@
 """Tenants, their token allowances, and what they have used."""
 
-from datetime import UTC, datetime
-
 from sqlalchemy import func, select
 
 from patchwall.accounts import Period, Tenant, TenantUsage
@@ -36,7 +34,7 @@ def day_of(moment: float) -> int:
 
 
 def used(db: Transaction, tenant: str, period: Period) -> int:
-    today = datetime.fromtimestamp(db.now, UTC)
+    today = db.moment
     first = day_of(db.now) - {"day": 0, "week": today.weekday(), "month": today.day - 1}[period]
     total = select(func.sum(daily_tokens.c.tokens))
     total = total.where(daily_tokens.c.tenant == tenant, daily_tokens.c.day >= first)

@@ -5,20 +5,21 @@ from collections import Counter
 
 from sqlalchemy import bindparam, select
 
-from patchwall.accounts import WorkerReport, WorkerStatus
+from patchwall.accounts import WorkerStatus
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import attempts, workers
+from patchwall_core.wire import WorkerReport
 
 _FORGOTTEN_AFTER_SECONDS = 86_400
 _SEEN = select(workers.c.report).where(workers.c.seen_at >= bindparam("since"))
 
 
 class Workers:
-    def __init__(self, database: Database, alive_seconds: float, embedded: WorkerReport | None) -> None:
-        """An embedded run has one worker, itself, which no other process may count on."""
+    def __init__(self, database: Database, alive_seconds: float, own: WorkerReport | None) -> None:
+        """A process that runs stages in its `own` threads can reach no other worker."""
         self._database = database
         self._alive_seconds = alive_seconds
-        self._embedded = embedded
+        self.own = own
 
     def check_in(self, report: WorkerReport) -> None:
         with self._database.write() as db:
@@ -29,8 +30,8 @@ class Workers:
             db.execute(workers.delete().where(workers.c.name == name))
 
     def alive(self, db: Transaction) -> list[WorkerReport]:
-        if self._embedded:
-            return [self._embedded]
+        if self.own:
+            return [self.own]
         reports = db.execute(_SEEN, {"since": db.now - self._alive_seconds}).scalars()
         return [WorkerReport.model_validate_json(report) for report in reports]
 

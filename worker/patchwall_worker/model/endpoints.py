@@ -1,5 +1,6 @@
 """The model endpoints. Only the operator's environment names them, never a repository or a submitter."""
 
+import hashlib
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -105,3 +106,12 @@ def why_no_model(config: Config) -> str | None:
     if DEFAULT not in load_endpoints():
         return "No model is set (PATCHWALL_MODEL_URL and PATCHWALL_MODEL)."
     return None
+
+
+def model_identity() -> str:
+    """The default model's name and a hash of the whole set-up, keys aside. Empty without a model."""
+    endpoints = load_endpoints()
+    if DEFAULT not in endpoints:
+        return ""
+    described = "".join(endpoints[name].model_dump_json(exclude={"key"}) for name in sorted(endpoints))
+    return f"{endpoints[DEFAULT].model} {hashlib.sha256(described.encode()).hexdigest()[:8]}"

@@ -1,0 +1,72 @@
+"""Answers a patch from the trace of an earlier one with the same inputs, at no cost."""
+
+from collections.abc import Collection
+
+from sqlalchemy import bindparam, select
+
+from patchwall.store import job_rows
+from patchwall.store.database import Transaction
+from patchwall.store.documents import digest
+from patchwall.store.tables import jobs
+from patchwall_core.referee import retry_ruling
+from patchwall_core.trace import Spent, Trace
+from patchwall_core.version import code_version
+
+_EVIDENCE = (
+    *("sandbox", "stages", "runs", "tests", "evidence", "attention"),
+    *("generation", "strength", "review"),
+)
+_EARLIER = (
+    select(jobs)
+    .where(jobs.c.answer_key == bindparam("key"), jobs.c.finished_at.is_not(None))
+    .order_by(jobs.c.seq.desc())
+    .limit(10)
+)
+
+
+def key_of(trace: Trace, backends: Collection[str]) -> str | None:
+    """The same for patches that would get the same verdict, however their diffs are spelt."""
+    if not trace.inputs.patched_tree or trace.repair:
+        return None
+    inputs = trace.inputs.model_dump_json(exclude={"patch_sha256", "patch_bytes", "base_commit"})
+    sandbox = [] if trace.config.sandbox.backend else sorted(backends)
+    config = trace.config.model_dump_json()
+    return digest(code_version(), trace.tenant, inputs, config, repr(sandbox), *trace.change.subjects)
+
+
+def reusable(trace: Trace) -> bool:
+    """False if anything but the inputs had a say: a fault, the clock, or tokens that others spent."""
+    verdict = trace.verdict
+    if verdict is None or verdict.outcome in ("error", "cancelled") or trace.answered_from:
+        return False
+    denial = trace.generation and trace.generation.stopped_by
+    return not (
+        verdict.reason.endswith("timeout")
+        or any(stage.status == "error" for stage in trace.stages)
+        or any(run.stopped_by == "time" for run in trace.runs)
+        or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
+        or (trace.strength and not trace.strength.completed)
+        or (trace.review and any(lens.status in ("failed", "not_asked") for lens in trace.review.lenses))
+        or (denial and (trace.parent or denial.limit not in ("tokens", "tokens_per_call")))
+    )
+
+
+def answered(db: Transaction, trace: Trace, key: str, models: Collection[str]) -> Trace | None:
+    """`models` are the set-ups on offer now. They do not matter to a patch that never reached one."""
+    candidates = db.execute(_EARLIER, {"key": key}).all()
+    source = next((job for job in candidates if job.model is None or job.model in models), None)
+    if source is None:
+        return None
+    earlier = job_rows.trace_of(db, source)
+    evidence = {name: getattr(earlier, name) for name in _EVIDENCE}
+    ended = {"state": "done", "finished_at": db.moment, "answered_from": earlier.id, "spent": Spent()}
+    return _judged_afresh(trace.model_copy(update=evidence | ended), earlier)
+
+
+def _judged_afresh(trace: Trace, earlier: Trace) -> Trace:
+    """Whether another try is worthwhile depends on this patch's own ancestors."""
+    verdict, rulings = earlier.verdict, earlier.rulings
+    if verdict and (ruling := retry_ruling(trace, verdict.reason)):
+        verdict = verdict.model_copy(update={"retry": ruling.allowed})
+        rulings = (*(old for old in rulings if old.subject != ruling.subject), ruling)
+    return trace.model_copy(update={"verdict": verdict, "rulings": rulings})
