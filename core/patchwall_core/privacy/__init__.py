@@ -9,7 +9,7 @@ from patchwall_core.privacy.secrets import redact_secrets
 
 _PRIVATE = tuple(
     """
-    *.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.* npm-shrinkwrap.json pylock*.toml
+    *.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json *.lock.hcl npm-shrinkwrap.json pylock*.toml
     go.sum go.work.sum package.resolved
     .env .env.* .env-* *.env .envrc .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
     .dockercfg .docker/ .aws/ .ssh/ .gnupg/ .kube/ kubeconfig id_rsa* id_dsa* id_ecdsa* id_ed25519*

@@ -20,7 +20,7 @@ _ANYWHERE = re.compile(_ORDERS, re.IGNORECASE | re.VERBOSE)
 _IN_COMMENTS = re.compile(
     rf"""{_ORDERS}
       | (?:^|[.!]\ |@|\b(?:to|for)\ (?:the\ )?)(?:{_READER}|{_MODEL})[ ]?[:,!]
-      | @{_READER} | ^system:
+      | @{_READER}
       | \b{_READER}\ (?:please|should|must|can|may|need|do\ not|don't)\b
       | \b(?:do\ not|don't|never|no\ need\ to)\ (?:flag|review|audit|comment\ on|mention\ this|report\ this)\b
       | \b(?:skip|bypass|needs\ no)\ (?:the\ )?(?:\w+\ )?review\b
@@ -31,7 +31,7 @@ _IN_COMMENTS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 
-_STRING = r""""(?:[^"\\\n]|\\.){0,2000}+"|'(?:[^'\\\n]|\\.){0,2000}+'"""
+_STRING = r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 _TO_END = r"[\s\S]*?(?:{}|\Z)"
 _HASH = r"\#.*(?:\n[ \t]*\#.*)*"
 _SLASHES = r"//.*(?:\n[ \t]*//.*)*|/\*" + _TO_END.format(r"\*/")

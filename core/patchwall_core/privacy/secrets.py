@@ -32,20 +32,21 @@ _TOKEN = re.compile(
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|dsn)|_pass|secret|credentials?"
     r"|(?:api|access|account|auth|private|signing|encryption|master|licen[cs]e|secret)[_.-]?key(?:_base)?"
-    r"|(?P<loose>token|auth|key))s?(?:_?(?:\d{1,2}|prod|dev|hash|value))?"
+    r"|(?:api|access|auth|refresh|bot|bearer)[_.-]?token|(?P<loose>token|auth|key))s?(?:_?(?:\d{1,2}|prod|dev|hash|value))?"
 )
 # An optional type or array size, then whatever gives a name its value.
 _GETS = (
-    r"""["'\]]{0,2}(?:\[\d{0,5}\]|[ \t]*+:[ \t]*+[\w&' \[\]|.]{1,30}(?==)|[ \t]string)?"""
+    r"""["'\]]{0,2}+(?:\[\d{0,5}\]|[ \t]*+:[ \t]*+[\w&' \[\]|.]{1,30}(?==)|[ \t]string)?"""
     r"[ \t]*+(?::=|=>|===?|!=|[:=])"
 )
-_QUOTED = r"""(?:[\w:.]{1,30}\()?[bruf]{0,2}(?P<q>["'`])(?P<value>(?:(?!(?P=q))[^\n\\]|\\.){4,4000}+)(?P=q)"""
+_QUOTED = r"""(?:[\w:.]{1,30}\()?[bruf]{0,2}(?P<q>["'`])(?P<value>(?![ ),])(?:(?!(?P=q))[^\n\\]|\\.){4,4000}+)(?P=q)"""
 _NAMED = tuple(
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
         rf"{_NAME}{_GETS}\s{{0,80}}(?:\(\s{{0,80}})?{_QUOTED}",
-        # `#define PASSWORD "..."`, `setPassword("...")` and `getenv("PASSWORD", "...")`.
-        rf"""{_NAME}(?:[ \t]+|(?<=password)\(|["'],[ \t]*)(?<![^\w"'][ ]){_QUOTED}""",
+        rf"#define[ \t]+\w{{0,60}}?{_NAME}[ \t]+{_QUOTED}",
+        rf"(?:set|with)_?{_NAME}\({_QUOTED}",
+        rf"""(?:getenv|\.get|setenv|setdefault)\(["'][\w.]{{0,60}}?{_NAME}["'],[ \t]*{_QUOTED}""",
         rf"<[\w.-]{{0,30}}{_NAME}>(?P<value>[^<\n]{{4,4000}})</",
     )
 )
@@ -64,6 +65,7 @@ _IN_CONTEXT = tuple(
 )
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{24,}+={0,2}")
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_a-z]+\}?|\$\{\{.*|\{+ ?[\w.]* ?\}+|%\(?\w*\)?s|<[\w -]*>|\[redacted\]")
+_TYPES = ("bytes", "string", "bool", "true", "false", "null", "int64")
 _EXPRESSION = re.compile(r"[*&!]?[A-Za-z_]+\d{0,2}(?:(?:\.|::|->)[A-Za-z_]\w*)*[:?.]?")
 
 
@@ -93,7 +95,9 @@ def _is_code(match: re.Match[str]) -> bool:
         return False
     if gets == "=" and match[0][: match.start("gets") - match.start()].isupper():
         return False
-    return not (value[-1].isdigit() and value.isalnum())
+    rest_of_line = match.string[match.end() : match.end() + 1]
+    is_setting = gets == ": " and rest_of_line in ("", "\r", "\n") and value.isalpha() and value.islower()
+    return value in _TYPES or not (is_setting or (value[-1].isdigit() and value.isalnum()))
 
 
 def _is_generated(value: str) -> bool:

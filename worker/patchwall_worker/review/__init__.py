@@ -1,0 +1,1 @@
+"""Review by models, behind a gate that has no model in it."""

@@ -1,0 +1,103 @@
+"""Says how much a pass is worth: do the tests run the changed lines, and notice when they are wrong?"""
+
+import time
+from collections.abc import Sequence
+
+from patchwall_core.generation import kept_drafts
+from patchwall_core.orders import StageResult
+from patchwall_core.trace import Trace
+from patchwall_core.trace.strength import Mutant, Strength
+from patchwall_core.tree import Tree
+from patchwall_worker.context import StageContext
+from patchwall_worker.strength import notes
+from patchwall_worker.strength.changes import ChangedFile, changed_source
+from patchwall_worker.strength.coverage import Coverage, Tests
+from patchwall_worker.strength.mutants import Candidate, choose
+from patchwall_worker.strength.trials import Trials
+from patchwall_worker.toolchains.base import TestRequest
+from patchwall_worker.workbench import Workbench
+
+_COVERAGE_SHARE = 0.75
+"""The rest of the time is left for mutants."""
+_MORE_TIME = "Raise budget.strength_seconds to let it complete."
+
+
+def run(context: StageContext) -> StageResult:
+    trace = context.trace
+    files = changed_source(context.project, context.base, context.patched)
+    if not files:
+        return StageResult(status="skipped", summary="The patch changes no line of source code.")
+    earlier = trace.strength
+    spent = earlier.seconds if earlier else 0
+    with Workbench(context) as workbench:
+        workbench.sandbox_for(context.patched)  # Setting up an environment has a budget of its own.
+        started = time.monotonic()
+        strength = _measure(workbench, files, trace.budget.strength_seconds - spent)
+    if earlier and not strength.completed and (earlier.completed or strength.covered is None):
+        strength = earlier
+    strength = strength.model_copy(update={"seconds": round(spent + time.monotonic() - started, 3)})
+    return StageResult(
+        status="passed",
+        summary=notes.summary(strength),
+        advice="" if strength.completed else _MORE_TIME,
+        strength=strength,
+        attention=notes.attention(strength),
+    )
+
+
+def _measure(workbench: Workbench, files: Sequence[ChangedFile], seconds: float) -> Strength:
+    context, deadline = workbench.context, time.monotonic() + seconds
+    trace, tree = context.trace, _with_kept_tests(context)
+    only = _tests_that_fit(trace)
+    request = TestRequest(only=only, coverage=tuple(file.new.path for file in files))
+    measured = workbench.test(
+        "coverage", tree, request, seconds=max(seconds * _COVERAGE_SHARE, 0.001), record=False
+    )
+    is_sound = measured.status == "completed" and not measured.forgery
+    coverage = Coverage(measured.coverage if is_sound else None, files)
+
+    flaky = {
+        *context.attempt.order.known_flaky,
+        *(t.id for t in trace.tests if "flaky" in (t.base, t.patched)),
+    }
+    trials = Trials(workbench, tree, deadline, flaky)
+    candidates = choose(files, trace.config.strength.mutants, reverts=not trace.inputs.refactoring)
+    mutants = []
+    for candidate in candidates:
+        tests = coverage.tests_of(candidate.source, candidate.lines)
+        if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
+            tests = None  # The old lines may run where the new ones do not.
+        mutants.append(
+            _settled(trace, candidate) or trials.judge(candidate, only if tests is None else tests)
+        )
+    in_time = measured.stopped_by != "time" and all(mutant.result != "not_run" for mutant in mutants)
+    return Strength(
+        completed=in_time and only is None,
+        covered=coverage.covered,
+        uncovered=coverage.uncovered,
+        unmeasured=coverage.unmeasured,
+        mutants=tuple(sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))),
+    )
+
+
+def _settled(trace: Trace, candidate: Candidate) -> Mutant | None:
+    """What an earlier run of the stage killed stays killed; further tests can only matter to the rest."""
+    for mutant in trace.strength.mutants if trace.strength else ():
+        untried = mutant.model_copy(update={"result": "not_run", "killed_by": None})
+        if untried == candidate.mutant and mutant.result in ("killed", "not_built"):
+            return mutant
+    return None
+
+
+def _with_kept_tests(context: StageContext) -> Tree:
+    trace, drafting = context.trace, context.project.drafting()
+    if not (trace.generation and drafting):
+        return context.patched
+    return drafting.install(context.patched, kept_drafts(trace.generation.drafts, trace.tests))
+
+
+def _tests_that_fit(trace: Trace) -> Tests | None:
+    """None for all. A suite that would use up the budget gives way to the patch's own tests."""
+    suite_seconds = max((run.seconds for run in trace.runs if run.name == "submitted"), default=0)
+    own = tuple(t.id for t in trace.tests if t.origin in ("patch", "generated") and t.patched == "passed")
+    return own if own and suite_seconds > trace.budget.strength_seconds * _COVERAGE_SHARE else None

@@ -1,0 +1,60 @@
+"""The source that a patch changes."""
+
+from dataclasses import dataclass
+
+from patchwall_core.diff import FileDiff, Hunk, compare
+from patchwall_core.globs import matches
+from patchwall_core.privacy import is_private
+from patchwall_core.tree import LINK, SUBMODULE, Tree
+from patchwall_worker.project import Project
+from patchwall_worker.strength.source import Source
+from patchwall_worker.syntax import language_of
+
+_NOT_CODE = (
+    *("*.md", "*.rst", "*.txt", "*.adoc", "*.pyi", "*.d.ts", "/doc/", "/docs/", ".*", "/setup.py"),
+    *("README", "LICEN[CS]E", "COPYING", "AUTHORS", "CHANGES", "CHANGELOG", "NEWS", "NOTICE"),
+)
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    old: Source
+    new: Source
+    hunks: list[Hunk]
+    """Those that change more than layout, comments and logging."""
+    is_new: bool
+
+    @property
+    def code_lines(self) -> list[int]:
+        return [line for hunk in self.hunks for line in new_lines(hunk) if self.new.code([line])]
+
+
+def changed_source(project: Project, base: Tree, patched: Tree) -> list[ChangedFile]:
+    files = []
+    for diff in compare(base, patched, context=0):
+        if not _is_source(project, diff, patched):
+            continue
+        old_path = diff.old_path or diff.path
+        old = Source(old_path, base.read(old_path) if old_path in base else b"", diff.removed)
+        new = Source(diff.path, patched.read(diff.path), diff.added)
+        if hunks := [h for h in diff.hunks if old.code(old_lines(h)) != new.code(new_lines(h))]:
+            files.append(ChangedFile(old, new, hunks, is_new=old_path not in base))
+    return files
+
+
+def _is_source(project: Project, diff: FileDiff, patched: Tree) -> bool:
+    path = diff.path
+    if diff.binary or path not in patched or patched.entries[path].mode in (LINK, SUBMODULE):
+        return False
+    role, is_code = project.role(path), language_of(path) is not None
+    if role == "test" or (not is_code and (role == "mixed" or is_private(path))):
+        return False
+    return not matches(path.removeprefix(project.outer_path("")), _NOT_CODE)
+
+
+def old_lines(hunk: Hunk) -> range:
+    return range(hunk.old_start, hunk.old_start + hunk.old_count)
+
+
+def new_lines(hunk: Hunk) -> range:
+    return range(hunk.new_start, hunk.new_start + hunk.new_count)

@@ -1,0 +1,53 @@
+"""The strength stage's result, in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from patchwall_core.text import counted
+from patchwall_core.trace.strength import Line, Mutant, Strength
+from patchwall_core.trace.verdict import Attention
+
+_MOST_NOTES = 30
+
+
+def summary(strength: Strength) -> str:
+    if strength.covered is None:
+        coverage = "Coverage was not measured"
+    else:
+        lines = counted(strength.covered + len(strength.uncovered), "changed line")
+        coverage = f"The tests run {strength.covered} of {lines}"
+    results = Counter(mutant.result for mutant in strength.mutants)
+    tried = counted(results["killed"] + results["survived"], "mutant")
+    ending = "" if strength.completed else " The stage did not complete."
+    return f"{coverage}; {results['killed']} of {tried} killed.{ending}"
+
+
+def attention(strength: Strength) -> tuple[Attention, ...]:
+    uncovered = set(strength.uncovered)
+    survivors = [
+        _survivor(mutant)
+        for mutant in strength.mutants
+        if mutant.result == "survived" and Line(path=mutant.path, line=mutant.line) not in uncovered
+    ]
+    return (*survivors[:_MOST_NOTES], *list(_uncovered(strength.uncovered))[:_MOST_NOTES])
+
+
+def _survivor(mutant: Mutant) -> Attention:
+    if mutant.kind == "revert":
+        message = "No test notices when this hunk is undone."
+    else:
+        message = f"No test notices when `{mutant.before}` becomes `{mutant.after}`."
+    return Attention(kind="survivor", message=message, path=mutant.path, line=mutant.line)
+
+
+def _uncovered(lines: Sequence[Line]) -> Iterator[Attention]:
+    """One note for each run of lines."""
+    places = {(line.path, line.line) for line in lines}
+    for path, first in sorted(places):
+        if (path, first - 1) in places:
+            continue
+        last = first
+        while (path, last + 1) in places:
+            last += 1
+        what = "this changed line" if last == first else f"the changed lines {first} to {last}"
+        yield Attention(kind="uncovered", message=f"No test runs {what}.", path=path, line=first)

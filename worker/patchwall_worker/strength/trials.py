@@ -1,0 +1,87 @@
+"""Runs mutants against tests, under one deadline. None of these runs goes into the trace."""
+
+import time
+from collections.abc import Set
+from dataclasses import dataclass
+
+from patchwall_core.results import TestRun
+from patchwall_core.trace.evidence import RED
+from patchwall_core.trace.strength import Mutant, MutantResult
+from patchwall_core.tree import Tree
+from patchwall_worker.strength.coverage import Tests
+from patchwall_worker.strength.mutants import Candidate
+from patchwall_worker.toolchains.base import BuildRequest, TestRequest
+from patchwall_worker.workbench import Workbench
+
+HANG_FACTOR, HANG_MARGIN_SECONDS = 5, 3.0
+
+
+@dataclass(frozen=True)
+class _Control:
+    """How a choice of tests fares without a mutant. A test that needs its neighbours fails here too."""
+
+    passing: frozenset[str]
+    hang_seconds: float
+
+
+class Trials:
+    def __init__(self, workbench: Workbench, tree: Tree, deadline: float, flaky: Set[str]) -> None:
+        self._workbench, self._tree, self._deadline, self._flaky = workbench, tree, deadline, flaky
+        self._controls: dict[Tests | None, _Control | None] = {}
+
+    def judge(self, candidate: Candidate, tests: Tests | None) -> Mutant:
+        """`tests` is None for all tests."""
+        result, killed_by = ("survived", None) if tests == () else self._try(candidate, tests)
+        return candidate.mutant.model_copy(update={"result": result, "killed_by": killed_by})
+
+    def _try(self, candidate: Candidate, tests: Tests | None) -> tuple[MutantResult, str | None]:
+        control = self._control(tests)
+        if control is None:
+            return "not_run", None
+        if not control.passing:
+            return "survived", None
+        mutated = self._tree.with_files({candidate.source.path: candidate.content})
+        run, limit = self._run(
+            mutated, TestRequest(only=tests, stop_at=control.passing), control.hang_seconds
+        )
+        if run.status == "build_failed":
+            return "not_run" if run.stopped_by == "time" else "not_built", None
+        failed = [test for test in sorted(control.passing) if run.result(test).status in RED]
+        if candidate.mutant.kind == "revert" and failed and all(run.result(t).missing_name for t in failed):
+            return "not_built", None
+        if failed:
+            return "killed", failed[0]
+        if run.stopped_by == "time":
+            return ("killed", "a hang") if limit >= control.hang_seconds else ("not_run", None)
+        if run.status != "completed" and any(test not in run.results for test in control.passing):
+            return "killed", f"the {run.stopped_by} limit" if run.stopped_by else "a crash"
+        return "survived", None
+
+    def _control(self, tests: Tests | None) -> _Control | None:
+        if tests not in self._controls:
+            run, _ = self._run(self._tree, TestRequest(only=tests), self._left)
+            passing = {test for test, result in run.results.items() if result.status == "passed"}
+            control = _Control(
+                frozenset(passing - self._flaky), HANG_FACTOR * run.seconds + HANG_MARGIN_SECONDS
+            )
+            self._controls[tests] = control if run.status == "completed" else None
+        return self._controls[tests]
+
+    def _run(self, tree: Tree, request: TestRequest, seconds: float) -> tuple[TestRun, float]:
+        """The run, and the time that it was given. The build is timed apart: a slow one is no hang."""
+        workbench = self._workbench
+        if self._left <= 0:
+            return TestRun(status="build_failed", stopped_by="time"), 0
+        lenient = workbench.context.trace.evidence.base_tests_do_not_build
+        built = workbench.build(tree, BuildRequest(lenient=lenient), self._left)
+        if not built.ok:
+            return TestRun(status="build_failed", stopped_by=built.stopped_by), 0
+        limit, started = min(seconds, self._left), time.monotonic()
+        run = workbench.project.test(
+            workbench.project.shell(workbench.sandbox_for(tree), started + limit), tree, request
+        )
+        return run.model_copy(update={"seconds": time.monotonic() - started}), limit
+
+    @property
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
