@@ -32,7 +32,7 @@ UNUSABLE = {
 """Failures of one reply from an endpoint that works."""
 
 _FRAME = prompt_bound([Message("system", ""), Message("user", "")])
-_QUOTA_PAUSE_SECONDS = 600
+_QUOTA_PAUSE_SECONDS = 60
 _BACKOFF_SECONDS = 0.5
 _POLL_SECONDS = 0.1
 
