@@ -39,11 +39,14 @@ BUILT_IN = {
         r"insufficient_quota|credit.balance|exceeded your current quota|budget (has been )?exceeded",
     ),
     "rate_limited": _allow(
-        "the limit lifts after the wait", r"too many requests|rate.limit(ed| exceeded| reached)", retries=5
+        "the limit lifts after the wait",
+        r"too many requests|rate limit(ed| exceeded| reached)|rate_limit_e",
+        retries=5,
     ),
     "context_overflow": _once(
         "a shorter prompt may fit",
-        r"context.(length|size|window)|(prompt|input) is too long|too many (input )?tokens",
+        r"context (length|size|window)|context_length_exceeded|exceed_context_size",
+        r"(prompt|input) is too long|too many (input )?tokens",
     ),
     "lock": _stop(
         "something else holds a lock, and no edit frees it",
@@ -78,7 +81,10 @@ BUILT_IN = {
         r"unexpected end of (archive|stream|json input)|file (is )?truncated|incomplete ?read",
         r"short (read|write)|corrupt patch at line|hash sum mismatch",
     ),
-    "flake": _once("one local rerun tells a flake from a fault", r"\bflaky\b|passed on (retry|rerun)"),
+    "flake": _once(
+        "one local rerun tells a flake from a fault",
+        r"\b(is|was|marked( as)?|known|\d+) flaky\b|\[flaky\]|passed on (retry|rerun)",
+    ),
     "new_compiler_fact": _allow_if_changed(
         "a fresh compiler or test error is something to work from",
         r"\berror( ?\[?[A-Z]+\d+\]?)?: |\w(Error|Exception)(:|$)|undefined (reference|symbol)|: undefined: ",
