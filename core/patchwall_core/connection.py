@@ -3,8 +3,8 @@
 import random
 import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +21,7 @@ T = TypeVar("T")
 _AWAY = (408, 502, 503, 504)
 _SERVER_ERROR_TRIES = 5
 _LONGEST_PAUSE = 2.0
+_SILENT_STREAM_SECONDS = 20
 
 
 class Problem(Record):
@@ -119,6 +120,20 @@ class Connection:
                 ) from None
             raise _NotNow(str(error) or type(error).__name__) from None
 
+    def lines(self, path: str) -> Generator[str, None, None]:
+        """The lines of a stream that is opened again whenever it ends."""
+
+        def opened() -> tuple[ExitStack, Iterator[str]]:
+            with ExitStack() as held:
+                response = held.enter_context(self.stream("GET", path, timeout=_SILENT_STREAM_SECONDS))
+                return held.pop_all(), _lines_of(response)
+
+        while True:
+            held, lines = self.retrying(opened)
+            with suppress(_NotNow), held:
+                yield from lines
+            time.sleep(0.1)
+
     def retrying(self, action: Callable[[], T], patience: float | None = None) -> T:
         away_since, pause, server_errors = None, 0.05, 0
         while True:
@@ -166,7 +181,8 @@ def _checked(url: str) -> httpx.URL:
         parsed = httpx.URL()
     if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo:
         raise UsageError(
-            "PATCHWALL_SERVER_URL is not an HTTP address without a password. Write it as http://127.0.0.1:8750."
+            "PATCHWALL_SERVER_URL is not an HTTP address without a password. "
+            "Write it as http://127.0.0.1:8750."
         )
     return parsed
 
@@ -180,3 +196,11 @@ def _trust(url: httpx.URL, ca_bundle: Path | None) -> ssl.SSLContext:
         raise UsageError(
             f"PATCHWALL_CA_BUNDLE ({ca_bundle}) cannot be read: {error}. Name a PEM file."
         ) from None
+
+
+def _lines_of(response: httpx.Response) -> Iterator[str]:
+    """httpx's own `iter_lines` also breaks at Unicode's line separators, which JSON may hold."""
+    rest = ""
+    for text in response.iter_text():
+        *whole, rest = (rest + text).split("\n")
+        yield from whole

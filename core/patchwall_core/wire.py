@@ -1,18 +1,26 @@
 """The bodies and headers of a worker's HTTP calls, beside those in `orders`."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field
 
+from patchwall_core.errors import UsageError
 from patchwall_core.orders import Queue
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.calls import Denial, Settlement
 
-WORKER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 WORKER_HEADER = "Patchwall-Worker"
 PROTOCOL_HEADER = "Patchwall-Protocol"
 CLAIM_HEADER = "Patchwall-Claim"
 """A secret that the worker chose when it claimed the attempt. It makes a repeated claim harmless."""
+
+
+def checked_name(name: str, kind: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise UsageError(f"{name!r} cannot name a {kind}. Use up to 100 letters, digits, '.', '_' and '-'.")
+    return name
 
 
 class WorkerReport(Record):

@@ -1,0 +1,140 @@
+"""`patchwall keys` and `patchwall tenants`. They open the database, so no key can make another."""
+
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from patchwall_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from patchwall.service import Service
+
+app = typer.Typer()
+keys = typer.Typer(no_args_is_help=True, help="Make and revoke API keys, on the orchestrator's machine.")
+tenants = typer.Typer(no_args_is_help=True, help="Set tenants' token allowances and shares of the workers.")
+app.add_typer(keys, name="keys")
+app.add_typer(tenants, name="tenants")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one record per line.")]
+
+
+class Role(StrEnum):
+    submit = "submit"
+    read = "read"
+    admin = "admin"
+    worker = "worker"
+
+
+class Period(StrEnum):
+    day = "day"
+    week = "week"
+    month = "month"
+
+
+@keys.command()
+def create(
+    name: Annotated[str, typer.Argument(help="Whose key it is.")],
+    role: Annotated[Role, typer.Option()] = Role.submit,
+    tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose patches it sees.")] = "default",
+) -> None:
+    """Make a key and print it, once. Only its hash is stored.
+
+    \b
+    Example:
+      patchwall keys create nightly-agent --role submit --tenant payments
+    """
+    if not (name.strip() and name.isprintable() and len(name) <= 100):
+        raise UsageError("A key's name must be one line of up to 100 characters. Choose another.")
+    with _store() as service:
+        info, secret = service.keys.create(name, role.value, tenant)
+    print(f"Key {info.id} ({role.value}, tenant {tenant}). It is not shown again:", file=sys.stderr)
+    print(secret)
+
+
+@keys.command("list")
+def list_keys(as_json: AsJson = False) -> None:
+    """List the keys, without their secrets."""
+    from patchwall.cli.tables import ago, print_records
+
+    with _store() as service:
+        print_records(
+            service.keys.list(),
+            {
+                "Id": lambda key: key.id,
+                "Name": lambda key: key.name,
+                "Role": lambda key: key.role,
+                "Tenant": lambda key: key.tenant,
+                "Made": lambda key: ago(key.created_at),
+                "Revoked": lambda key: ago(key.revoked_at) if key.revoked_at else "",
+            },
+            as_json=as_json,
+            empty="There are no keys. `patchwall keys create NAME` makes one.",
+        )
+
+
+@keys.command()
+def revoke(key: Annotated[str, typer.Argument(metavar="ID_OR_NAME")]) -> None:
+    """Revoke a key. Its patches go on.
+
+    \b
+    Example:
+      patchwall keys revoke nightly-agent
+    """
+    with _store() as service:
+        print(f"Revoked key {service.keys.revoke(key).id}.")
+
+
+@tenants.command("set")
+def set_tenant(
+    name: str,
+    allowance: Annotated[
+        int | None, typer.Option(min=0, max=10**15, metavar="N", help="Tokens a period.")
+    ] = None,
+    no_allowance: Annotated[bool, typer.Option("--no-allowance", help="Lift the limit on tokens.")] = False,
+    period: Annotated[Period | None, typer.Option(help="In UTC (a month).")] = None,
+    weight: Annotated[int | None, typer.Option(min=1, max=1000, metavar="N", help="Its share (1).")] = None,
+) -> None:
+    """Change a tenant's settings. Those not given stay.
+
+    \b
+    Example:
+      patchwall tenants set payments --allowance 50000000 --period week --weight 3
+    """
+    from patchwall.accounts import Tenant
+    from patchwall_core.wire import checked_name
+
+    given = {"allowance": allowance, "period": period and period.value, "weight": weight}
+    changes = {key: value for key, value in given.items() if value is not None}
+    with _store() as service:
+        known = (t.model_dump(exclude={"used"}) for t in service.tenants.list() if t.name == name)
+        fields = next(known, {"name": checked_name(name, "tenant")}) | changes
+        service.tenants.set(Tenant.model_validate(fields | ({"allowance": None} if no_allowance else {})))
+    list_tenants()
+
+
+@tenants.command("list")
+def list_tenants(as_json: AsJson = False) -> None:
+    """List the tenants, with the tokens that each has used in its present period."""
+    from patchwall.cli.tables import print_records
+
+    with _store() as service:
+        print_records(
+            service.tenants.list(),
+            {
+                "Tenant": lambda tenant: tenant.name,
+                "Used": lambda tenant: f"{tenant.used:,}",
+                "Allowance": lambda t: "no limit" if t.allowance is None else f"{t.allowance:,} a {t.period}",
+                "Weight": lambda tenant: tenant.weight,
+            },
+            as_json=as_json,
+            empty="There are no tenants yet. A key's first patch makes its tenant.",
+        )
+
+
+def _store() -> "Service":
+    from patchwall.service import Service
+    from patchwall_core.settings import Settings
+
+    return Service.open(Settings.load())

@@ -1,0 +1,109 @@
+"""`patchwall list` and `patchwall cancel`, on the cluster if one is named and else on this machine."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from patchwall.cli import options
+
+if TYPE_CHECKING:
+    from patchwall.jobs import JobFilter, JobSummary, Ordering
+
+app = typer.Typer()
+
+State = StrEnum("State", ["queued", "running", "done"])
+Outcome = StrEnum("Outcome", ["verified", "unproven", "rejected", "error", "cancelled"])
+
+
+@app.command("list")
+def list_patches(
+    state: Annotated[State | None, typer.Option()] = None,
+    outcome: Annotated[Outcome | None, typer.Option()] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Such as regression.")] = None,
+    repo: Annotated[str | None, typer.Option(metavar="NAME", help="As traces name it.")] = None,
+    batch: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    labels: Annotated[list[str] | None, typer.Option("--label", metavar="KEY=VALUE")] = None,
+    for_review: Annotated[bool, typer.Option("--for-review", help="Verified patches first.")] = False,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="0 lists all.")] = 30,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one summary per line.")] = False,
+) -> None:
+    """List patches, newest first.
+
+    \b
+    Examples:
+      patchwall list --outcome verified --label agent=v2
+      patchwall list --batch nightly --limit 0 --json
+    """
+    from patchwall.cli.tables import ago, print_records
+    from patchwall.jobs import JobFilter
+
+    given = {"state": state, "outcome": outcome, "reason": reason, "repo": repo, "batch": batch}
+    wanted = JobFilter.model_validate(
+        {name: str(value) for name, value in given.items() if value} | {"labels": options.labels_from(labels)}
+    )
+    print_records(
+        islice(_matching(wanted, "review" if for_review else "newest"), limit or None),
+        {
+            "Id": lambda patch: patch.id,
+            "Patch": lambda patch: patch.name,
+            "Outcome": lambda patch: patch.outcome or patch.state,
+            "Reason": lambda patch: patch.reason or patch.stage or "",
+            "Submitted": lambda patch: ago(patch.submitted_at),
+        },
+        as_json=as_json,
+        empty="No patch matches.",
+    )
+
+
+@app.command()
+def cancel(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, or the start of each.")],
+) -> None:
+    """Withdraw patches and kill their sandboxes. One that has ended keeps its verdict.
+
+    \b
+    Example:
+      patchwall cancel 3f9c
+    """
+    from contextlib import ExitStack
+    from functools import partial
+
+    from patchwall.jobs import LOCAL
+    from patchwall_core.settings import Settings
+
+    settings = Settings.load()
+    with ExitStack() as held:
+        if settings.server_url:
+            from patchwall.client import Client
+
+            cancelled = map(held.enter_context(Client.from_settings(settings)).cancel, ids)
+        else:
+            from patchwall.service import Service
+
+            cancelled = map(partial(held.enter_context(Service.open(settings)).cancel, LOCAL), ids)
+        for trace in cancelled:
+            outcome = trace.verdict.outcome if trace.verdict else trace.state
+            print(f"{trace.id}  {outcome if outcome == 'cancelled' else f'had already ended as {outcome}'}")
+
+
+def _matching(wanted: "JobFilter", order: "Ordering") -> Iterator["JobSummary"]:
+    from patchwall.jobs import LOCAL
+    from patchwall_core.settings import Settings
+
+    settings = Settings.load()
+    if settings.server_url:
+        from patchwall.client import Client
+
+        with Client.from_settings(settings) as client:
+            yield from client.patches(wanted, order=order)
+        return
+    from patchwall.service import Service
+
+    with Service.open(settings) as service:
+        page = service.list(LOCAL, wanted, order=order)
+        yield from page.items
+        while page.next:
+            yield from (page := service.list(LOCAL, wanted, order=order, cursor=page.next)).items

@@ -1,0 +1,99 @@
+"""`patchwall submit`: hand patches to a cluster, and do not wait."""
+
+import sys
+from itertools import tee
+from typing import Annotated
+
+import typer
+
+from patchwall.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def submit(
+    patches: Annotated[
+        list[str],
+        typer.Argument(metavar="PATCH...", help="Patch files, folders of them, or - for standard input."),
+    ],
+    repo: options.Repo = ".",
+    base: options.Base = "HEAD",
+    claim: options.Claim = None,
+    config: options.ConfigFile = None,
+    tokens: options.Tokens = None,
+    build_seconds: options.BuildSeconds = None,
+    test_seconds: options.TestSeconds = None,
+    no_model: options.NoModel = False,
+    quick: options.Quick = False,
+    hidden: options.Hidden = None,
+    checks: options.Checks = None,
+    labels: options.Labels = None,
+    refactoring: Annotated[bool, typer.Option("--refactoring", help="No behaviour should change.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Have the model mend a rejected patch.")] = False,
+    parent: Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")] = None,
+    priority: Annotated[int, typer.Option(min=-100, max=100, metavar="N", help="Higher runs first.")] = 0,
+    batch: Annotated[str | None, typer.Option(metavar="NAME", help="For `patchwall list --batch`.")] = None,
+    webhook: Annotated[str | None, typer.Option(metavar="URL", help="Told when each patch ends.")] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The same command with this key submits nothing twice.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Submit patches to the cluster at PATCHWALL_SERVER_URL, and print their ids.
+
+    Exit status: 0 all accepted, 2 some refused. `patchwall verify` also waits for the verdicts.
+
+    \b
+    Examples:
+      patchwall submit fix.diff --repo shop --claim "Totals round half up"
+      patchwall submit patches/ --repo shop --batch nightly --label agent=v2
+    """
+    from patchwall import inputs
+    from patchwall.client import Client, Submission, Trace
+    from patchwall.configuration import read_toml
+    from patchwall_core.logging import configure_logging
+    from patchwall_core.settings import Settings
+    from patchwall_core.text import one_line
+
+    settings = Settings.load()
+    configure_logging(settings.log_level or "warning")
+    template = Submission(
+        patch=b"",
+        repo=repo,
+        base=base,
+        claim=claim,
+        refactoring=refactoring,
+        labels=options.labels_from(labels),
+        priority=priority,
+        batch=batch,
+        parent=parent,
+        config=read_toml(config) if config else None,
+        hidden=inputs.read_hidden(hidden or (), checks or ()),
+        overrides=options.overrides_from(
+            tokens=tokens,
+            build_seconds=build_seconds,
+            test_seconds=test_seconds,
+            no_model=no_model,
+            quick=quick,
+            repair=repair,
+        ),
+    )
+    submissions, copies = tee(
+        submission.model_copy(update={"idempotency_key": idempotency_key and f"{idempotency_key}/{place}"})
+        for place, submission in enumerate(inputs.from_paths(patches, template))
+    )
+    refused = False
+    with Client.from_settings(settings) as client:
+        for result, submission in zip(client.submit_many(submissions, webhook=webhook), copies, strict=True):
+            if isinstance(result, Trace):
+                print(
+                    result.model_dump_json() if as_json else f"{result.id}  {one_line(result.name)}",
+                    flush=True,
+                )
+            else:
+                refused = True
+                print(
+                    f"patchwall: {one_line(submission.name)}: {one_line(str(result), 1000)}", file=sys.stderr
+                )
+    raise typer.Exit(2 if refused else 0)

@@ -1,0 +1,13 @@
+"""A typed client of the API.
+
+with Client("http://127.0.0.1:8750", key) as client:
+    trace = client.submit(Submission(patch=diff, repo="shop", claim="Rounds totals half up"))
+    print(client.wait(trace.id).verdict)
+"""
+
+from patchwall.client.client import Client
+from patchwall_core.connection import Problem, Refused, Unreachable
+from patchwall_core.submission import Submission
+from patchwall_core.trace import Trace
+
+__all__ = ["Client", "Problem", "Refused", "Submission", "Trace", "Unreachable"]

@@ -1,0 +1,202 @@
+"""Each method is one route. All are safe to repeat, and are repeated through an outage."""
+
+import math
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from pydantic import TypeAdapter
+
+from patchwall.accounts import Registration, WorkerStatus
+from patchwall.api.schemas import (
+    BatchReply,
+    BatchRequest,
+    DismissRequest,
+    Identity,
+    PatchRequest,
+    RepositoryInfo,
+    SubmitRequest,
+    TaskRequest,
+)
+from patchwall.client.bases import Bases
+from patchwall.client.following import follow
+from patchwall.jobs import JobFilter, JobSummary, Ordering, Page
+from patchwall_core.connection import Connection, Refused
+from patchwall_core.errors import UsageError
+from patchwall_core.settings import Settings
+from patchwall_core.submission import Submission
+from patchwall_core.trace import Trace
+
+_PATCHES_IN_A_REQUEST = 50
+_LONGEST_POLL = 30
+
+
+class Client:
+    """Raises Refused for a 4xx answer, and Unreachable after `patience` seconds of outage. Thread safe."""
+
+    def __init__(
+        self,
+        url: str,
+        key: str,
+        *,
+        ca_bundle: Path | None = None,
+        patience: float = 300,
+        home: Path | None = None,
+    ) -> None:
+        self._connection = Connection(url, key, ca_bundle=ca_bundle, patience=patience)
+        self._bases = Bases(self._connection, home, lambda: self.identity, self.repositories)
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        if not settings.server_url:
+            raise UsageError(
+                "This needs a cluster. Set PATCHWALL_SERVER_URL to where `patchwall serve` listens."
+            )
+        if not settings.api_key:
+            raise UsageError("PATCHWALL_SERVER_URL is set, but PATCHWALL_API_KEY is not. Set it to your key.")
+        key = settings.api_key.get_secret_value()
+        return cls(settings.server_url, key, ca_bundle=settings.ca_bundle, home=settings.home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._bases.close()
+        self._connection.close()
+
+    @cached_property
+    def identity(self) -> Identity:
+        return Identity.model_validate_json(self._get("/v1/me"))
+
+    def submit(self, submission: Submission, *, fresh: bool = False, webhook: str | None = None) -> Trace:
+        """With an admin key, `submission.repo` may be a local path or any URL: its base is uploaded once."""
+        body = SubmitRequest.of(self._ready(submission), fresh=fresh, webhook=webhook)
+        return Trace.model_validate_json(self._connection.request("POST", "/v1/patches", body).content)
+
+    def submit_many(
+        self, submissions: Iterable[Submission], *, fresh: bool = False, webhook: str | None = None
+    ) -> Iterator[Trace | UsageError]:
+        """A trace or a refusal for each, in order. They are sent as the result is read."""
+        batch, limits = secrets.token_hex(6), self.identity.limits
+        pending: list[PatchRequest] = []
+        size = 0
+
+        def send() -> Iterator[Trace | UsageError]:
+            if pending:
+                body = BatchRequest(patches=pending, fresh=fresh, webhook=webhook)
+                pending.clear()
+                answer = self._connection.request("POST", "/v1/batches", body).content
+                for item in BatchReply.model_validate_json(answer).items:
+                    yield item if isinstance(item, Trace) else Refused(item)
+
+        for submission in submissions:
+            try:
+                ready = self._ready(submission.model_copy(update={"batch": submission.batch or batch}))
+            except UsageError as refused:
+                yield from send()
+                yield refused
+                continue
+            added = len((request := PatchRequest.of(ready)).model_dump_json())
+            full = len(pending) >= min(_PATCHES_IN_A_REQUEST, limits.max_batch_patches)
+            if full or size + added > limits.max_batch_mb * 2**20 * 0.9:
+                yield from send()
+            size = size + added if pending else added
+            pending.append(request)
+        yield from send()
+
+    def solve(self, submission: Submission, task: str, paths: Sequence[str] = ()) -> Trace:
+        """Start the first round of a repair loop. `submission.patch` is empty."""
+        body = TaskRequest.of(self._ready(submission), task=task, paths=paths)
+        return Trace.model_validate_json(self._connection.request("POST", "/v1/tasks", body).content)
+
+    def get(self, patch_id: str) -> Trace:
+        return Trace.model_validate_json(self._get(_path(patch_id)))
+
+    def wait(self, patch_id: str, timeout: float | None = None) -> Trace:
+        """The ended trace, or the trace so far once `timeout` seconds have passed."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            seconds = max(0, min(deadline - time.monotonic(), _LONGEST_POLL))
+            trace = Trace.model_validate_json(self._get(_path(patch_id), wait=round(seconds, 3)))
+            if trace.state == "done" or time.monotonic() >= deadline:
+                return trace
+
+    def follow(self, patch_ids: Iterable[str]) -> Iterator[Trace]:
+        """Each patch's trace now and after each change, until all have ended. Takes whole ids."""
+        return follow(self._connection, self.get, patch_ids)
+
+    def cancel(self, patch_id: str) -> Trace:
+        return Trace.model_validate_json(
+            self._connection.request("POST", f"{_path(patch_id)}/cancel").content
+        )
+
+    def patches(self, wanted: JobFilter | None = None, *, order: Ordering = "newest") -> Iterator[JobSummary]:
+        """Every patch that matches, fetched a page at a time."""
+        wanted = wanted or JobFilter()
+        query = wanted.model_dump(mode="json", exclude_none=True, exclude={"labels"})
+        query |= {
+            "label": [f"{key}={value}" for key, value in wanted.labels.items()],
+            "order": order,
+            "limit": 200,
+        }
+        while True:
+            page = Page.model_validate_json(self._get("/v1/patches", **query))
+            yield from page.items
+            if page.next is None:
+                return
+            query["cursor"] = page.next
+
+    def diff(self, patch_id: str) -> bytes:
+        return self._get(f"{_path(patch_id)}/diff")
+
+    def logs(self, patch_id: str) -> str:
+        return self._get(f"{_path(patch_id)}/logs").decode()
+
+    def generated_tests(self, patch_id: str) -> bytes:
+        return self._get(f"{_path(patch_id)}/generated-tests")
+
+    def dismiss(self, patch_id: str, finding: str, reason: str) -> None:
+        self._connection.request(
+            "POST", f"{_path(patch_id)}/dismissals", DismissRequest(finding=finding, reason=reason)
+        )
+
+    def repositories(self) -> list[RepositoryInfo]:
+        return TypeAdapter(list[RepositoryInfo]).validate_json(self._get("/v1/repos"))
+
+    def register(self, registration: Registration) -> None:
+        self._connection.request("POST", "/v1/repos", registration)
+
+    def unregister(self, name: str) -> None:
+        self._connection.request("DELETE", f"/v1/repos/{_segment(name)}")
+
+    def upload(self, name: str, source: str, revision: str = "HEAD") -> str:
+        """Make a base of a local repository the newest of the registered one. Gives its commit."""
+        return self._bases.upload(name, source, revision)
+
+    def workers(self) -> list[WorkerStatus]:
+        return TypeAdapter(list[WorkerStatus]).validate_json(self._get("/v1/workers"))
+
+    def _ready(self, submission: Submission) -> Submission:
+        repo, base = self._bases.on_the_cluster(submission.repo, submission.base)
+        key = submission.idempotency_key or secrets.token_hex(16)
+        return submission.model_copy(update={"repo": repo, "base": base, "idempotency_key": key})
+
+    def _get(self, path: str, **query: Any) -> bytes:
+        return self._connection.request("GET", path, params=query).content
+
+
+def _segment(text: str) -> str:
+    if not text.strip("."):
+        raise UsageError(f"{text!r} names nothing. Give an id or a name.")
+    return quote(text, safe="", errors="replace")
+
+
+def _path(patch_id: str) -> str:
+    return f"/v1/patches/{_segment(patch_id)}"

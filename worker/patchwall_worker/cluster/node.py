@@ -1,0 +1,189 @@
+"""The life of `patchwall worker`: check in, take work until told to stop, drain, and leave."""
+
+import fcntl
+import math
+import secrets
+import signal
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import structlog
+from pydantic import Field
+
+from patchwall_core.connection import Connection, Unreachable
+from patchwall_core.errors import AttemptLost, Fault, UsageError
+from patchwall_core.files import write_atomically
+from patchwall_core.orders import PROTOCOL, Queue
+from patchwall_core.settings import Settings
+from patchwall_core.version import VERSION
+from patchwall_core.wire import PROTOCOL_HEADER, WORKER_HEADER, WorkerReport
+from patchwall_worker.cluster.attempt import HttpAttempt
+from patchwall_worker.cluster.broker import check_broker, create_celery
+from patchwall_worker.cluster.lanes import Lane
+from patchwall_worker.cluster.trees import TreeCache
+from patchwall_worker.execute import execute
+from patchwall_worker.model.endpoints import model_identity
+from patchwall_worker.sandbox.pool import SandboxPool, choose_backend
+
+_CHECK_IN_SECONDS = 3
+_REAP_SECONDS = 30
+_PATIENCE_WHILE_DRAINING = 60
+log = structlog.get_logger()
+
+
+class WorkerSettings(Settings):
+    tree_cache_mb: int = Field(default=2048, ge=0)
+
+
+def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | None = None) -> None:
+    if not (settings.server_url and settings.worker_key and settings.broker_url):
+        missing = [n for n in ("server_url", "worker_key", "broker_url") if not getattr(settings, n)]
+        names = " and ".join(f"PATCHWALL_{variable.upper()}" for variable in missing)
+        raise UsageError(f"A worker needs {names}. docs/cluster.md says how to set a cluster up.")
+    broker_url = settings.broker_url.get_secret_value()
+    check_broker(create_celery(broker_url, settings.ca_bundle))
+    with ExitStack() as held:
+        folder, usual_name = held.enter_context(_own_folder(settings.home / "workers"))
+        report = WorkerReport(
+            name=name or usual_name,
+            slots=slots,
+            model=model_identity(),
+            version=VERSION,
+            backend=choose_backend(None) if slots["sandbox"] else None,
+        )
+        connection = Connection(
+            settings.server_url,
+            settings.worker_key.get_secret_value(),
+            ca_bundle=settings.ca_bundle,
+            patience=math.inf,
+            headers={WORKER_HEADER: report.name, PROTOCOL_HEADER: str(PROTOCOL)},
+        )
+        node = Node(
+            report,
+            held.enter_context(closing(connection)),
+            held.enter_context(closing(TreeCache(folder / "trees", settings.tree_cache_mb * 2**20))),
+            held.enter_context(SandboxPool(settings.home, owner=report.name, progress=_note)),
+        )
+        node.run(
+            [
+                Lane(
+                    create_celery(broker_url, settings.ca_bundle), queue, size, report.name, node.run_attempt
+                )
+                for queue, size in slots.items()
+                if size
+            ]
+        )
+
+
+class Node:
+    def __init__(
+        self, report: WorkerReport, connection: Connection, trees: TreeCache, sandboxes: SandboxPool
+    ) -> None:
+        self._report, self._connection, self._trees, self._sandboxes = report, connection, trees, sandboxes
+        self._signals: SimpleQueue[int] = SimpleQueue()  # The one queue that a signal handler may use.
+        self._running: set[threading.Thread] = set()
+
+    def run(self, lanes: list[Lane]) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda received, _: self._signals.put(received))
+        structlog.contextvars.bind_contextvars(worker=self._report.name)
+        while not self._check_in():
+            if self._signalled(1):
+                return
+        threading.Thread(target=self._reap_for_ever, name="reaper", daemon=True).start()
+        for lane in lanes:
+            lane.start()
+        log.info("worker_ready", slots=self._report.slots, backend=self._report.backend)
+        try:
+            while not self._signalled(_CHECK_IN_SECONDS):
+                if not all(lane.is_alive() for lane in lanes):
+                    raise Fault("A Celery consumer of this worker has died.", "Start the worker again.")
+                self._check_in()
+        finally:
+            self._drain(lanes)
+
+    def run_attempt(self, attempt_id: str) -> None:
+        """What each Celery task does."""
+        self._running.add(threading.current_thread())
+        with structlog.contextvars.bound_contextvars(worker=self._report.name):
+            try:
+                if not self._report.draining:  # Otherwise the orchestrator will offer it to another worker.
+                    attempt = HttpAttempt(self._connection, self._trees, attempt_id)
+                    with self._trees.holding(attempt.order.trace.inputs.base_tree):
+                        execute(attempt, self._sandboxes)
+            except AttemptLost:
+                log.debug("message_ignored", attempt_id=attempt_id)
+            except Exception:  # The lease runs out, and the attempt is dispatched again.
+                log.exception("attempt_failed", attempt_id=attempt_id)
+            finally:
+                self._running.discard(threading.current_thread())
+
+    def _drain(self, lanes: list[Lane]) -> None:
+        self._report = self._report.model_copy(update={"draining": True})
+        self._connection.patience = _PATIENCE_WHILE_DRAINING
+        log.info("worker_draining", running=len(self._running))
+        for lane in lanes:
+            lane.stop_taking()
+        for tick in count():
+            if not self._running:
+                break
+            if tick % (_CHECK_IN_SECONDS * 10) == 0:
+                with suppress(UsageError):
+                    self._check_in()
+            if self._signalled(0.1):
+                # Dying by the signal reports no result, and the sandboxes end with their worker.
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTERM)
+        with suppress(Unreachable, UsageError):
+            self._connection.request("POST", "/worker/leave", patience=0, timeout=5)
+        log.info("worker_stopped")
+
+    def _check_in(self) -> bool:
+        """Raises UsageError if the orchestrator refuses this worker's key or version."""
+        try:
+            self._connection.request("POST", "/worker/check-in", self._report, patience=0, timeout=5)
+        except Unreachable as away:
+            log.warning("orchestrator_away", cause=away.message)
+            return False
+        return True
+
+    def _signalled(self, seconds: float) -> bool:
+        try:
+            return bool(self._signals.get(timeout=seconds))
+        except Empty:
+            return False
+
+    def _reap_for_ever(self) -> None:
+        while self._report.backend == "docker":
+            try:
+                if removed := self._sandboxes.reap():
+                    log.info("containers_reaped", count=removed, worker=self._report.name)
+            except Exception as error:
+                log.warning("reaping_failed", cause=repr(error), worker=self._report.name)
+            time.sleep(_REAP_SECONDS)
+
+
+@contextmanager
+def _own_folder(parent: Path) -> Iterator[tuple[Path, str]]:
+    """The first that no live worker holds. One that starts again so gets its cache and its name back."""
+    for number in count(1):
+        (folder := parent / str(number)).mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            if not (folder / "id").exists():
+                write_atomically(folder / "id", secrets.token_hex(3).encode())
+            yield folder, f"{socket.gethostname()[:60]}-{(folder / 'id').read_text()}"
+            return
+
+
+def _note(text: str) -> None:
+    log.info("preparing", note=text)
