@@ -175,7 +175,7 @@ def _applied(patch: bytes, tree: Tree, folders: Sequence[str]) -> Applied:
     try:
         return apply_patch(patch, tree, folders)
     except BadPatch as bad:
-        if bad.reason == "does_not_apply" and b"\n version https://git-lfs" in patch.replace(b"\0", b""):
+        if bad.reason == "does_not_apply" and b"\n version https://git-lfs" in patch:
             raise BadPatch(
                 bad.reason,
                 "The patch changes a pointer of Git LFS, and does not hold the file's content.",

@@ -10,7 +10,7 @@ from patchwall_core.diff.limits import MAX_FILES, MAX_LINES, MAX_PATCH_BYTES, Ef
 from patchwall_core.diff.lines import split_lines
 from patchwall_core.diff.mail import commits
 from patchwall_core.diff.parser import parse_unified
-from patchwall_core.diff.paths import Locator
+from patchwall_core.diff.paths import Locator, folders_of
 from patchwall_core.diff.sections import Repairs, Section, malformed
 from patchwall_core.diff.transport import unwrap
 from patchwall_core.errors import BadPatch
@@ -94,17 +94,25 @@ def _patched(series: list[list[Section]], base: Tree, folders: Sequence[str], re
 
 
 def _likeliest_first(series: list[list[Section]], base: Tree, folders: Sequence[str]) -> list[str]:
-    """Git writes paths from the root, and other tools from the folder that they run in."""
-    if not (inner := [folder for folder in dict.fromkeys(folders) if folder]):
-        return [""]
-    noted = Repairs()
-    sections = [section for commit in Locator(base, "", noted).locate(series) for section in commit]
-    existing = [section for section in sections if section.action != "create"]
-    if not noted and any(section.new.startswith(f"{folder}/") for folder in inner for section in sections):
+    """By how many paths make sense there. Git writes them from the root, other tools from where they run."""
+    written = [section for commit in series for section in commit]
+    inner = [folder for folder in dict.fromkeys(folders) if folder]
+    if not inner or any(len(section.new_blob) == 40 for section in written):  # as `unified` writes ids
         return ["", *inner]
-    if existing and not noted and all(section.from_git and section.old in base for section in existing):
-        return ["", *inner]
-    return [*inner, ""]
+    known = folders_of(base.entries)
+
+    def doubts(folder: str) -> tuple[int, int]:
+        noted = Repairs()
+        located = [section for commit in Locator(base, folder, noted).locate(series) for section in commit]
+        strange = sum(
+            section.new.rpartition("/")[0] not in known
+            if section.action == "create"
+            else section.old not in base
+            for section in located
+        )
+        return strange, len(noted) - bool(folder)
+
+    return sorted(["", *inner] if all(section.from_git for section in written) else [*inner, ""], key=doubts)
 
 
 def _summary(diff: FileDiff) -> FileChange:

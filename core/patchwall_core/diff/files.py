@@ -8,6 +8,7 @@ from patchwall_core.diff import binary
 from patchwall_core.diff.comparison import diffed
 from patchwall_core.diff.editing import edit
 from patchwall_core.diff.limits import Effort
+from patchwall_core.diff.paths import folders_of
 from patchwall_core.diff.placement import AlreadyThere
 from patchwall_core.diff.sections import Repairs, Section, inapplicable, malformed
 from patchwall_core.errors import BadPatch
@@ -39,7 +40,7 @@ class Workspace:
 
     def tree(self) -> Tree:
         added = {path for path in self._written if path in self._entries and path not in self._base}
-        folders = _folders(self._entries) if added else set()
+        folders = folders_of(self._entries) if added else set()
         if clash := min(folders & self._entries.keys(), default=None):
             kind = {LINK: "link", SUBMODULE: "submodule"}.get(self._entries[clash].mode, "file")
             raise inapplicable(
@@ -153,14 +154,6 @@ class Workspace:
             self._entries[path] = entry
         else:
             self._entries.pop(path, None)
-
-
-def _folders(paths: dict[str, Entry]) -> set[str]:
-    folders = {""}
-    for path in paths:
-        while (path := path.rpartition("/")[0]) not in folders:
-            folders.add(path)
-    return folders
 
 
 def _already(section: Section, what: str) -> BadPatch:

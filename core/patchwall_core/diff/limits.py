@@ -34,11 +34,10 @@ def oversized(chunks: Iterable[bytes]) -> BadPatch:
             sizes[path] += match.start() - start
             path, start = match[1][:MAX_PATH_BYTES] if len(sizes) < 100_000 else b"", match.start()
         sizes[path] += len(text) - start
-    total = sum(sizes.values())
     del sizes[b""]
     largest = [f"{one_line(p.decode(errors='replace'))} ({_size(n)})" for p, n in sizes.most_common(3)]
     named = f"; its largest paths are {', '.join(largest)}" if largest else ""
-    return too_large(f"The patch is {_size(total)}, over the limit of {_size(MAX_PATCH_BYTES)}{named}.")
+    return too_large(f"The patch is over the limit of {_size(MAX_PATCH_BYTES)}{named}.")
 
 
 def _size(count: int) -> str:

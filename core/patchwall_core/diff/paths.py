@@ -1,7 +1,7 @@
 """Turns the names in a patch into paths of the tree, whatever prefix they carry."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from patchwall_core.diff.limits import MAX_PATH_BYTES, MAX_PATH_DEPTH
@@ -36,6 +36,14 @@ def _check_length(path: str) -> None:
             f"{MAX_PATH_DEPTH} folders, or 255 bytes for one name.",
             "Shorten it.",
         )
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    folders = {""}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) not in folders:
+            folders.add(path)
+    return folders
 
 
 class Locator:

@@ -32,7 +32,8 @@ def import_commit(source: Source, commit: str, store: ObjectStore) -> Imported:
     return Imported(store.write(tree), complete)
 
 
-def read_commit(source: Source, commit: str, store: ObjectStore, nesting: int = 0) -> Tree:
+def read_files(source: Source, commit: str, store: ObjectStore) -> Tree:
+    """The files of a commit or a tree, without those of its submodules."""
     entries = {}
     for row in source.git("ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
         facts, _, path = row.partition(b"\t")
@@ -43,13 +44,23 @@ def read_commit(source: Source, commit: str, store: ObjectStore, nesting: int = 
         # Without a search for deltas, git mostly copies what it has already compressed.
         ids = "".join(f"{blob}\n" for blob in lacking).encode()
         store.unpack(source.output("pack-objects", "--stdout", "--quiet", "--window=0", stdin=ids))
-    tree = lfs.with_contents(Tree(entries, store.read_blob), source)
-    for name, entry in entries.items():
+    return lfs.with_contents(Tree(entries, store.read_blob), source)
+
+
+def read_commit(source: Source, commit: str, store: ObjectStore, nesting: int = 0) -> Tree:
+    tree = read_files(source, commit, store)
+    for path, entry in tree.entries.items():
         if entry.mode == SUBMODULE and nesting < _MAX_NESTING:
-            inner = _submodule(source, commit, name, entry.blob)
-            if inner:
-                tree = mounted(tree, name, read_commit(inner, entry.blob, store, nesting + 1))
+            tree = with_submodule(tree, path, source, commit, store, nesting)
     return tree
+
+
+def with_submodule(
+    tree: Tree, path: str, parent: Source, commit: str, store: ObjectStore, nesting: int = 0
+) -> Tree:
+    wanted = tree.entries[path].blob
+    inner = _submodule(parent, commit, path, wanted)
+    return mounted(tree, path, read_commit(inner, wanted, store, nesting + 1)) if inner else tree
 
 
 def mounted(tree: Tree, path: str, inner: Tree) -> Tree:

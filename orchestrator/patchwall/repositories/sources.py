@@ -37,6 +37,7 @@ class Source:
     url: str | None = field(default=None, repr=False)
     """What a mirror is fetched from. It is never written down."""
     has_work_tree: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     def git(self, *args: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
         variables = {**self._location, **(variables or {})}
@@ -44,7 +45,7 @@ class Source:
 
     @property
     def _location(self) -> dict[str, str]:
-        return {} if self.has_work_tree else {"GIT_DIR": "."}
+        return {**self.variables, **({} if self.has_work_tree else {"GIT_DIR": "."})}
 
     def output(self, *args: str, stdin: bytes) -> Iterator[bytes]:
         """For output that may be too large for memory."""
