@@ -193,6 +193,7 @@ def verdict_of(
 def _attention(trace: Trace) -> tuple[Attention, ...]:
     notes = list(trace.attention)
     if declared := trace.inputs.declared_changes:
-        message = f"The submitter declares changed expectations, which lifts nothing: {one_line(', '.join(declared))}"
+        names = one_line(", ".join(declared))
+        message = f"The submitter declares changed expectations, which lifts nothing: {names}"
         notes.append(Attention(kind="declared_change", message=message))
     return tuple(sorted(notes, key=lambda note: note.kind in _LESSER_NOTES))

@@ -1,7 +1,7 @@
 """Traces for people. Untrusted text goes through `printable`, and is never read as markup."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
 from rich.console import Console, RenderableType
@@ -9,6 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from patchwall.cli.findings import print_review
 from patchwall_core.objections import objection
 from patchwall_core.text import counted, one_line, printable
 from patchwall_core.trace import Trace
@@ -32,6 +33,14 @@ def terminal() -> Console:
     return console
 
 
+def print_batch(traces: Iterable[Trace]) -> None:
+    console, summary = terminal(), Summary()
+    for trace in traces:
+        print_trace(console, trace)
+        summary.add(trace)
+    summary.print(console)
+
+
 def print_trace(console: Console, trace: Trace, *, full: bool = False) -> None:
     verdict = trace.verdict
     outcome = verdict.outcome if verdict else trace.state
@@ -50,7 +59,14 @@ def print_trace(console: Console, trace: Trace, *, full: bool = False) -> None:
             console.print(Text("\n").join(Text("  ") + line for line in part.split()), soft_wrap=True)
         else:
             console.print(Padding(part, (0, 0, 0, 4), expand=False))
+    if full and trace.review:
+        print_review(console, trace.review)
     console.print()
+
+
+def print_logs(console: Console, trace: Trace) -> None:
+    for name, log in ((part.name, part.log) for part in (*trace.stages, *trace.runs) if part.log):
+        console.print(_labelled("Log", name), _quoted(log), sep="\n", soft_wrap=True)
 
 
 def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:

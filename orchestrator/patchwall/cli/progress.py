@@ -23,6 +23,10 @@ class Progress:
         self._done, self._note = 0, ""
         self._live = self._make_live() if live else None
 
+    @property
+    def is_live(self) -> bool:
+        return self._live is not None
+
     def __enter__(self) -> Self:
         if self._live:
             self._live.start()

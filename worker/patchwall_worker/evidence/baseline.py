@@ -7,8 +7,9 @@ import zlib
 
 from patchwall_core.errors import BaseBroken
 from patchwall_core.results import TestRun
+from patchwall_core.trace.evidence import RED
 from patchwall_core.version import code_version
-from patchwall_worker.evidence.failures import limit_setting
+from patchwall_worker.evidence.failures import decisive_line, limit_setting
 from patchwall_worker.toolchains.base import TestRequest
 from patchwall_worker.workbench import Workbench
 
@@ -45,3 +46,18 @@ def _run(bench: Workbench) -> TestRun:
             run.log,
         )
     return run
+
+
+def require_working_base(baseline: TestRun, submitted: TestRun) -> None:
+    """When no test passes on either tree, the set-up is at fault and not the patch."""
+    counts = baseline.counts()
+    base_works = counts.get("passed") or counts.get("failed")
+    has_no_tests = baseline.status == "completed" and not counts.get("error")
+    if base_works or has_no_tests or submitted.counts().get("passed"):
+        return
+    errors = [*baseline.unloaded.values(), *(r.message for r in baseline.results.values() if r.status in RED)]
+    raise BaseBroken(
+        f"No test runs on the base: {decisive_line(errors[0] if errors else baseline.log)}",
+        "Run `patchwall init` to try the set-up, and add what it lacks to [environment] in patchwall.toml.",
+        baseline.log,
+    )

@@ -28,13 +28,12 @@ def limit_setting(step: Step, limit: Limit, config: Config) -> str:
 
 
 def past_limit(step: Step, limit: Limit, config: Config, log: str) -> StageResult:
-    what = "build" if step == "build" else "test run"
+    what, setting = "build" if step == "build" else "test run", limit_setting(step, limit, config)
     return StageResult(
         status="failed",
         reason=f"{step}_timeout" if limit == "time" else "resource_limit",
-        summary=f"With the patch, the {what} passes its {limit} limit ({limit_setting(step, limit, config)}), "
-        "which the base keeps.",
-        advice="Look for a loop that never ends or for unbounded growth. If the cost is meant, raise the limit.",
+        summary=f"With the patch, the {what} passes its {limit} limit ({setting}), which the base keeps.",
+        advice="Look for an endless loop or unbounded growth. If the cost is meant, raise the limit.",
         log=log,
     )
 

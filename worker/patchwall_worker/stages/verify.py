@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from patchwall_core.errors import BaseBroken
 from patchwall_core.objections import REJECTING, objection
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED, TestRecord
 from patchwall_worker.context import StageContext
-from patchwall_worker.evidence.baseline import baseline_run
+from patchwall_worker.evidence.baseline import baseline_run, require_working_base
 from patchwall_worker.evidence.comparison import Comparison
 from patchwall_worker.evidence.failures import decisive_line, environment_changed, past_limit
 from patchwall_worker.evidence.hidden import run_hidden
@@ -54,7 +53,7 @@ def _compare(
     runs = Comparison(bench, baseline, hurry=hurry)
     if failure := _failed_as_a_whole(runs):
         return runs, [], failure
-    _require_working_base(baseline, runs.submitted.run)
+    require_working_base(baseline, runs.submitted.run)
     runs.complete()
     superseded = bench.context.attempt.order.hidden.files
     # A hidden file takes the place of the base's and the patch's versions of its tests.
@@ -90,21 +89,6 @@ def _failed_as_a_whole(runs: Comparison) -> StageResult | None:
                 log=run.log,
             )
     return None
-
-
-def _require_working_base(baseline: TestRun, submitted: TestRun) -> None:
-    """When no test passes on either tree, the set-up is at fault and not the patch."""
-    counts = baseline.counts()
-    base_works = counts.get("passed") or counts.get("failed")
-    has_no_tests = baseline.status == "completed" and not counts.get("error")
-    if base_works or has_no_tests or submitted.counts().get("passed"):
-        return
-    errors = [*baseline.unloaded.values(), *(r.message for r in baseline.results.values() if r.status in RED)]
-    raise BaseBroken(
-        f"No test runs on the base: {decisive_line(errors[0] if errors else baseline.log)}",
-        "Run `patchwall init` to try the set-up, and add what it lacks to [environment] in patchwall.toml.",
-        baseline.log,
-    )
 
 
 def _rejection(tests: Sequence[TestRecord]) -> StageResult | None:

@@ -1,0 +1,47 @@
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+PYTEST = pytest -n 2 --dist worksteal
+TEST_PACKAGES = bwrap:bubblewrap redis-server:redis-server '/usr/lib/postgresql/*/bin/initdb:postgresql' \
+	g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config /usr/include/gtest:libgtest-dev \
+	/usr/include/gmock:libgmock-dev /usr/include/catch2:catch2 openssl:openssl ps:procps
+
+.PHONY: demo demo-cluster install lint test test-all test-slow up bench sandbox test-packages
+
+demo: sandbox  ## Verify the example's patches
+	@examples/demo.sh
+
+demo-cluster: sandbox  ## The same through Redis and two Celery workers
+	@scripts/need.sh redis-server:redis-server
+	@examples/demo-cluster.sh
+
+install: .venv/.installed  ## Put the `patchwall` command in .venv/bin
+
+test: test-packages  ## The tests
+	$(PYTEST)
+
+test-all: test test-slow  ## Also those that need large downloads
+
+test-slow: test-packages
+	$(PYTEST) -m slow
+
+lint: install
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+up: sandbox  ## Start the Compose stack
+	@deploy/up.sh
+
+bench: sandbox  ## Time Patchwall beside three baselines
+	python -m benchmarks.speed
+
+sandbox: install
+	@scripts/need-sandbox.sh
+
+test-packages: sandbox
+	@scripts/need.sh $(TEST_PACKAGES)
+
+.venv/.installed: pyproject.toml uv.lock
+	@scripts/make-venv.sh
+	@touch $@

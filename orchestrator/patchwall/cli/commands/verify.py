@@ -1,0 +1,165 @@
+"""`patchwall verify`: the main job."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from patchwall.cli import options
+from patchwall_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from patchwall.cli.batch import Batch
+    from patchwall.repositories import Repositories
+    from patchwall_core.submission import Submission
+    from patchwall_core.trace import Trace
+
+app = typer.Typer()
+
+
+@app.command()
+def verify(
+    patches: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATCH...", help="Patch files, folders of them, or - for standard input."),
+    ] = None,
+    repo: options.Repo = ".",
+    base: options.Base = "HEAD",
+    claim: options.Claim = None,
+    config: options.ConfigFile = None,
+    tokens: options.Tokens = None,
+    build_seconds: options.BuildSeconds = None,
+    test_seconds: options.TestSeconds = None,
+    no_model: options.NoModel = False,
+    quick: options.Quick = False,
+    jobs: options.Jobs = None,
+    sandbox: options.Sandbox = None,
+    out: options.Out = None,
+    as_json: options.AsJson = False,
+    commits: Annotated[
+        str | None, typer.Option("--range", metavar="A..B", help="Verify a branch or a range of commits.")
+    ] = None,
+    working_tree: Annotated[bool, typer.Option("--working-tree", help="Verify uncommitted changes.")] = False,
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="JSON Lines: patches across repositories.")
+    ] = None,
+    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="SWE-bench predictions.")] = None,
+    dataset: Annotated[Path | None, typer.Option(metavar="FILE", help="Their local dataset file.")] = None,
+    clones: Annotated[Path | None, typer.Option(metavar="DIR", help="Clones of its repositories.")] = None,
+    run_report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its run report.")] = None,
+    hidden: options.Hidden = None,
+    checks: options.Checks = None,
+    refactoring: Annotated[bool, typer.Option("--refactoring", help="No behaviour should change.")] = False,
+    accept: Annotated[
+        list[str] | None, typer.Option(metavar="TEST_ID", help="Accept a change to this test.")
+    ] = None,
+    declare: Annotated[
+        list[str] | None, typer.Option(metavar="TEST_ID", help="Tell the reviewer of a change to this test.")
+    ] = None,
+    contract: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What reviewers are told, as TOML or JSON.")
+    ] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Have the model mend a rejected patch.")] = False,
+    rounds: Annotated[int | None, typer.Option(min=1, max=3, metavar="N", help="Of repair.")] = None,
+    parent: Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")] = None,
+    labels: options.Labels = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Never answer from an earlier trace.")] = False,
+) -> None:
+    """Build and test patches in a sandbox, and give each a verdict.
+
+    Exit status: 0 all verified, 1 some rejected or unproven, 2 bad usage, 3 some ended in error.
+
+    \b
+    Examples:
+      patchwall verify fix.diff --claim "An empty list has no pages"
+      patchwall verify patches/ --quick --json --out traces/
+      patchwall verify --range main..agent/fix
+    """
+    from patchwall import inputs
+    from patchwall.cli.batch import Batch
+    from patchwall.configuration import read_toml
+    from patchwall.repositories import Repositories
+    from patchwall_core.settings import Settings
+    from patchwall_core.submission import Submission
+
+    _require_one_source(patches, commits, working_tree, manifest, predictions)
+    if bool(predictions) != bool(dataset) or (run_report and not dataset):
+        raise UsageError("SWE-bench input needs both --predictions FILE and --dataset FILE. Give the two.")
+    template = Submission(
+        patch=b"",
+        repo=repo,
+        base=base,
+        claim=claim,
+        refactoring=refactoring,
+        accepted_changes=tuple(accept or ()),
+        declared_changes=tuple(declare or ()),
+        labels=options.labels_from(labels),
+        parent=parent,
+        config=read_toml(config) if config else None,
+        hidden=inputs.read_hidden(hidden or (), checks or ()),
+        overrides=options.overrides_from(
+            tokens=tokens,
+            build_seconds=build_seconds,
+            test_seconds=test_seconds,
+            no_model=no_model,
+            quick=quick,
+            sandbox=sandbox,
+            repair=repair,
+            rounds=rounds,
+        ),
+    )
+    if contract:
+        from patchwall.cli.review_inputs import read_contract
+
+        terms = read_contract(str(contract))
+        template = template.model_copy(update={"claim": claim or terms.claim, "contract": terms.contract})
+    batch = Batch(jobs, as_json, out, fresh, many_repositories=bool(manifest or predictions))
+    with closing(Repositories(Settings.load().home)) as repositories:
+        if predictions and dataset:
+            submissions = inputs.from_swebench(predictions, dataset, template, repositories, clones)
+            raise typer.Exit(_run_predictions(batch, submissions, dataset, run_report))
+        raise typer.Exit(batch.run(_submissions(template, repositories, patches, commits, manifest)))
+
+
+def _require_one_source(*sources: object) -> None:
+    if sum(map(bool, sources)) != 1:
+        raise UsageError(
+            "Name the patches in one way: as files, a folder or -, or with --range, --working-tree, "
+            "--manifest or --predictions. For example: patchwall verify fix.diff"
+        )
+
+
+def _submissions(
+    template: "Submission",
+    repositories: "Repositories",
+    patches: list[str] | None,
+    commits: str | None,
+    manifest: Path | None,
+) -> Iterable["Submission"]:
+    from patchwall import inputs
+
+    if patches:
+        return inputs.from_paths(patches, template)
+    if manifest:
+        return inputs.from_manifest(manifest, template)
+    if commits:
+        return [inputs.from_range(commits, template, repositories)]
+    return [inputs.from_working_tree(template, repositories)]
+
+
+def _run_predictions(
+    batch: "Batch", submissions: Iterable["Submission"], dataset: Path, run_report: Path | None
+) -> int:
+    import json
+
+    from patchwall.inputs import swebench_report
+    from patchwall_core.files import write_atomically
+
+    traces: list[Trace] = []
+    batch.on_trace = traces.append if run_report else None
+    status = batch.run(submissions)
+    if run_report:
+        write_atomically(run_report, json.dumps(swebench_report(traces, dataset), indent=4).encode())
+    return status
