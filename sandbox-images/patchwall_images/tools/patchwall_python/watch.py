@@ -15,6 +15,7 @@ from . import places
 from .namespaces import ABSENT, Namespace, Namespaces
 
 RUNNER = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "patchwall_python")
+RUNNERS_OWN_PATCHES = ("_pytest.legacypath", "patchwall_python.bytecode")
 JUDGES = re.compile(
     r"pytest|unittest\.case\.(TestCase|_Outcome|_Assert\w+)|doctest\.OutputChecker"
     r"|_pytest\.\w+\.(\w*Raises\w*|Approx\w+|WarningsChecker)"
@@ -126,6 +127,7 @@ class Watch:
         file, name = home.get("__file__") or "", home.get("__name__") or ""
         installed = file.startswith(places.ENV) or "-packages/" in file
         defined = isinstance(_unwrapped(value), (FunctionType, type))
+        runner_may = runner_may or name in RUNNERS_OWN_PATCHES
         if runner_may if _is_runner(name) else installed and defined and not file.startswith(places.WORK):
             return
         self._say(what, places.in_tree(file, self._root))
@@ -208,7 +210,7 @@ class Watch:
             elif hasattr(type(value), "__set__") or key == "__getattr__":
                 self._blame(what, value, runner_may=True)
         elif _is_code(original) and (hasattr(builtins, key) or _is_runner(_home(original).get("__name__"))):
-            self._blame(what, value, runner_may=key == "_read_pyc")
+            self._blame(what, value)
 
     def _check_hooks(self) -> None:
         now = [self._manager._inner_hookexec]

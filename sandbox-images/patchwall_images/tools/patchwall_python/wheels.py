@@ -51,7 +51,8 @@ def call_backend(recipe: dict[str, Any], hook: str, scratch: str) -> Any:
 def build_products(recipe: dict[str, Any], roots: list[str]) -> Products:
     products = Products({}, {})
     with tempfile.TemporaryDirectory() as scratch:
-        with zipfile.ZipFile(os.path.join(scratch, call_backend(recipe, "build_wheel", scratch))) as wheel:
+        built = os.path.join(scratch, call_backend(recipe, "build_wheel", scratch))
+        with zipfile.ZipFile(built) as wheel:
             for name in wheel.namelist():
                 top = name.partition("/")[0]
                 if name.endswith("/") or top.endswith(".data") or ".." in name.split("/") or not top:

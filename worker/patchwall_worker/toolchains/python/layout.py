@@ -45,6 +45,12 @@ class Layout:
     def is_test_module(self, path: str) -> bool:
         return path.endswith(".py") and bool(self._test_module.fullmatch(path))
 
+    def test_file_name(self, title: str) -> str:
+        """A name that the project's configuration collects."""
+        patterns = [p for p in (*USUAL_PATTERNS, *self._config.words("python_files")) if p.count("*") == 1]
+        names = [posixpath.basename(pattern).replace("*", title) for pattern in patterns]
+        return next(filter(self.is_test_module, names), names[0])
+
     @cached_property
     def test_modules(self) -> list[str]:
         return [path for path in self.modules if self.is_test_module(path) and self.role(path) == "test"]

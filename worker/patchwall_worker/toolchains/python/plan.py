@@ -85,7 +85,7 @@ def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], s
     if config.environment.python:
         if not pinned or tuple(map(int, pinned[1].split("."))) < (3, 8):
             raise EnvironmentFailed(
-                f"environment.python is {config.environment.python!r}, and the runner needs Python 3.8 or later.",
+                f"environment.python is {config.environment.python!r}, and the runner needs 3.8 or later.",
                 'Set it to a version such as "3.12", or set environment.image and test.command.',
             )
         return [pinned[1]], "environment.python"

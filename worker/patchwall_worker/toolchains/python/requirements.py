@@ -83,9 +83,9 @@ class _Reader:
         if not value_at(self.pyproject, "tool", "uv", "sources", name, "workspace"):
             return None
         for path in self.tree:
-            if path.endswith("/pyproject.toml"):
-                if canonicalize_name(string(parse_toml(text_of(self.tree, path)), "project", "name")) == name:
-                    return f"./{posixpath.dirname(path)}"
+            manifest = parse_toml(text_of(self.tree, path)) if path.endswith("/pyproject.toml") else {}
+            if canonicalize_name(string(manifest, "project", "name")) == name:
+                return f"./{posixpath.dirname(path)}"
         return None
 
     def file(self, path: str, seen: tuple[str, ...] = ()) -> list[str]:

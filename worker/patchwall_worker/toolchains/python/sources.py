@@ -50,8 +50,7 @@ def _always_holds(node: ast.expr) -> bool:
     if isinstance(node, ast.BoolOp):
         return (any if isinstance(node.op, ast.Or) else all)(map(_always_holds, node.values))
     if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.Is | ast.LtE | ast.GtE):
-        if _same_plain_value(node.left, node.comparators[0]):
-            return True
+        return _same_plain_value(node.left, node.comparators[0]) or _is_constant(node)
     if isinstance(node, ast.Constant):
         return bool(node.value)
     return _is_constant(node) or isinstance(node, ast.Tuple)

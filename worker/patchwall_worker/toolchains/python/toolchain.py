@@ -22,6 +22,7 @@ from patchwall_worker.toolchains.base import (
     Toolchain,
 )
 from patchwall_worker.toolchains.python import plan
+from patchwall_worker.toolchains.python.drafting import PythonDrafting
 from patchwall_worker.toolchains.python.events import Events
 from patchwall_worker.toolchains.python.layout import Layout
 from patchwall_worker.toolchains.python.package import Package, read_package
@@ -190,5 +191,5 @@ class Python(Toolchain):
         missing = re.search(r"No module named '(\w+)", message)
         return missing[1] not in self.layout.own_names if missing else bool(LACKS_DEPENDENCY.search(message))
 
-    def drafting(self) -> Drafting | None:
-        return None
+    def drafting(self) -> Drafting:
+        return PythonDrafting(self.base, self.layout, self.role)
