@@ -8,6 +8,7 @@ from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from patchwall_core.wire import WorkerReport
 from patchwall_worker.context import StageContext
+from tests.support.cli import example_repo
 from tests.support.model_server import ModelServer
 from tests.support.repos import make_repo
 
@@ -56,3 +57,8 @@ def claims(small_repo):
     claims = Claims(small_repo)
     with claims.service:
         yield claims
+
+
+@pytest.fixture
+def shelf(tmp_path):
+    return example_repo(tmp_path / "shelf")

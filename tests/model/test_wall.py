@@ -19,6 +19,7 @@ from patchwall_worker.model.probe import probe_all
 from patchwall_worker.model.transport import MOST_BYTES, Response
 from patchwall_worker.model.wall import OutOfTokens, Wall
 from tests.support.model_server import KEY, Answer, ModelServer
+from tests.support.waiting import wait_for
 
 HELLO = [Message("user", "Hello")]
 AT_ONCE = {"Retry-After": "0"}
@@ -31,13 +32,6 @@ def ask(context, prompt=HELLO, **options):
 
 def filling(room):
     return [Message("system", ""), Message("user", "x" * room)]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_call_is_capped_reserved_and_then_charged_what_it_used(model, claims):
@@ -150,7 +144,7 @@ def test_cancelling_ends_a_call_at_once(model, claims):
     model.script, context = [Answer(hold=threading.Event())], claims.context()
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(ask, context)
-        wait_for(lambda: model.requests)
+        wait_for(lambda: model.requests, "the call")
         context.stop.set()
         with pytest.raises(AttemptLost):
             call.result(60)
@@ -186,7 +180,7 @@ def test_a_rate_limit_pauses_every_job_until_it_has_passed(model, claims):
     limited, other = claims.context(), claims.context()
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(ask, limited)
-        wait_for(lambda: limited.rulings)
+        wait_for(lambda: limited.rulings, "the pause")
         assert ask(other).text == call.result(60).text == "Hi"
     first, *later = (request.received_at for request in model.requests)
     assert min(later) - first >= 0.69
