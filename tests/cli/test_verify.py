@@ -15,7 +15,12 @@ from tests.support.repos import git, make_diff
 from tests.support.sandboxes import BACKENDS
 
 SOURCE = "src/shelf/__init__.py"
-DRAFT = "```python\nfrom shelf import page_count\n\n\ndef test_rounds_up():\n    assert page_count([1], 2) == 1\n```"
+DRAFT = """```python
+from shelf import page_count
+
+def test_rounds_up():
+    assert page_count([1], 2) == 1
+```"""
 
 
 @pytest.fixture

@@ -3,7 +3,18 @@ import pytest
 from patchwall_core.tree import Tree
 from patchwall_worker.evidence.edits import edits_in
 
-PYTHON = 'import os\n\nSIZE = 1\n\n\nclass Box:\n    def get(self):\n        """Old."""\n        check()\n        return len(os.sep)\n'
+PYTHON = '''\
+import os
+
+SIZE = 1
+
+
+class Box:
+    def get(self):
+        """Old."""
+        check()
+        return len(os.sep)
+'''
 C = "#include <a.h>\n\nint one(void) {\n  return 1;\n}\n"
 
 

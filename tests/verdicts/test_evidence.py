@@ -167,7 +167,8 @@ def test_the_operator_can_let_a_patch_have_its_dependencies(judge):
 def test_a_trace_of_many_failures_stays_small(judge):
     many = (
         TESTS
-        + "\n\n@pytest.mark.parametrize('n', range(1, 450))\ndef test_many(n):\n    assert double(n) == 2 * n\n"
+        + "\n\n@pytest.mark.parametrize('n', range(1, 450))\n"
+        + "def test_many(n):\n    assert double(n) == 2 * n\n"
     )
     trace = judge(REGRESSION, base={"tests/test_calc.py": many})
     assert verdict(trace) == ("rejected", "regression")

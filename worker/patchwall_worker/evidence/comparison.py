@@ -42,8 +42,9 @@ class Comparison:
 
     def against_base(self, test_id: str) -> Observation:
         """The run that has the patch's version of a test on the base's source."""
+        silent = ("missing", "skipped") if test_id in self.passed_before else ("missing",)
         contrast = self.contrast
-        return contrast if contrast and contrast.status(test_id) != "missing" else self.baseline
+        return contrast if contrast and contrast.status(test_id) not in silent else self.baseline
 
     def ids(self) -> list[str]:
         """Every test about which the runs on the patched source say something."""
