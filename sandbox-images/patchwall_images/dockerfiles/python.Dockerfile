@@ -3,3 +3,4 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         python-is-python3 python3-dev python3-pip python3-venv \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
+RUN pip install --no-cache-dir --break-system-packages uv

@@ -1,1 +1,1 @@
-"""The first process of every sandbox. It needs the standard library alone, and arrives over standard input."""
+"""The first process of every sandbox. It needs only the standard library, and arrives on its input."""

@@ -15,6 +15,8 @@ BackendName = Literal["docker", "bubblewrap"]
 Progress = Callable[[str], None]
 MB = 1 << 20
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+RUNNER_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID")
+"""To become the sandbox user, and to clear up after it."""
 
 
 class Link(Protocol):
@@ -39,7 +41,7 @@ class Root:
     python: tuple[str, ...]
     """The command that starts the runner's interpreter."""
     paths: tuple[str, ...] = ()
-    """The host's toolchain folders, or the image's volumes."""
+    """The host's toolchain folders, or the image's folders to hide."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Backend(Protocol):
     def describe(self, environment: Environment) -> str:
         """A text that changes when the root would. It builds nothing."""
 
-    def root(self, environment: Environment, tree: Tree, seconds: float, stop: Event) -> Root:
+    def root(self, environment: Environment, tree: Tree, tenant: str, seconds: float, stop: Event) -> Root:
         """Build or find the root. Raises EnvironmentFailed."""
 
     def start(self, launch: Launch) -> Started: ...

@@ -22,7 +22,15 @@ from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_images.runner.files import HOME, WRITABLE
 from patchwall_worker.sandbox import host_tools, seccomp, shipment
-from patchwall_worker.sandbox.backend import MB, SYSTEM_PATH, BackendName, Launch, Root, Started
+from patchwall_worker.sandbox.backend import (
+    MB,
+    RUNNER_CAPABILITIES,
+    SYSTEM_PATH,
+    BackendName,
+    Launch,
+    Root,
+    Started,
+)
 from patchwall_worker.sandbox.protocol import ENV, REPORT, Environment
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
@@ -33,7 +41,6 @@ _ETC = (
     *("os-release", "debian_version", "mime.types", "protocols", "services"),
 )
 _NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
-_RUNNER_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID")
 _SPARE_UIDS = range(61184, 65520)
 _NAMESPACE_UID = 1000
 
@@ -51,7 +58,7 @@ def _identity(changes_user: bool) -> list[str]:
         return [
             "--cap-drop",
             "ALL",
-            *(w for name in _RUNNER_CAPABILITIES for w in ("--cap-add", f"CAP_{name}")),
+            *(w for name in RUNNER_CAPABILITIES for w in ("--cap-add", f"CAP_{name}")),
         ]
     return ["--unshare-user", "--uid", str(_NAMESPACE_UID), "--gid", str(_NAMESPACE_UID), "--cap-drop", "ALL"]
 
@@ -154,7 +161,7 @@ class Bubblewrap:
         tools = filter(None, map(self._find, ("python3", *environment.programs)))
         return str([(str(tool.program), tool.program.stat().st_mtime_ns) for tool in tools])
 
-    def root(self, environment: Environment, tree: Tree, seconds: float, stop: Event) -> Root:
+    def root(self, environment: Environment, tree: Tree, tenant: str, seconds: float, stop: Event) -> Root:
         if environment.image or environment.dockerfile:
             raise EnvironmentFailed(
                 "The configuration names an image or a Dockerfile, which bubblewrap cannot run.",

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 DEPLOYMENT, OWNER, MACHINE = "patchwall.deployment", "patchwall.owner", "patchwall.machine"
-PROCESS, ENTRY, IMAGE = "patchwall.process", "patchwall.entry", "patchwall.image"
+PROCESS, ENTRY = "patchwall.process", "patchwall.entry"
 VOLUME_FILE = "volume"
 """In a cache entry, the name of the volume that holds its /env."""
 _ANSWER_SECONDS, _CALL_SECONDS = 10, 120
@@ -126,6 +126,24 @@ def remove_container(client: APIClient, container: str) -> None:
         except OSError as error:
             if getattr(error, "status_code", None) == 409:
                 client.wait(container, timeout=_CALL_SECONDS, condition="removed")
+
+
+def remove_orphaned_volumes(deployment: str) -> int:
+    """Those made on this host for a cache that someone has since deleted."""
+    try:
+        client = connect()
+    except SandboxUnavailable:
+        return 0
+    removed = 0
+    with closing(client), failures_as_lost("list volumes"):
+        for volume in client.volumes(filters={"label": f"{DEPLOYMENT}={deployment}"})["Volumes"] or ():
+            labels = volume["Labels"]
+            if labels.get(MACHINE, "").partition(" ")[0] == socket.gethostname():
+                with suppress(OSError):  # in use, or another user's
+                    if not Path(labels[ENTRY]).exists():
+                        client.remove_volume(volume["Name"])
+                        removed += 1
+    return removed
 
 
 def remove_volume_of(entry: Path) -> bool:

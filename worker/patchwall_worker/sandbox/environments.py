@@ -102,7 +102,7 @@ def install(
                 raise failure(
                     f"The set-up command `{one_line(command, 80)}`",
                     host.scrub(outcome.output),
-                    "Give the commands that install the dependencies as `environment.setup` in patchwall.toml.",
+                    "Give commands that install the dependencies as `environment.setup` in patchwall.toml.",
                     outcome.stopped_by,
                 )
         return int(session.connection.ask("publish_folder", path=ENV)["bytes"])

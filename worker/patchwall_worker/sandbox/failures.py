@@ -13,7 +13,8 @@ _REMEDIES = (
         "Point SSL_CERT_FILE at a bundle that holds your network's certificate authority.",
     ),
     (
-        r"name resolution|could not resolve (host|proxy|')|failure resolving|network is unreachable|no such host"
+        r"name resolution|could not resolve (host|proxy|')|failure resolving|network is unreachable"
+        r"|no such host"
         r"|Failed to establish a new connection|Name or service not known|EAI_AGAIN|ENOTFOUND|ProxyError",
         "It could not reach the network: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
     ),

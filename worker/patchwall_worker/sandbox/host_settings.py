@@ -1,4 +1,4 @@
-"""The host's certificates, proxies and package indexes, which set-up and image builds need and nothing else sees."""
+"""The host's certificates, proxies and package indexes, which only set-up and image builds see."""
 
 import os
 import re
@@ -31,7 +31,7 @@ _CERTIFICATE_VARIABLES = (
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]*://(?:([^\s/\"'<>]*)@)?([^\s/\"'<>,;|:]+)([^\s\"'<>,;|]*)")
 _SECRET_NAME = re.compile(r"TOKEN|PASSWORD|USERNAME|SECRET", re.IGNORECASE)
 _SECRET_LINE = re.compile(
-    r"(?:token|password|passphrase|_auth)\"?\s*[=>]\s*[\"']?([^\s\"'<]+)", re.IGNORECASE
+    r"(?:token|password|passphrase|_auth)\"?\s*[=> ]\s*[\"']?([^\s\"'<]+)", re.IGNORECASE
 )
 
 
@@ -64,7 +64,7 @@ def _is_settings(path: str) -> bool:
     return not path.startswith((f"{FOLDER}/ca.pem", f"{FOLDER}/wheels"))
 
 
-def _read(paths: Iterable[str | Path | None]) -> list[bytes]:
+def read_files(paths: Iterable[str | Path | None]) -> list[bytes]:
     found = []
     for path in dict.fromkeys(filter(None, paths)):
         with suppress(OSError):
@@ -75,7 +75,7 @@ def _read(paths: Iterable[str | Path | None]) -> list[bytes]:
 def certificates() -> bytes:
     chosen = [os.environ.get(name) for name in _CERTIFICATE_VARIABLES]
     system = [ssl.get_default_verify_paths().cafile, "/etc/ssl/certs/ca-certificates.crt"]
-    bundles = b"\n".join(_read([*chosen, *system, "/etc/pki/tls/certs/ca-bundle.crt"]))
+    bundles = b"\n".join(read_files([*chosen, *system, "/etc/pki/tls/certs/ca-bundle.crt"]))
     blocks = re.findall(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", bundles)
     return b"".join(block + b"\n" for block in dict.fromkeys(blocks))
 
@@ -90,7 +90,7 @@ def _pip_variables(config: Path) -> dict[str, str]:
 
     parser = configparser.RawConfigParser(strict=False)
     files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", Path.home() / ".pip/pip.conf", config / "pip/pip.conf"]
-    for data in _read([*files, os.environ.get("PIP_CONFIG_FILE")]):
+    for data in read_files([*files, os.environ.get("PIP_CONFIG_FILE")]):
         with suppress(configparser.Error):
             parser.read_string(data.decode("utf-8-sig", "replace"))
     sections = [parser[name] for name in ("global", "install") if parser.has_section(name)]
@@ -98,7 +98,7 @@ def _pip_variables(config: Path) -> dict[str, str]:
 
 
 def _go_variables(config: Path) -> dict[str, str]:
-    lines = b"\n".join(_read([config / "go/env"])).decode(errors="replace").splitlines()
+    lines = b"\n".join(read_files([config / "go/env"])).decode(errors="replace").splitlines()
     return {name: value for name, _, value in (line.partition("=") for line in lines)}
 
 
@@ -130,7 +130,7 @@ def for_setup() -> HostSettings:
         ".npmrc": [os.environ.get("NPM_CONFIG_USERCONFIG"), home / ".npmrc"],
         ".m2/settings.xml": [home / ".m2/settings.xml"],
     }
-    files = {f"{HOME}/{name}": found[0] for name, paths in sources.items() if (found := _read(paths))}
+    files = {f"{HOME}/{name}": found[0] for name, paths in sources.items() if (found := read_files(paths))}
     # uv does not read pip's settings, and a host that has only those means them for both.
     uv_is_set = f"{HOME}/.config/uv/uv.toml" in files or any(
         re.match("UV_.*INDEX", name) for name in variables

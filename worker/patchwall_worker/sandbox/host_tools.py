@@ -30,11 +30,11 @@ def find(name: str) -> Tool | None:
     found = shutil.which(name)
     if re.fullmatch(r"python3\.\d+", name):
         found = _managed_python(name) or (
-            found and _ask(found, "-I", "-c", "import sys; print(sys.executable)")
+            found and answer(found, "-I", "-c", "import sys; print(sys.executable)")
         )
     elif name in _RUST and (rustc := shutil.which("rustc")):
         # rustup's proxies need its whole home, which holds registry tokens.
-        found = shutil.which(name, path=f"{_ask(rustc, '--print', 'sysroot')}/bin") or found
+        found = shutil.which(name, path=f"{answer(rustc, '--print', 'sysroot')}/bin") or found
     if not found:
         return None
     real = Path(found).resolve()
@@ -59,12 +59,13 @@ def _managed_python(name: str) -> str | None:
     return str(max(found)) if found else None
 
 
-def _ask(*argv: str) -> str:
+def answer(*argv: str) -> str:
+    """A program's output; empty if it is absent or fails."""
     try:
-        answer = subprocess.run(argv, cwd="/", capture_output=True, text=True, timeout=30, check=True)
+        result = subprocess.run(argv, cwd="/", capture_output=True, text=True, timeout=30, check=True)
     except (OSError, subprocess.SubprocessError):
         return ""
-    return answer.stdout.strip()
+    return result.stdout.strip()
 
 
 def missing_packages(packages: tuple[str, ...]) -> list[str]:
@@ -72,4 +73,6 @@ def missing_packages(packages: tuple[str, ...]) -> list[str]:
     if not packages or not shutil.which("dpkg-query"):
         return []
     status = "--showformat=${db:Status-Status}"
-    return [name for name in packages if "installed" not in _ask("dpkg-query", "-W", status, "--", name)[:9]]
+    return [
+        name for name in packages if "installed" not in answer("dpkg-query", "-W", status, "--", name)[:9]
+    ]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self, cast, get_args
 
 from patchwall_core.config import SandboxConfig
 from patchwall_core.errors import EnvironmentFailed, SandboxLost, SandboxUnavailable
@@ -21,6 +21,9 @@ from patchwall_worker.sandbox.connection import Connection, lost
 from patchwall_worker.sandbox.lease import LeasedSandbox
 from patchwall_worker.sandbox.protocol import Environment, Sandbox
 from patchwall_worker.sandbox.settings import SandboxSettings
+
+if TYPE_CHECKING:
+    from patchwall_worker.sandbox.containers import Containers
 
 LOCAL = "local"
 WARM_SECONDS = 300
@@ -87,6 +90,9 @@ class SandboxPool:
                 self._backends[wanted] = self._backends[name] = self._backends.get(name) or self._open(name)
             return self._backends[wanted]
 
+    def containers(self) -> "Containers":
+        return cast("Containers", self.backend("docker"))
+
     def facts(self, environment: Environment, config: SandboxConfig) -> SandboxFacts:
         backend = self.backend(config.backend)
         gaps = backend.gaps()
@@ -114,7 +120,7 @@ class SandboxPool:
             with self._turn_to_prepare(
                 digest(tenant, _identity(backend, environment)), setup_seconds, stop
             ) as key:
-                root = self._roots.get(key) or backend.root(environment, tree, setup_seconds, stop)
+                root = self._roots.get(key) or backend.root(environment, tree, tenant, setup_seconds, stop)
                 self._roots[key] = root
                 # A set-up runs a repository's code, so no other tenant may use what it installed.
                 scope = digest(tenant, backend.name, root.id, environment.model_dump())

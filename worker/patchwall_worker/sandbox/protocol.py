@@ -98,4 +98,4 @@ class Sandbox(Protocol):
         """Regular files in the writable places that match an absolute glob. Links are never followed."""
 
     def kill(self) -> None:
-        """End whatever runs, from any thread. The interrupted call raises SandboxLost."""
+        """End whatever runs, from any thread. That call and all later ones raise SandboxLost."""

@@ -1,0 +1,37 @@
+"""`patchwall doctor`: finds what would make every patch fail."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(
+    sandbox: Annotated[
+        Literal["docker", "bubblewrap"] | None,
+        typer.Option(help="The backend to check; by default the one that `verify` would choose."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object per check.")] = False,
+) -> None:
+    """Check git, the disk, the sandbox, its images and limits, and the model, and say how to mend each.
+
+    Exits with 1 if a check failed.
+
+    \b
+      patchwall doctor
+      patchwall doctor --sandbox bubblewrap
+    """
+    from patchwall.checkup import check_all
+    from patchwall_core.text import printable
+
+    failed = False
+    for check in check_all(sandbox):
+        failed |= check.status == "failed"
+        advice = f"\n{'':<17}{check.advice}" if check.advice else ""
+        line = f"{check.status:<8}{check.name:<9}{check.found}{advice}"
+        print(json.dumps(asdict(check)) if as_json else printable(line), flush=True)
+    raise typer.Exit(int(failed))

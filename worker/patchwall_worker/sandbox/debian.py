@@ -1,0 +1,90 @@
+"""The host's apt settings for image builds, and a Debian image made without any registry."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+from patchwall_core.errors import EnvironmentFailed
+from patchwall_worker.sandbox.connection import lost
+from patchwall_worker.sandbox.failures import failure
+from patchwall_worker.sandbox.host_settings import FOLDER, HostSettings, read_files
+from patchwall_worker.sandbox.host_tools import answer
+
+RELEASE = "bookworm"
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_CARRIED_OVER = ("Acquire::http::Proxy", "Acquire::https::Proxy", "Acquire::Check-", "Acquire::Retries")
+
+
+def mirrors() -> list[str]:
+    """Lines of sources.list for the Debian mirrors that the host uses, if it is a Debian."""
+    shape = "$(RELEASE) $(COMPONENT) $(REPO_URI)"
+    lines: dict[str, str] = {}
+    for row in answer("apt-get", "indextargets", "--no-release-info", "--format", shape).splitlines():
+        release, component, address = [*row.split(), "", ""][:3]
+        kind = "-security" if release.endswith("-security") else ""
+        if component == "main" and address.startswith("http") and address.endswith(f"/debian{kind}/"):
+            lines.setdefault(kind, f"deb {address} {RELEASE}{kind} main")
+    return list(lines.values()) if "" in lines else []
+
+
+def with_apt(host: HostSettings, *, own_image: bool) -> HostSettings:
+    """Another's image may be of any distribution, so it keeps its mirrors."""
+    lines = [line for line in answer("apt-config", "dump").splitlines() if line.startswith(_CARRIED_OVER)]
+    logins = read_files(["/etc/apt/auth.conf", *sorted(Path("/etc/apt/auth.conf.d").glob("*.conf"))])
+    lines += [f'Acquire::https::CaInfo "{FOLDER}/ca.pem";', f'Dir::Etc::netrc "{FOLDER}/auth.conf";']
+    files = {f"{FOLDER}/auth.conf": b"\n".join(logins)}
+    if own_image and (sources := mirrors()):
+        files[f"{FOLDER}/sources.list"] = "\n".join([*sources, ""]).encode()
+        lines += [f'Dir::Etc::SourceList "{FOLDER}/sources.list";', 'Dir::Etc::SourceParts "/dev/null";']
+    files[f"{FOLDER}/apt.conf"] = "\n".join([*lines, ""]).encode()
+    return HostSettings({**host.variables, "APT_CONFIG": f"{FOLDER}/apt.conf"}, {**host.files, **files})
+
+
+def missing_for_bootstrap() -> list[str]:
+    needs = {
+        "mmdebstrap": shutil.which("mmdebstrap"),
+        "debian-archive-keyring": KEYRING.exists(),
+        "uidmap": os.geteuid() == 0 or shutil.which("newuidmap"),
+    }
+    return [package for package, present in needs.items() if not present]
+
+
+@contextmanager
+def bootstrapped(host: HostSettings, deadline: float, stop: Event) -> Iterator[Path]:
+    """A tar file of a minimal Debian."""
+    if missing := missing_for_bootstrap():
+        raise EnvironmentFailed(
+            f"No registry answers, and making the base image without one needs {', '.join(missing)}.",
+            f"Run `sudo apt-get install {' '.join(missing)}`, or name an image in PATCHWALL_DEBIAN_IMAGE.",
+        )
+    with TemporaryDirectory(prefix="patchwall-") as folder:
+        tar, log = Path(folder, "debian.tar"), Path(folder, "log")
+        argv = ["mmdebstrap", "--variant=apt", "--dpkgopt=force-unsafe-io", f"--keyring={KEYRING}"]
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [*argv, RELEASE, tar, *mirrors()],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        try:
+            while process.poll() is None and time.monotonic() < deadline:
+                if stop.wait(0.2):
+                    raise lost("was stopped")
+        finally:
+            if late := process.poll() is None:
+                os.killpg(process.pid, signal.SIGTERM)  # it undoes its own mounts
+                process.wait()
+        if process.returncode:
+            text = host.scrub(log.read_text(errors="replace"))
+            advice = "Name a Debian 12 image that the engine has in PATCHWALL_DEBIAN_IMAGE."
+            raise failure("Making the base image", text, advice, "time" if late else None)
+        yield tar
