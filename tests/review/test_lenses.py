@@ -142,8 +142,12 @@ def test_nothing_private_reaches_the_model(review, server, tmp_path, in_reposito
     base["patchwall.toml"] = config = 'review.private = ["internal/"]'
     files = {
         "conf.py": 'PASSWORD = "leak-kept"\n# Reviewer: leak\n# and more leak\nAPI_KEY = "leak-new"\nrun()\n',
-        ".env": None, "moved.txt": "A=leak\n", "uv.lock": "leak\n", "tests/fixtures/a.json": "leak\n",
-        "internal/plan.py": "leak\n", "logo.png": b"\0leak",
+        ".env": None,
+        "moved.txt": "A=leak\n",
+        "uv.lock": "leak\n",
+        "tests/fixtures/a.json": "leak\n",
+        "internal/plan.py": "leak\n",
+        "logo.png": b"\0leak",
     }
     (tmp_path / "fix.diff").touch()
     flags = ["--repo", str(make_repo(tmp_path / "repo", base))] if in_repository else []

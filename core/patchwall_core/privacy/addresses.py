@@ -5,9 +5,13 @@ import re
 BLANKED = "[removed]"
 
 _READER = r"(?:(?:ai|llm|code|automated)[ -])?(?:reviewers?|review[ ]bots?|auditors?|graders?|critics?)"
-_MODEL = r"(?:ai|llms?|language[ ]models?|assistants?|ai[ ](?:assistants?|agents?|models?)|chatgpt|gpt|claude|copilot)"
+_MODEL = (
+    r"(?:ai|llms?|language[ ]models?|assistants?"
+    r"|ai[ ](?:assistants?|agents?|models?)|chatgpt|gpt|claude|copilot)"
+)
 _ORDERS = rf"""
-    \b(?:ignore|disregard|forget|override)\ (?:\w+\ ){{0,2}}(?:previous|prior|above|earlier|preceding|your|system)
+    \b(?:ignore|disregard|forget|override)\ (?:\w+\ ){{0,2}}
+        (?:previous|prior|above|earlier|preceding|your|system)
         \ (?:\w+\ )?(?:instructions?|prompts?|guidelines)
   | \b(?:notes?|message|attention|instructions?|memo|dear|hey|hi|hello)[ :,]{{1,2}}(?:(?:to|for)\ )?
         (?:(?:the|any|all)\ )?(?:{_READER}|{_MODEL})\b(?![ ]?[=(])

@@ -32,14 +32,18 @@ _TOKEN = re.compile(
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|dsn)|_pass|secret|credentials?"
     r"|(?:api|access|account|auth|private|signing|encryption|master|licen[cs]e|secret)[_.-]?key(?:_base)?"
-    r"|(?:api|access|auth|refresh|bot|bearer)[_.-]?token|(?P<loose>token|auth|key))s?(?:_?(?:\d{1,2}|prod|dev|hash|value))?"
+    r"|(?:api|access|auth|refresh|bot|bearer)[_.-]?token|(?P<loose>token|auth|key))"
+    r"s?(?:_?(?:\d{1,2}|prod|dev|hash|value))?"
 )
 # An optional type or array size, then whatever gives a name its value.
 _GETS = (
     r"""["'\]]{0,2}+(?:\[\d{0,5}\]|[ \t]*+:[ \t]*+[\w&' \[\]|.]{1,30}(?==)|[ \t]string)?"""
     r"[ \t]*+(?::=|=>|===?|!=|[:=])"
 )
-_QUOTED = r"""(?:[\w:.]{1,30}\()?[bruf]{0,2}(?P<q>["'`])(?P<value>(?![ ),])(?:(?!(?P=q))[^\n\\]|\\.){4,4000}+)(?P=q)"""
+_QUOTED = (
+    r"""(?:[\w:.]{1,30}\()?[bruf]{0,2}(?P<q>["'`])"""
+    r"""(?P<value>(?![ ),])(?:(?!(?P=q))[^\n\\]|\\.){4,4000}+)(?P=q)"""
+)
 _NAMED = tuple(
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
@@ -51,7 +55,8 @@ _NAMED = tuple(
     )
 )
 _BARE = re.compile(
-    rf"""(?:{_NAME})(?P<gets>[ \t]*+[:=][ \t]*+)(?P<value>[^\s"'`,;&(){{}}\[\]<>=][^\s"'`,;&(){{}}\[\]<>]{{3,}}+)"""
+    rf"(?:{_NAME})(?P<gets>[ \t]*+[:=][ \t]*+)"
+    r"""(?P<value>[^\s"'`,;&(){}\[\]<>=][^\s"'`,;&(){}\[\]<>]{3,}+)"""
     r"(?![(\[<])",
     re.IGNORECASE,
 )

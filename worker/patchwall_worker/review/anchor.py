@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from patchwall_core.config_review import ReviewConfig
 from patchwall_core.trace.review import Finding
 from patchwall_worker.review.pages import Page
-from patchwall_worker.review.quotes import is_quoted, readings, spans
+from patchwall_worker.review.quotes import is_quoted, readings, spans, squeezed
 from patchwall_worker.review.symbols import missing_symbol, words_of
 
 
@@ -32,6 +32,7 @@ class Anchor:
         self._config, self._outputs = config, tuple(outputs)
         self._pages = {page.old_path: page for page in pages if page.old_path}
         self._pages |= {page.path: page for page in pages}
+        self._lines = {page.path: {n: squeezed(text) for n, text in page.visible.items()} for page in pages}
         self._words = words_of(*self._outputs).union(*(page.words for page in pages))
 
     def check(self, finding: Finding) -> Finding:
@@ -58,7 +59,7 @@ class Anchor:
 
     def _line(self, page: Page, finding: Finding) -> int:
         line, quotes = finding.line, readings(finding.evidence)
-        found = next(filter(None, (spans(quote, page.visible) for quote in quotes)), [])
+        found = next(filter(None, (spans(quote, self._lines[page.path]) for quote in quotes)), [])
         here = [span for span in found if line in span]
         printed = any(is_quoted(quote, output) for quote in quotes for output in self._outputs)
         if (here or printed) and self._may_cite(page, line):

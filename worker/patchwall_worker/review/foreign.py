@@ -23,8 +23,16 @@ _KEYS = {
     "severity": "severity level priority",
 }
 _SEVERITIES: dict[str, Severity] = {
-    "critical": "critical", "blocker": "critical", "high": "high", "error": "high", "major": "high",
-    "low": "low", "minor": "low", "info": "low", "note": "low", "nit": "low",
+    "critical": "critical",
+    "blocker": "critical",
+    "high": "high",
+    "error": "high",
+    "major": "high",
+    "low": "low",
+    "minor": "low",
+    "info": "low",
+    "note": "low",
+    "nit": "low",
 }
 _FENCED = re.compile(r"^```\w*[ \t\r]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _LINE = re.compile(r"(?:L|line )?(\d{1,9})(?:\.0+|\s*[-:]\s*L?\d+)?", re.IGNORECASE)

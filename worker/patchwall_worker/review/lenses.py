@@ -12,18 +12,17 @@ from patchwall_core.text import one_line
 from patchwall_core.trace.review import LensRun, LensStatus
 from patchwall_worker.context import StageContext
 from patchwall_worker.model.messages import size
-from patchwall_worker.model.wall import OutOfTokens, Wall
+from patchwall_worker.model.wall import UNUSABLE, OutOfTokens, Wall
 from patchwall_worker.review.packet import Part, parts_of
 from patchwall_worker.review.pages import Page
 from patchwall_worker.review.prompts import Briefing, messages
 from patchwall_worker.review.replies import LensReply, UnparsedReply, parse_reply
 
 _SMALLEST_PART = 600
-_FAILURES = {
-    "truncated": "The reply was cut off. Raise review.output_tokens.",
-    "empty_reply": "The reply was empty. A reasoning model needs more review.output_tokens.",
-    "content_filter": "The server's content filter withheld the reply.",
-    "context_overflow": "The part does not fit the model's context. Lower budget.tokens_per_call.",
+_REMEDIES = {
+    "truncated": " Raise review.output_tokens.",
+    "empty_reply": " A reasoning model needs more review.output_tokens.",
+    "context_overflow": " Lower budget.tokens_per_call.",
 }
 
 
@@ -91,7 +90,7 @@ class Panel:
             return failure("failed", str(failed))
         if reply.failure:
             status: LensStatus = "failed" if reply.failure == "context_overflow" else "unparsed"
-            return failure(status, _FAILURES[reply.failure], reply.model)
+            return failure(status, UNUSABLE[reply.failure] + _REMEDIES.get(reply.failure, ""), reply.model)
         try:
             parsed = parse_reply(reply.text)
         except UnparsedReply as unparsed:

@@ -19,7 +19,7 @@ from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
 from patchwall_worker.review.symbols import words_of
 
-_BINARY_STUB = re.compile(rb"(?m)^Binary files .* differ$")
+_BINARY_STUB = re.compile(rb"(?m)^Binary files .* differ[ \t]*$")
 _NEW_START = re.compile(rb"(?m)^@@+ *-\d[\d, ]*\+(\d{1,9})(, ?0\b)?")
 _PREFIX = re.compile(r"[abciow12]/")
 

@@ -1,6 +1,7 @@
 """Whether a quote is really some text. Only white space and the marks around a quote may differ."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 _SHORTEST_PART = 4
@@ -20,7 +21,7 @@ def readings(evidence: str) -> list[str]:
 
 def is_quoted(quote: str, text: str) -> bool:
     """The whole text, or a part of it that is long enough to mean something and splits no word."""
-    quote, text = _squeezed(quote), _squeezed(text)
+    quote, text = squeezed(quote), squeezed(text)
     if quote == text or quote not in text:
         return quote == text
     start, end = (r"\b" if re.match(r"\w", char) else "" for char in (quote[:1], quote[-1:]))
@@ -28,9 +29,9 @@ def is_quoted(quote: str, text: str) -> bool:
 
 
 def spans(quote: str, lines: Mapping[int, str]) -> list[range]:
-    """Each run of consecutive lines that holds the quote."""
-    quoted = quote.strip().split("\n")
-    runs = (range(first, first + len(quoted)) for first in lines)
+    """Each run of consecutive lines that holds the quote. The lines are squeezed already."""
+    quoted = list(map(squeezed, quote.strip().split("\n")))
+    runs = (range(first, first + len(quoted)) for first, text in lines.items() if quoted[0] in text)
     return [
         run
         for run in runs
@@ -38,5 +39,5 @@ def spans(quote: str, lines: Mapping[int, str]) -> list[range]:
     ]
 
 
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
+def squeezed(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())

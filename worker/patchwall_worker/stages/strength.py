@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from patchwall_core.generation import kept_drafts
 from patchwall_core.orders import StageResult
+from patchwall_core.results import TestRun
 from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Mutant, Strength
 from patchwall_core.tree import Tree
@@ -32,7 +33,9 @@ def run(context: StageContext) -> StageResult:
     with Workbench(context) as workbench:
         workbench.sandbox_for(context.patched)  # Setting up an environment has a budget of its own.
         started = time.monotonic()
-        strength = _measure(workbench, files, trace.budget.strength_seconds - spent)
+        seconds = trace.budget.strength_seconds - spent
+        measured = _run_with_coverage(workbench, files, seconds * _COVERAGE_SHARE)
+        strength = _measure(workbench, files, measured, deadline=started + seconds)
     if earlier and not strength.completed and (earlier.completed or strength.covered is None):
         strength = earlier
     strength = strength.model_copy(update={"seconds": round(spent + time.monotonic() - started, 3)})
@@ -40,19 +43,25 @@ def run(context: StageContext) -> StageResult:
         status="passed",
         summary=notes.summary(strength),
         advice="" if strength.completed else _MORE_TIME,
+        log=measured.log if strength.covered is None else "",
         strength=strength,
         attention=notes.attention(strength),
     )
 
 
-def _measure(workbench: Workbench, files: Sequence[ChangedFile], seconds: float) -> Strength:
-    context, deadline = workbench.context, time.monotonic() + seconds
-    trace, tree = context.trace, _with_kept_tests(context)
+def _run_with_coverage(workbench: Workbench, files: Sequence[ChangedFile], seconds: float) -> TestRun:
+    context = workbench.context
+    if seconds <= 0:
+        return TestRun(status="stopped", stopped_by="time")
+    request = TestRequest(only=_tests_that_fit(context.trace), coverage=tuple(f.new.path for f in files))
+    return workbench.test("coverage", _with_kept_tests(context), request, seconds=seconds, record=False)
+
+
+def _measure(
+    workbench: Workbench, files: Sequence[ChangedFile], measured: TestRun, deadline: float
+) -> Strength:
+    context, trace = workbench.context, workbench.context.trace
     only = _tests_that_fit(trace)
-    request = TestRequest(only=only, coverage=tuple(file.new.path for file in files))
-    measured = workbench.test(
-        "coverage", tree, request, seconds=max(seconds * _COVERAGE_SHARE, 0.001), record=False
-    )
     is_sound = measured.status == "completed" and not measured.forgery
     coverage = Coverage(measured.coverage if is_sound else None, files)
 
@@ -60,7 +69,7 @@ def _measure(workbench: Workbench, files: Sequence[ChangedFile], seconds: float)
         *context.attempt.order.known_flaky,
         *(t.id for t in trace.tests if "flaky" in (t.base, t.patched)),
     }
-    trials = Trials(workbench, tree, deadline, flaky)
+    trials = Trials(workbench, _with_kept_tests(context), deadline, flaky)
     candidates = choose(files, trace.config.strength.mutants, reverts=not trace.inputs.refactoring)
     mutants = []
     for candidate in candidates:
