@@ -1,8 +1,8 @@
 #!/bin/sh
 # Configures a CMake project if that is needed, then builds it.
-# Usage: cpp_build.sh SCRIPTS_HASH INPUTS_HASH JOBS FAILURES [CMAKE_ARGUMENT...]
+# Usage: cpp_build.sh CACHED_HASH INPUTS_HASH JOBS FAILURES [CMAKE_ARGUMENT...]
 # Standard input lists the files to compile with coverage counters, one a line.
-scripts=$1 inputs=$2 jobs=$3 failures=$4
+cached=$1 inputs=$2 jobs=$3 failures=$4
 shift 4
 tools=$(dirname "$0")
 state=/build/.patchwall
@@ -17,13 +17,10 @@ while IFS= read -r path; do
 done
 
 stamp=$(cat $state/stamp 2> /dev/null)
-if [ "$stamp" != "$scripts $inputs" ]; then
+if [ "$stamp" != "$cached $inputs" ]; then
     rm -f $state/stamp
-    if [ "${stamp% *}" != "$scripts" ]; then
-        # The cache would keep the old default of a changed option.
-        rm -f /build/CMakeCache.txt
-        find /build -name CTestTestfile.cmake -delete
-    fi
+    # The cache would keep the old default of a changed option.
+    [ "${stamp% *}" = "$cached" ] || rm -f /build/CMakeCache.txt
     for fetched in /env/fetched/*-src; do
         [ -d "$fetched" ] || continue
         name=$(basename "$fetched" -src | tr '[:lower:]' '[:upper:]')
@@ -31,7 +28,7 @@ if [ "$stamp" != "$scripts $inputs" ]; then
     done
     cmake -S . -B /build -G Ninja "-DCMAKE_PROJECT_INCLUDE=$tools/cpp_hooks.cmake" "$@" || exit
     ninja -C /build -t cleandead > /dev/null 2>&1
-    echo "$scripts $inputs" > $state/stamp
+    echo "$cached $inputs" > $state/stamp
 fi
 { ninja -C /build -j "$jobs" -k "$failures" 2>&1; echo $? > $state/status; } | tee $state/log
 exit "$(cat $state/status)"

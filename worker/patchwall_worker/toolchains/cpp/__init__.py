@@ -12,6 +12,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 from patchwall_worker.toolchains.base import (
     BuildRequest,
+    Drafting,
     Role,
     Shell,
     TestRequest,
@@ -20,6 +21,7 @@ from patchwall_worker.toolchains.base import (
 )
 from patchwall_worker.toolchains.conventions import is_test_path, names_tests
 from patchwall_worker.toolchains.cpp import building, cmake, detection, suite
+from patchwall_worker.toolchains.cpp.drafting import CppDrafting
 from patchwall_worker.toolchains.cpp.mixing import mix_script
 from patchwall_worker.toolchains.cpp.running import Run
 from patchwall_worker.toolchains.cpp.sources import is_code, is_header
@@ -108,3 +110,6 @@ class Cpp(Toolchain):
 
     def lacks_dependency(self, message: str) -> bool:
         return bool(_LACKS_DEPENDENCY.search(message))
+
+    def drafting(self) -> Drafting:
+        return CppDrafting(self.base, self.role)

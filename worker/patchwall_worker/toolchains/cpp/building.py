@@ -49,13 +49,14 @@ def build(
     shell: Shell, tree: Tree, config: Config, arguments: Sequence[str], measured: Sequence[str], lenient: bool
 ) -> Outcome:
     blobs = {path: entry.blob for path, entry in sorted(tree.entries.items())}
-    scripts = _digest([*arguments, *(path + blob for path, blob in blobs.items() if cmake.is_script(path))])
+    statements = cmake.statements_of(tree)
+    cached = _digest([*arguments, cmake.render(detection.cached_statements(statements))])
     # Ninja does not see a new file that a glob would match, nor a change to one that CMake copied.
-    read = detection.names_read_when_configuring(cmake.statements_of(tree))
+    read = detection.names_read_when_configuring(statements)
     inputs = _digest(p if is_code(p) and read.isdisjoint(p.split("/")) else p + b for p, b in blobs.items())
     jobs, failures = str(math.ceil(config.sandbox.cpus)), "0" if lenient else "1"
     outcome = shell.run(
-        ["sh", f"{TOOLS}/cpp_build.sh", scripts, inputs, jobs, failures, *arguments],
+        ["sh", f"{TOOLS}/cpp_build.sh", cached, inputs, jobs, failures, *arguments],
         stdin="".join(path + "\n" for path in measured).encode("utf-8", "surrogateescape"),
     )
     # A failed step's command line is long, and would push the compiler's message out of view.

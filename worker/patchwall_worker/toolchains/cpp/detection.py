@@ -15,6 +15,7 @@ _TESTS = {"test", "tests", "testing", "unittest", "unittests"}
 _SPECIAL = {"cuda", "gpu", "fuzz", "perf", "bench", "install", "system", "use", "long", "slow", "network"}
 _FETCHES = ("fetchcontent_declare", "cpmaddpackage", "cpmfindpackage")
 _FINDS = ("find_package", "pkg_check_modules", "pkg_search_module")
+_CACHING = re.compile(r"^(find_|check_|try_|pkg_|project$)|option$")
 _DEPENDS = (*_FETCHES, *_FINDS, "externalproject_add")
 
 # Debian's package, and the names by which find_package and pkg-config know it.
@@ -134,3 +135,11 @@ def names_read_when_configuring(statements: Statements) -> set[str]:
     copies = any(s.subject in ("COPY", "INSTALL", "COPY_FILE") for s in found)
     arguments = (word for s in found if copies or not s.subject.startswith("GLOB") for word in s.arguments)
     return {posixpath.basename(word.partition("*")[0].rstrip("/")) for word in arguments}
+
+
+def cached_statements(statements: Statements) -> list[Statement]:
+    """Those whose results CMake keeps in its cache, where a change to them would go unnoticed."""
+    found = [s for _, s in statements if _CACHING.search(s.name) or "CACHE" in s.spelled]
+    read = " ".join(word for statement in found for word in statement.spelled)
+    assignments = (s for _, s in statements if s.name == "set")
+    return found + [s for s in assignments if s.subject.startswith("CMAKE_") or f"${{{s.subject}}}" in read]

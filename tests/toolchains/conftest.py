@@ -1,0 +1,3 @@
+from tests.support.sandboxes import pool
+
+__all__ = ["pool"]
