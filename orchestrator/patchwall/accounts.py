@@ -8,9 +8,8 @@ from pydantic import Field
 from patchwall.jobs import Role
 from patchwall_core.records import Input, Record, Text
 from patchwall_core.submission import HiddenChecks
-from patchwall_core.wire import WorkerReport
+from patchwall_core.wire import NAME_PATTERN, WorkerReport
 
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Period = Literal["day", "week", "month"]
 
@@ -46,7 +45,7 @@ class Registration(Input):
     trusted_refs: tuple[Text, ...] = ("HEAD",)
     """A submitter's base must be reachable from one of these."""
     config: dict[str, Any] | None = None
-    """Used in place of the base commit's patchwall.toml."""
+    """Keys of patchwall.toml that outrank the base commit's."""
     hidden: HiddenChecks = Field(default_factory=HiddenChecks)
     model_forbidden: bool = False
     tenants: tuple[Name, ...] = ()

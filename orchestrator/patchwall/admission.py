@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
-from patchwall import answers, rounds
+from patchwall import answers, replaying, rounds
 from patchwall.accounts import Registration
-from patchwall.intake import admit
+from patchwall.intake import admit, hidden_sha256
 from patchwall.jobs import Caller, Conflict, NotFound, QueueFull
 from patchwall.lifecycle import Lifecycle, new_id
 from patchwall.repositories import Base, Repositories
@@ -20,9 +21,11 @@ from patchwall.service_settings import ServiceSettings
 from patchwall.store import job_rows
 from patchwall.store.database import Database, Transaction
 from patchwall.store.documents import digest
+from patchwall.store.job_rows import Job
 from patchwall.store.registry import Registry
 from patchwall.store.tables import jobs
 from patchwall.store.workers import Workers
+from patchwall.tree_store import TreeStore
 from patchwall_core.errors import UsageError
 from patchwall_core.referee import earlier_tries
 from patchwall_core.submission import HiddenChecks, Submission
@@ -44,6 +47,7 @@ class Admission:
     database: Database
     lifecycle: Lifecycle
     repositories: Repositories
+    tree_store: TreeStore
     registry: Registry
     workers: Workers
     limits: ServiceSettings
@@ -51,7 +55,7 @@ class Admission:
 
     def check_room(self, caller: Caller, wanted: int) -> None:
         """An embedded run's queue is its user's own business."""
-        if self.owner:
+        if self.owner or not wanted:
             return
         most = self.limits.max_queued
         if wanted > most:
@@ -68,6 +72,15 @@ class Admission:
             f"allows {most:,}. Try again in {wait} s.",
             wait,
         )
+
+    def new_among(self, caller: Caller, submissions: Sequence[Submission]) -> int:
+        """A batch that is sent again needs no room for what was accepted the first time."""
+        keys = [
+            digest(caller.tenant, s.idempotency_key) for s in submissions if s.idempotency_key is not None
+        ]
+        with self.database.read() as db:
+            known = sum(db.execute(_BY_IDEMPOTENCY_KEY, {"key": key}).first() is not None for key in keys)
+        return len(submissions) - known
 
     def accepted_before(self, caller: Caller, submission: Submission) -> Trace | None:
         if not (request := _request_columns(caller, submission)):
@@ -91,9 +104,16 @@ class Admission:
     ) -> Trace:
         _check_labels(submission)
         request = _request_columns(caller, submission)
-        trace, checked = self._take_in(caller, submission)
+        registration = self._registration(caller, submission.repo)
+        base = self._base(caller, submission, registration)
+        trace = self._take_in(caller, submission, registration, base, solving=repair is not None)
+        if registration and registration.hidden:
+            trace, stored = _with_checks(trace, submission, registration.hidden)
+        else:
+            stored = submission
         if repair:
             trace = rounds.awaiting_draft(trace, repair)
+        self.tree_store.share(trace.inputs)
         try:
             with self.database.write() as db:
                 trace, chain = _joined_to_parent(db, trace)
@@ -103,16 +123,37 @@ class Admission:
                     models = {worker.model for worker in alive if worker.slots.get("model")}
                     trace = answers.answered(db, trace, key, models) or trace
                 columns = {"owner": self.owner, "chain": chain, "answer_key": key, "webhook": webhook}
-                return self.lifecycle.start(db, trace, checked, **columns, **request)
+                return self.lifecycle.start(db, trace, stored, subfolder=base.subfolder, **columns, **request)
         except IntegrityError:
             if twin := self.accepted_before(caller, submission):  # the same request, sent twice at once
                 return twin
             raise
 
-    def _take_in(self, caller: Caller, submission: Submission) -> tuple[Trace, Submission]:
-        """The first trace, and the submission with the operator's hidden checks."""
-        registration = self._registration(caller, submission.repo)
-        base = self._base(caller, submission, registration)
+    def replay(self, job: Job) -> Trace:
+        with self.database.read() as db:
+            old = job_rows.trace_of(db, job)
+            submission = replaying.pinned(old, job_rows.submission_of(db, job))
+        objects = self.tree_store.objects(old.inputs)
+        if not objects.has(old.inputs.base_tree):
+            raise NotFound(f"The base of {old.id} is no longer in PATCHWALL_HOME. Verify the patch again.")
+        trace = replaying.taken_in(old, submission, job.subfolder, objects, new_id(), db.moment)
+        self.tree_store.share(trace.inputs)
+        with self.database.write() as db:
+            columns = {"owner": self.owner, "chain": trace.id, "subfolder": job.subfolder}
+            return self.lifecycle.start(db, trace, submission, **columns)
+
+    def _take_in(
+        self,
+        caller: Caller,
+        submission: Submission,
+        registration: Registration | None,
+        base: Base,
+        *,
+        solving: bool,
+    ) -> Trace:
+        config = (registration and registration.config) or {}
+        if solving:
+            config = config | {"repair": {"enabled": True} | config.get("repair", {})}
         trace = admit(
             submission,
             base,
@@ -120,15 +161,16 @@ class Admission:
             id=new_id(),
             tenant=caller.tenant,
             trusted=caller.trusted,
-            operator_config=registration.config if registration else None,
+            operator_config=config,
             ceilings=self._ceilings(registration),
             now=datetime.fromtimestamp(self.database.clock(), UTC),
         )
-        if not (registration and registration.hidden):
-            return trace, submission
-        hidden = _together(submission.hidden, registration.hidden)
-        inputs = trace.inputs.model_copy(update={"hidden_sha256": digest(hidden.model_dump_json())})
-        return trace.model_copy(update={"inputs": inputs}), submission.model_copy(update={"hidden": hidden})
+        if solving and not (trace.config.repair.enabled and trace.config.model.enabled):
+            raise UsageError(
+                f"Solving a task needs `model.enabled` and `repair.enabled`, and one is off for {base.repo}. "
+                "Turn it on, or ask the operator."
+            )
+        return trace
 
     def _registration(self, caller: Caller, name: str) -> Registration | None:
         if caller.role == "local" and os.path.exists(name):
@@ -141,13 +183,15 @@ class Admission:
     def _base(self, caller: Caller, submission: Submission, registration: Registration | None) -> Base:
         name, revision = submission.repo, submission.base
         if registration and registration.source:
+            if revision != "HEAD" and (uploaded := self.tree_store.uploaded(name, revision)):
+                return uploaded
             if not (caller.trusted or registration.trusted_refs):
                 raise UsageError(f"{name} has no trusted refs. Ask an admin to register some.")
             refs = () if caller.trusted else registration.trusted_refs
             return self.repositories.resolve(registration.source, revision, refs, name=name)
         if registration is None and (caller.role == "local" or _URL.match(name)):
             return self.repositories.resolve(name, revision)
-        if uploaded := self.repositories.imported(name, revision):
+        if uploaded := self.tree_store.uploaded(name, revision):
             return uploaded
         if registration is None:
             raise _unregistered(name)
@@ -160,14 +204,17 @@ class Admission:
         return ceilings
 
 
-def _together(own: HiddenChecks, operators: HiddenChecks) -> HiddenChecks:
+def _with_checks(trace: Trace, submission: Submission, operators: HiddenChecks) -> tuple[Trace, Submission]:
     """Neither side may relax the other: where one names no tests, all must pass."""
+    own = submission.hidden
     all_must_pass = any(checks.files and not checks.tests for checks in (own, operators))
-    return HiddenChecks(
+    hidden = HiddenChecks(
         files=own.files | operators.files,
         commands=tuple(dict.fromkeys(own.commands + operators.commands)),
         tests=() if all_must_pass else tuple(dict.fromkeys(own.tests + operators.tests)),
     )
+    inputs = trace.inputs.model_copy(update={"hidden_sha256": hidden_sha256(hidden)})
+    return trace.model_copy(update={"inputs": inputs}), submission.model_copy(update={"hidden": hidden})
 
 
 def _unregistered(name: str) -> NotFound:

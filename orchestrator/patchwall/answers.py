@@ -8,6 +8,7 @@ from patchwall.store import job_rows
 from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
 from patchwall.store.tables import jobs
+from patchwall_core.generation import round_ruling
 from patchwall_core.referee import retry_ruling
 from patchwall_core.trace import Spent, Trace
 from patchwall_core.version import code_version
@@ -52,21 +53,16 @@ def reusable(trace: Trace) -> bool:
 
 
 def answered(db: Transaction, trace: Trace, key: str, models: Collection[str]) -> Trace | None:
-    """`models` are the set-ups on offer now. They do not matter to a patch that never reached one."""
+    """The trace with an earlier one's evidence. `models` matter only if that one met a model."""
     candidates = db.execute(_EARLIER, {"key": key}).all()
     source = next((job for job in candidates if job.model is None or job.model in models), None)
     if source is None:
         return None
     earlier = job_rows.trace_of(db, source)
     evidence = {name: getattr(earlier, name) for name in _EVIDENCE}
-    ended = {"state": "done", "finished_at": db.moment, "answered_from": earlier.id, "spent": Spent()}
-    return _judged_afresh(trace.model_copy(update=evidence | ended), earlier)
-
-
-def _judged_afresh(trace: Trace, earlier: Trace) -> Trace:
-    """Whether another try is worthwhile depends on this patch's own ancestors."""
-    verdict, rulings = earlier.verdict, earlier.rulings
-    if verdict and (ruling := retry_ruling(trace, verdict.reason)):
-        verdict = verdict.model_copy(update={"retry": ruling.allowed})
-        rulings = (*(old for old in rulings if old.subject != ruling.subject), ruling)
-    return trace.model_copy(update={"verdict": verdict, "rulings": rulings})
+    # The loop draws the verdict and its rulings afresh: this patch may have other ancestors.
+    concluding = (round_ruling(earlier), earlier.verdict and retry_ruling(earlier, earlier.verdict.reason))
+    rulings = tuple(ruling for ruling in earlier.rulings if ruling not in concluding)
+    return trace.model_copy(
+        update={**evidence, "rulings": rulings, "answered_from": earlier.id, "spent": Spent()}
+    )

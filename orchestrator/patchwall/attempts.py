@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from patchwall.store.job_rows import Job
 from patchwall.store.run_cache import RunCache
 from patchwall.store.tables import attempts, jobs
 from patchwall.store.workers import Workers
+from patchwall.tree_store import TreeStore
 from patchwall_core.errors import AttemptLost
 from patchwall_core.orders import Order, StageResult
 from patchwall_core.redaction import for_submitter
@@ -52,7 +52,7 @@ class Attempts:
     lifecycle: Lifecycle
     workers: Workers
     cache: RunCache
-    objects: Callable[[str], ObjectStore]
+    tree_store: TreeStore
     lease_seconds: float
     owner: str
 
@@ -138,7 +138,7 @@ class HeldAttempt:
         own = {trace.inputs.base_tree, trace.inputs.patched_tree, trace.repair and trace.repair.start_tree}
         if foreign := set(tree_ids) - own:
             raise Forbidden(f"The tree {min(foreign)!r} is not this attempt's. Ask for those of its order.")
-        return self._shared.objects(trace.inputs.repo)
+        return self._shared.tree_store.objects(trace.inputs, *tree_ids)
 
     def tree(self, tree_id: str) -> Tree:
         return self.objects_for(tree_id).tree(tree_id)
@@ -191,7 +191,10 @@ class HeldAttempt:
             return None
         if order.stage != "draft":
             return None
-        return rounds.take_in(order.trace, result.repair.patch, self._shared.objects(order.trace.inputs.repo))
+        tree_store = self._shared.tree_store
+        drafted = rounds.take_in(order.trace, result.repair.patch, tree_store.objects(order.trace.inputs))
+        tree_store.share(drafted.inputs)
+        return drafted
 
     def _tenant(self) -> str:
         with self._database.read() as db:

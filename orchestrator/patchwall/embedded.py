@@ -126,6 +126,9 @@ class Embedded:
         """The finished trace of each round."""
         return self._all_finished(deque([self._accepted(self.service.solve(LOCAL, submission, task, paths))]))
 
+    def replay(self, job_id: str) -> Trace:
+        return next(self._all_finished(deque([self._accepted(self.service.replay(LOCAL, job_id))])))
+
     def _accepted(self, trace: Trace) -> str:
         if self.interrupted:
             self.service.cancel_own()

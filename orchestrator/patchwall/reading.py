@@ -23,10 +23,10 @@ from patchwall.store import job_rows, lessons, listing
 from patchwall.store.database import Database, Transaction
 from patchwall.store.job_rows import Job
 from patchwall.store.tables import attempts
+from patchwall.tree_store import TreeStore
 from patchwall_core.diff import unified
 from patchwall_core.errors import UsageError
 from patchwall_core.redaction import for_submitter
-from patchwall_core.submission import Submission
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.tree import Tree
@@ -42,6 +42,7 @@ class Reading:
     def __init__(self, database: Database, repositories: Repositories) -> None:
         self.database = database
         self.repositories = repositories
+        self.tree_store = TreeStore(database, repositories)
 
     def get(self, caller: Caller, job_id: str) -> Trace:
         with self.database.read() as db:
@@ -73,7 +74,7 @@ class Reading:
         inputs = self.get(caller, job_id).inputs
         if inputs.patched_tree is None:
             raise NotFound(f"The patch {job_id} was never applied, so it has no diff. See its verdict.")
-        objects = self.repositories.objects(inputs.repo)
+        objects = self.tree_store.objects(inputs, inputs.patched_tree)
         if not objects.has(inputs.patched_tree):
             raise NotFound(f"The files of {job_id} are no longer in PATCHWALL_HOME. Submit it again.")
         return objects.tree(inputs.base_tree), objects.tree(inputs.patched_tree)
@@ -81,23 +82,6 @@ class Reading:
     def diff(self, caller: Caller, job_id: str, context: int = 3) -> bytes:
         """The patch as it was applied."""
         return unified(*self.trees(caller, job_id), context)
-
-    def submission(self, caller: Caller, job_id: str) -> Submission:
-        """What to submit for the same run again: pinned to its base commit and its configuration."""
-        caller.require("read a submission, which holds the hidden checks")
-        with self.database.read() as db:
-            job = self._find(db, caller, job_id)
-            trace, stored = job_rows.trace_of(db, job), job_rows.submission_of(db, job)
-        pinned = {
-            "patch": trace.repair.patch if trace.repair else stored.patch,
-            "repo": trace.inputs.repo,
-            "base": trace.inputs.base_commit,
-            "claim": trace.inputs.claim,
-            "config": trace.config.model_dump(mode="json"),
-        }
-        return stored.model_copy(
-            update=pinned | {"overrides": {}, "batch": None, "parent": None, "idempotency_key": None}
-        )
 
     def dismiss(self, caller: Caller, job_id: str, finding_id: str, reason: str) -> Dismissal:
         """The reason goes into later prompts, so an agent's key may not write one."""

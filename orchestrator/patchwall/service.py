@@ -79,11 +79,18 @@ class Service(Reading):
         self.scheduler = Scheduler(database, self.workers, dispatcher, owner) if dispatcher else None
         self.recovery = Recovery(database, lifecycle, limits, owner)
         self._admission = Admission(
-            database, lifecycle, self.repositories, self.registry, self.workers, limits, owner
+            database,
+            lifecycle,
+            self.repositories,
+            self.tree_store,
+            self.registry,
+            self.workers,
+            limits,
+            owner,
         )
         cache = RunCache(database, limits.run_cache_mb * 2**20)
         self._attempts = Attempts(
-            database, lifecycle, self.workers, cache, self.repositories.objects, limits.lease_seconds, owner
+            database, lifecycle, self.workers, cache, self.tree_store, limits.lease_seconds, owner
         )
 
     @classmethod
@@ -175,7 +182,7 @@ class Service(Reading):
     ) -> list[Trace | PatchwallError]:
         """One refusal does not stop the rest, but the queue must have room for all."""
         caller.require("submit patches", "submit")
-        self._admission.check_room(caller, len(submissions))
+        self._admission.check_room(caller, self._admission.new_among(caller, submissions))
         batch = new_id()
         results: list[Trace | PatchwallError] = []
         for submission in submissions:
@@ -192,12 +199,16 @@ class Service(Reading):
         """Start a repair round from the base, with no patch. Further rounds follow by `next_try`."""
         if not task.strip():
             raise UsageError("The task is empty. Say in a sentence what the patch should do.")
-        overrides = submission.overrides
-        repair = overrides.get("repair", {})
-        if isinstance(repair, dict):
-            overrides = overrides | {"repair": repair | {"enabled": True}}
-        asked = submission.model_copy(update={"patch": b"", "claim": task, "overrides": overrides})
+        asked = submission.model_copy(update={"patch": b"", "claim": task})
         return self.submit(caller, asked, repair=first_round(task, paths))
+
+    def replay(self, caller: Caller, job_id: str) -> Trace:
+        """Run a patch's recorded inputs again, as a new job and without a model."""
+        caller.require("replay patches")
+        self._admission.check_room(caller, 1)
+        with self.database.read() as db:
+            job = self._find(db, caller, job_id)
+        return self._admission.replay(job)
 
     def wait(self, caller: Caller, job_id: str, seconds: float) -> Trace:
         """The trace once it is done, or as it stands after `seconds`."""

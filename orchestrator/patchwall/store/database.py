@@ -86,6 +86,8 @@ class Database:
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self._url = url
         self._sqlite = url.get_backend_name() == "sqlite"
+        self.shared = not self._sqlite
+        """Whether orchestrators on other machines may be using it."""
         self._engine = _sqlite_engine(url, flush) if self._sqlite else _postgres_engine(url)
         # SQLite's own wait for the write lock sleeps and polls; threads of one process need not.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self._sqlite else nullcontext()

@@ -1,16 +1,16 @@
 """API keys. Only their hashes are stored."""
 
-import re
 import secrets
 
 from sqlalchemy import bindparam, or_, select
 
-from patchwall.accounts import NAME_PATTERN, KeyInfo
+from patchwall.accounts import KeyInfo
 from patchwall.jobs import Caller, Conflict, NotFound, Role
 from patchwall.store.database import Database, Transaction
 from patchwall.store.documents import digest
 from patchwall.store.tables import api_keys
 from patchwall_core.errors import UsageError
+from patchwall_core.wire import checked_name
 
 _VALID = api_keys.c.revoked_at.is_(None)
 _BY_HASH = select(api_keys).where(api_keys.c.sha256 == bindparam("sha256"))
@@ -66,8 +66,7 @@ class Keys:
 def _insert(db: Transaction, secret: str, name: str, role: Role, tenant: str) -> KeyInfo:
     if role == "local":
         raise UsageError("No key can have the role local. Choose submit, read, admin or worker.")
-    if not re.fullmatch(NAME_PATTERN, tenant):
-        raise UsageError(f"{tenant!r} cannot name a tenant. Use up to 100 letters, digits, '.', '_' and '-'.")
+    checked_name(tenant, "tenant")
     row = {"id": secrets.token_hex(4), "name": name, "role": role, "tenant": tenant, "created_at": db.now}
     db.execute(api_keys.insert().values(sha256=digest(secret), **row))
     return KeyInfo.model_validate(row)

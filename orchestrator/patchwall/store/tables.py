@@ -58,6 +58,7 @@ jobs = Table(
     _required("owner"),  # the embedded run that does its work; empty for the cluster
     _required("name"),
     _required("repo"),
+    _required("subfolder", default=""),  # where in the repository the submitter stood
     _required("state"),
     Column("stage", Words),
     Column("outcome", Words),
@@ -187,6 +188,30 @@ api_keys = Table(
 )
 
 repositories = Table("repositories", metadata, _key("name"), _required("document", LargeBinary))
+
+# Git packs in parts: a base whole, and a patched tree without what its base has.
+packs = Table(
+    "packs",
+    metadata,
+    _key("repo"),
+    _key("tree"),
+    _key("without"),
+    _key("part", Integer),
+    _required("used_at", Double),
+    _required("content", LargeBinary),
+    Index("packs_use", "used_at"),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    _key("repo"),
+    _key("commit"),
+    _required("tree"),
+    Column("version", Words),
+    _required("subfolder"),
+    _required("at", Double),
+)
 
 workers = Table("workers", metadata, _key("name"), _required("report"), _required("seen_at", Double))
 

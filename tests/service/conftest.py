@@ -1,0 +1,44 @@
+from contextlib import ExitStack
+
+import pytest
+
+from patchwall_core.settings import Settings
+from tests.support.postgres import postgres_server
+from tests.support.repos import make_repo
+from tests.support.rig import FILES, Rig
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def repo(tmp_path_factory):
+    return make_repo(tmp_path_factory.mktemp("repo"), FILES)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def settings(request, home):
+    if request.param == "sqlite":
+        return Settings(home=home)
+    return Settings(home=home, database_url=request.getfixturevalue("postgres").new_database())
+
+
+@pytest.fixture
+def open_rig(settings, repo):
+    """Each call starts another orchestrator on the same store."""
+    with ExitStack() as stack:
+
+        def open_one(**options):
+            rig = Rig(settings, repo, **options)
+            stack.enter_context(rig.service)
+            return rig
+
+        yield open_one
+
+
+@pytest.fixture
+def rig(open_rig):
+    return open_rig()
