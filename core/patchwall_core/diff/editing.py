@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from patchwall_core.diff.limits import Effort
 from patchwall_core.diff.lines import split_lines
@@ -36,7 +37,9 @@ def edit(content: bytes, section: Section, effort: Effort, repairs: Repairs) -> 
     )
     first: tuple[bytes, Repairs] | None = None
     failure: Exception | None = None
-    for reading in _readings(content, _with_bullets(content, section.hunks)):
+    hunks = _with_bullets(content, section.hunks, repairs)
+    trimmed = [hunk.trimmed() if len(hunk.side(b"-")) > hunk.blanks else hunk for hunk in hunks]
+    for reading in chain(_readings(content, hunks), _readings(content, trimmed) if trimmed != hunks else ()):
         effort.spend(content.count(b"\n") * 2 + len(content) // 64)
         noted = Repairs({f"{path}: {repair}": None for repair in reading.repairs})
         try:
@@ -64,17 +67,17 @@ def _says_more(refusal: Exception, reading: _Reading) -> bool:
     return isinstance(refusal, AlreadyThere) or (reading.line_end is not None and len(reading.repairs) == 1)
 
 
-def _with_bullets(content: bytes, hunks: list[WrittenHunk]) -> list[WrittenHunk]:
+def _with_bullets(content: bytes, hunks: list[WrittenHunk], repairs: Repairs) -> list[WrittenHunk]:
     """What may be a list after a hunk is part of the hunk if the file has such a line."""
-    if not any(hunk.bullets for hunk in hunks):
-        return hunks
-    present = set(content.splitlines())
-    return [
-        replace(hunk, lines=hunk.lines + hunk.bullets)
-        if any(line[:1] == b"-" and line[1:].rstrip(b"\r\n") in present for line in hunk.bullets)
-        else hunk
-        for hunk in hunks
-    ]
+    present = set(content.splitlines()) if any(hunk.bullets for hunk in hunks) else set()
+    whole = []
+    for hunk in hunks:
+        if any(line[:1] == b"-" and line[1:].rstrip(b"\r\n") in present for line in hunk.bullets):
+            hunk = replace(hunk, lines=hunk.lines + hunk.bullets, blanks=0)
+        elif hunk.bullets:
+            repairs.add("Ignored a list after the diff.")
+        whole.append(hunk)
+    return whole
 
 
 def _readings(content: bytes, hunks: list[WrittenHunk]) -> Iterator[_Reading]:

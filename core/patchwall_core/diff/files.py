@@ -80,7 +80,8 @@ class Workspace:
             return replace(section, action="create")
         if section.action == "create" and b" \n" in lines:
             self._repairs.add(f"{one_line(section.new)}: read blank lines of the new file as added.")
-            hunks = [replace(h, lines=[b"+\n" if x == b" \n" else x for x in h.lines]) for h in section.hunks]
+            trimmed = [hunk.trimmed() for hunk in section.hunks]
+            hunks = [replace(h, lines=[b"+\n" if x == b" \n" else x for x in h.lines]) for h in trimmed]
             return replace(section, hunks=hunks)
         return section
 

@@ -49,8 +49,14 @@ class HunkReader:
         stop = self._without_blanks(self.end)
         bullets = self._first_bullet(stop)
         body_end = self._without_blanks(bullets)
-        for line in lines[self._first : body_end]:
+        body = lines[self._first : body_end]
+        if self._counted_end is None and self._promised and hunk.start and all(x[:1] == b"+" for x in body):
+            # The number may be that of a blank line of context, and not of the line before an insertion.
+            body += [line for line in lines[body_end : min(body_end + 1, self.end)] if line in _BLANK]
+            body_end = self._first + len(body)
+        for line in body:
             add_line(hunk, line, self._repairs)
+        hunk.blanks = next((n for n, line in enumerate(reversed(body)) if line not in _BLANK), 0)
         hunk.bullets = [b" " + line if line in _BLANK else line for line in lines[body_end:stop]]
         if not hunk.lines:
             raise malformed("A hunk has a header and no lines, so the patch seems to be cut short.")

@@ -54,9 +54,15 @@ class Locator:
         self._existing = tree.subtree(folder).entries
         self._created: set[str] = set()
         self._prefixes: dict[str, None] = {}
+        self._lettered: bool | None = None
         self._top: set[str] | None = None
 
     def locate(self, commits: Sequence[Sequence[Section]]) -> list[list[Section]]:
+        pairs = [(section.old, section.new) for commit in commits for section in commit if section.prefixed]
+        if any(old != new and _LETTER.match(old) and _LETTER.match(new) for old, new in pairs):
+            self._lettered = True
+        elif any(old == new and old in self._existing for old, new in pairs):
+            self._lettered = False
         plain = [[self._without_letters(section) for section in commit] for commit in commits]
         sections = [section for commit in plain for section in commit]
         self._created = {
@@ -70,12 +76,16 @@ class Locator:
     def _without_letters(self, section: Section) -> Section:
         old, new = self._tidy(section.old), self._tidy(section.new)
         backwards = bool(_ORIGINAL.search(f"{old}\n{new}")) and old != new
-        if section.prefixed and _LETTER.match(old) and _LETTER.match(new):
-            # One name alone, as beside /dev/null, may start with a real folder of that name.
-            literal = old == new and (section.from_git or old[0] not in "ab" or old in self._existing)
-            if not literal:
-                old, new = old[2:], new[2:]
+        lettered = section.prefixed and _LETTER.match(old) and _LETTER.match(new)
+        if lettered and (old != new or (not section.from_git and self._starts_with_prefix(old))):
+            old, new = old[2:], new[2:]
         return replace(section, old=old, new=new, backwards=backwards)
+
+    def _starts_with_prefix(self, name: str) -> bool:
+        """A name that stands alone, as beside /dev/null, may start with a real folder of one letter."""
+        if self._lettered is None:
+            return name[0] in "ab" or not self._is_top(name[0])
+        return self._lettered
 
     def _tidy(self, name: str) -> str:
         _check_length(name)

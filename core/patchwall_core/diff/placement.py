@@ -51,6 +51,8 @@ class Placer:
         expected = set() if stated is None else {stated, stated + self._shift}
         if hunk.at_end:
             expected = {len(self._lines) - len(old)}
+        if len(old) == len(self._lines):
+            expected = {0}
         places = [at for at in sorted(expected) if self._holds(old, at)]
         # Lines that are only removed, with no context, are known by their number alone.
         if not places and (stated is None or hunk.side(b"+")):

@@ -1,7 +1,7 @@
 """A patch as it was written, before any of it is compared with a tree."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 from patchwall_core.errors import BadPatch
 
@@ -35,6 +35,8 @@ class WrittenHunk:
     at_end: bool = False
     bullets: list[bytes] = field(default_factory=list)
     """Lines after it that are either a Markdown list or more removals. The file decides."""
+    blanks: int = 0
+    """How many of its last lines were empty, and so may only be space after the patch."""
     lacking: tuple[int, int] = (0, 0)
     """How many more old and new lines the header promised."""
     open_ended: bool = False
@@ -44,6 +46,10 @@ class WrittenHunk:
 
     def side(self, sign: bytes) -> list[bytes]:
         return [line[1:] for line in self.lines if line[:1] in (b" ", sign)]
+
+    def trimmed(self) -> Self:
+        lacking = self.lacking[0] + self.blanks, self.lacking[1] + self.blanks
+        return replace(self, lines=self.lines[: len(self.lines) - self.blanks], blanks=0, lacking=lacking)
 
     def margins(self) -> tuple[int, int]:
         """The lines of context before its first change and after its last."""

@@ -54,8 +54,11 @@ def unreadable(template: Submission, summary: str, advice: str) -> Submission:
 def _expanded(argument: str) -> list[str]:
     if argument == "-" or not os.path.isdir(argument):
         return [argument]
-    found = []
-    for folder, folders, files in os.walk(argument, onerror=lambda error: found.append(error.filename)):
+    found: list[str] = []
+    walk = os.walk(
+        argument, onerror=lambda error: found.append(error.filename)
+    )  # to be reported as unreadable
+    for folder, folders, files in walk:
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         found += [os.path.join(folder, n) for n in files if n.lower().endswith(_SUFFIXES) and n[0] != "."]
     if not found:
