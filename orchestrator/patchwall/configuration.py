@@ -73,11 +73,10 @@ def configure(
     config = _capped(_merged(settled, flags), limits)
     if "root" in config.model_fields_set:
         root = _folder(config.root, base)
-    elif submission.config is None and (folder or config.test.command or config.build.command):
-        root = folder  # commands are written for the folder of their file
+    elif submission.config is None and (folder or "command" in written.get("test", ())):
+        root = folder  # a committed file, and its command, are written for their own folder
     else:
-        root = layout.project_root(base, subfolder)
-        root = root if not config.test.command or f"{subfolder}/".startswith(f"{root}/") else ""
+        root = _detected_root(base, subfolder, config)
     return config.model_copy(update={"root": root, "toolchain": _toolchain(base, root, config)})
 
 
@@ -97,7 +96,8 @@ def _given(table: Table | None, origin: str) -> dict[str, Any]:
 
 def _committed(base: Tree, subfolder: str) -> tuple[str, Table]:
     """The nearest file at or above the project, with its paths made relative to the repository."""
-    start = max(subfolder, layout.project_root(base, subfolder), key=len)
+    roots = layout.project_roots(base, subfolder)
+    start = max(subfolder, roots[0], key=len) if len(roots) == 1 else subfolder
     folder = next((f for f in layout.upwards(start) if posixpath.join(f, FILE_NAME) in base), None)
     if folder is None:
         return "", {}
@@ -175,6 +175,15 @@ def _check_only_lowers(flags: Table, config: Config) -> None:
                 f"This key may not raise `{key}` from {json.dumps(allowed)} to {json.dumps(value)}. "
                 "Leave it out, or ask the operator."
             )
+
+
+def _detected_root(base: Tree, subfolder: str, config: Config) -> str:
+    roots = layout.project_roots(base, subfolder)
+    if config.test.command and roots[0] not in layout.upwards(subfolder):
+        return subfolder  # a command is not meant for a folder that its writer never named
+    if len(roots) > 1:
+        raise UsageError(f"The repository holds more than one project.{_candidates(base)}")
+    return roots[0]
 
 
 def _folder(root: str, base: Tree) -> str:

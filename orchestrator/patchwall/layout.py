@@ -9,7 +9,7 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "go.mod", "Cargo.toml", "package.jso
 _ASIDE = re.compile(
     r"(?:^|/)(?:\.[^/]+|tests?|testdata|docs?|examples?|bench\w*|fuzz|vendor|third_party|node_modules)/"
 )
-_TEST_FILE = re.compile(r"tests?/|test_[^/]*\.py$")
+_TEST_FILE = re.compile(r"(?<![^/])(?:tests?/|test_[^/]*\.py$)")
 
 
 def upwards(folder: str) -> list[str]:
@@ -18,15 +18,17 @@ def upwards(folder: str) -> list[str]:
     return ["/".join(parts[:count]) for count in range(len(parts), -1, -1)]
 
 
-def project_root(tree: Tree, subfolder: str) -> str:
-    """The nearest project at or above `subfolder`, or else the only one below it."""
-    above = [folder for folder in upwards(subfolder) if not _ASIDE.search(folder + "/") or _named(folder)]
+def project_roots(tree: Tree, subfolder: str) -> list[str]:
+    """The nearest project at or above `subfolder`, or else those below it. Several call for a choice."""
+    above = [folder for folder in upwards(subfolder) if not _ASIDE.search(posixpath.basename(folder) + "/")]
     for is_project in (_has_manifest, _has_tests):
         for folder in above:
             if is_project(tree, folder):
-                return folder
+                return [folder]
     below = projects(tree, subfolder)
-    return below[0] if len(below) == 1 else ""
+    inside = tuple(folder + "/" for folder in below)
+    tests = (path for path in tree if path.startswith(subfolder) and _TEST_FILE.search(path))
+    return below if below and all(path.startswith(inside) for path in tests) else [""]
 
 
 def projects(tree: Tree, subfolder: str = "") -> list[str]:
@@ -36,11 +38,6 @@ def projects(tree: Tree, subfolder: str = "") -> list[str]:
     found = {folder for folder in folders if _has_manifest(inside, folder)}
     outermost = [folder for folder in found if found.isdisjoint(upwards(folder)[1:])]
     return sorted(posixpath.join(subfolder, folder).rstrip("/") for folder in outermost)
-
-
-def _named(folder: str) -> bool:
-    """A folder such as examples/shop may be a project, where examples itself is none."""
-    return not _ASIDE.search(posixpath.basename(folder) + "/")
 
 
 def _has_manifest(tree: Tree, folder: str) -> bool:

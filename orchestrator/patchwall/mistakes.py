@@ -51,7 +51,10 @@ def _suggestion(model: type[BaseModel], location: Sequence[int | str]) -> str:
             table = nested_model(table.model_fields[name].annotation) or table
     wrong = wrong[:100].lower().replace("-", "_")
     elsewhere = [key for key in _keys(model) if key.rpartition(".")[2] == wrong]
-    near = [".".join([*above, name]) for name in get_close_matches(wrong, list(table.model_fields), 1)]
-    if meant := (near if wrong in table.model_fields else elsewhere or near):
+    names = list(table.model_fields)
+    close, near = (
+        [".".join([*above, n]) for n in get_close_matches(wrong, names, 1, c)] for c in (0.85, 0.6)
+    )
+    if meant := close or elsewhere or near:
         return "Did you mean " + " or ".join(f"`{key}`" for key in meant[:3]) + "?"
     return f"The keys there are {', '.join(table.model_fields)}."

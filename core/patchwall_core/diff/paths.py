@@ -58,10 +58,10 @@ class Locator:
         self._top: set[str] | None = None
 
     def locate(self, commits: Sequence[Sequence[Section]]) -> list[list[Section]]:
-        pairs = [(section.old, section.new) for commit in commits for section in commit if section.prefixed]
-        if any(old != new and _LETTER.match(old) and _LETTER.match(new) for old, new in pairs):
+        named = [section for commit in commits for section in commit if section.prefixed]
+        if any(s.old != s.new and _LETTER.match(s.old) and _LETTER.match(s.new) for s in named):
             self._lettered = True
-        elif any(old == new and old in self._existing for old, new in pairs):
+        elif any(s.action == "edit" and s.old == s.new and s.old in self._existing for s in named):
             self._lettered = False
         plain = [[self._without_letters(section) for section in commit] for commit in commits]
         sections = [section for commit in plain for section in commit]
@@ -84,6 +84,8 @@ class Locator:
     def _starts_with_prefix(self, name: str) -> bool:
         """A name that stands alone, as beside /dev/null, may start with a real folder of one letter."""
         if self._lettered is None:
+            if name in self._existing:
+                return name[2:] in self._existing
             return name[0] in "ab" or not self._is_top(name[0])
         return self._lettered
 

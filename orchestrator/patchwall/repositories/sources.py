@@ -82,10 +82,10 @@ class Source:
             return commit
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            needs_head = revision.startswith("HEAD") or "HEAD" in trusted_refs
+            self._fetch(*_REFSPECS, *[f"+HEAD:{_REMOTE_HEAD}"] * needs_head)
             if revision.startswith("HEAD"):
-                self._fetch(*_REFSPECS, f"+HEAD:{_REMOTE_HEAD}")
                 return self.find(revision.replace("HEAD", _REMOTE_HEAD, 1))
-            self._fetch(*_REFSPECS)
             if not revision.startswith("refs/") or revision.startswith(("refs/heads/", "refs/tags/")):
                 commit = self.find(revision) or self.find(revision.removeprefix("origin/"))
                 if commit or trusted_refs:
