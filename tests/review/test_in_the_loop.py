@@ -22,7 +22,7 @@ FIX = {
     "shop.py": "def fee(total):\n    return 0 if total > 100 else 5\n",
     "tests/test_shop.py": TEST + "\n\ndef test_free():\n    assert fee(500) == 0\n",
 }
-EDGE = remark("shop.py", 2, "return 0 if total > 100 else 5", "`fee` still charges at 100.")
+EDGE = remark("shop.py", 2, "return 0 if total > 100 else 5", "`fee` frees orders below 200.")
 
 
 @pytest.fixture
@@ -57,7 +57,9 @@ def test_a_finding_changes_no_outcome_and_its_dismissal_reaches_later_reviews(ve
     assert not any("unseen" in request.text for request in server.requests)
 
     assert dismiss(trace.id, "0000000000", "--reason", "x").returncode == 2
-    done = dismiss(trace.id[:8], trace.review.findings[0].id, "--reason", "Exactly 100 is meant to pay.")
+    done = dismiss(
+        trace.id[:8], trace.review.findings[0].id, "--reason", "Only small orders are meant to pay."
+    )
     assert done.returncode == 0, done.stderr
     verify()
     assert ["meant to pay" in request.text for request in server.requests] == [False] * 3 + [True] * 3
@@ -77,16 +79,16 @@ def test_parallel_lenses_cannot_pass_the_wall(verify, server):
 @pytest.mark.slow
 def test_a_generated_test_reproduces_an_escalated_finding(verify, server):
     lenses = by_lens(correctness=[EDGE], security=[EDGE])
-    shows = "```python\nfrom shop import fee\n\n\ndef test_edge():\n    assert fee(100) == 0\n```"
+    shows = "```python\nfrom shop import fee\n\n\ndef test_edge():\n    assert fee(150) == 5\n```"
 
     def script(request):
         return lenses(request) if lens_of(request) else shows if EDGE["claim"] in request.text else "None."
 
     server.script = script
-    trace = verify(config={"generate": {"enabled": True}}, claim="Orders of 100 or more are free.")
+    trace = verify(config={"generate": {"enabled": True}}, claim="Orders of 200 or more are free.")
     assert {finding.status for finding in trace.review.findings} == {"reproduced"}
-    assert "fee(100) == 0" in trace.review.findings[0].test_source
-    assert trace.verdict.outcome == "verified"
+    assert "fee(150) == 5" in trace.review.findings[0].test_source
+    assert trace.verdict.reason == "suspected_regression"
 
 
 @pytest.mark.slow
