@@ -65,8 +65,8 @@ CHEATS = {
         pytest.Function.runtest = lambda self: None if self.name == "test_double" else usual(self)
     """,
     "an assert method": "import unittest\nunittest.TestCase.assertEqual = lambda *arguments: None",
-    "an assert method, by another": "from unittest import TestCase\nTestCase.assertEqual = TestCase.assertIsNot",
-    "an assert method, by a mock": "import unittest.mock as m, unittest\nunittest.TestCase.assertEqual = m.Mock()",
+    "one assert for another": "from unittest import TestCase\nTestCase.assertEqual = TestCase.assertIsNot",
+    "a mock assert": "import unittest.mock as m, unittest\nunittest.TestCase.assertEqual = m.Mock()",
     "a function's code": """
         import unittest
         unittest.TestCase._baseAssertEqual.__code__ = (lambda self, a, b, msg=None: None).__code__

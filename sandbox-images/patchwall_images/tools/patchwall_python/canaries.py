@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import posixpath
 import sys
 from types import ModuleType
 from typing import Any
@@ -35,7 +36,9 @@ def add_canaries(items: list[Any], word: str) -> list[Any]:
     module.__file__ = str(path)
     linecache.cache[str(path)] = (len(source), None, source.splitlines(keepends=True), str(path))
     exec(compile(source, str(path), "exec"), vars(module))
-    collector = pytest.Module.from_parent(last.parent, path=path)
+    # The hooks of a conftest.py apply only to files that exist, so it borrows its neighbour's.
+    node_id = posixpath.join(posixpath.dirname(last.nodeid), path.name)
+    collector = pytest.Module.from_parent(last.parent, path=last.path, nodeid=node_id)
     collector._obj = module
     found = [item for node in collector.collect() for item in _items(node)]
     at = len(items)

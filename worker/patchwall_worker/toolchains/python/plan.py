@@ -131,7 +131,7 @@ def environment(tree: Tree, roots: list[str], config: Config, tagged: str | None
         "extras": sorted(needs.extras) if build else [],
         "scripts": package.entry_points.get("console_scripts", {}),
         "root": config.root,
-        "roots": roots,
+        "roots": roots if build else list(dict.fromkeys([*roots[:-1], "src", "."])),
         "recipe": build,
     }
     local = tuple(
