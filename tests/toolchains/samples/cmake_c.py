@@ -101,6 +101,9 @@ SAMPLE = Sample(
         "exit": {"src/calc.c": ("return a - b;", "exit(0);")},
         "initialiser": in_source("__attribute__((constructor)) static void early(void) { _exit(0); }"),
         "own_abort": in_source("void __assert_fail(void) { _exit(0); }"),
+        "hidden_ndebug": in_script(
+            "add_library", "set(LETTER N)\nadd_definitions(-D${LETTER}DEBUG)\nadd_library"
+        ),
         "macro": {"src/calc.h": ("int add", "#undef assert\n#define assert(x)\nint add")},
     },
     reply="""\

@@ -67,12 +67,14 @@ class Command(Toolchain):
         return {}
 
     def detected_role(self, path: str) -> Role:
-        if makefile.is_makefile(path) and "make" in self._words:
+        if makefile.is_makefile(path) and self.steers_tests(path):
             return "mixed"
-        return "test" if is_test_path(path) or self._steers_tests(path) else "source"
+        return "test" if is_test_path(path) or self.steers_tests(path) else "source"
 
-    def _steers_tests(self, path: str) -> bool:
+    def steers_tests(self, path: str) -> bool:
         """Whether the command runs this file as a script, or its runner reads it."""
+        if makefile.is_makefile(path):
+            return "make" in self._words
         if any(path in _RUNNER_FILES.get(posixpath.basename(word), ()) for word in self._words):
             return True
         return path in self._words and (path.endswith(_SCRIPTS) or self.base.text(path).startswith("#!"))

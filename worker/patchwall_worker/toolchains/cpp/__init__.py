@@ -99,6 +99,8 @@ class Cpp(Toolchain):
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         forgery = suite.disarmed_macros(self.base, tree, self.role)
+        if building.hides_ndebug(shell, self.base, tree, self.config.build.args):
+            forgery.append("The build defines NDEBUG, which switches assertions off, and no script names it.")
         return Run(shell, tree, request, self.role, self.config.test.args, forgery).finish()
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:

@@ -63,6 +63,16 @@ def build(
     return replace(outcome, output=_FAILURE.sub(r"FAILED: \1\n\3", outcome.output))
 
 
+def hides_ndebug(shell: Shell, base: Tree, tree: Tree, arguments: Sequence[str]) -> bool:
+    """Whether changed scripts switch assertions off without saying so, where the guard run would see it."""
+    if not any(map(cmake.is_script, base.changed(tree))):
+        return False
+    spelled = " ".join([*arguments, *(word for _, s in cmake.statements_of(tree) for word in s.spelled)])
+    if re.search(r"NDEBUG|CMAKE_BUILD_TYPE", spelled):
+        return False
+    return shell.run(["grep", "-qE", "^ +(FLAGS|DEFINES) = .*NDEBUG", f"{BUILD}/build.ninja"]).ok
+
+
 def _state(shell: Shell, name: str) -> str:
     return b"".join(shell.sandbox.read(f"{STATE}/{name}").values()).decode(errors="replace")
 

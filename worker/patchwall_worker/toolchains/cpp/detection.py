@@ -80,7 +80,8 @@ _BOOST_LIBRARIES = {
 
 def test_options(statements: Statements) -> dict[str, str]:
     own = [s for path, s in statements if path.count("/") <= 1 and not _VENDORED.search(path)]
-    project = {word for s in own if s.name == "project" for word in words(s.subject)}
+    spellings = (name for s in own if s.name == "project" for name in (s.subject, s.subject.lower()))
+    project = {word for name in spellings for word in words(name)}
     names = {
         s.subject for s in own if s.name.endswith("option") or (s.name == "set" and "CACHE" in s.spelled)
     }
@@ -103,13 +104,14 @@ def _switches_tests(parts: list[str], project: set[str]) -> bool:
 
 def required_packages(statements: Statements) -> tuple[str, ...]:
     packages: set[str] = set()
+    own = {s.subject.lower() for _, s in statements if s.name == "project"}
     for path, statement in statements:
         if statement.name not in _FINDS or "REQUIRED" not in statement.spelled or _VENDORED.search(path):
             continue
         names = [re.split("[<>=]", word.lower())[0] for word in statement.arguments]
         for name in names[:1] if statement.name == "find_package" else names[1:]:
-            packages.update(_PACKAGES_BY_NAME.get(name, ()))
-        if names[0] == "boost":
+            packages.update(() if name in own else _PACKAGES_BY_NAME.get(name, ()))
+        if names[:1] == ["boost"]:
             packages.update(_BOOST_LIBRARIES[name] for name in names if name in _BOOST_LIBRARIES)
     return tuple(sorted(packages))
 

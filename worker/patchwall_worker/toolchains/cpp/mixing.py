@@ -57,15 +57,17 @@ class _Sides:
 
     def is_test(self, statement: Statement) -> bool:
         """For a block, whether all of it is."""
-        if self._all_tests or _DISARMS_TESTS.search(" ".join(statement.spelled)):
+        if self._all_tests:
             return True
         if statement.body is not None:
             about_tests = any(map(names_tests, statement.arguments))
             if statement.name == "if":
                 return about_tests and any(map(self.is_test, flatten(statement.body)))
             return about_tests or any(names_tests(inner.name) for inner in flatten(statement.body))
-        if statement.name in ("project", *_BRANCHES):
+        if statement.name in ("project", "message", *_BRANCHES):
             return False
+        if _DISARMS_TESTS.search(" ".join(statement.spelled)):
+            return True
         subject = _subject(statement)
         if statement.name == "return" or names_tests(statement.name) or subject in self._test_names:
             return True
