@@ -1,5 +1,6 @@
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from patchwall_core.settings import Settings
@@ -23,7 +24,10 @@ def repo(tmp_path_factory):
 def settings(request, home):
     if request.param == "sqlite":
         return Settings(home=home)
-    return Settings(home=home, database_url=request.getfixturevalue("postgres").new_database())
+    url = request.getfixturevalue("postgres").url()
+    with psycopg.connect(url) as connection:  # far quicker than a new database
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return Settings(home=home, database_url=url)
 
 
 @pytest.fixture

@@ -171,7 +171,7 @@ attempt = Service.open(Settings.load()).attempt(sys.argv[1], "token")
 print(flush=True)
 sys.stdin.read()
 for n in range(1000):
-    request = TokenRequest(key=f"{os.getpid()} {n}", purpose="generate", endpoint="e", model="m", tokens=7)
+    request = TokenRequest(key=f"{os.getpid()} {n}", purpose="generate", endpoint="e", model="m", tokens=35)
     if attempt.reserve(request):
         break
     print("granted", flush=True)
@@ -200,7 +200,7 @@ def test_the_wall_holds_between_processes_when_one_is_killed(rig, monkeypatch):
     for spender in spenders:
         with spender:
             granted += spender.stdout.read().count("granted")
-    assert granted in (299, 300)  # the kill may fall between a commit and its answer
+    assert granted in (59, 60)  # the kill may fall between a commit and its answer
     assert rig.service.cancel(LOCAL, order.trace.id).spent.tokens == 2100
 
 

@@ -51,9 +51,9 @@ def page(db: Transaction, wanted: Conditions, order: Ordering, limit: int, curso
 
 def counts(db: Transaction, wanted: Conditions) -> dict[str, int]:
     """By outcome, or by state for the unfinished."""
-    query = select(jobs.c.state, jobs.c.outcome, func.count()).where(*wanted)
+    query = select(jobs.c.state, jobs.c.outcome, func.count().label("total")).where(*wanted)
     rows = db.execute(query.group_by(jobs.c.state, jobs.c.outcome))
-    return {outcome or state: count for state, outcome, count in rows}
+    return {row.outcome or row.state: row.total for row in rows}
 
 
 def _position(cursor: str, length: int) -> list[Any]:

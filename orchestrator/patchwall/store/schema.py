@@ -16,7 +16,8 @@ _version = Table("alembic_version", MetaData(), Column("version_num", String(32)
 def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(_version.name):
         return None
-    return connection.scalar(select(_version.c.version_num))
+    found: str | None = connection.scalar(select(_version.c.version_num))
+    return found
 
 
 def is_current(connection: Connection, name: str) -> bool:
