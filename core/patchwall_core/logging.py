@@ -120,6 +120,7 @@ def configure_logging(level: str = "info", json: bool | None = None) -> None:
             ],
         )
     )
+    logging.captureWarnings(True)
     root = logging.getLogger()
     root.handlers = [*(h for h in root.handlers if not isinstance(h, _StandardError)), handler]
     root.setLevel(threshold)

@@ -44,6 +44,7 @@ class Process:
 
     def start(self):
         with self.log.open("ab") as log:
+            self._earlier_starts = len(self.events("worker_ready"))
             self.popen = subprocess.Popen(
                 [*PATCHWALL, *self._arguments],
                 env=self._variables,
@@ -51,6 +52,10 @@ class Process:
                 stdout=log,
                 stderr=log,
             )
+
+    def is_ready(self):
+        """Of a worker, since it was last started."""
+        return len(self.events("worker_ready")) > self._earlier_starts
 
     def require_running(self):
         assert self.popen.poll() is None, self.log.read_text()[-4000:]
@@ -135,10 +140,11 @@ class Cluster:
             for process in (self.server, *self.workers):
                 process.require_running()
             try:
-                alive = {worker["name"] for worker in http.get("/v1/workers").json() if worker["alive"]}
-            except httpx.TransportError:
+                known = http.get("/v1/workers").raise_for_status().json()
+            except httpx.HTTPError:
                 return False
-            return alive >= {worker.name for worker in self.workers}
+            alive = {worker["name"] for worker in known if worker["alive"]}
+            return all(worker.name in alive and worker.is_ready() for worker in self.workers)
 
         with self.http() as http:
             wait_for(ready, "the server and the workers")

@@ -1,6 +1,7 @@
 """The FastAPI app. Pages can be added to what `create_app` returns, and share its state and its keys."""
 
 import asyncio
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -38,6 +39,8 @@ _ROUTERS = (
 
 
 def create_app(service: Service, settings: ApiSettings | None = None) -> FastAPI:
+    # FastAPI silences this itself, but our records are built at first use, after it has stopped doing so.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     settings = settings or ApiSettings.load()
     api = Api(service, settings, Watchers(), Meters(service), RateLimit(settings.requests_per_second))
     service.observers.append(api.meters.observe)

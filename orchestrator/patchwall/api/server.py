@@ -27,7 +27,9 @@ def serve(settings: Settings, api_settings: ApiSettings, *, host: str, port: int
         _install_keys(service, settings)
         app = create_app(service, api_settings)
         service.start()
-        run_app(app, listener, api_settings)
+        scheme, place = "https" if api_settings.tls_cert else "http", f"[{host}]" if ":" in host else host
+        log.info("serving", url=f"{scheme}://{place}:{listener.getsockname()[1]}")
+        http_server(app, api_settings).run([listener])
 
 
 def listening(host: str, port: int) -> socket.socket:
@@ -43,11 +45,8 @@ def listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run_app(app: FastAPI, listener: socket.socket, settings: ApiSettings) -> None:
-    """Until SIGTERM or Ctrl-C."""
-    host, port = listener.getsockname()[:2]
-    place = f"[{host}]" if ":" in host else host
-    log.info("serving", url=f"{'https' if settings.tls_cert else 'http'}://{place}:{port}")
+def http_server(app: FastAPI, settings: ApiSettings) -> uvicorn.Server:
+    """Its `run([listener])` lasts until SIGTERM or Ctrl-C."""
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -59,7 +58,7 @@ def run_app(app: FastAPI, listener: socket.socket, settings: ApiSettings) -> Non
         ssl_certfile=settings.tls_cert,
         ssl_keyfile=settings.tls_key,
     )
-    _Server(config).run([listener])
+    return _Server(config)
 
 
 class _Server(uvicorn.Server):

@@ -116,6 +116,12 @@ class Client:
         body = TaskRequest.of(self._ready(submission), task=task, paths=paths)
         return Trace.model_validate_json(self._connection.request("POST", "/v1/tasks", body).content)
 
+    def replay(self, patch_id: str) -> Trace:
+        """Run the recorded inputs again as a new patch."""
+        return Trace.model_validate_json(
+            self._connection.request("POST", f"{_path(patch_id)}/replay").content
+        )
+
     def get(self, patch_id: str) -> Trace:
         return Trace.model_validate_json(self._get(_path(patch_id)))
 

@@ -50,7 +50,7 @@ def remove_repository(api: ApiDep, name: Name) -> None:
 @admin_router.get("/{name}/bases/{commit}")
 def get_base(api: ApiDep, name: Name, commit: Text) -> UploadedBase:
     """Whether a base has been uploaded. HEAD is the newest."""
-    base = api.service.registry.get(name) and api.service.repositories.imported(name, commit)
+    base = api.service.registry.get(name) and api.service.tree_store.uploaded(name, commit)
     if not base:
         raise NotFound(f"{name} has no uploaded base {commit!r}. Upload it with `patchwall repos upload`.")
     return UploadedBase(commit=base.commit, tree=base.tree)
@@ -74,7 +74,7 @@ async def upload_base(api: ApiDep, caller: CallerDep, name: Name, request: Reque
             raise Conflict(
                 f"{name} is fetched from its git URL. Push the base there, or choose another name."
             )
-        base = service.repositories.import_base(name, chunks())
+        base = service.tree_store.upload(name, chunks())
         if registration is None:
             service.registry.put(Registration(name=name, tenants=(caller.tenant,)))
         return UploadedBase(commit=base.commit, tree=base.tree)

@@ -102,6 +102,12 @@ async def solve(
     )
 
 
+@router.post("/patches/{patch_id}/replay", status_code=202, response_model=Trace)
+async def replay(api: ApiDep, caller: CallerDep, patch_id: Text) -> Response:
+    """Run a patch's recorded inputs again as a new patch, without a model. Needs an admin key."""
+    return _accepted(await _with_git(api, lambda: api.service.replay(caller, patch_id)))
+
+
 @router.post("/patches/{patch_id}/cancel", response_model=Trace)
 def cancel(api: ApiDep, caller: CallerDep, patch_id: Text) -> Response:
     """Withdraw a patch and kill its sandbox. One that has ended stays as it is."""
