@@ -1,4 +1,6 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# Without bytecode, each of the many processes that tests start compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 PYTEST = pytest -n 2 --dist worksteal
 TEST_PACKAGES = bwrap:bubblewrap redis-server:redis-server '/usr/lib/postgresql/*/bin/initdb:postgresql' \
