@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from patchwall_worker.project import Project
-from tests.verdicts.library import FIX, FIXED, REGRESSION, notes, record, verdict
+from tests.verdicts.library import FIX, FIXED, LONG_SUITE, REGRESSION, notes, record, verdict
 
 
 @pytest.fixture
@@ -58,3 +58,12 @@ def test_a_test_that_needs_its_neighbour_is_not_excused_as_a_flake(judge):
     )
     trace = judge(REGRESSION, base={"tests/test_calc.py": ordered})
     assert verdict(trace) == ("rejected", "regression")
+
+
+def test_running_likely_failures_first_does_not_break_a_test_that_needs_its_neighbour(judge):
+    ordered = (
+        "from calc import half\n\nseen = []\n\n\ndef test_first():\n    seen.append(4)\n\n\n"
+        "def test_second():\n    assert half(seen[0]) == 2\n"
+    )
+    trace = judge(FIX, base={"tests/test_calc.py": ordered}, config=LONG_SUITE)
+    assert verdict(trace) == ("verified", "fail_to_pass")

@@ -79,10 +79,10 @@ class Workbench:
     def build(self, tree: Tree, request: BuildRequest, seconds: float | None = None) -> Outcome:
         """Reset the sandbox to `tree` and build it, from the nearest kept build that may be trusted."""
         sandbox, started = self.sandbox_for(tree), time.monotonic()
-        start = self._kept_name(self.context.patched, request)
+        start = self._kept_name(self.context.patched)
         # What the patch built may serve only trees that hold the whole patch.
         if not (self._holds_patch(tree) and sandbox.has_kept(start)):
-            start = self._keep_base(tree, request, seconds or self.budget.build_seconds)
+            start = self._keep_base(tree, seconds or self.budget.build_seconds)
         sandbox.reset(tree, start_from=start)
         limit = self.budget.build_seconds if seconds is None else seconds - (time.monotonic() - started)
         return self.project.build(self._shell(tree, limit), tree, request)
@@ -91,7 +91,7 @@ class Workbench:
         patched = self.context.patched
         outcome = self.build(patched, request)
         if outcome.ok and outcome.seconds > WORTH_KEEPING_SECONDS:
-            self.sandbox_for(patched).keep(self._kept_name(patched, request))
+            self.sandbox_for(patched).keep(self._kept_name(patched))
         return outcome
 
     def record(
@@ -179,18 +179,18 @@ class Workbench:
         patched = self.context.patched.entries
         return all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths)
 
-    def _kept_name(self, tree: Tree, request: BuildRequest) -> str:
-        return f"{tree.id}-{self.settings_hash}{'-coverage' if request.coverage else ''}"
+    def _kept_name(self, tree: Tree) -> str:
+        return f"{tree.id}-{self.settings_hash}"
 
-    def _keep_base(self, tree: Tree, request: BuildRequest, seconds: float) -> str:
+    def _keep_base(self, tree: Tree, seconds: float) -> str:
         """Build the base once, so that every other tree compiles only what differs."""
         sandbox, base = self.sandbox_for(tree), self.context.base
-        name = self._kept_name(base, request)
+        name = self._kept_name(base)
         if name not in self._prepared and not sandbox.has_kept(name):
             self._prepared.add(name)
             sandbox.reset(base)
             shell = self._shell(tree, seconds)
-            if self.project.build(shell, base, replace(request, lenient=True)).ok:
+            if self.project.build(shell, base, BuildRequest(lenient=True)).ok:
                 sandbox.keep(name)
         return name
 

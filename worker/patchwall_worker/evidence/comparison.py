@@ -13,7 +13,8 @@ class Comparison:
     def __init__(self, bench: Workbench, baseline: TestRun, *, hurry: bool) -> None:
         self.bench, context = bench, bench.context
         self.baseline = Observation(bench, "baseline", context.base, TestRequest(), baseline)
-        self.baseline.varied |= set(context.attempt.order.known_flaky)
+        self._known_flaky = set(context.attempt.order.known_flaky)
+        self.baseline.varied |= self._known_flaky
         self.passed_before = {i for i in baseline.results if self.baseline.status(i) == "passed"}
         self.test_paths = [path for path in bench.changed_paths if bench.project.role(path) != "source"]
         self.guard: Observation | None = None
@@ -30,6 +31,14 @@ class Comparison:
     @property
     def cut_short(self) -> bool:
         return any(observation.run.cut_short for observation in self.on_patched_source)
+
+    @property
+    def order_matters(self) -> bool:
+        """A hurried run puts likely failures first, which may itself have caused them."""
+        return any(
+            run.order_dependent or run.varied - self._known_flaky
+            for run in (self.baseline, *self.on_patched_source)
+        )
 
     @property
     def on_patched_source(self) -> list[Observation]:

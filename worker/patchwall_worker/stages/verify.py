@@ -28,7 +28,7 @@ def run(context: StageContext) -> StageResult:
         baseline = baseline_run(bench)
         is_long = baseline.seconds > context.trace.config.test.long_suite_seconds
         runs, tests, failure = _compare(bench, baseline, hurry=is_long)
-        if runs.cut_short and not failure:
+        if runs.cut_short and (not failure or runs.order_matters):
             runs, tests, failure = _compare(bench, baseline, hurry=False)
         notes = [*find_tricks(bench.project, context.base, context.patched), *notes_on(runs, tests)]
         evidence = context.trace.evidence.model_copy(update={"per_test": runs.submitted.run.per_test})
