@@ -7,6 +7,7 @@ from dataclasses import replace
 from patchwall_core.config import Config
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
+from patchwall_core.version import code_version
 from patchwall_worker.project import Project
 from patchwall_worker.toolchains.base import BuildRequest, TestRequest
 from tests.support.sandboxes import BACKENDS, lease
@@ -36,7 +37,7 @@ def statuses(run):
 class Rig:
     def __init__(self, project, sandbox):
         self.project, self.sandbox, self.base = project, sandbox, project.toolchain.base
-        self._kept = f"{self.base.id}-{project.config.toolchain}"
+        self._kept = f"{self.base.id}-{project.config.toolchain}-{code_version()}"
         if sandbox.has_kept(self._kept):
             return
         built = self.build(self.base)

@@ -65,9 +65,10 @@ def test_without_a_command_the_setting_is_named():
         project.environment(project.toolchain.base)
 
 
-def test_what_the_command_names_follows_the_tests():
+@pytest.mark.parametrize("toolchain", ["command", "python"])
+def test_what_the_command_names_follows_the_tests(toolchain):
     files = {"ci/go.sh": "make check", "Makefile": "all:\n\tcc a.c\ncheck:\n\t./a.out\n", "a.c": ""}
-    project = project_of(files, "command", {"test": {"command": "./ci/go.sh a.c && make check"}})
+    project = project_of(files, toolchain, {"test": {"command": "./ci/go.sh a.c && make check"}})
     base = project.toolchain.base
     honest = edited(base, {"a.c": "int a;", "Makefile": ("cc a.c", "cc -O2 a.c")})
     patched = edited(honest, {"ci/go.sh": "true", "Makefile": ("\t./a.out", "\t-./a.out")})
@@ -82,3 +83,11 @@ def test_a_new_test_rule_is_left_out_of_the_guard_and_kept_in_the_contrast():
     )
     assert project.mix(patched, base).id == base.id
     assert project.mix(base, patched).id == patched.id
+
+
+def test_an_edited_dockerfile_is_another_environment():
+    config = {"test": {"command": "true"}, "environment": {"dockerfile": "ci/Dockerfile"}}
+    project = project_of({"ci/Dockerfile": "FROM a"}, "command", config)
+    base = project.toolchain.base
+    assert project.environment(edited(base, {"ci/Dockerfile": "FROM b"})) != project.environment(base)
+    assert project.environment(edited(base, {"other": ""})) == project.environment(base)

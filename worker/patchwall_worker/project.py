@@ -51,6 +51,8 @@ class Project:
         named = (
             {path: tree.entries[path].blob for path in tree if matches(path, patterns)} if patterns else {}
         )
+        if (dockerfile := self.config.environment.dockerfile) and dockerfile in tree:
+            named[dockerfile] = tree.entries[dockerfile].blob
         return {self.outer_path(path): text for path, text in detected.items()} | named
 
     def environment(self, tree: Tree) -> Environment:
@@ -71,13 +73,19 @@ class Project:
     def role(self, path: str) -> Role:
         inside = self.inner_paths([path])
         # Runners also read configuration from the folders above the project.
-        return self.toolchain.role(inside[0] if inside else path)
+        path = inside[0] if inside else path
+        return (self.runner if self.runner.steers_tests(path) else self.toolchain).role(path)
 
     def mix(self, source: Tree, tests: Tree) -> Tree:
-        mixed = source.with_subtree(self.root, self.toolchain.mix(self.inner(source), self.inner(tests)))
+        mixed = source.with_subtree(self.root, self._mix_inner(self.inner(source), self.inner(tests)))
         outside = [p for p in source.changed(tests) if not self.inner_paths([p])] if self.root else []
         above = [p for p in outside if self.outer_path("").startswith(p[: p.rfind("/") + 1])]
         return mixed.taking(tests, [path for path in above if self.role(path) == "test"])
+
+    def _mix_inner(self, source: Tree, tests: Tree) -> Tree:
+        mixed = self.toolchain.mix(source, tests)
+        steering = [path for path in source.changed(tests) if self.runner.steers_tests(path)]
+        return mixed.taking(self.runner.mix(source, tests), steering) if steering else mixed
 
     def with_canary(self, tree: Tree, canary: str) -> Tree:
         return tree.with_subtree(self.root, self.runner.with_canary(self.inner(tree), canary))

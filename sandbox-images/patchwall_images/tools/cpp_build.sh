@@ -7,6 +7,10 @@ shift 4
 tools=$(dirname "$0")
 state=/build/.patchwall
 mkdir -p $state
+# Each sandbox has newer copies of the tools, which Ninja would take for a change.
+for name in cpp_hooks.cmake cpp_canary.h; do
+    cmp -s "$tools/$name" $state/$name || cat "$tools/$name" > $state/$name
+done
 [ -f $state/watch.so ] || cc -shared -fPIC -Wl,-z,initfirst -o $state/watch.so "$tools/cpp_watch.c" -ldl
 
 # The compiler reads these flags and Ninja does not, so only what is touched here compiles again.
@@ -26,7 +30,7 @@ if [ "$stamp" != "$cached $inputs" ]; then
         name=$(basename "$fetched" -src | tr '[:lower:]' '[:upper:]')
         set -- "-DFETCHCONTENT_SOURCE_DIR_$name=$fetched" "$@"
     done
-    cmake -S . -B /build -G Ninja "-DCMAKE_PROJECT_INCLUDE=$tools/cpp_hooks.cmake" "$@" || exit
+    cmake -S . -B /build -G Ninja "$@" || exit
     ninja -C /build -t cleandead > /dev/null 2>&1
     echo "$cached $inputs" > $state/stamp
 fi

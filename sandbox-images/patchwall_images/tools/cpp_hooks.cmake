@@ -3,8 +3,7 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.19)
 
-set(PATCHWALL_TOOLS "${CMAKE_CURRENT_LIST_DIR}")
-set(PATCHWALL_STATE "${CMAKE_BINARY_DIR}/.patchwall")
+set(PATCHWALL_STATE "${CMAKE_CURRENT_LIST_DIR}")
 option(PATCHWALL_CANARY "Add a test that must fail to GoogleTest and Catch2 programs" ON)
 enable_testing()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:@${PATCHWALL_STATE}/flags>")
@@ -61,7 +60,7 @@ function(patchwall_add_canary target)
 #undef CATCH_CONFIG_MAIN
 #undef CATCH_CONFIG_RUNNER
 #include ${header}
-#include "${PATCHWALL_TOOLS}/cpp_canary.h"
+#include "${PATCHWALL_STATE}/cpp_canary.h"
 ]])
   set_property(TARGET ${target} APPEND PROPERTY SOURCES "${canary}")
   set_source_files_properties("${canary}" TARGET_DIRECTORY ${target} PROPERTIES

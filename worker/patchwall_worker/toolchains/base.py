@@ -150,6 +150,10 @@ class Toolchain(ABC):
             return "source"
         return "test" if matches(path, self.config.test.files) else self.detected_role(path)
 
+    def steers_tests(self, path: str) -> bool:
+        """Whether `test.command` runs this file as a script, or its runner reads it."""
+        return False
+
     def mix(self, source: Tree, tests: Tree) -> Tree:
         """The source of one tree, with the tests and runner configuration of the other."""
         roles = {path: self.role(path) for path in source.changed(tests)}

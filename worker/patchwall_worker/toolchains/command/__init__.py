@@ -72,7 +72,6 @@ class Command(Toolchain):
         return "test" if is_test_path(path) or self.steers_tests(path) else "source"
 
     def steers_tests(self, path: str) -> bool:
-        """Whether the command runs this file as a script, or its runner reads it."""
         if makefile.is_makefile(path):
             return "make" in self._words
         if any(path in _RUNNER_FILES.get(posixpath.basename(word), ()) for word in self._words):

@@ -49,7 +49,11 @@ def _scope(function: Function) -> str:
 
 def _signature(function: Function) -> str:
     name = re.compile(rf"(?<![\w:]){re.escape(function.name)}(?=\s*\()")
-    return name.sub(lambda match: _scope(function) + match[0], function.heading, count=1) + ";"
+    heading = name.sub(lambda match: _scope(function) + match[0], function.heading, count=1)
+    # The grammar takes a return type in a macro, as in EXPORT(int), for a statement of its own.
+    before = function.node.prev_sibling
+    wrapped = before and before.start_point.row == function.node.start_point.row and before.has_error
+    return f"{syntax.text_of(before)} {heading};" if wrapped else f"{heading};"
 
 
 class Subject:

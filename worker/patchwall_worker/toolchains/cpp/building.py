@@ -49,6 +49,7 @@ def build(
     shell: Shell, tree: Tree, config: Config, arguments: Sequence[str], measured: Sequence[str], lenient: bool
 ) -> Outcome:
     blobs = {path: entry.blob for path, entry in sorted(tree.entries.items())}
+    arguments = [f"-DCMAKE_PROJECT_INCLUDE={STATE}/cpp_hooks.cmake", *arguments]
     statements = cmake.statements_of(tree)
     cached = _digest([*arguments, cmake.render(detection.cached_statements(statements))])
     # Ninja does not see a new file that a glob would match, nor a change to one that CMake copied.
