@@ -164,8 +164,8 @@ class Connection:
             problem = Problem.model_validate_json(response.read())
         except ValidationError:
             detail = (
-                f"{self.url} answered {status} {one_line(response.reason_phrase)}, and not as Patchwall does. "
-                "Check PATCHWALL_SERVER_URL and any proxy on the way."
+                f"{self.url} answered {status} {one_line(response.reason_phrase)}, "
+                "and not as Patchwall does. Check PATCHWALL_SERVER_URL and any proxy on the way."
             )
             problem = Problem(title=response.reason_phrase, status=status, detail=detail)
         if status >= 500 or status in (408, 429):

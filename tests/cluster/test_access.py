@@ -126,7 +126,8 @@ def test_unknown_routes_and_our_own_failures_are_problems_too(api, monkeypatch):
 
 @pytest.mark.parametrize(("key", "status"), [(True, b"413"), (False, b"401")])
 def test_a_refusal_comes_before_the_body_is_sent(api, key, status):
-    head = "POST /v1/patches HTTP/1.1\r\nHost: test\r\nContent-Type: application/json\r\nContent-Length: 9999999999"
+    head = "POST /v1/patches HTTP/1.1\r\nHost: test\r\nContent-Type: application/json\r\n"
+    head += "Content-Length: 9999999999"
     with socket.create_connection(("127.0.0.1", api.port), timeout=60) as connection:
         connection.sendall(f"{head}\r\nAuthorization: Bearer {api.key() if key else ''}\r\n\r\n".encode())
         assert connection.makefile("rb").readline().split()[1] == status

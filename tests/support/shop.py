@@ -28,7 +28,7 @@ _CHANGES = {
 
 
 def patch(outcome="verified", mark="", sleep=0):
-    """A patch that earns `outcome`. Each `mark` gives another tree, and `sleep` slows each run of its tests."""
+    """A patch that earns `outcome`. Each `mark` gives another tree, and `sleep` slows its tests."""
     changes = dict(_CHANGES[outcome])
     changes["shop.sh"] += f"# {mark}\n" + (f"sleep {sleep}\n" if sleep else "")
     base = Tree.of(FILES)
