@@ -47,3 +47,16 @@ def lease(pool, backend, environment=BASE, tree=NO_FILES, *, tenant="tests", job
         setup_seconds=900,
         stop=stop or threading.Event(),
     )
+
+
+def sh(sandbox, command, **options):
+    """The output of a shell command that must succeed."""
+    outcome = sandbox.run(["sh", "-ec", command], seconds=120, **options)
+    assert outcome.ok, outcome
+    return outcome.output
+
+
+def python(sandbox, code, **options):
+    outcome = sandbox.run(["python3", "-S", "-c", code], seconds=120, **options)
+    assert outcome.ok, outcome
+    return outcome.output

@@ -79,14 +79,16 @@ class Preloader:
         steady = {name: value for name, value in variables.items() if name.startswith(_READ_AT_START)}
         start = [python, *argv[1:script], "-c", self._source, request["preload"]]
         key = json.dumps([python, argv[1:script], request["preload"], steady], sort_keys=True)
-        if key not in self._servers and (key in self._failed or not self._start(key, start, steady)):
-            return None
         command = {"argv": argv[script:], "cwd": request["cwd"], "variables": variables}
-        try:
-            return self._servers[key].fork(command, streams)
-        except (OSError, ValueError):
-            self._drop(key)
-            return None
+        # The last command may have killed the server just before it ended itself.
+        for _ in range(2):
+            if key not in self._servers and (key in self._failed or not self._start(key, start, steady)):
+                break
+            try:
+                return self._servers[key].fork(command, streams)
+            except (OSError, ValueError):
+                self._drop(key)
+        return None
 
     def _start(self, key: str, argv: Sequence[str], variables: dict[str, str]) -> bool:
         if len(self._servers) >= MOST_SERVERS:

@@ -172,13 +172,13 @@ class Bubblewrap:
         if missing := [name for name in environment.programs if not self._find(name)]:
             raise _lacking(missing, "Install what is missing and put it on PATH")
         tools = [tool for name in (*environment.programs, "python3") if (tool := self._find(name))]
-        folders = [str(tool.program.parent) for tool in tools]
+        folders = [_inside(tool.program.parent) for tool in tools]
         own_folders = [folder for folder in folders if folder not in SYSTEM_PATH.split(":")]
         shown = {str(tool.shown) for tool in tools if not any(map(tool.shown.is_relative_to, _SYSTEM))}
         return Root(
             id=self.describe(environment),
             variables={"PATH": ":".join([*dict.fromkeys(own_folders), SYSTEM_PATH])},
-            python=(str(host_tools.own_python().program),),
+            python=(_inside(host_tools.own_python().program),),
             paths=tuple(sorted(shown - {"/"})),
         )
 
@@ -229,12 +229,8 @@ class Bubblewrap:
             words += [*size, "--tmpfs", place]
         settings = [path for pattern in _ETC for path in glob.glob(f"/etc/{pattern}") if os.path.exists(path)]
         for path in (*settings, *launch.root.paths):
-            if any(map(Path(path).is_relative_to, WRITABLE)):
-                raise EnvironmentFailed(
-                    f"The toolchain at {path} lies where the sandbox has a folder of its own.",
-                    f"Install it outside {', '.join(WRITABLE)}, or start a Docker engine.",
-                )
-            words += ["--perms", "0755", "--dir", os.path.dirname(path), "--ro-bind", path, path]
+            inside = _inside(path)
+            words += ["--perms", "0755", "--dir", os.path.dirname(inside), "--ro-bind", path, inside]
         if os.path.isdir("/usr/local/etc"):
             words += ["--tmpfs", "/usr/local/etc", "--remount-ro", "/usr/local/etc"]
         if launch.dependencies:
@@ -246,6 +242,11 @@ class Bubblewrap:
     def _limits_processes(self) -> bool:
         kernel = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
         return self._abilities.changes_user or (os.geteuid() != 0 and kernel >= (5, 14))
+
+
+def _inside(path: str | Path) -> str:
+    """A toolchain keeps its path, unless the sandbox has a folder of its own there."""
+    return f"/opt/host{path}" if any(map(Path(path).is_relative_to, (*WRITABLE, ENV))) else str(path)
 
 
 def _lacking(names: Sequence[str], remedy: str) -> EnvironmentFailed:

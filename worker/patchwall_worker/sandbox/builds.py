@@ -27,8 +27,11 @@ class Build:
     sources: Survey
     products: Survey
 
-    def chunks(self, blob: str, size: int) -> Iterator[bytes]:
+    def chunks(self, path: str, size: int) -> Iterator[bytes]:
+        _, blob, _, whole_size = self.products[path]
         with (self.folder / blob).open("rb") as file:
+            if os.fstat(file.fileno()).st_size != whole_size:
+                raise FileNotFoundError(f"{file.name} was cut short, as by a power failure")
             while len(chunk := file.read(size)) == size:
                 yield chunk
             yield chunk

@@ -37,10 +37,6 @@ def complete(entry: Path, size: int) -> None:
     (entry / _RECORD).write_text(json.dumps({"bytes": size}))
 
 
-def spoil(entry: Path) -> None:
-    (entry / _RECORD).unlink(missing_ok=True)
-
-
 def use(entry: Path) -> bool:
     """Whether the entry is complete. If so, it becomes the last to be evicted."""
     try:
@@ -81,7 +77,7 @@ def discard(path: Path) -> bool:
         path.rename(doomed)
     except FileNotFoundError:
         return False
-    spoil(doomed)
+    (doomed / _RECORD).unlink(missing_ok=True)
     for folder, inner, _ in os.walk(doomed):
         for name in inner:
             if not os.path.islink(child := os.path.join(folder, name)):

@@ -154,7 +154,8 @@ class Containers:
 
     def has_dependencies(self, entry: Path) -> bool:
         with engine.failures_as_lost("inspect a volume"), suppress(NotFound, FileNotFoundError):
-            return bool(self._client.inspect_volume((entry / engine.VOLUME_FILE).read_text()))
+            # For one that was removed, the engine makes an empty volume without labels.
+            return bool(self._client.inspect_volume((entry / engine.VOLUME_FILE).read_text())["Labels"])
         return False
 
     def create_dependencies(self, entry: Path) -> None:

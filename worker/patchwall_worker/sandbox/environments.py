@@ -65,7 +65,6 @@ class Environments:
             lock.close()
 
     def _clear(self, entry: Path) -> bool:
-        cache.spoil(entry)
         return self._remove_volume(entry) and cache.discard(entry)
 
 

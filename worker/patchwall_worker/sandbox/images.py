@@ -105,10 +105,15 @@ class Images:
         advice = "Correct `environment.image` in patchwall.toml, or `docker pull` it on this machine."
         if not _IMAGE_NAME.fullmatch(image):
             raise EnvironmentFailed(f"{image!r} is not the name of an image.", advice)
-        if not self.inspect(image):
+        if self.inspect(image):
+            return image
+        try:
             self._follow(
                 f"Pulling {image}", lambda c: c.pull(image, stream=True, decode=True), wait, advice, str
             )
+        except EnvironmentFailed as failed:
+            # The engine pulls by its own network and certificates, which no setting of ours changes.
+            raise EnvironmentFailed(failed.message, advice, failed.log) from None
         return image
 
     def _debian(self, wait: Wait) -> str:

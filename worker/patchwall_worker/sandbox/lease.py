@@ -152,7 +152,7 @@ class Session:
 def _chunks(path: str, blob: str, tree: Tree, build: Build | None) -> Iterator[bytes]:
     """The last chunk is short, and no other."""
     if build and path in build.products and build.products[path][1] == blob:
-        yield from build.chunks(blob, CHUNK_BYTES)
+        yield from build.chunks(path, CHUNK_BYTES)
     else:
         data = tree.read_blob(blob)
         yield from (data[at : at + CHUNK_BYTES] for at in range(0, len(data) + 1, CHUNK_BYTES))
@@ -188,7 +188,10 @@ class LeasedSandbox(Session):
         except FileNotFoundError:
             if not self._last_build:
                 raise
-            self.restore(tree, None)  # evicted or replaced while it was being read
+            # Damaged, or evicted while it was being read.
+            self._builds.forget(self._last_build.folder.name)
+            self._last_build = None
+            self.restore(tree, None)
 
     def keep(self, name: str) -> None:
         key = self._key(name)
