@@ -96,7 +96,9 @@ def latencies(service: Service) -> None:
         "filtered list": lambda _: service.list(
             LOCAL, JobFilter(outcome="rejected", labels={"agent": "agent-1"})
         ),
-        "counts": lambda _: service.counts(caller),
+        "verified, all tenants": lambda _: service.list(LOCAL, JobFilter(outcome="verified"), order="review"),
+        "done, all tenants": lambda _: service.list(LOCAL, JobFilter(state="done")),
+        "counts, all tenants": lambda _: service.counts(LOCAL),
         "metrics": lambda _: service.metrics(),
     }
     for name, call in calls.items():

@@ -1,12 +1,14 @@
 """The repositories that an admin has registered."""
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from patchwall.accounts import Registration
 from patchwall.jobs import NotFound
 from patchwall.store.database import Database
 from patchwall.store.documents import pack, unpack
 from patchwall.store.tables import repositories
+
+_BY_NAME = select(repositories.c.document).where(repositories.c.name == bindparam("name"))
 
 
 class Registry:
@@ -19,7 +21,7 @@ class Registry:
 
     def get(self, name: str) -> Registration | None:
         with self._database.read() as db:
-            document = db.execute(select(repositories.c.document).where(repositories.c.name == name)).scalar()
+            document = db.execute(_BY_NAME, {"name": name}).scalar()
         return unpack(Registration, document) if document else None
 
     def remove(self, name: str) -> None:

@@ -83,7 +83,9 @@ jobs = Table(
     Column("unfiled", Boolean),  # done, and its trace file is not yet known to exist
     Index("jobs_id", "id", unique=True),
     Index("jobs_tenant", "tenant", "seq"),
-    Index("jobs_state", "state", "tenant"),
+    Index("jobs_counts", "tenant", "state", "outcome"),
+    Index("jobs_state_review", "state", "review_rank", "seq"),
+    Index("jobs_outcome_review", "outcome", "review_rank", "seq"),
     Index("jobs_outcome", "outcome", "seq"),
     Index("jobs_reason", "reason", "seq"),
     Index("jobs_repo", "repo", "seq"),

@@ -142,6 +142,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("batch IS NOT NULL"),
     )
     op.create_index("jobs_chain", "jobs", ["chain"])
+    op.create_index("jobs_counts", "jobs", ["tenant", "state", "outcome"])
     op.create_index("jobs_finished", "jobs", ["finished_at"])
     op.create_index("jobs_id", "jobs", ["id"], unique=True)
     op.create_index(
@@ -153,6 +154,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("idempotency_key IS NOT NULL"),
     )
     op.create_index("jobs_outcome", "jobs", ["outcome", "seq"])
+    op.create_index("jobs_outcome_review", "jobs", ["outcome", "review_rank", "seq"])
     op.create_index(
         "jobs_parent",
         "jobs",
@@ -163,7 +165,7 @@ def upgrade() -> None:
     op.create_index("jobs_reason", "jobs", ["reason", "seq"])
     op.create_index("jobs_repo", "jobs", ["repo", "seq"])
     op.create_index("jobs_review", "jobs", ["review_rank", "seq"])
-    op.create_index("jobs_state", "jobs", ["state", "tenant"])
+    op.create_index("jobs_state_review", "jobs", ["state", "review_rank", "seq"])
     op.create_index("jobs_submitted", "jobs", ["submitted_at"])
     op.create_index("jobs_tenant", "jobs", ["tenant", "seq"])
     op.create_index("jobs_tenant_review", "jobs", ["tenant", "review_rank", "seq"])
