@@ -132,7 +132,8 @@ def test_binary_data_cannot_unpack_past_the_limit_or_its_own_header(monkeypatch)
     assert refusal(head + delta).reason == "patch_too_large"
 
 
-def test_repetitive_hunks_run_out_of_effort_instead_of_time():
-    base = Tree.of({"f": "a\nb\n" * 50_000})
-    patch = F + "@@\n" + " a\n b\n" * 10_000 + "-a\n+c\n"
+def test_repetitive_hunks_run_out_of_effort_instead_of_time(monkeypatch):
+    monkeypatch.setattr(limits, "_MAX_STEPS", 500_000)
+    base = Tree.of({"f": "a\nb\n" * 10_000})
+    patch = F + "@@\n" + " a\n b\n" * 1000 + "-a\n+c\n"
     assert "line comparisons" in refusal(patch, base).message

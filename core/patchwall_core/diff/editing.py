@@ -40,7 +40,7 @@ def edit(content: bytes, section: Section, effort: Effort, repairs: Repairs) -> 
     hunks = _with_bullets(content, section.hunks, repairs)
     trimmed = [hunk.trimmed() if len(hunk.side(b"-")) > hunk.blanks else hunk for hunk in hunks]
     for reading in chain(_readings(content, hunks), _readings(content, trimmed) if trimmed != hunks else ()):
-        effort.spend(content.count(b"\n") * 2 + len(content) // 64)
+        effort.spend(content.count(b"\n") * 4 + len(content) // 64)
         noted = Repairs({f"{path}: {repair}": None for repair in reading.repairs})
         try:
             result = _edited(reading, path, vouching, effort, noted)

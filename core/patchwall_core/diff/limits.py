@@ -8,14 +8,14 @@ from patchwall_core.errors import BadPatch
 from patchwall_core.text import one_line
 
 MAX_PATCH_BYTES = 16 * 2**20
-MAX_LINES = 1_000_000
+MAX_LINES = 500_000
 MAX_FILES = 5_000
 MAX_BINARY_BYTES = 64 * 2**20
 MAX_PATH_BYTES = 1024
 MAX_PATH_DEPTH = 100
 _MAX_STEPS = 20_000_000
 _FILE_START = re.compile(
-    rb"\n(?:diff --git .{1,1030} \"?b/|\+\+\+ (?!/dev/null)(?:b/)?|\*\*\* \w+ File: )([^\t\r\n\"]+)"
+    rb"\n(?:diff --git .{1,300} \"?b/|\+\+\+ (?!/dev/null)(?:b/)?|\*\*\* \w+ File: )([^\t\r\n\"]+)"
 )
 
 

@@ -13,9 +13,9 @@ _EXTENDED = re.compile(
     rb"(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)"
     rb"|(?:dis)?similarity index|index) (.*)"
 )
-_STAMP = re.compile(rb" +(?=\d{4}-\d\d-\d\d \d\d:\d\d|\w{3} \w{3} [ \d]\d \d\d:\d\d)")
+_STAMP = re.compile(rb"(?<! ) ++(?=\d{4}-\d\d-\d\d \d\d:\d\d|\w{3} \w{3} [ \d]\d \d\d:\d\d)")
 _EPOCH = re.compile(rb"(?:1970-01-01|1969-12-31) \d\d:\d\d:00(?:\.0+)?(?: |$)|Thu Jan  1 00:00:00 1970")
-_STUB = re.compile(rb"(?:Binary files|Files) (.{1,1030}) and (.{1,1030}) differ\s*$")
+_STUB = re.compile(rb"(?:Binary files|Files) ((?>.+? and ))(.+) differ\r?$")
 _OTHER_FORMATS = {
     re.compile(rb"diff --(?:cc|combined) |@@@ -\d+(?:,\d+)? -"): "the combined diff of a merge",
     re.compile(rb"\*\*\* \d+(?:,\d+)? \*\*\*\*\s*$"): "a context diff (`diff -c`)",
@@ -60,7 +60,7 @@ class _Parser:
 
     def _other(self, line: bytes) -> None:
         if stub := _STUB.match(line):
-            name = unquoted(stub[1] if stub[2] == b"/dev/null" else stub[2])
+            name = unquoted(stub[1].removesuffix(b" and ") if stub[2] == b"/dev/null" else stub[2])
             raise malformed(
                 f"The patch says that the binary file {one_line(name)} differs, but lacks its data."
             )
