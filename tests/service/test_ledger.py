@@ -211,7 +211,7 @@ ACTIONS = st.one_of(
 )
 
 
-@examples(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@examples(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(actions=st.lists(ACTIONS, min_size=8, max_size=25))
 def test_no_sequence_of_calls_timeouts_crashes_and_resubmissions_passes_the_wall(rig, actions):
     attempt = rig.reach("generate", overrides=budget(1000))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
@@ -52,8 +53,11 @@ def page(db: Transaction, wanted: Conditions, order: Ordering, limit: int, curso
 def counts(db: Transaction, wanted: Conditions) -> dict[str, int]:
     """By outcome, or by state for the unfinished."""
     query = select(jobs.c.state, jobs.c.outcome, func.count().label("total")).where(*wanted)
-    rows = db.execute(query.group_by(jobs.c.state, jobs.c.outcome))
-    return {row.outcome or row.state: row.total for row in rows}
+    found: Counter[str] = Counter()
+    # Grouped by tenant too, since that is the order of the index and so needs no sorting.
+    for row in db.execute(query.group_by(jobs.c.tenant, jobs.c.state, jobs.c.outcome)):
+        found[row.outcome or row.state] += row.total
+    return dict(found)
 
 
 def _position(cursor: str, length: int) -> list[Any]:

@@ -83,7 +83,7 @@ jobs = Table(
     Column("unfiled", Boolean),  # done, and its trace file is not yet known to exist
     Index("jobs_id", "id", unique=True),
     Index("jobs_tenant", "tenant", "seq"),
-    Index("jobs_counts", "tenant", "state", "outcome"),
+    Index("jobs_counts", "tenant", "state", "outcome", "repo"),
     Index("jobs_state_review", "state", "review_rank", "seq"),
     Index("jobs_outcome_review", "outcome", "review_rank", "seq"),
     Index("jobs_outcome", "outcome", "seq"),
@@ -188,6 +188,9 @@ api_keys = Table(
     Column("revoked_at", Double),
     Index("api_keys_sha256", "sha256", unique=True),
 )
+
+# The dashboard's sign-ins. `key` is the id of an API key.
+sessions = Table("sessions", metadata, _key("sha256"), _required("key"), _required("expires_at", Double))
 
 repositories = Table("repositories", metadata, _key("name"), _required("document", LargeBinary))
 

@@ -142,7 +142,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("batch IS NOT NULL"),
     )
     op.create_index("jobs_chain", "jobs", ["chain"])
-    op.create_index("jobs_counts", "jobs", ["tenant", "state", "outcome"])
+    op.create_index("jobs_counts", "jobs", ["tenant", "state", "outcome", "repo"])
     op.create_index("jobs_finished", "jobs", ["finished_at"])
     op.create_index("jobs_id", "jobs", ["id"], unique=True)
     op.create_index(
@@ -231,6 +231,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_index("run_cache_use", "run_cache", ["used_at", "size"])
+    op.create_table(
+        "sessions",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )
     op.create_table(
         "submissions",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
