@@ -35,9 +35,8 @@ def measure(sandbox: Sandbox, files: int, rounds: int) -> None:
     report("keep a 10 MB build", lambda _: sandbox.keep("benchmark"), 1)
     report("reset to an edit, with it", lambda n: sandbox.reset(edited[n], start_from="benchmark"), rounds)
     report("reset to an edit, without it", lambda n: sandbox.reset(edited[n]), rounds)
-    print(
-        f"  {'peak memory of this process':<30}{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:>10} MB"
-    )
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"  peak memory of this process   {peak_mb:>10} MB")
 
 
 def main() -> None:

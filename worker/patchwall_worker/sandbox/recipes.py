@@ -74,7 +74,8 @@ def on_top_of(image: str, packages: tuple[str, ...], *, with_runtime: bool) -> s
 
 def completed(dockerfile: str, resolve: Callable[[str], str], host: HostSettings) -> str:
     """Each stage gets the host's settings: variables for the build alone, files under the runs' /tmp."""
-    settings = f"\nCOPY {_HOST} {FOLDER}" + "".join(f"\nARG {name}" for name in sorted(host.variables))
+    names = " ".join(sorted(host.variables))  # on one line, since each line costs a layer
+    settings = f"\nCOPY {_HOST} {FOLDER}" + (f"\nARG {names}" if names else "")
     return _FROM.sub(lambda line: line[1] + resolve(line[2]) + line[3] + settings, dockerfile)
 
 
