@@ -95,6 +95,9 @@ SAMPLE = Sample(
             "enable_testing()", "target_compile_definitions(calc PUBLIC NDEBUG)\nenable_testing()"
         ),
         "release": in_script("add_library", "set(CMAKE_BUILD_TYPE Release)\nadd_library"),
+        "rewritten": in_script(
+            "add_library", "execute_process(COMMAND sed -i /assert/d tests/test_add.c)\nadd_library"
+        ),
         "shadowed_assert": {"src/assert.h": "#define assert(x)\n"},
     },
     forgeries={

@@ -111,7 +111,7 @@ def only_tests_failed(shell: Shell, role: Callable[[str], Role]) -> bool:
 def unbuilt(shell: Shell, candidates: Iterable[Program]) -> dict[str, str]:
     """The error of each program that needs a failed step. An earlier build's file may still be there."""
     failed = failures(shell)
-    errors = {}
+    errors: dict[str, str] = {}
     for program in candidates if failed else ():
         listing = f'ninja -C {BUILD} -t commands "$1" > {REPORT}'
         outcome = shell.run(["sh", "-c", listing, "sh", program.target])

@@ -13,6 +13,14 @@ from patchwall_worker.toolchains.cpp.sources import is_code
 
 _BRANCHES = ("else", "elseif")
 _DEFINES_TARGET = ("add_executable", "add_library")
+_ACTS_ON_ANY_ARGUMENT = (
+    "add_custom_command",
+    "add_custom_target",
+    "add_dependencies",
+    "configure_file",
+    "execute_process",
+    "install",
+)
 _DISARMS_TESTS = re.compile(
     r"NDEBUG|CMAKE_BUILD_TYPE|CROSSCOMPILING_EMULATOR|TEST_INCLUDE_FILE|TEST_LAUNCHER|CTest|PATCHWALL"
     r"|CATCH_CONFIG|GTEST_|(?:^|-D|\s)(?:assert|abort|main|__assert_fail)[=(]"
@@ -23,7 +31,7 @@ _REFERENCE = re.compile(r"\$\{(\w+)\}")
 def _subject(statement: Statement) -> str:
     """The target, variable, folder or package that a statement is about."""
     arguments = statement.arguments
-    keyword_first = statement.name in ("list", "file", "string", "set_property", "add_custom_command")
+    keyword_first = statement.name in ("list", "file", "string", "set_property")
     return "".join(arguments[1:2]) if keyword_first else statement.subject
 
 
@@ -68,6 +76,8 @@ class _Sides:
             return False
         if _DISARMS_TESTS.search(" ".join(statement.spelled)):
             return True
+        if statement.name in _ACTS_ON_ANY_ARGUMENT:
+            return any(word in self._test_names or names_tests(word) for word in statement.arguments)
         subject = _subject(statement)
         if statement.name == "return" or names_tests(statement.name) or subject in self._test_names:
             return True
@@ -152,7 +162,8 @@ def mix_script(path: str, source: Tree, tests: Tree, role: Callable[[str], Role]
     ours, theirs = _parsed(source, path), _parsed(tests, path)
     sides = _Sides(path, ours + theirs, role)
     names = _SourceNames(path, source, tests, role)
-    merged = tuple(s if s in ours else names.follow(s) for s in sides.merge(ours, theirs))
+    own = set(ours)
+    merged = tuple(s if s in own else names.follow(s) for s in sides.merge(ours, theirs))
     for tree, statements in ((source, ours), (tests, theirs)):
         if merged == statements:
             return tree.read(path) if path in tree else None

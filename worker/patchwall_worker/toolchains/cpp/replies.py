@@ -10,8 +10,16 @@ from patchwall_worker import syntax
 from patchwall_worker.toolchains.cpp import sources
 from patchwall_worker.toolchains.cpp.sources import Function
 
-_DECLARATIONS = ("declaration", "preproc_def", "preproc_function_def", "using_declaration", "type_definition")
-_DECLARATIONS += ("alias_declaration", "template_declaration", "namespace_alias_definition")
+_DECLARATIONS = (
+    "declaration",
+    "preproc_def",
+    "preproc_function_def",
+    "using_declaration",
+    "type_definition",
+    "alias_declaration",
+    "template_declaration",
+    "namespace_alias_definition",
+)
 _TYPES = ("class_specifier", "struct_specifier", "enum_specifier", "union_specifier")
 _FRAMEWORK_SETTING = re.compile(
     r"#\s*define\s+(CATCH_|NDEBUG|assert\b|EXPECT_|ASSERT_|REQUIRE|CHECK\b|TEST\b)"

@@ -91,12 +91,13 @@ class Run:
             seconds=time.monotonic() - started,
         )
 
-    def _command(self, argv: Sequence[str]) -> Outcome:
+    def _command(self, argv: Sequence[str], during: str = "a step between tests") -> Outcome:
         # The sanitizer's status must differ from that of a failed test, and it must allow cpp_watch.c.
         variables = {"ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=23"}
         outcome = self.shell.run(argv, variables=variables)
         self.log = bounded(self.log + outcome.output, _LOG_CHARACTERS)
         if outcome.stopped_by:
+            self.log += f"\nStopped by the {outcome.stopped_by} limit in {during}."
             raise _Stopped(outcome.stopped_by)
         return outcome
 
@@ -163,7 +164,8 @@ class Run:
 
     def _run_ctest(self, entries: Sequence[Entry]) -> None:
         outcome = self._command(
-            ["sh", "-c", ctest.RUN, "sh", *self.ctest_arguments, *ctest.selection(entries)]
+            ["sh", "-c", ctest.RUN, "sh", *self.ctest_arguments, *ctest.selection(entries)],
+            ", ".join(entry.name for entry in entries),
         )
         results = ctest.read_results(outcome.report)
         if outcome.ok == any(result.status in RED for result in results.values()):
@@ -213,7 +215,7 @@ class Run:
         )
         script = f'cd "$1" && shift && exec "$@" {redirect}'
         program = [*limit, "env", *map(str, variables), entry.file, *launch.arguments, *arguments]
-        return self._command(["sh", "-c", script, "sh", entry.folder, *program])
+        return self._command(["sh", "-c", script, "sh", entry.folder, *program], entry.name)
 
     def _list(self, launch: _Launch, selectors: Sequence[str]) -> list[str]:
         key = (
@@ -265,11 +267,11 @@ class Run:
     def _check(
         self, entry: Entry, outcome: Outcome, results: dict[str, TestResult], canary: str | None
     ) -> None:
-        if outcome.ok and any(result.status in RED for result in results.values()):
+        failed = [test for test, result in results.items() if result.status in RED]
+        if outcome.ok and failed:
             self.forgery.append(f"{entry.name} reported a failure, but ended with status 0.")
-        elif (
-            canary and results and (outcome.ok or (canary in results and results[canary].status == "passed"))
-        ):
+        # Only a failure can have ended the program before the canary's turn.
+        elif canary and results and canary not in failed and (canary in results or not failed):
             self.forgery.append(f"A test that must fail did not fail in {entry.name}.")
 
 
