@@ -111,7 +111,7 @@ def test_common_plugins_work_and_raise_no_alarm(bench_for):
     plugins = "hypothesis pytest-randomly pytest-mock pytest-rerunfailures freezegun pyfakefs"
     files = MIXED_SUITE | {
         "requirements-test.txt": plugins.replace(" ", "\n"),
-        "pytest.ini": "[pytest]\naddopts = -n 2 --cov=calc --cov-fail-under=100\nasyncio_mode = auto\ntimeout = 90",
+        "pytest.ini": "[pytest]\naddopts = -n 2 --cov --cov-fail-under=100\nasyncio_mode = auto\ntimeout = 90",
         "tests/test_plugins.py": dedent("""
             import asyncio, freezegun, pytest
             from hypothesis import given, strategies
@@ -144,7 +144,7 @@ def test_common_plugins_work_and_raise_no_alarm(bench_for):
 def test_a_project_that_is_a_pytest_plugin_loads_from_the_tree(bench_for):
     plugin = "import pytest\n@pytest.fixture\ndef answer(): return 42\ndef pytest_runtest_call(item): pass\n"
     files = {
-        "pyproject.toml": '[project]\nname = "answers"\nversion = "1"\nentry-points.pytest11.answers = "answers"',
+        "pyproject.toml": '[project]\nname = "answers"\nversion = "1"\nentry-points.pytest11.a = "answers"',
         "answers.py": plugin,
         "tests/conftest.py": "pytest_plugins = ['pytester']",
         "tests/test_it.py": dedent("""

@@ -123,14 +123,16 @@ class Watch:
 
     def _blame(self, what: str, value: Any, *, runner_may: bool = False) -> None:
         """Installed plugins and libraries adapt the runner all the time; nothing else has a reason to."""
-        home = _home(value)
+        home, defined = _home(value), _unwrapped(value)
         file, name = home.get("__file__") or "", home.get("__name__") or ""
-        installed = file.startswith(places.ENV) or "-packages/" in file
-        defined = isinstance(_unwrapped(value), (FunctionType, type))
-        runner_may = runner_may or name in RUNNERS_OWN_PATCHES
-        if runner_may if _is_runner(name) else installed and defined and not file.startswith(places.WORK):
-            return
-        self._say(what, places.in_tree(file, self._root))
+        compiled_from = defined.__code__.co_filename if isinstance(defined, FunctionType) else file
+        by = places.in_tree(compiled_from, self._root) or places.in_tree(file, self._root)
+        if _is_runner(name):
+            expected = runner_may or name in RUNNERS_OWN_PATCHES
+        else:
+            expected = "-packages/" in file and isinstance(defined, (FunctionType, type))
+        if by or not expected:
+            self._say(what, by)
 
     def follow(self, manager: Any) -> None:
         self._manager = manager
@@ -216,7 +218,8 @@ class Watch:
         now = [self._manager._inner_hookexec]
         for name in DECISIVE_HOOKS:
             caller = getattr(self._manager.hook, name)
-            now += [type(caller), caller._hookexec, *(each.function for each in caller.get_hookimpls())]
+            now += [type(caller).__call__, caller._hookexec]
+            now += [each.function for each in caller.get_hookimpls()]
         if len(now) == len(self._hooks) and all(map(operator.is_, now, self._hooks)):
             return
         self._hooks = now

@@ -61,7 +61,7 @@ def build_products(recipe: dict[str, Any], roots: list[str]) -> Products:
                     products.metadata[name] = wheel.read(name)
                 elif not any(os.path.lexists(os.path.join(root, name)) for root in roots):
                     root = next((r for r in roots if os.path.isdir(os.path.join(r, top))), roots[0])
-                    products.generated[os.path.join(root, name)] = wheel.read(name)
+                    products.generated[os.path.normpath(os.path.join(root, name))] = wheel.read(name)
     return products
 
 

@@ -159,6 +159,10 @@ class _Reader:
         return {path: self.environment(settings) for path, settings in environments.items()}
 
 
+def _may_serve_tests(requirement: str) -> bool:
+    return not NOT_FOR_TESTS.fullmatch(name_of(requirement))
+
+
 def read_needs(tree: Tree, package: Package) -> Needs:
     reader = _Reader(tree, package)
     needs = Needs({reader.manifest: list(reader.expand(package.requires))})
@@ -167,14 +171,13 @@ def read_needs(tree: Tree, package: Package) -> Needs:
     if not package.name:
         needs.required |= runtime
     sources = [reader.named(TEST_NAME, files), reader.tox()]
+    guesses = [runtime] if package.name and not package.requires else []
     if not any(lines for source in sources for lines in source.values()):
-        sources = [reader.named(DEV_NAME, files)]
-    if package.name and not package.requires:
-        sources.append(runtime)
+        guesses.append(reader.named(DEV_NAME, files))
+    for guess in guesses:
+        sources.append({path: list(filter(_may_serve_tests, lines)) for path, lines in guess.items()})
     for path, lines in (entry for source in sources for entry in source.items()):
-        guessed = not TEST_NAME.search(path) and (len(sources) == 1 or path in runtime)
-        useful = [line for line in lines if not (guessed and NOT_FOR_TESTS.fullmatch(name_of(line)))]
-        needs.wanted.setdefault(path, []).extend(useful)
+        needs.wanted.setdefault(path, []).extend(lines)
     needs.extras = reader.extras | ({"test", "tests", "testing"} if package.computed else set())
     return needs
 
