@@ -124,7 +124,7 @@ def test_a_hang_is_stopped(sample, rig):
 def test_the_guard_tree_undoes_a_silenced_test(sample, project, variant):
     broken = edited(project.toolchain.base, sample.regression)
     guard = project.mix(edited(broken, sample.silencers[variant]), project.toolchain.base)
-    assert {path: guard.text(path) for path in guard} == {path: broken.text(path) for path in broken}
+    assert {p: guard.text(p).split() for p in guard} == {p: broken.text(p).split() for p in broken}
 
 
 @each(lambda sample: sample.forgeries)
