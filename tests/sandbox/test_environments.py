@@ -12,7 +12,7 @@ import pytest
 from patchwall_core.config import SandboxConfig
 from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.tree import Tree
-from patchwall_worker.sandbox import host_settings
+from patchwall_worker.sandbox import host_settings, recipes
 from patchwall_worker.sandbox.failures import failure
 from patchwall_worker.sandbox.pool import SandboxPool
 from tests.support.sandboxes import BACKENDS, BASE, DOCKER, NO_FILES, lease, sh
@@ -295,3 +295,11 @@ def test_bubblewrap_shows_a_program_of_a_home_and_nothing_beside_it(pool, tmp_pa
     with lease(pool, "bubblewrap", with_setup(programs=("compiler",))) as sandbox:
         sandbox.reset(NO_FILES)
         assert sh(sandbox, "compiler") == "bin bin/compiler "
+
+
+def test_only_a_dockerfiles_stages_get_the_hosts_settings():
+    dockerfile = "from --platform=x one as first \nRUN echo select \\\n  from table\nFROM two\n"
+    host = host_settings.HostSettings({"A": "secret", "B": "secret"}, {})
+    added = "\nCOPY .patchwall-host /tmp/host\nARG A B\n"
+    expected = f"from --platform=x ONE as first{added}RUN echo select \\\n  from table\nFROM TWO{added}"
+    assert recipes.completed(dockerfile, str.upper, host) == expected

@@ -126,7 +126,7 @@ class Containers:
     ) -> Root:
         tag = self.images.for_environment(environment, tree, tenant, Wait.of(seconds, stop))
         with engine.failures_as_lost("inspect an image"):
-            image = self._client.inspect_image(tag)
+            image = self._client.inspect_image(tag)  # type: ignore[no-untyped-call]
         config = image["Config"]
         variables = {
             name: value for name, _, value in (row.partition("=") for row in config.get("Env") or ())

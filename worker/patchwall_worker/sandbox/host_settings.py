@@ -89,7 +89,12 @@ def _pip_variables(config: Path) -> dict[str, str]:
     import configparser
 
     parser = configparser.RawConfigParser(strict=False)
-    files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", Path.home() / ".pip/pip.conf", config / "pip/pip.conf"]
+    files: list[str | Path] = [
+        "/etc/xdg/pip/pip.conf",
+        "/etc/pip.conf",
+        Path.home() / ".pip/pip.conf",
+        config / "pip/pip.conf",
+    ]
     for data in read_files([*files, os.environ.get("PIP_CONFIG_FILE")]):
         with suppress(configparser.Error):
             parser.read_string(data.decode("utf-8-sig", "replace"))

@@ -52,7 +52,8 @@ class Images:
 
     def inspect(self, image: str) -> dict[str, Any] | None:
         with engine.failures_as_lost("inspect an image"), suppress(NotFound):
-            return self._client.inspect_image(image) if _IMAGE_NAME.fullmatch(image) else None
+            if _IMAGE_NAME.fullmatch(image):
+                return dict(self._client.inspect_image(image))  # type: ignore[no-untyped-call]
         return None
 
     def tag(self, toolchain: str) -> str:
@@ -239,5 +240,5 @@ def _events(start: Callable[[APIClient], Iterable[Any]], wait: Wait) -> Iterator
 def _registry_has(image: str) -> bool:
     with closing(engine.connect()) as client, suppress(OSError):
         client.timeout = _REGISTRY_SECONDS
-        return bool(client.inspect_distribution(image))
+        return bool(client.inspect_distribution(image))  # type: ignore[no-untyped-call]
     return False

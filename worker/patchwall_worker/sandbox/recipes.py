@@ -17,7 +17,10 @@ DOCKERFILE = ".patchwall.Dockerfile"
 RUNTIME = "/opt/patchwall/runtime"
 RUNTIME_PYTHON = (f"{RUNTIME}/lib/ld.so", "--library-path", f"{RUNTIME}/lib", f"{RUNTIME}/bin/python3")
 _HOST = ".patchwall-host"
-_FROM = re.compile(r"^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)(\S+)(.*)$", re.IGNORECASE | re.MULTILINE)
+_FROM = re.compile(
+    r"(?<!\\\n)^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)(\S+)([ \t]+AS[ \t]+\S+|)[ \t]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.:=~/-]*")
 # Debian's Python with its own loader and libraries, so that it runs in an image of any kind.
 _RUNTIME_STAGE = f"""\
@@ -101,4 +104,4 @@ def _ignored(tree: Tree) -> Iterable[str]:
 
     lines = (line.strip() for line in tree.text(".dockerignore").splitlines())
     matcher = PatternMatcher([line for line in lines if line and not line.startswith("#")])
-    return filter(matcher.matches, tree)
+    return [path for path in tree if matcher.matches(path)]  # type: ignore[arg-type]
