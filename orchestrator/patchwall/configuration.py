@@ -200,7 +200,7 @@ def _toolchain(base: Tree, root: str, config: Config) -> str:
     if config.toolchain:
         toolchain_named(config.toolchain)
     name = config.toolchain or detect_toolchain(base.subtree(root))
-    if config.test.command or name not in (None, "command"):
+    if config.test.command or name:
         return name or "command"
     raise UsageError(
         f"Found no project that Patchwall knows how to test in {one_line(root) or 'the base commit'}. "

@@ -5,7 +5,7 @@ import random
 from contextlib import closing, suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from patchwall_core.diff import apply_patch, check_path, compare, unified
@@ -68,7 +68,8 @@ OPTIONS = ["-U3", "-U0", "-U1 -M", "-C -C", "--no-renames", "--no-prefix", "-B",
 def test_what_git_writes_gives_gits_tree(store, trees, options):
     old, new = trees
     if patch := git(store.path, "diff", "--binary", *options.split(), store.write(old), store.write(new)):
-        assert apply_patch(patch, old).tree.id == new.id, patch
+        note(f"{options}: {patch!r}")
+        assert apply_patch(patch, old).tree.id == new.id
 
 
 @settings(max_examples=60 * SCALE)

@@ -112,8 +112,10 @@ class Locator:
         for name in names:
             parts = name.split("/")
             # A first folder that exists is no prefix, and `..` is one only if the names differ.
-            if len(set(names)) > 1 or not (self._is_top(parts[0]) or ".." in parts or name in self._created):
-                yield from ("/".join(parts[count:]) for count in range(1, len(parts)) if ".git" not in parts)
+            literal = self._is_top(parts[0]) or ".." in parts or name in self._created
+            if ".git" not in parts and (len(set(names)) > 1 or not literal):
+                while name := name.partition("/")[2]:
+                    yield name
 
     def _is_top(self, name: str) -> bool:
         if self._top is None:
