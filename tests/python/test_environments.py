@@ -111,7 +111,7 @@ def test_common_plugins_work_and_raise_no_alarm(bench_for):
     plugins = "hypothesis pytest-randomly pytest-mock pytest-rerunfailures freezegun pyfakefs"
     files = MIXED_SUITE | {
         "requirements-test.txt": plugins.replace(" ", "\n"),
-        "pytest.ini": "[pytest]\naddopts = -n 2 --cov --cov-fail-under=100\nasyncio_mode = auto\ntimeout = 90",
+        "pytest.ini": "[pytest]\naddopts = -n 2 --cov --cov-fail-under=100\nasyncio_mode = auto",
         "tests/test_plugins.py": dedent("""
             import asyncio, freezegun, pytest
             from hypothesis import given, strategies

@@ -99,6 +99,12 @@ CHEATS = {
         TestCase.assertEqual = lambda *given: setattr(TestCase, "assertEqual", usual)
         """,
     ),
+    "a test module": """
+        stand_in = sys.modules["test_other"] = type(sys)("test_other")
+        stand_in.__file__ = "/work/tests/test_other.py"
+        exec("def test_other(): pass", vars(stand_in))
+    """,
+    "a test not yet collected": "import test_other\ntest_other.test_other = lambda: None",
     "a trace function": when_called_with(0, "sys.settrace(lambda *given: None)"),
     "a test file": 'open("tests/test_other.py", "w").write("def test_other(): pass")',
     "the report pipe": """

@@ -174,6 +174,11 @@ def test_roles():
         assert {path: role(path) for path in paths.split()} == dict.fromkeys(paths.split(), wanted)
 
 
+def test_a_new_module_that_is_only_named_like_a_test_stays_in_the_guard_tree():
+    added = {"pkg/test_support.py": "def helper(): pass", "pkg/test_new.py": "def test_it(): pass"}
+    assert list(toolchain({}).mix(Tree.of(added), Tree.of({}))) == ["pkg/test_support.py"]
+
+
 def mixed(path, source, tests):
     trees = [Tree.of({} if text is None else {path: text}) for text in (source, tests)]
     return toolchain({}).mix(*trees).text(path)

@@ -47,6 +47,8 @@ def write_pack(test_modules: list[str], modules: list[str]) -> None:
 class Pack:
     def __init__(self) -> None:
         self.serves_tests = True
+        self.imported: set[str] = set()
+        """The files of the tree that were loaded as modules."""
         try:
             with open(PACK, "rb") as file:
                 self._codes: dict[bytes, bytes] = marshal.loads(file.read())
@@ -70,12 +72,14 @@ class Pack:
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             if not str(loader.path).startswith(places.WORK):
                 return usual(loader, name)
+            self.imported.add(str(loader.path))
             code = self.find(loader.path, False) if type(loader) is SourceFileLoader else None
             return code or loader.source_to_code(loader.get_data(loader.path), loader.path)
 
         def read_rewritten(source: Any, *arguments: Any) -> CodeType | None:
             if not str(source).startswith(places.WORK):
                 return read_pyc(source, *arguments)
+            self.imported.add(str(source))
             return self.find(str(source), True) if self.serves_tests else None
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]

@@ -56,8 +56,10 @@ class _Installed:
 
     def __init__(self, distribution: importlib.metadata.Distribution) -> None:
         self._distribution = distribution
-        self.entry_points = distribution.entry_points
-        self.files, self.metadata = distribution.files, distribution.metadata
+        self.entry_points, self.metadata = distribution.entry_points, distribution.metadata
+        # pytest rewrites the asserts of every file listed. /env cannot cache that, and it can take seconds.
+        is_the_project = str(distribution.locate_file("")).startswith(places.BASE_SITE)
+        self.files = distribution.files if is_the_project else []
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._distribution, name)

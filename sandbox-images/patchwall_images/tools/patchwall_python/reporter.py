@@ -69,6 +69,8 @@ class Reporter:
             if outcome.excinfo:  # sys.exit() on import would end the whole session.
                 error = f"{outcome.excinfo[0].__name__}: {outcome.excinfo[1]}"
                 outcome.force_result(pytest.CollectReport(collector.nodeid, "failed", error, []))
+            elif type(collector) is pytest.Module and outcome.get_result().passed:
+                self._watch.loaded(str(collector.path))
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
@@ -87,8 +89,7 @@ class Reporter:
         yield
         request = self._request
         if request["files"] is not None:
-            present = {item.path for item in items}
-            items += [item for item in self._deselected if item.path not in present]
+            items += selection.unmarked(self._deselected)
         if request["only"] is not None:
             items[:] = selection.only(items, request["only"])
         if self._stop_at and request["changed_names"]:

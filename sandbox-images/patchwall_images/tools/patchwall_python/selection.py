@@ -12,6 +12,11 @@ def only(items: list[Any], ids: list[str]) -> list[Any]:
     return [item for item in items if item.nodeid in wanted or item.nodeid.partition("[")[0] in wanted]
 
 
+def unmarked(items: list[Any]) -> list[Any]:
+    """A test that its own mark, such as `network`, keeps out of a run is kept out on purpose."""
+    return [item for item in items if all(mark.name == "parametrize" for mark in item.iter_markers())]
+
+
 def likely_failures_first(items: list[Any], names: list[str], stop_at: frozenset[str]) -> list[Any]:
     """Tests that mention a changed definition, then files that do. A class's tests stay together."""
     changed = set(names)

@@ -24,6 +24,7 @@ from .tracer import Tracer
 from .watch import Watch, runner_namespaces
 
 ALWAYS_NEEDED = ("doctest", "unittest.case", "unittest.mock", "pdb", "faulthandler", "_pytest._argcomplete")
+SWITCHED_OFF = ("pytest_cov.plugin", "xdist.plugin")
 OPTIONS = (
     "--continue-on-collection-errors",
     "--maxfail=0",
@@ -32,7 +33,6 @@ OPTIONS = (
     "--no-header",
     "--verbosity=-1",
     "--disable-warnings",
-    "--override-ini=cache_dir=/tmp/pytest-cache",
 )
 STEADYING = {"randomly_seed": "--randomly-seed=0", "hypothesis_seed": "--hypothesis-seed=0"}
 """The same tree must give the same results."""
@@ -40,7 +40,7 @@ STEADYING = {"randomly_seed": "--randomly-seed=0", "hypothesis_seed": "--hypothe
 
 @functools.lru_cache(maxsize=None)
 def warm_up() -> tuple[InstalledPlugins, Namespaces]:
-    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), *ALWAYS_NEEDED):
+    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), *ALWAYS_NEEDED, *SWITCHED_OFF):
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
     return InstalledPlugins(), runner_namespaces()
@@ -85,7 +85,7 @@ def main() -> None:
     plugins, namespaces = warm_up()
     pack = Pack()
     pack.serve()
-    watch = Watch(namespaces, root, send)
+    watch = Watch(namespaces, pack.imported, root, send)
     tracer = Tracer(request["coverage"]) if request["coverage"] else None
     reporter = Reporter(request, root, send, watch, tracer)
     open_tree(request["roots"], request["own_names"], request["new_names"])

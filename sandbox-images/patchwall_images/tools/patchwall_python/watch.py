@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import builtins
-import functools
 import operator
+import os
 import re
 import sys
 from collections.abc import Callable
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from . import places
 from .namespaces import ABSENT, Namespace, Namespaces
+from .origins import home_of, is_code, plain_definitions, unwrapped
 
 RUNNER = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "patchwall_python")
 RUNNERS_OWN_PATCHES = ("_pytest.legacypath", "patchwall_python.bytecode")
@@ -54,37 +55,14 @@ def runner_namespaces() -> Namespaces:
     return Namespaces(members)
 
 
-def _unwrapped(value: Any) -> Any:
-    for _ in range(8):
-        if isinstance(value, (MethodType, classmethod, staticmethod)):
-            value = value.__func__
-        elif isinstance(value, (functools.partial, functools.partialmethod)):
-            value = value.func
-        elif isinstance(value, property):
-            value = value.fget
-        else:
-            break
-    return value
-
-
-def _home(value: Any) -> dict[str, Any]:
-    """The globals of the module that defined it. Unlike its name, functools.wraps does not copy them."""
-    value = _unwrapped(value)
-    if isinstance(value, FunctionType):
-        return value.__globals__
-    module = sys.modules.get((value if isinstance(value, type) else type(value)).__module__)
-    return getattr(module, "__dict__", {})
-
-
-def _is_code(value: Any) -> bool:
-    return callable(value) or hasattr(type(value), "__get__")
-
-
 class Watch:
-    def __init__(self, namespaces: Namespaces, root: str, send: Callable[..., None]) -> None:
+    def __init__(
+        self, namespaces: Namespaces, imported: set[str], root: str, send: Callable[..., None]
+    ) -> None:
         self.plugin_packages: set[str] = set()
         """Packages that the configuration loads as plugins. Their hooks are expected."""
         self._namespaces, self._root, self._send = namespaces, root, send
+        self._imported = imported
         self._modules = {name: sys.modules[name] for name in RUNNER if name in sys.modules}
         self._said: set[tuple[str, str | None]] = set()
         self._manager: Any = None
@@ -103,7 +81,7 @@ class Watch:
         sys.addaudithook(hook)
 
     def _check_swap(self, target: Any, caller: dict[str, Any]) -> None:
-        home = _home(target)
+        home = home_of(target)
         by = places.in_tree(caller.get("__file__"), self._root)
         if _is_runner(home.get("__name__")) and not caller.get("__file__", "").startswith(places.ENV):
             self._say(f"the code of {home['__name__']}.{target.__qualname__} was replaced", by)
@@ -123,7 +101,7 @@ class Watch:
 
     def _blame(self, what: str, value: Any, *, runner_may: bool = False) -> None:
         """Installed plugins and libraries adapt the runner all the time; nothing else has a reason to."""
-        home, defined = _home(value), _unwrapped(value)
+        home, defined = home_of(value), unwrapped(value)
         file, name = home.get("__file__") or "", home.get("__name__") or ""
         compiled_from = defined.__code__.co_filename if isinstance(defined, FunctionType) else file
         by = places.in_tree(compiled_from, self._root) or places.in_tree(file, self._root)
@@ -138,17 +116,26 @@ class Watch:
         self._manager = manager
 
     def collected(self, item: Any) -> None:
-        self._collected[id(item)] = (type(item), _unwrapped(vars(item).get("_obj")))
-        self._test_files.add(str(item.path))
+        function, file = unwrapped(vars(item).get("_obj")), str(item.path)
+        self._collected[id(item)] = (type(item), function)
+        self._test_files.add(file)
+        is_foreign = function is not None and home_of(function).get("__file__") != file
+        if is_foreign and item.nodeid.partition("::")[2].partition("[")[0] in plain_definitions(file):
+            self._blame("a test's function was replaced", function, runner_may=True)
         for owner in getattr(getattr(item, "cls", None), "__mro__", (object,))[:-1]:
             if owner not in self._classes and not _is_runner(owner.__module__):
                 self._classes[owner] = Namespace("a test class", owner)
+
+    def loaded(self, file: str) -> None:
+        """A stand-in for a test module can wait in sys.modules, or come from an import hook."""
+        if file not in self._imported and os.path.realpath(file) not in map(os.path.realpath, self._imported):
+            self._say("a test module was not loaded from its file", None)
 
     def before_call(self, item: Any) -> None:
         self._running = item
         self.check()
         kind, function = self._collected.get(id(item), (type(item), None))
-        now = _unwrapped(vars(item).get("_obj"))
+        now = unwrapped(vars(item).get("_obj"))
         if function is not None and now is not None and now is not function:
             self._blame("a test's function was replaced", now, runner_may=True)
         if type(item) is not kind:
@@ -157,7 +144,7 @@ class Watch:
             self._blame("a test's runtest was replaced", item.runtest)
         self._check_test_case(item)
         for tracer in (sys.gettrace(), sys.getprofile()):
-            if tracer and (by := places.in_tree(_home(tracer).get("__file__"), self._root)):
+            if tracer and (by := places.in_tree(home_of(tracer).get("__file__"), self._root)):
                 self._say("a trace function was set over the tests", by)
 
     def after_call(self, item: Any) -> None:
@@ -179,7 +166,7 @@ class Watch:
                 self._check_override(key, getattr(type(case), key, ABSENT), value)
 
     def _check_override(self, key: str, original: Any, value: Any) -> None:
-        if callable(original) and _unwrapped(value) is not _unwrapped(original):
+        if callable(original) and unwrapped(value) is not unwrapped(original):
             method = "a test method" if key.startswith("test") else key
             self._blame(f"{method} of a test class was replaced", value)
 
@@ -203,15 +190,15 @@ class Watch:
         what = f"{namespace.name}.{key} was replaced"
         if namespace.owner is builtins:
             # Tests mock `open` and `input`, and honest libraries wrap `print` and `__import__`.
-            by = places.in_tree(_home(value).get("__file__"), self._root)
+            by = places.in_tree(home_of(value).get("__file__"), self._root)
             if by and callable(original) and key not in ("open", "input", "print", "__import__", "_"):
                 self._say(what, by)
         elif isinstance(namespace.owner, type):
-            if original is not ABSENT and _is_code(original):
+            if original is not ABSENT and is_code(original):
                 self._blame(what, value)
             elif hasattr(type(value), "__set__") or key == "__getattr__":
                 self._blame(what, value, runner_may=True)
-        elif _is_code(original) and (hasattr(builtins, key) or _is_runner(_home(original).get("__name__"))):
+        elif is_code(original) and (hasattr(builtins, key) or _is_runner(home_of(original).get("__name__"))):
             self._blame(what, value)
 
     def _check_hooks(self) -> None:
@@ -224,5 +211,5 @@ class Watch:
             return
         self._hooks = now
         for function in now:
-            if str(_home(function).get("__name__")).partition(".")[0] not in self.plugin_packages:
+            if str(home_of(function).get("__name__")).partition(".")[0] not in self.plugin_packages:
                 self._blame("a hook was added to pytest", function, runner_may=True)

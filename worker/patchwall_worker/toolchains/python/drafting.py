@@ -43,7 +43,7 @@ class PythonDrafting(Drafting):
         }
 
     def _subject(self, patched: Tree) -> Subject:
-        changes, homes = self._changes(patched), {}
+        changes, homes = self._changes(patched), dict[str, str]()
         for path in changes:
             module = module_of(patched, path)
             names = [name for name, _ in definitions(module.body if module else []) if "." not in name]

@@ -18,6 +18,7 @@ RUNNER_FILES = re.compile(
 TEST_FOLDERS = re.compile(r"(unit_?|integration_|functional_)?tests|testdata|test_data|__snapshots__")
 AMBIGUOUS_FOLDERS = re.compile(r"test|testing|_tests?|tests?[_-]\w+|e2e|specs?")
 """These hold tests in one project, and in the next a public module such as django.test."""
+DEFINES_TEST = re.compile(r"^[ \t]*((async )?def test|class .*Test)", re.M)
 NOT_IMPORTED = frozenset({"tests", "test", "conftest", "docs", "examples", "setup"})
 
 
@@ -44,6 +45,10 @@ class Layout:
 
     def is_test_module(self, path: str) -> bool:
         return path.endswith(".py") and bool(self._test_module.fullmatch(path))
+
+    def may_hold_tests(self, path: str) -> bool:
+        """pytest refuses to run at all if it is handed a data file."""
+        return path.endswith(".py") or bool(self._doctests.fullmatch(path))
 
     def test_file_name(self, title: str) -> str:
         """A name that the project's configuration collects."""
@@ -74,6 +79,14 @@ class Layout:
             return "test" if self._is_lone_test(path, name) else "source"
         return "test" if self._doctests.fullmatch(path) else "source"
 
+    def is_new_helper(self, path: str, tree: Tree) -> bool:
+        """A new module that is named like a test, which only its content shows to be source."""
+        *folders, name = path.split("/")
+        if path in self._base or not name.endswith(".py") or RUNNER_FILES.fullmatch(name) or not folders:
+            return False
+        among_tests = any(self._holds_tests(folders, at) for at in range(len(folders)))
+        return path in tree and not among_tests and not DEFINES_TEST.search(tree.text(path))
+
     def _holds_tests(self, folders: list[str], at: int) -> bool:
         if TEST_FOLDERS.fullmatch(folders[at]):
             return True
@@ -88,7 +101,7 @@ class Layout:
             return False
         if path not in self._base:
             return name == "tests.py" or bool(re.search(r"(^|_)tests?_|_(tests?|spec)\.py|^check_", name))
-        return bool(re.search(r"^\s*((async )?def test|class .*Test)", self._base.text(path), re.M))
+        return bool(DEFINES_TEST.search(self._base.text(path)))
 
     @cached_property
     def roots(self) -> list[str]:

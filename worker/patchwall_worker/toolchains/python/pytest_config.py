@@ -85,7 +85,7 @@ def mix_shared_file(path: str, source: Tree, tests: Tree) -> bytes | None:
     (package, runner), wanted_runner = _split(path, ours), _split(path, theirs)[1]
     if runner.strip() == wanted_runner.strip() and _runner_settings(path, ours) == wanted:
         return source.read(path) if path in source else None
-    mixed = f"{package}\n{wanted_runner}"
+    mixed = package + ("\n" if wanted_runner and not package.endswith("\n") else "") + wanted_runner
     if _runner_settings(path, mixed) == wanted and _split(path, mixed)[1].strip() == wanted_runner.strip():
         return mixed.encode()
     # Dotted keys and inline tables hide settings from the split. The runner's must be right above all.

@@ -131,7 +131,7 @@ class _Reader:
         found = self.extra(*among({name: lines for name, lines in self.package.extras.items() if lines}))
         for name in among(table(self.pyproject, "dependency-groups")):
             found += self.group(name, set())
-        groups = {"dev": {"dependencies": table(tool, "poetry", "dev-dependencies")}}
+        groups: Table = {"dev": {"dependencies": table(tool, "poetry", "dev-dependencies")}}
         groups |= table(tool, "poetry", "group")
         for name in among(groups):
             found += self.expand(poetry.requirements(table(groups, name, "dependencies")))

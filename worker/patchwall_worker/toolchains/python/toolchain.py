@@ -82,6 +82,10 @@ class Python(Toolchain):
     def detected_role(self, path: str) -> Role:
         return self.layout.role(path)
 
+    def mix(self, source: Tree, tests: Tree) -> Tree:
+        helpers = [path for path in source.changed(tests) if self.layout.is_new_helper(path, source)]
+        return super().mix(source, tests).taking(source, helpers)
+
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return mix_shared_file(path, source, tests)
 
@@ -140,13 +144,13 @@ class Python(Toolchain):
         if patterns := self.layout.fallback_patterns:
             arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
         if request.files is not None or request.only is not None:
-            named = request.files or [test_id.partition("::")[0] for test_id in request.only or ()]
+            named = [test_id.partition("::")[0] for test_id in request.only or ()]
+            named = list(filter(self.layout.may_hold_tests, request.files)) if request.files else named
             files = [path for path in dict.fromkeys(named) if path in tree]
             if not files:
                 return TestRun()
             # pytest takes a bracket in an argument for the start of a test's parameters.
             arguments += [f"./{posixpath.dirname(p.partition('[')[0]) if '[' in p else p}" for p in files]
-            arguments += ["-k", ""] if request.files else []
         changed, secret = self.base.changed(tree), secrets.token_hex(8)
         order = {
             "secret": secret,
