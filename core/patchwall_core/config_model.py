@@ -23,8 +23,11 @@ class Shares(Input):
     """The budget is split in these proportions among the purposes that are enabled."""
 
     generate: Weight = 3
+    """The weight of drafting tests in the split of the token budget."""
     review: Weight = 2
+    """The weight of review."""
     repair: Weight = 5
+    """The weight of repair, when it is on."""
 
 
 class ModelConfig(Input):
@@ -35,6 +38,7 @@ class ModelConfig(Input):
 
 class GenerateConfig(Input):
     enabled: bool = True
+    """Have the model draft tests."""
     tests: int = Field(default=4, ge=1, le=20)
     """How many tests a round asks for."""
     enough: int = Field(default=3, ge=1, le=100)
@@ -61,6 +65,7 @@ class FailureClass(Input):
     patterns: tuple[Annotated[str, AfterValidator(_compiles)], ...] = ()
     """Regular expressions that find this class in a log, whatever the case."""
     reason: str | None = None
+    """What a ruling gives as its reason."""
 
 
 class RefereeConfig(Input):
@@ -70,6 +75,8 @@ class RefereeConfig(Input):
 
 class RepairConfig(Input):
     enabled: bool = False
+    """Have the model mend a rejected patch, as --repair does."""
     rounds: int = Field(default=3, ge=1, le=3)
+    """The most rounds. 1 is one shot."""
     output_tokens: OutputTokens = 2000
     """The cap on each reply of the generator. The critic gets a quarter."""

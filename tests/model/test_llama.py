@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import pytest
 
+from patchwall_worker.model.endpoints import load_endpoints
 from patchwall_worker.model.messages import Message
-from patchwall_worker.model.probe import probe_all
+from patchwall_worker.model.probe import probe
 from patchwall_worker.model.wall import OutOfTokens, Wall
 from tests.support.llama import llama_server
 
@@ -30,7 +31,7 @@ def llama(running, monkeypatch):
 def test_the_cap_holds_and_usage_is_charged(llama, claims, monkeypatch, cap_field):
     monkeypatch.setenv("PATCHWALL_MODEL_CAP_FIELD", cap_field)
     before, context = llama.output_tokens(), claims.context()
-    probe_all()
+    probe(load_endpoints()["default"])
     reply = Wall(context, "repair").ask(STORY, label="story", output_tokens=12)
     (call,) = claims.trace(context).calls
     assert (reply.failure, call.settlement.output_tokens) == ("truncated", llama.output_tokens() - before)

@@ -12,7 +12,11 @@ from tests.support.cli import patchwall, traces_of
 from tests.support.model_server import Answer
 from tests.support.repos import git, make_repo
 
-CHECK = "from shelf import *\n\ndef test_unseen():\n    assert page_count([0] * 7310, 1000) == 8 != page_count([], 1) == 0\n"
+CHECK = """from shelf import page_count
+
+def test_unseen():
+    assert (page_count([0] * 7310, 1000), page_count([], 1)) == (8, 0)
+"""
 NO_TESTS = {"generate": {"enabled": False}}
 
 

@@ -82,7 +82,8 @@ DRAFTING = Project(BASE, Config(toolchain="python")).drafting()
 
 
 def test_a_test_that_was_cut_off_is_not_run_even_if_it_parses():
-    text = "```python\nfrom m import f\n\ndef test_a():\n    assert f(1) == 2\n\ndef test_b():\n    assert f(99) == 10"
+    whole, cut = "def test_a():\n    assert f(1) == 2", "def test_b():\n    assert f(99) == 10"
+    text = f"```python\nfrom m import f\n\n{whole}\n\n{cut}"
     drafts = drafts_of(Reply(text, "m", "truncated"), DRAFTING, PATCHED, PATCHED.id, 1)
     assert [draft.name for draft in drafts] == ["test_a"]
 

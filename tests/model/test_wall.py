@@ -15,7 +15,7 @@ from patchwall_core.errors import AttemptLost, ModelFailed, UsageError
 from patchwall_worker.model.answers import read_answer
 from patchwall_worker.model.endpoints import Endpoint, load_endpoints
 from patchwall_worker.model.messages import Message
-from patchwall_worker.model.probe import probe_all
+from patchwall_worker.model.probe import probe
 from patchwall_worker.model.transport import MOST_BYTES, Response
 from patchwall_worker.model.wall import OutOfTokens, Wall
 from tests.support.model_server import KEY, Answer, ModelServer
@@ -28,6 +28,10 @@ ENDPOINT = Endpoint(url="http://localhost/v1", model="m")
 
 def ask(context, prompt=HELLO, **options):
     return Wall(context, "repair").ask(prompt, label="test", **{"output_tokens": 100} | options)
+
+
+def probe_default():
+    return probe(load_endpoints()["default"])
 
 
 def filling(room):
@@ -295,7 +299,7 @@ def test_a_dead_endpoint_costs_nothing_and_says_what_to_do(model, claims, monkey
         unheard.bind(("127.0.0.1", 0))
         monkeypatch.setenv("PATCHWALL_MODEL_URL", f"http://127.0.0.1:{unheard.getsockname()[1]}/v1")
         context = claims.context(referee={"classes": {"network": {"decision": "stop"}}})
-        for use in (probe_all, lambda: ask(context)):
+        for use in (probe_default, lambda: ask(context)):
             with pytest.raises(ModelFailed, match="Start the server or correct PATCHWALL_MODEL_URL"):
                 use()
     assert claims.trace(context).spent.tokens == 0
@@ -303,13 +307,13 @@ def test_a_dead_endpoint_costs_nothing_and_says_what_to_do(model, claims, monkey
 
 def test_the_probe_costs_no_tokens_and_names_a_wrong_key_or_path(model, monkeypatch):
     for model.models_status in (200, 403, 404):
-        probe_all()
+        probe_default()
     model.models_status = 401
     with pytest.raises(ModelFailed, match="PATCHWALL_MODEL_KEY"):
-        probe_all()
+        probe_default()
     monkeypatch.setenv("PATCHWALL_MODEL_URL", model.url.removesuffix("/v1"))
     with pytest.raises(ModelFailed, match="/v1"):
-        probe_all()
+        probe_default()
     assert model.requests == []
 
 

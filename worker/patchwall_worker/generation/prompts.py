@@ -16,10 +16,9 @@ SYSTEM = (
     "Do not redefine the code under test."
 )
 _FOR_A_CLAIM = (
-    "The code has been changed as the claim says. Write {tests} for the changed code, one assertion each. "
-    "First test what the claim promises, with inputs that the old code gets wrong. "
-    "Then test other inputs and edge cases that the old code gets right, which must keep working. "
-    "Never expect the old bug."
+    "The old code did not meet the claim, and has been fixed. Write {tests} for the fixed code, one "
+    "assertion each. Take expected values from the claim, never from the old bug. Start with what the claim "
+    "promises, then test other inputs that the old code got right and that must keep working."
 )
 _FOR_A_REFACTORING = (
     "The code has been restructured, and must behave as before. "
@@ -56,7 +55,7 @@ class Prompts:
         if inputs.claim or inputs.refactoring:
             request = _FOR_A_REFACTORING if inputs.refactoring else _FOR_A_CLAIM
             signatures = Part("Signatures after the change:", scrub("", self.brief.new_signatures), language)
-            code = [*self._files("Old code of {}:", dict(self.brief.old_code)), signatures]
+            code = [*self._files("Old code of {}, before the change:", dict(self.brief.old_code)), signatures]
         else:
             request = _WITHOUT_A_CLAIM
             diff = visible_diff(self.base, self.patched, self.sources, self.trace.config, context=10)
@@ -80,7 +79,7 @@ class Prompts:
 
     def _prompt(self, parts: list[Part], request: str, room: int) -> list[Message]:
         # Small models follow what comes last, and copy what is nearest to it.
-        samples = self._files("An existing test file, {}:", dict(self.brief.sample_tests), optional=True)
+        samples = self._files("For style only, {}:", dict(self.brief.sample_tests), optional=True)
         return compose(SYSTEM, [*samples, *parts], f"{request}\n{scrub('', self.brief.instructions)}", room)
 
     def _claim(self) -> Part:

@@ -4,7 +4,7 @@ import threading
 
 from patchwall_core.errors import ModelFailed
 from patchwall_worker.model.answers import Answer, read_answer
-from patchwall_worker.model.endpoints import Endpoint, load_endpoints
+from patchwall_worker.model.endpoints import Endpoint
 from patchwall_worker.model.transport import NoResponse, exchange
 
 _PROBE_SECONDS = 10
@@ -17,11 +17,6 @@ def probe(endpoint: Endpoint) -> str:
     if isinstance(response, NoResponse) or response.status in dead:
         raise model_failed(endpoint, read_answer(response, endpoint))
     return f"{endpoint.model} at {endpoint.url}"
-
-
-def probe_all() -> None:
-    for endpoint in load_endpoints().values():
-        probe(endpoint)
 
 
 def model_failed(endpoint: Endpoint, answer: Answer) -> ModelFailed:
