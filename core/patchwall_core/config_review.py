@@ -23,6 +23,7 @@ def _listed(value: Any) -> Any:
 
 class Lens(Input):
     name: str = Field(pattern=r"^[\w-]{1,40}$")
+    """Shown with its findings and its vote."""
     prompt: str | None = Field(default=None, min_length=1, max_length=4000)
     """What to look for. The built-in lenses need none."""
     endpoint: str | None = None
@@ -45,6 +46,7 @@ class Lens(Input):
 
 class ReviewConfig(Input):
     enabled: bool = True
+    """False skips the review stage."""
     context: int = Field(default=6, ge=0, le=200)
     """Unchanged lines shown around each change."""
     lenses: Annotated[tuple[str, ...], BeforeValidator(_listed)] = tuple(BUILT_IN_LENSES)
@@ -54,6 +56,7 @@ class ReviewConfig(Input):
     anchor: AnchorMode = "added"
     """Where a finding may point: added lines, any visible line, or within `within` lines of an added one."""
     within: int = Field(default=3, ge=0, le=200)
+    """The distance in lines that `anchor = "near"` allows."""
     per_file: int = Field(default=5, ge=1, le=100)
     """The most findings kept for one file. Lenses that agree on a line count once."""
     output_tokens: int = Field(default=700, ge=16, le=100_000)
