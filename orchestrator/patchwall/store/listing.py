@@ -24,8 +24,12 @@ def summary_of(job: Row[Any]) -> JobSummary:
 def conditions(wanted: JobFilter | None, tenant: str | None) -> Conditions:
     """`tenant` is the only one whose jobs the caller may see; None for all."""
     wanted = wanted or JobFilter()
-    equal = wanted.model_dump(exclude={"labels", "since", "until"}, exclude_none=True)
+    equal = wanted.model_dump(exclude={"state", "labels", "since", "until"}, exclude_none=True)
     found = [jobs.c[column] == value for column, value in equal.items()]
+    if wanted.state == "done":  # nearly all are, so this is spelt to keep SQLite off the index of states
+        found.append(jobs.c.state.not_in(["queued", "running"]))
+    elif wanted.state:
+        found.append(jobs.c.state == wanted.state)
     if tenant is not None:
         found.append(jobs.c.tenant == tenant)
     for key, value in wanted.labels.items():
