@@ -120,9 +120,17 @@ class ObjectStore:
     def read_blob(self, blob: str) -> bytes:
         return self._read(_Object("blob", blob))
 
-    def write(self, tree: Tree) -> str:
-        folders = {object_id("tree", content): content for content in tree.folder_objects()}
-        root = next(reversed(folders))
+    def write(self, tree: Tree, like: Tree | None = None) -> str:
+        """With `like`, a tree of this store, only the folders that differ from it are hashed."""
+        if like is None:
+            folders = {object_id("tree", content): content for content in tree.folder_objects()}
+            root = next(reversed(folders))
+        else:
+            changes = {
+                path.encode("utf-8", "surrogateescape"): tree.entries.get(path) for path in like.changed(tree)
+            }
+            folders = {}
+            root = self._rewritten(like.id, changes, folders)
         wanted = _wanted(root, folders.__getitem__, self.missing)
 
         def content(item: _Object) -> bytes:
@@ -160,6 +168,33 @@ class ObjectStore:
         self._folder.cache_clear()
         with self._lock:
             self._trees.clear()
+
+    def _rewritten(
+        self, old: str | None, changes: dict[bytes, Entry | None], folders: dict[str, bytes]
+    ) -> str:
+        """The id of a folder after `changes`. Its content, and that of folders below, joins `folders`."""
+        # Keys sort as git sorts: a folder as if its name ended in a slash.
+        listed = _rows(self._read(_Object("tree", old))) if old else ()
+        rows = {name + b"/" * (mode == _FOLDER): Entry(mode, child) for mode, name, child in listed}
+        below: dict[bytes, dict[bytes, Entry | None]] = {}
+        for path, entry in changes.items():
+            name, slash, rest = path.partition(b"/")
+            if slash:
+                below.setdefault(name + slash, {})[rest] = entry
+            elif entry:
+                rows[name] = entry
+            else:
+                del rows[name]
+        for name, inner in below.items():
+            child = self._rewritten(rows.pop(name).blob if name in rows else None, inner, folders)
+            if folders.get(child) != b"":
+                rows[name] = Entry(_FOLDER, child)
+        content = b"".join(
+            b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(child))
+            for name, (mode, child) in sorted(rows.items())
+        )
+        folders[new := object_id("tree", content)] = content
+        return new
 
     def _read(self, item: _Object) -> bytes:
         if _ID.fullmatch(item.id):

@@ -85,7 +85,10 @@ def _parsed(content: bytes, origin: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{origin} is not valid TOML: {one_line(str(error))}. Correct it.") from None
+        where = re.search(r"at line (\d+)", str(error))
+        # Escapes show what a pasted line hides, such as a no-break space or a curled quote.
+        line = " in " + ascii(text.split("\n")[int(where[1]) - 1][:80]) if where else ""
+        raise UsageError(f"{origin} is not valid TOML: {one_line(str(error))}{line}. Correct it.") from None
     return _given(table, origin)
 
 

@@ -168,7 +168,7 @@ def _take(submission: Submission, objects: ObjectStore, base: Base, config: Conf
     stage = _out_of_scope(tree, applied.tree, config.scope) or StageRecord(
         name="intake", status="passed", summary=summary
     )
-    return _Outcome(stage, objects.write(applied.tree), applied.change, applied.message)
+    return _Outcome(stage, objects.write(applied.tree, like=tree), applied.change, applied.message)
 
 
 def _applied(patch: bytes, tree: Tree, folders: Sequence[str]) -> Applied:

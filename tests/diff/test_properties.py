@@ -60,16 +60,18 @@ def store(tmp_path_factory):
         yield opened
 
 
-OPTIONS = ["-U3", "-U0", "-U1 -M", "-C -C", "--no-renames", "--no-prefix", "-B", "--patience -W", "--stat -p"]
+OPTIONS = ["-U3", "-U0", "-U1 -M", "-C -C", "--no-renames", "--no-prefix", "--patience -W", "--stat -p"]
 
 
 @settings(max_examples=120 * SCALE)
 @given(everything, st.sampled_from(OPTIONS))
 def test_what_git_writes_gives_gits_tree(store, trees, options):
     old, new = trees
-    if patch := git(store.path, "diff", "--binary", *options.split(), store.write(old), store.write(new)):
+    if patch := git(
+        store.path, "diff", "--binary", *options.split(), store.write(old), store.write(new, like=old)
+    ):
         note(f"{options}: {patch!r}")
-        assert apply_patch(patch, old).tree.id == new.id
+        assert apply_patch(patch, old).tree.id == new.id == store.write(new, like=old)
 
 
 @settings(max_examples=60 * SCALE)

@@ -83,6 +83,7 @@ def test_a_submitter_may_do_no_more(overrides, words):
         ("[budget]\ntokens = 'many'", "'many' is not valid"),
         ("budget = 5", "should be a table"),
         ("[budget\n", "not valid TOML.*line 1"),
+        ("root =\xa0'x'", r"in .root =\\xa0"),
         (b"\n# \xe9", "Line 2 .* Save it as UTF-8"),
         ("toolchain = 'cobol'", "no toolchain 'cobol'"),
         ("root = '../up'", "no folder of the base"),
