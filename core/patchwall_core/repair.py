@@ -1,5 +1,6 @@
 """When a repair round starts, and what it is told."""
 
+import posixpath
 from collections.abc import Sequence
 
 from patchwall_core.referee import visible_failure
@@ -11,7 +12,7 @@ _TASK_WITHOUT_CLAIM = "Correct the diff so that the error goes away, and keep wh
 
 
 def first_round(task: str, paths: Sequence[str] = ()) -> Repair:
-    return Repair(task=task, paths=tuple(paths))
+    return Repair(task=task, paths=tuple(map(posixpath.normpath, paths)))
 
 
 def next_round(trace: Trace) -> Repair | None:

@@ -142,3 +142,8 @@ def test_a_reply_that_was_cut_off_is_not_applied(drafted):
 def test_a_draft_without_tokens_says_so(drafted, model):
     result, _ = drafted({"a.py": TOTAL}, ADD_ONE, budget={"tokens": 100})
     assert (result.repair.stopped_by.limit, model.requests) == ("tokens", [])
+
+
+def test_a_named_file_that_is_a_test_is_refused_before_any_call(drafted, model):
+    result, _ = drafted({"a.py": TOTAL, "test_a.py": CHECK}, ADD_ONE, paths=["./a.py", "test_a.py"])
+    assert (result.repair.refused_paths, model.requests) == (("test_a.py",), [])

@@ -111,7 +111,8 @@ def table(config: RefereeConfig | None = None) -> dict[str, Row]:
     rows = dict(BUILT_IN)
     for name, row in (config.classes if config else {}).items():
         old = rows.get(name) or _stop("the configured table says so")
-        given = row.model_dump(exclude_none=True) | {"patterns": row.patterns + old.patterns}
+        given = row.model_dump(exclude_none=True)
+        given["patterns"] += old.patterns
         if row.decision not in (None, old.decision):
             given.setdefault("reason", "the configured table says so")
         rows[name] = replace(old, **given)

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
@@ -137,7 +138,7 @@ def _failure_class(status: int, raw: str) -> str:
 
 
 def _wait_seconds(headers: httpx.Headers) -> float | None:
-    readings = (
+    readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
         lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),

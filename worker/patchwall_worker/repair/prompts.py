@@ -46,7 +46,7 @@ class GeneratorPrompt:
         wanted = self._touched or self.repair.paths or self.files.relevant_to(self.repair.task)
         texts = {path: visible_text(start, path, self.config) for path in wanted if may_edit(path)}
         self._texts = {path: text for path, text in texts.items() if text is not None}
-        self.shown = list(self._texts) or [path for path in self.repair.paths if may_edit(path)]
+        self.shown = list(self._texts) or [path for path in self.repair.paths if path not in start]
 
     def __call__(self, room: int) -> list[Message]:
         facts = self._facts()

@@ -25,8 +25,13 @@ def run(context: StageContext) -> StageResult:
         raise ModelFailed(f"A repair needs a model. {why}", "Set one up, or verify without repairing.")
     wall = Wall(context, "repair")
     start = context.attempt.tree(repair.start_tree) if repair.start_tree else context.base
+    files = Files(context.project, start)
+    if closed := tuple(path for path in repair.paths if not files.may_edit(path)):
+        summary = f"A repair may neither see nor edit {one_line(', '.join(closed))}."
+        advice = "Name source files within the scope, by their paths from the repository's root."
+        return _no_draft(repair.model_copy(update={"refused_paths": closed}), summary, advice)
     try:
-        edited = _generate(context, wall, repair, start)
+        edited = _generate(context, wall, repair, files)
     except OutOfTokens as refusal:
         stopped = repair.model_copy(update={"stopped_by": refusal.denial})
         return _no_draft(stopped, str(refusal), "Raise the budget with --tokens.")
@@ -48,13 +53,15 @@ def run(context: StageContext) -> StageResult:
     )
 
 
-def _generate(context: StageContext, wall: Wall, repair: Repair, start: Tree) -> Edited:
-    config, files = context.trace.config, Files(context.project, start)
+def _generate(context: StageContext, wall: Wall, repair: Repair, files: Files) -> Edited:
+    config = context.trace.config
     prompt = GeneratorPrompt(repair, config, context.base, files)
     reply = wall.ask(prompt, label=f"generator {repair.round}", output_tokens=config.repair.output_tokens)
     if reply.failure:
         raise UnusableReply(UNUSABLE[reply.failure])
-    return apply_edits(reply.text, start, shown=prompt.shown, whole=prompt.whole, may_edit=files.may_edit)
+    return apply_edits(
+        reply.text, files.tree, shown=prompt.shown, whole=prompt.whole, may_edit=files.may_edit
+    )
 
 
 def _criticise(context: StageContext, wall: Wall, repair: Repair, tree: Tree) -> str:

@@ -48,7 +48,7 @@ def _prompts(context: StageContext, drafting: Drafting) -> Prompts:
 
 
 def _draft(
-    context: StageContext, drafting: Drafting, prompts: Prompts, targets: Sequence[Target]
+    context: StageContext, drafting: Drafting, prompts: Prompts, targets: Sequence[Target | None]
 ) -> tuple[Generation, list[str]]:
     earlier, config = context.trace.generation or Generation(), context.trace.config.generate
     number, wall = earlier.rounds + 1, Wall(context, "generate")
