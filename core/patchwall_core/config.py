@@ -83,10 +83,15 @@ class SandboxConfig(Input):
     reuse: bool = True
     """Reset a warm container between patches. False gives every patch a new one."""
     memory_mb: int = Field(default=4096, ge=32, le=2**20)
+    """Memory of all its processes, files in its writable places included."""
     cpus: float = Field(default=2, ge=0.1, le=1024)
+    """Cores that it may use at once."""
     processes: int = Field(default=512, ge=8, le=2**20)
+    """Processes and threads at once."""
     disk_mb: int = Field(default=2048, ge=1, le=2**20)
+    """What it may write."""
     output_mb: int = Field(default=32, ge=1, le=1024)
+    """What one command may print or report."""
 
 
 class ScopeConfig(Input):
@@ -98,6 +103,7 @@ class ScopeConfig(Input):
 
 class StrengthConfig(Input):
     enabled: bool = True
+    """False skips the stage, as --quick does."""
     mutants: int = Field(default=12, ge=0, le=1000)
     """The most mutants to run for one patch."""
     min_coverage: Share | None = None

@@ -1,6 +1,7 @@
 """Which Patchwall this is."""
 
 import hashlib
+import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,8 @@ def code_version() -> str:
         spec = find_spec(package)
         assert spec is not None
         assert spec.origin is not None
-        for path in sorted(Path(spec.origin).parent.rglob("*.py")):
-            digest.update(path.read_bytes())
+        for folder, subfolders, files in os.walk(Path(spec.origin).parent):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            for name in sorted(files):
+                digest.update(Path(folder, name).read_bytes())
     return digest.hexdigest()[:16]

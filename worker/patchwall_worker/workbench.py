@@ -14,6 +14,7 @@ from patchwall_core.results import TestRun
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RunRecord, RunStatus
 from patchwall_core.tree import Tree
+from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 from patchwall_worker.toolchains.base import BuildRequest, Shell, TestRequest
@@ -142,10 +143,12 @@ class Workbench:
 
     @cached_property
     def settings_hash(self) -> str:
-        """Stands for every setting that can change what a build or a run gives."""
+        """Stands for every setting and all code that can change what a build or a run gives."""
         trace = self.context.trace
         keys = {"toolchain", "root", "environment", "build", "test", "sandbox"}
-        settings = f"{trace.config.model_dump_json(include=keys)} {trace.inputs.base_version}"
+        settings = (
+            f"{trace.config.model_dump_json(include=keys)} {trace.inputs.base_version} {code_version()}"
+        )
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
     @cached_property

@@ -8,7 +8,6 @@ import zlib
 from patchwall_core.errors import BaseBroken
 from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
-from patchwall_core.version import code_version
 from patchwall_worker.evidence.failures import decisive_line, limit_setting
 from patchwall_worker.toolchains.base import TestRequest
 from patchwall_worker.workbench import Workbench
@@ -20,7 +19,7 @@ _making_guard = threading.Lock()
 def baseline_run(bench: Workbench) -> TestRun:
     context = bench.context
     facts, budget = bench.sandbox_for(context.base).facts, bench.budget
-    parts = (facts.backend, facts.environment, context.base.id, bench.settings_hash, code_version())
+    parts = (facts.backend, facts.environment, context.base.id, bench.settings_hash)
     limits = (budget.build_seconds, budget.test_seconds)
     key = hashlib.sha256(repr(("baseline", parts, limits)).encode()).hexdigest()
     with _making_guard:
