@@ -91,9 +91,11 @@ def verify(repo: Path, patch: Path) -> Row:
     if not done.stdout:
         raise RuntimeError(f"patchwall gave no trace: {done.stderr.strip()[-500:]}")
     repo.with_name(f"{repo.name}.json").write_text(done.stdout)
-    trace = json.loads(done.stdout)
-    runs = [each for stage in trace["stages"] for each in stage.get("runs", ())]
-    baseline = next((each for each in runs if each["name"] == "baseline"), {})
+    return findings(json.loads(done.stdout))
+
+
+def findings(trace: Row) -> Row:
+    baseline = next((each for each in trace["runs"] if each["name"] == "baseline"), {})
     verdict = trace["verdict"]
     return {
         "baseline": baseline.get("counts", {}),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import gc
+import itertools
 import operator
 import sys
 from collections.abc import Iterator
@@ -56,9 +57,8 @@ class Namespaces:
         before, self._counts = self._counts, b"".join(self._counters)
         if before != self._counts:
             differs = map(operator.ne, memoryview(before).cast("Q"), memoryview(self._counts).cast("Q"))
-            for member, differing in zip(self._members, differs):
-                if differing:
-                    yield member, member.changes()
+            for member in itertools.compress(self._members, differs):
+                yield member, member.changes()
 
 
 def _write_counters(dictionaries: list[dict[str, Any]]) -> list[Any]:

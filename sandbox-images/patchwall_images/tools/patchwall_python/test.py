@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import importlib
 import json
 import os
 import sys
@@ -12,19 +10,17 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
-from _pytest.config import ConftestImportFailure, default_plugins
+from _pytest.config import ConftestImportFailure
 
 from . import failures
 from .bytecode import Pack
 from .channel import Channel
 from .imports import InstalledPlugins, open_tree
-from .namespaces import Namespaces
 from .reporter import Reporter
 from .tracer import Tracer
-from .watch import Watch, runner_namespaces
+from .warm import warm_up
+from .watch import Watch
 
-ALWAYS_NEEDED = ("doctest", "unittest.case", "unittest.mock", "pdb", "faulthandler", "_pytest._argcomplete")
-SWITCHED_OFF = ("pytest_cov.plugin", "xdist.plugin")
 OPTIONS = (
     "--continue-on-collection-errors",
     "--maxfail=0",
@@ -36,14 +32,6 @@ OPTIONS = (
 )
 STEADYING = {"randomly_seed": "--randomly-seed=0", "hypothesis_seed": "--hypothesis-seed=0"}
 """The same tree must give the same results."""
-
-
-@functools.lru_cache(maxsize=None)
-def warm_up() -> tuple[InstalledPlugins, Namespaces]:
-    for name in (*(f"_pytest.{plugin}" for plugin in default_plugins), *ALWAYS_NEEDED, *SWITCHED_OFF):
-        with contextlib.suppress(ImportError):
-            importlib.import_module(name)
-    return InstalledPlugins(), runner_namespaces()
 
 
 class Startup:
