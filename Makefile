@@ -5,7 +5,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST = pytest -n 2 --dist worksteal
 TEST_PACKAGES = bwrap:bubblewrap redis-server:redis-server '/usr/lib/postgresql/*/bin/initdb:postgresql' \
 	g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config /usr/include/gtest:libgtest-dev \
-	/usr/include/gmock:libgmock-dev /usr/include/catch2:catch2 openssl:openssl ps:procps
+	/usr/include/gmock:libgmock-dev /usr/include/catch2:catch2 openssl:openssl ps:procps chromium:chromium
 
 .PHONY: demo demo-cluster install lint test test-all test-slow up bench sandbox test-packages
 

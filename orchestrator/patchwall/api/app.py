@@ -1,4 +1,4 @@
-"""The FastAPI app. Pages can be added to what `create_app` returns, and share its state and its keys."""
+"""The FastAPI app, with the dashboard beside the API."""
 
 import asyncio
 import warnings
@@ -20,6 +20,8 @@ from patchwall.api.watch import Watchers
 from patchwall.api.webhooks import deliver_webhooks
 from patchwall.jobs import Change
 from patchwall.service import Service
+from patchwall.web.app import mount_dashboard
+from patchwall.web.sessions import KeySessions
 from patchwall_core.connection import Problem
 from patchwall_core.version import VERSION
 
@@ -59,6 +61,7 @@ def create_app(service: Service, settings: ApiSettings | None = None) -> FastAPI
     app.add_middleware(_NoSniffing)
     for router in _ROUTERS:
         app.include_router(router)
+    mount_dashboard(app, service, KeySessions(service.database))
     return app
 
 

@@ -1,0 +1,1 @@
+"""The dashboard, and the HTML report that shares its patch page."""
