@@ -14,7 +14,7 @@ TESTS = """\
 #include <catch2/catch.hpp>
 #include "calc/calc.hpp"
 
-TEST_CASE("adds, [even] with commas", "[sums]") { REQUIRE(calc::add(2, 3) == 5); }
+TEST_CASE("adds [one,two] by name", "[sums]") { REQUIRE(calc::add(2, 3) == 5); }
 SCENARIO("halves") {
     GIVEN("four") { CHECK(calc::half(4) == 2); }
 }
@@ -29,7 +29,7 @@ SAMPLE = replace(
         "tests/calc_test.cpp": TESTS,
     },
     roles={"include/catch.hpp": "test", "src/try_catch.cpp": "source", "tests/main.cpp": "test"},
-    add_test="adds, [even] with commas",
+    add_test="adds [one,two] by name",
     half_test="Scenario: halves",
     new_test={"tests/calc_test.cpp": TESTS + 'TEST_CASE("rounds up") { CHECK(calc::half(3) == 2); }\n'},
     new_test_id="rounds up",

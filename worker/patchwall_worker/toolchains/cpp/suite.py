@@ -49,7 +49,7 @@ def find_test(tree: Tree, test_id: str, role: Callable[[str], Role]) -> TestSour
 def _find_case(tree: Tree, files: list[str], test_id: str) -> TestSource | None:
     parametrised = re.fullmatch(r"(?:\w+/)??(\w+)(?:/\d+)?\.(\w+)(?:/\w+)?", test_id)
     names = {test_id, ".".join(parametrised.groups())} if parametrised else {test_id}
-    word = parametrised[2] if parametrised else max(re.findall(r"\w+", test_id), key=len, default="")
+    word = parametrised[2] if parametrised else "".join(re.findall(r"\w+", test_id)[-1:])
     for path in files:
         source = tree.read(path)
         for case in sources.functions(source) if word.encode() in source else ():
