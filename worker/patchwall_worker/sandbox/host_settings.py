@@ -97,7 +97,7 @@ def _pip_variables(config: Path) -> dict[str, str]:
     ]
     for data in read_files([*files, os.environ.get("PIP_CONFIG_FILE")]):
         with suppress(configparser.Error):
-            parser.read_string(data.decode("utf-8-sig", "replace"))
+            parser.read_file(data.decode("utf-8-sig", "replace").splitlines())
     sections = [parser[name] for name in ("global", "install") if parser.has_section(name)]
     return {f"PIP_{k.upper().replace('-', '_')}": " ".join(v.split()) for s in sections for k, v in s.items()}
 
