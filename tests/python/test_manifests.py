@@ -95,6 +95,12 @@ def test_a_lock_file_pins_what_it_settles():
     assert plan_of({"uv.lock": lock + entry("calc", 1, "editable")})["pins"] == ["a==1"]
 
 
+def test_the_tests_imports_imply_extras_and_well_known_libraries_but_no_stranger():
+    files = pyproject('optional-dependencies = {yaml = ["PyYAML", "a"], other = ["no"]}')
+    files["tests/test_a.py"] = "import yaml\nfrom hypothesis import given\nimport stranger"
+    assert plan_of(files)["wanted"] == ["PyYAML", "a", "hypothesis"]
+
+
 def test_options_imply_their_plugins():
     files = {"setup.cfg": "[tool:pytest]\naddopts = --cov=calc -n auto\nasyncio_mode = auto"}
     assert plan_of(files)["wanted"] == ["pytest-asyncio", "pytest-cov", "pytest-xdist"]

@@ -14,6 +14,8 @@ from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.tree import Tree
 from patchwall_worker.sandbox.protocol import TOOLS, Environment
 from patchwall_worker.toolchains.python.files import parse_toml, string, strings, table, text_of
+from patchwall_worker.toolchains.python.implied import implied_requirements
+from patchwall_worker.toolchains.python.layout import Layout
 from patchwall_worker.toolchains.python.package import Package, read_package
 from patchwall_worker.toolchains.python.pytest_config import PytestConfig
 from patchwall_worker.toolchains.python.requirements import name_of, read_needs, read_pins
@@ -114,14 +116,17 @@ def dependencies(tree: Tree) -> dict[str, str]:
     return {path: "\n".join(sorted(lines)) for path, lines in found.items() if lines}
 
 
-def environment(tree: Tree, roots: list[str], config: Config, tagged: str | None) -> Environment:
-    package = read_package(tree)
+def environment(tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
+    package, roots = read_package(tree), layout.roots
     needs, build = read_needs(tree, package), recipe(tree, package, tagged)
     pythons, asked_by = _pythons(tree, package, config)
     required = {line for lines in needs.required.values() for line in lines}
     wanted = {line for lines in needs.wanted.values() for line in lines}
     declared = set(map(name_of, required | wanted))
-    wanted.update(plugin for plugin in PytestConfig.read(tree).plugins() if name_of(plugin) not in declared)
+    implied = implied_requirements(tree, package, layout.test_modules).union(
+        PytestConfig.read(tree).plugins()
+    )
+    wanted.update(line for line in implied if name_of(line) not in declared)
     plan = {
         "pythons": pythons,
         "python_asked_by": asked_by,

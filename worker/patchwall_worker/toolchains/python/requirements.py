@@ -37,6 +37,7 @@ NOT_FOR_TESTS = re.compile(
     r"|mkdocs|mkdocstrings|furo|myst|types|codecov|coveralls|ipython|ipdb|jupyter|jupyterlab|bump2?version"
     r"|pip-tools|towncrier|pydocstyle|pycodestyle|hatch|poetry|pdm|uv|codespell|gha-update)(-.*)?"
 )
+NEVER_FOR_TESTS = re.compile(r"pre-commit|prek|tox|nox|twine|codecov|coveralls")
 NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?=$|[<>=!~;@(])")
 ITSELF = re.compile(r"(?:\.|\./|\{tox_?(?:inidir|root)\}|file:\.)(?:\[([^\]]*)\])?")
 FACTORS = re.compile(r"[\w!{},.-]+:\s")
@@ -159,7 +160,7 @@ class _Reader:
         return {path: self.environment(settings) for path, settings in environments.items()}
 
 
-def _may_serve_tests(requirement: str) -> bool:
+def may_serve_tests(requirement: str) -> bool:
     return not NOT_FOR_TESTS.fullmatch(name_of(requirement))
 
 
@@ -175,9 +176,11 @@ def read_needs(tree: Tree, package: Package) -> Needs:
     if not any(lines for source in sources for lines in source.values()):
         guesses.append(reader.named(DEV_NAME, files))
     for guess in guesses:
-        sources.append({path: list(filter(_may_serve_tests, lines)) for path, lines in guess.items()})
+        sources.append({path: list(filter(may_serve_tests, lines)) for path, lines in guess.items()})
     for path, lines in (entry for source in sources for entry in source.items()):
-        needs.wanted.setdefault(path, []).extend(lines)
+        needs.wanted.setdefault(path, []).extend(
+            line for line in lines if not NEVER_FOR_TESTS.fullmatch(name_of(line))
+        )
     needs.extras = reader.extras | ({"test", "tests", "testing"} if package.computed else set())
     return needs
 

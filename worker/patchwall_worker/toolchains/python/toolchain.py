@@ -74,7 +74,7 @@ class Python(Toolchain):
                 "This project is pytest itself, which cannot be both the runner and the code under test.",
                 "Set test.command and test.report to run its suite.",
             )
-        return plan.environment(tree, self.layout.roots, self.config, self.version)
+        return plan.environment(tree, self.layout, self.config, self.version)
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return plan.dependencies(tree)
