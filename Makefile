@@ -43,6 +43,7 @@ sandbox: install
 
 test-packages: sandbox
 	@scripts/need.sh $(TEST_PACKAGES)
+	@! scripts/has-engine.sh || patchwall images build base python cpp
 
 .venv/.installed: pyproject.toml uv.lock
 	@scripts/make-venv.sh
