@@ -53,9 +53,7 @@ def latency(folder: Path, arguments: argparse.Namespace, database: dict[str, str
         worker.post(
             "/worker/check-in", json=report, headers={PROTOCOL_HEADER: str(PROTOCOL)}
         ).raise_for_status()
-        print(
-            f"{arguments.stored:,} stored, {arguments.queued:,} queued, {arguments.requests:,} of each"
-        )
+        print(f"{arguments.stored:,} stored, {arguments.queued:,} queued, {arguments.requests:,} of each")
         show("submit", client.submit, map(seeding.submission, range(10**7, 10**7 + arguments.requests)))
         show("get", client.get, random.Random(0).choices(ids, k=arguments.requests))
         show("list", lambda _: http.get("/v1/patches").raise_for_status(), range(arguments.requests))

@@ -1,3 +1,4 @@
+import json
 import socket
 
 import pytest
@@ -163,3 +164,25 @@ def test_the_rate_limit_allows_a_burst_and_then_its_rate():
     assert limit.take("b") == 0
     now[0] += 1
     assert [limit.take("a") for _ in range(3)] == [0, 0, 0.5]
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud800", "\udcff", "", "x" * 5000], ids=range(5))
+def test_text_that_databases_and_git_dislike_is_never_a_server_error(api, odd):
+    http, headers = api.http("admin"), {"Content-Type": "application/json"}
+    names = ("patch", "base", "name", "claim", "batch", "parent", "idempotency_key", "webhook")
+    nested = [
+        {"labels": {odd: odd}},
+        {"overrides": {odd: odd}},
+        {"config": {"test": {"command": odd}}},
+        {"hidden": {"files": {odd: ""}, "commands": [odd]}},
+    ]
+    for fields in [*({name: odd} for name in names), *nested]:
+        body = json.dumps({"repo": "shop", "patch": shop.patch().decode(), **fields})
+        assert http.post("/v1/patches", content=body, headers=headers).status_code < 500, list(fields)
+
+
+@pytest.mark.parametrize(
+    "query", ["since=0001-01-01T00:00:00", "until=9999-12-31T23:59:59-23:00", "cursor=%00"]
+)
+def test_a_filter_at_the_edge_is_never_a_server_error(api, query):
+    assert api.http().get(f"/v1/patches?{query}").status_code < 500

@@ -2,7 +2,7 @@
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
@@ -33,26 +33,32 @@ def server(tmp_path_factory):
         yield api
 
 
-@pytest.fixture(scope="module")
-def document(server):
-    return schemathesis.openapi.from_url(f"{server.url}/openapi.json")
-
-
-schema = schemathesis.pytest.from_fixture("document").exclude(path="/v1/events")  # That stream never ends.
-
-
 @pytest.mark.slow
-@schema.parametrize()
-@settings(max_examples=15, suppress_health_check=list(HealthCheck))
-def test_no_request_gets_a_server_error_or_an_undocumented_answer(case, server):
-    if (case.query or {}).get("wait"):
-        case.query["wait"] = 0.001
-    case.call_and_validate(headers=server.admin, checks=CHECKS)
-    # Made-up names get no further than a 404, so each case is also tried with real ones.
-    for given in (case.path_parameters, case.query, case.body):
-        if isinstance(given, dict):
-            real = {"patch_id": server.ended, "repo": "shop", "base": "HEAD"}
-            given.update({name: value for name, value in real.items() if name in given})
-    if isinstance(case.body, dict) and "patch" in case.body:
-        case.body["repo"] = "shop"
-    case.call_and_validate(headers=server.admin, checks=CHECKS)
+@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
+def test_no_request_gets_a_server_error_or_an_undocumented_answer(server, mode):
+    document = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
+    operations = [result.ok() for result in document.get_all_operations()]
+    assert len(operations) > 20
+    for operation in operations:
+        takes_input = operation.body or list(operation.iter_parameters())
+        if operation.path != "/v1/events" and (takes_input or mode.is_positive):  # That stream never ends.
+            _fuzz(server, operation.as_strategy(generation_mode=mode))
+
+
+def _fuzz(server, cases):
+    @settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+    @given(cases)
+    def send(case):
+        if (case.query or {}).get("wait"):
+            case.query["wait"] = 0.001
+        case.call_and_validate(headers=server.admin, checks=CHECKS)
+        # Made-up names get no further than a 404, so each case is also tried with real ones.
+        real = {"patch_id": server.ended, "repo": "shop", "base": "HEAD"}
+        for part in (case.path_parameters, case.query, case.body):
+            if isinstance(part, dict):
+                part.update({name: value for name, value in real.items() if name in part})
+        if isinstance(case.body, dict) and case.body.keys() & {"patch", "task"}:
+            case.body["repo"] = "shop"
+        case.call_and_validate(headers=server.admin, checks=CHECKS)
+
+    send()

@@ -16,4 +16,4 @@ class CeleryDispatcher:
 
     def publish(self, attempt_id: str, stage: StageName, worker: str | None) -> None:
         queue = broker_queue(queue_of(stage), worker)
-        self._app.send_task(task_name(stage), (attempt_id,), queue=queue, ignore_result=True)
+        self._app.send_task(task_name(stage), (attempt_id,), queue=queue, ignore_result=True)  # type: ignore[arg-type]

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from patchwall.scheduler import QUEUES
 from patchwall.service import Service
 from patchwall_core.trace import Trace
 from patchwall_core.trace.stages import StageRecord
@@ -52,7 +53,9 @@ class Meters(Collector):
             )
         )
         workers = [worker for worker in self._service.workers.list() if worker.alive]
-        for queue, state in self._service.metrics().queues.items():
+        states = self._service.metrics().queues
+        for queue in QUEUES:
+            state = states[queue]
             depth.add_metric([queue], state.waiting)
             running.add_metric([queue], state.running)
             age.add_metric([queue], state.oldest_seconds)

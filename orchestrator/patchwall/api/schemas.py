@@ -20,6 +20,14 @@ _TextAsBytes = Annotated[
 ]
 
 
+def require_unicode(record: Record) -> None:
+    """JSON can spell half of a surrogate pair, which neither git nor a database takes."""
+    try:
+        record.model_dump_json()
+    except ValueError:
+        raise UsageError("A string in the body is not valid Unicode. Remove its lone surrogate.") from None
+
+
 class PatchRequest(Submission):
     patch: _TextAsBytes
     """The diff, in any form that `patchwall verify` reads."""
@@ -40,7 +48,8 @@ class PatchRequest(Submission):
                 raise UsageError(
                     f"The patch is not base64: {error}. Encode it, or leave out `encoding`."
                 ) from None
-        return Submission(**fields)
+        require_unicode(submission := Submission(**fields))
+        return submission
 
 
 class Options(Input):

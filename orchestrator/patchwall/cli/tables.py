@@ -32,7 +32,7 @@ def print_records(
 
 def ago(moment: datetime) -> str:
     seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
-    unit, length = next(
-        u for u in (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1)) if seconds >= u[1] or u[1] == 1
-    )
-    return f"{seconds // length} {unit} ago"
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length} {unit} ago"
+    return f"{seconds} s ago"

@@ -65,7 +65,7 @@ def check_broker(app: Celery) -> None:
     """Raises UsageError only if waiting for Redis will not help."""
     try:
         with app.connection_for_write() as connection:
-            connection.transport.Channel(connection.transport).close()
+            connection.ensure_connection(max_retries=0, reraise_as_library_errors=False)
     except redis.AuthenticationError:
         raise UsageError("Redis refused the password in PATCHWALL_BROKER_URL. Correct it.") from None
     except (redis.RedisError, OSError) as error:

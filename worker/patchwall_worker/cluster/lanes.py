@@ -46,5 +46,6 @@ class Lane:
         return self._thread.is_alive()
 
     def stop_taking(self) -> None:
-        state.should_stop = 0
-        self._controller.hub.call_soon(lambda: None)  # Wakes the loop, which then sees the flag.
+        state.should_stop = 0  # type: ignore[assignment]
+        # Wakes the loop, which then sees the flag.
+        self._controller.hub.call_soon(lambda: None)  # type: ignore[union-attr]

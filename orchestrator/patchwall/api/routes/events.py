@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 from anyio import to_thread
 from fastapi import Request
@@ -17,23 +18,25 @@ from patchwall_core.records import Text
 
 router = guarded_router(READERS, prefix="/v1", tags=["follow"])
 _KEEP_ALIVE = ": alive\n\n"
+_EVENT = {"type": "object", "properties": {"event": {"type": "string"}, "data": {"type": "string"}}}
+_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {"schema": _EVENT}}}}
 
 
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
-    def __init__(self, events: AsyncIterator[str], status_code: int = 200) -> None:
-        super().__init__(events, status_code, {"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+    def __init__(self, events: AsyncIterator[str]) -> None:
+        super().__init__(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
 
 
-@router.get("/patches/{patch_id}/events", response_class=EventStream)
+@router.get("/patches/{patch_id}/events", response_class=StreamingResponse, responses=_EVENTS)
 async def follow_patch(api: ApiDep, caller: CallerDep, request: Request, patch_id: Text) -> EventStream:
     """A `progress` event with the patch's summary at each change, then `done` with its trace."""
     summary = await to_thread.run_sync(api.service.summary, caller, patch_id)
     return EventStream(while_valid(api, bearer(request), _patch_events(api, caller, summary.id)))
 
 
-@router.get("/events", response_class=EventStream)
+@router.get("/events", response_class=StreamingResponse, responses=_EVENTS)
 async def follow_all(
     api: ApiDep, caller: CallerDep, request: Request, batch: Text | None = None
 ) -> EventStream:

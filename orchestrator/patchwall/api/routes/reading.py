@@ -101,7 +101,7 @@ def get_generated_tests(api: ApiDep, caller: CallerDep, patch_id: Text) -> Respo
 
 @router.get("/{patch_id}/dismissals")
 def list_dismissals(api: ApiDep, caller: CallerDep, patch_id: Text) -> list[Dismissal]:
-    return api.service.dismissals(caller, patch_id)
+    return list(api.service.dismissals(caller, patch_id))
 
 
 @router.post("/{patch_id}/dismissals", status_code=204)

@@ -7,7 +7,7 @@ from fastapi import Request
 
 from patchwall.accounts import Name, Registration
 from patchwall.api.access import ADMINS, READERS, CallerDep, guarded_router
-from patchwall.api.schemas import RepositoryInfo, UploadedBase
+from patchwall.api.schemas import RepositoryInfo, UploadedBase, require_unicode
 from patchwall.api.state import ApiDep
 from patchwall.configuration import validate
 from patchwall.jobs import Conflict, NotFound
@@ -36,6 +36,7 @@ def list_repositories(api: ApiDep, caller: CallerDep) -> list[RepositoryInfo]:
 @admin_router.post("")
 def register_repository(api: ApiDep, registration: Registration) -> RepositoryInfo:
     """Register a repository, or replace the registration of that name."""
+    require_unicode(registration)
     validate(registration.config or {}, f"the configuration of {registration.name}")
     api.service.registry.put(registration)
     return _info(registration)
