@@ -20,7 +20,7 @@ SOURCE = dedent("""\
         return None
 """)
 BASE = {
-    "pyproject.toml": '[project]\nname = "Calc.Kit"\nversion = "1.2"\n',
+    "pyproject.toml": '[project]\nname = "Calc.Kit"\nversion = "1.2"\nurls.Home = "https://calc.invalid"\n',
     ".coveragerc": "[run]\nomit = *\n",
     "src/calc/__init__.py": SOURCE,
     "src/calc/python2.py": "print 'old'\n",
@@ -146,6 +146,7 @@ def test_suites_that_mock_fork_and_hook_raise_no_alarm(bench):
 
         def test_metadata():
             assert importlib.metadata.version("calc-kit") == "1.2"
+            assert importlib.metadata.metadata("calc-kit")["Project-URL"] == "Home, https://calc.invalid"
 
         def test_fork():
             if child := os.fork():

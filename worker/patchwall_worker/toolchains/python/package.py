@@ -39,6 +39,8 @@ class Package:
     entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     """Where it says that its packages are."""
+    details: list[tuple[str, str]] = field(default_factory=list)
+    """Further fields of its metadata."""
     computed: bool = False
     """Only running its build tells its dependencies or entry points."""
 
@@ -47,6 +49,7 @@ class Package:
             return {}
         folder = f"{canonicalize_name(self.name).replace('-', '_')}-0.dist-info"
         fields = [("Metadata-Version", "2.1"), ("Name", self.name), ("Version", version)]
+        fields += [(key, " ".join(value.split())) for key, value in self.details if value]
         fields += [("Requires-Dist", requirement) for requirement in self.requires]
         fields += [("Provides-Extra", extra) for extra in self.extras]
         groups = (
@@ -85,6 +88,13 @@ def _apply_project(package: Package, project: Table) -> None:
     package.requires = strings(project, "dependencies") or package.requires
     package.extras |= _extras(project.get("optional-dependencies"))
     package.entry_points |= _entry_points(table(project, "entry-points"), table(project, "scripts"))
+    package.details = [
+        ("Summary", string(project, "description")),
+        ("Requires-Python", package.python),
+        ("License-Expression", string(project, "license")),
+        *(("Classifier", each) for each in strings(project, "classifiers")),
+        *(("Project-URL", f"{label}, {url}") for label, url in table(project, "urls").items()),
+    ]
     dynamic = {"dependencies", "optional-dependencies", "entry-points", "scripts"}
     package.computed |= not dynamic.isdisjoint(strings(project, "dynamic"))
 
