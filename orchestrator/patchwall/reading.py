@@ -67,7 +67,7 @@ class Reading:
 
     def counts(self, caller: Caller, wanted: JobFilter | None = None) -> dict[str, int]:
         with self.database.read() as db:
-            return listing.counts(db, listing.conditions(wanted, _tenant_of(caller)))
+            return listing.counts(db, listing.conditions(wanted, _tenant_of(caller), counting=True))
 
     def trees(self, caller: Caller, job_id: str) -> tuple[Tree, Tree]:
         """The base and the patched tree."""

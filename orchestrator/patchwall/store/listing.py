@@ -7,10 +7,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, func, select, tuple_
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from patchwall.jobs import JobFilter, JobSummary, Ordering, Page
 from patchwall.store.database import Transaction
-from patchwall.store.tables import jobs, labels
+from patchwall.store.tables import Words, jobs, labels
 from patchwall_core.errors import UsageError
 
 MAX_PAGE = 1000
@@ -21,17 +24,32 @@ def summary_of(job: Row[Any]) -> JobSummary:
     return JobSummary.model_validate(job._asdict() | {"labels": json.loads(job.labels)})
 
 
-def conditions(wanted: JobFilter | None, tenant: str | None) -> Conditions:
+class _Unindexed(FunctionElement[str]):
+    """A column by which SQLite may not choose an index. It has no statistics, and often guesses wrong."""
+
+    type = Words()
+    inherit_cache = True
+
+
+@compiles(_Unindexed)
+def _spell_unindexed(element: _Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+    return "+" * (compiler.dialect.name == "sqlite") + compiler.process(element.clauses, **options)
+
+
+def conditions(wanted: JobFilter | None, tenant: str | None, *, counting: bool = False) -> Conditions:
     """`tenant` is the only one whose jobs the caller may see; None for all."""
     wanted = wanted or JobFilter()
     equal = wanted.model_dump(exclude={"state", "labels", "since", "until"}, exclude_none=True)
-    found = [jobs.c[column] == value for column, value in equal.items()]
+    unindexed = _unindexed(wanted, counting)
+    found = [
+        (_Unindexed(jobs.c[name]) if name in unindexed else jobs.c[name]) == value
+        for name, value in (*equal.items(), ("tenant", tenant))
+        if value is not None
+    ]
     if wanted.state == "done":  # nearly all are, so this is spelt to keep SQLite off the index of states
         found.append(jobs.c.state.not_in(["queued", "running"]))
     elif wanted.state:
         found.append(jobs.c.state == wanted.state)
-    if tenant is not None:
-        found.append(jobs.c.tenant == tenant)
     for key, value in wanted.labels.items():
         found.append(jobs.c.seq.in_(select(labels.c.job).where(labels.c.key == key, labels.c.value == value)))
     if wanted.since:
@@ -39,6 +57,16 @@ def conditions(wanted: JobFilter | None, tenant: str | None) -> Conditions:
     if wanted.until:
         found.append(jobs.c.submitted_at < _seconds(wanted.until))
     return found
+
+
+def _unindexed(wanted: JobFilter, counting: bool) -> tuple[str, ...]:
+    if wanted.batch or wanted.parent:  # few jobs share either
+        return ("tenant", "repo", "reason", "outcome")
+    if counting:  # `jobs_counts` has these too, and spares reading the rows
+        return ("repo", "reason")
+    # The review index of each of these ends with the tenant.
+    narrowed = wanted.repo or wanted.reason or wanted.outcome or wanted.state in ("queued", "running")
+    return ("tenant",) if narrowed else ()
 
 
 def page(db: Transaction, wanted: Conditions, order: Ordering, limit: int, cursor: str | None) -> Page:

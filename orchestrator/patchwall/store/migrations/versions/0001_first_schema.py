@@ -142,7 +142,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("batch IS NOT NULL"),
     )
     op.create_index("jobs_chain", "jobs", ["chain"])
-    op.create_index("jobs_counts", "jobs", ["tenant", "state", "outcome", "repo"])
+    op.create_index("jobs_counts", "jobs", ["tenant", "state", "outcome", "repo", "reason", "submitted_at"])
     op.create_index("jobs_finished", "jobs", ["finished_at"])
     op.create_index("jobs_id", "jobs", ["id"], unique=True)
     op.create_index(
@@ -154,7 +154,9 @@ def upgrade() -> None:
         postgresql_where=sa.text("idempotency_key IS NOT NULL"),
     )
     op.create_index("jobs_outcome", "jobs", ["outcome", "seq"])
-    op.create_index("jobs_outcome_review", "jobs", ["outcome", "review_rank", "seq"])
+    op.create_index("jobs_outcome_review", "jobs", ["outcome", "review_rank", "seq", "tenant"])
+    op.create_index("jobs_reason_review", "jobs", ["reason", "review_rank", "seq", "tenant"])
+    op.create_index("jobs_repo_review", "jobs", ["repo", "review_rank", "seq", "tenant"])
     op.create_index(
         "jobs_parent",
         "jobs",
@@ -165,7 +167,7 @@ def upgrade() -> None:
     op.create_index("jobs_reason", "jobs", ["reason", "seq"])
     op.create_index("jobs_repo", "jobs", ["repo", "seq"])
     op.create_index("jobs_review", "jobs", ["review_rank", "seq"])
-    op.create_index("jobs_state_review", "jobs", ["state", "review_rank", "seq"])
+    op.create_index("jobs_state_review", "jobs", ["state", "review_rank", "seq", "tenant"])
     op.create_index("jobs_submitted", "jobs", ["submitted_at"])
     op.create_index("jobs_tenant", "jobs", ["tenant", "seq"])
     op.create_index("jobs_tenant_review", "jobs", ["tenant", "review_rank", "seq"])
