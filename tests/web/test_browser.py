@@ -51,15 +51,16 @@ def full_of_markup(site, tenant):
         new_source=markup("new"),
     )
     run = RunRecord(name="submitted", tree="0" * 40, status="completed", log=markup("log"))
-    note = Attention(kind="trick", message=markup("note"), path=path, line=1)
+    note = Attention(kind="finding", message=markup("note"), path=path, line=1)
+    trick = Attention(kind="trick", message=markup("trick"), path=path, line=2)
     mutant = Mutant(path=path, line=2, kind="constant", before="1", after=markup("mutant"), result="survived")
     strength = Strength(completed=True, covered=2, uncovered=(Line(path=path, line=3),), mutants=(mutant,))
     review = Review(
-        findings=(finding(file=path, claim=markup("finding"), evidence=markup("quote")),),
+        findings=(finding(file=path, claim=f"`{markup('finding')}`", evidence=markup("quote")),),
         rejected=(finding(id="f2", claim=markup("rejected")),),
     )
     results = {
-        "verify": StageResult(status="passed", tests=(test,), runs=(run,), attention=(note,)),
+        "verify": StageResult(status="passed", tests=(test,), runs=(run,), attention=(note, trick)),
         "strength": StageResult(status="passed", strength=strength),
         "review": StageResult(status="passed", review=review),
     }
@@ -70,7 +71,7 @@ def full_of_markup(site, tenant):
 
 def check_the_patch(page):
     text = page.locator("main").text_content()
-    sources = "name claim batch line test old new log note mutant finding quote rejected"
+    sources = "name claim batch line test old new log note trick mutant finding quote rejected"
     assert [source for source in sources.split() if markup(source) not in text] == []
     assert "\\u202e\\x1b[2J" in text
     assert page.title().startswith("name\"'></pre></title>")
@@ -101,6 +102,7 @@ def test_markup_stays_text_and_evidence_sits_on_its_line_on_a_phone(site, tenant
     page.get_by_label("Reason").fill(markup("reason"))
     page.get_by_role("button", name="Dismiss finding").click()
     expect(page.locator("#finding-f1.dismissed")).to_contain_text(markup("reason"))
+    expect(page.locator("#attention .dismissed")).to_have_count(1)
     assert fits(page)
     page.goto(f"{site.url}/ui/cluster")
     assert fits(page)
@@ -181,6 +183,7 @@ def test_from_a_batch_on_a_cluster_to_a_dismissed_finding(page, tmp_path):
         card.get_by_label("Reason").fill("Shipping is free only above 50.")
         card.get_by_role("button", name="Dismiss finding").click()
         expect(page.locator("article:target")).to_contain_text("Shipping is free only above 50.")
+        expect(page.locator("#attention .dismissed")).to_have_count(0)  # The other lens's finding stands.
         with cluster.http() as http:
             (dismissal,) = http.get(f"/v1/patches/{verified.id}/dismissals").json()
         assert dismissal["reason"] == "Shipping is free only above 50."

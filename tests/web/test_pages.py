@@ -17,6 +17,7 @@ from patchwall_core.trace.evidence import RunRecord, TestRecord
 from patchwall_core.trace.verdict import Attention
 from patchwall_core.tree import Tree
 from tests.support.postgres import postgres_server
+from tests.support.repos import make_repo
 from tests.support.rig import BUILD_FAILED, FILES, PASSED, PROVEN, agent
 from tests.web.site import finding, names, reviewed, running_site
 
@@ -45,6 +46,17 @@ def test_the_queue_puts_verified_patches_that_need_a_look_first_and_filters(site
     }
     assert {query: " ".join(names(visitor.get(f"/ui/?{query}"))) for query in expected} == expected
     assert "2 of 2 done" in visitor.get("/ui/").text
+
+
+def test_a_repository_is_found_by_the_name_that_the_queue_shows(site, tenant, tmp_path):
+    first, second = (str(make_repo(tmp_path / folder / tenant, FILES)) for folder in "ab")
+    visitor = site.visitor("admin", tenant)
+    site.rig.run(repo=first, name="first")
+    assert names(visitor.get("/ui/", params={"repo": tenant})) == ["first"]
+    site.rig.run(repo=second, name="second")
+    assert "Several repositories" in visitor.get("/ui/", params={"repo": tenant}).text
+    assert names(visitor.get("/ui/", params={"repo": second})) == ["second"]
+    assert names(site.visitor("read", tenant).get("/ui/", params={"repo": tenant})) == []
 
 
 def test_the_next_page_keeps_the_filter(site, tenant):

@@ -1,6 +1,7 @@
 """One patch: its page, its downloads, and dismissing its findings."""
 
 import re
+from collections.abc import Container
 
 from starlette.responses import RedirectResponse, Response
 
@@ -21,13 +22,15 @@ def patch_page(visit: Visit) -> Response:
     trace, service, caller = _trace(visit), visit.service, visit.caller
     with service.database.read() as db:
         tries, tokens_of_others = queries.tries(db, trace.id, _TRIES)
+    dismissals = {dismissal.finding_id: dismissal for dismissal in service.dismissals(caller, trace.id)}
     return visit.page(
         "patch.html",
         **patch_view(trace, _hunks(visit, trace), _lone_file(visit, trace)),
         stage=service.summary(caller, trace.id).stage,
         tries=tries,
         tokens_of_others=tokens_of_others,
-        dismissals={dismissal.finding_id: dismissal for dismissal in service.dismissals(caller, trace.id)},
+        dismissals=dismissals,
+        settled=_settled(trace, dismissals),
         may_dismiss=caller.role != "submit",
     )
 
@@ -57,6 +60,14 @@ def dismiss(visit: Visit) -> Response:
 
 def _trace(visit: Visit) -> Trace:
     return visit.service.get(visit.caller, visit.request.path_params["id"])
+
+
+def _settled(trace: Trace, dismissed: Container[str]) -> set[tuple[str, int]]:
+    """The lines whose findings are all dismissed."""
+    findings = trace.review.findings if trace.review else ()
+    return {(f.file, f.line) for f in findings} - {
+        (f.file, f.line) for f in findings if f.id not in dismissed
+    }
 
 
 def _hunks(visit: Visit, trace: Trace) -> HunksOf | None:

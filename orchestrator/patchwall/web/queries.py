@@ -28,11 +28,20 @@ def _own(caller: Caller) -> listing.Conditions:
 
 def current_batches(db: Transaction, caller: Caller, limit: int) -> list[str]:
     """Those that run now, then the latest."""
-    names: list[str | None] = []
-    for states in ([jobs.c.state == "running"], []):
-        latest = select(jobs.c.batch).where(*_own(caller), *states).order_by(jobs.c.seq.desc())
-        names += db.execute(latest.limit(_LATEST_JOBS)).scalars()
+    batches = select(jobs.c.batch).where(*_own(caller))
+    running = batches.where(jobs.c.state == "running").group_by(jobs.c.batch).order_by(func.min(jobs.c.seq))
+    latest = batches.order_by(jobs.c.seq.desc()).limit(_LATEST_JOBS)
+    names = [*db.execute(running).scalars(), *db.execute(latest).scalars()]
     return [name for name in dict.fromkeys(names) if name][:limit]
+
+
+def repos_named(db: Transaction, caller: Caller, name: str) -> Sequence[str]:
+    """The paths and URLs that end in `name`, unless a repository has just that name."""
+    repos = select(jobs.c.repo).where(*_own(caller))
+    if db.execute(repos.where(jobs.c.repo == name).limit(1)).first():
+        return [name]
+    ending = repos.where(jobs.c.repo.endswith(f"/{name}", autoescape=True))
+    return db.execute(ending.distinct().limit(5)).scalars().all()
 
 
 def tries(db: Transaction, job_id: str, limit: int) -> tuple[list[JobSummary], int]:
@@ -48,22 +57,28 @@ def queues(db: Transaction, caller: Caller) -> dict[str, QueueState]:
     running = attempts.c.state == "claimed"
     query = select(
         attempts.c.queue,
-        func.count().filter(~running),
-        func.count().filter(running),
-        func.min(attempts.c.queued_at).filter(~running),
+        func.count().filter(~running).label("waiting"),
+        func.count().filter(running).label("running"),
+        func.min(attempts.c.queued_at).filter(~running).label("since"),
     ).where(
         attempts.c.job.in_(select(jobs.c.seq).where(jobs.c.state.in_(["queued", "running"]), *_own(caller))),
         attempts.c.state.in_(["waiting", "published", "claimed"]),
     )
-    return dict.fromkeys(QUEUES, QueueState()) | {
-        queue: QueueState(waiting=waiting, running=claimed, oldest_seconds=db.now - (since or db.now))
-        for queue, waiting, claimed, since in db.execute(query.group_by(attempts.c.queue))
-    }
+    found: dict[str, QueueState] = dict.fromkeys(QUEUES, QueueState())
+    for row in db.execute(query.group_by(attempts.c.queue)):
+        oldest_seconds = db.now - (row.since or db.now)
+        found[row.queue] = QueueState(waiting=row.waiting, running=row.running, oldest_seconds=oldest_seconds)
+    return found
 
 
 def ended(db: Transaction, caller: Caller, start: float, step_seconds: int) -> Sequence[Ended]:
     step = func.floor((jobs.c.finished_at - start) / step_seconds).label("step")
-    query = select(step, jobs.c.outcome, func.count(), func.sum(jobs.c.tokens), func.sum(jobs.c.seconds))
-    query = query.where(jobs.c.finished_at >= start, *_own(caller))
+    query = select(
+        step,
+        jobs.c.outcome,
+        func.count().label("patches"),
+        func.sum(jobs.c.tokens).label("tokens"),
+        func.sum(jobs.c.seconds).label("seconds"),
+    ).where(jobs.c.finished_at >= start, *_own(caller))
     rows = db.execute(query.group_by(literal_column("step"), jobs.c.outcome))
-    return [Ended(int(at), outcome, n, int(tokens), seconds) for at, outcome, n, tokens, seconds in rows]
+    return [Ended(int(row.step), row.outcome, row.patches, int(row.tokens), row.seconds) for row in rows]

@@ -9,6 +9,7 @@ from patchwall.cli.options import labels_from
 from patchwall.jobs import JobFilter, Ordering
 from patchwall.web import queries
 from patchwall.web.visit import Visit
+from patchwall_core.errors import UsageError
 from patchwall_core.trace.verdict import Outcome
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
@@ -17,7 +18,6 @@ _STATUSES = {name: {"outcome": name} for name in OUTCOMES} | {
 }
 _HOURS = {"hour": 1, "day": 24, "week": 7 * 24, "month": 30 * 24}
 _ORDERS: dict[str, Ordering] = {"review": "review", "newest": "newest"}
-_TEXT_FILTERS = ("repo", "reason", "batch", "tenant")
 _BATCHES = 3
 
 
@@ -56,7 +56,9 @@ def queue_page(visit: Visit) -> Response:
 
 
 def _filter(visit: Visit) -> JobFilter:
-    fields: dict[str, object] = {name: visit.asked(name) or None for name in _TEXT_FILTERS}
+    fields: dict[str, object] = {name: visit.asked(name) or None for name in ("batch", "tenant")}
+    if repo := visit.asked("repo"):
+        fields["repo"] = _whole_repo(visit, repo)
     if reason := visit.asked("reason"):
         fields["reason"] = reason.replace(" ", "_")  # The page shows reasons with spaces.
     if label := visit.asked("label"):
@@ -64,6 +66,15 @@ def _filter(visit: Visit) -> JobFilter:
     if period := visit.chosen("period", _HOURS):
         fields["since"] = datetime.now(UTC) - timedelta(hours=_HOURS[period])
     return JobFilter.model_validate(fields)
+
+
+def _whole_repo(visit: Visit, name: str) -> str:
+    """The page shows only the last part of a path or URL, so that is what people type."""
+    with visit.service.database.read() as db:
+        repos = queries.repos_named(db, visit.caller, name)
+    if len(repos) > 1:
+        raise UsageError(f"Several repositories are named {name!r}: {', '.join(repos)}. Give one in full.")
+    return repos[0] if repos else name
 
 
 def _batches(visit: Visit, wanted: JobFilter) -> list[Batch]:

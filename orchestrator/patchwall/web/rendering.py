@@ -1,5 +1,6 @@
 """Templates. Whatever they print is escaped, spelt out and bounded, so no template can forget to."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
@@ -60,6 +61,11 @@ def _log(text: str) -> Markup:
     return escape(printable(bounded(text, _LOG_CHARACTERS)))
 
 
+def _prose(text: str) -> Markup:
+    """Our messages put code in backticks. The text is escaped first, so `code` is all it can become."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(_inert(text)))))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -81,6 +87,8 @@ def _environment() -> Environment:
         number="{:,}".format,
         objection=objection,
         one_line=one_line,
+        prose=_prose,
+        short_repo=lambda repo: repo.rstrip("/").rpartition("/")[2],
         utc=lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC",
         words=lambda name: name.replace("_", " "),
     )
