@@ -23,11 +23,12 @@ def generated(trace):
 
 
 def test_a_generated_test_proves_the_claim_and_the_kept_tests_apply(model, shelf):
-    model.script = [reply_with(proves=PROVES, wrong=WRONG, idle="page_count([], 1)", again=PROVES)]
+    useless = {"idle": "page_count([], 1)", "again": PROVES, "counts_full_pages": HOLDS}
+    model.script = [reply_with(proves=PROVES, wrong=WRONG, **useless)]
     (trace,) = traces_for(shelf, FIXED, config={"generate": {"enough": 1}})
     assert verdict(trace) == ("verified", "fail_to_pass")
     assert generated(trace) == {"proves": ("failed", "passed", "strong"), "wrong": ("failed", "failed", None)}
-    assert [draft.name for draft in trace.generation.drafts if draft.dropped] == ["test_idle", "test_again"]
+    assert [draft.name[5:] for draft in trace.generation.drafts if draft.dropped] == list(useless)
     (request,) = model.requests
     assert "len(items) // size" in request.text
     assert "size - 1" not in request.text

@@ -1,5 +1,6 @@
 """What the generator is told. It works from the claim and the old code, so it cannot copy a wrong patch."""
 
+import re
 from dataclasses import dataclass
 
 from patchwall_core.privacy import is_private, scrub
@@ -16,9 +17,9 @@ SYSTEM = (
     "Do not redefine the code under test."
 )
 _FOR_A_CLAIM = (
-    "The old code did not meet the claim, and has been fixed. Write {tests} for the fixed code, one "
-    "assertion each. Take expected values from the claim, never from the old bug. Start with what the claim "
-    "promises, then test other inputs that the old code got right and that must keep working."
+    "The old code has been fixed. Write {tests} for the fixed code, one assertion each, and never expect "
+    "the old bug. Some must use inputs that the old code got right. Reply with the new tests only. "
+    "Begin with a test named test_claim, which checks exactly what the claim says."
 )
 _FOR_A_REFACTORING = (
     "The code has been restructured, and must behave as before. "
@@ -39,6 +40,7 @@ _FOR_A_FINDING = (
 )
 _LINES_AROUND_TARGET = 15
 _MOST_FILES = 6
+_THROUGH_FIRST_CHECK = re.compile(r"^[ \t]+.*(?:assert|expect|require|check).*(?:\n.+)*", re.I | re.M)
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,17 @@ class Prompts:
         inputs, language = self.trace.inputs, self.brief.language
         if inputs.claim or inputs.refactoring:
             request = _FOR_A_REFACTORING if inputs.refactoring else _FOR_A_CLAIM
-            signatures = Part("Signatures after the change:", scrub("", self.brief.new_signatures), language)
+            signatures = Part("Signatures after the change:", self._signatures(), language)
             code = [*self._files("Old code of {}, before the change:", dict(self.brief.old_code)), signatures]
         else:
             request = _WITHOUT_A_CLAIM
             diff = visible_diff(self.base, self.patched, self.sources, self.trace.config, context=10)
             code = [Part("The change:", diff, "diff")]
         earlier = Part("These tests exist already. Use other inputs:", self._earlier_drafts(), optional=True)
-        tests = counted(self.trace.config.generate.tests, "short test")
-        return self._prompt([*code, earlier, self._claim()], request.format(tests=tests), room)
+        tests = counted(self.trace.config.generate.tests, "short new test")
+        return self._prompt(
+            [*code, earlier, self._framework(), self._claim()], request.format(tests=tests), room
+        )
 
     def for_target(self, target: Target, room: int) -> list[Message]:
         lines = (visible_text(self.patched, target.path, self.trace.config) or "").split("\n")
@@ -72,15 +76,26 @@ class Prompts:
         is_finding = target.kind == "finding"
         parts = [
             Part(f"Code of {one_line(target.path)}:", "\n".join(around), self.brief.language),
+            self._framework(),
             self._claim(),
             Part(f"The line `{line}`:", f"A reviewer says: {description}" if is_finding else description),
         ]
         return self._prompt(parts, _FOR_A_FINDING if is_finding else _FOR_A_WEAK_SPOT, room)
 
     def _prompt(self, parts: list[Part], request: str, room: int) -> list[Message]:
-        # Small models follow what comes last, and copy what is nearest to it.
-        samples = self._files("For style only, {}:", dict(self.brief.sample_tests), optional=True)
-        return compose(SYSTEM, [*samples, *parts], f"{request}\n{scrub('', self.brief.instructions)}", room)
+        # Small models follow what comes last, and given several tests they write those out again.
+        firsts = {path: _first_test(text) for path, text in self.brief.sample_tests.items()}
+        samples = self._files("The style of existing tests:", firsts, optional=True)
+        return compose(SYSTEM, [*samples, *parts], request, room)
+
+    def _signatures(self) -> str:
+        """Empty if none changed: shown a stub for no reason, a small model fills it in."""
+        old, new = "".join(self.brief.old_code.values()), self.brief.new_signatures
+        stubs = [line.strip(" .;") for line in new.splitlines() if not line.startswith(("#", "//"))]
+        return "" if all(stub in old for stub in stubs) else scrub("", new)
+
+    def _framework(self) -> Part:
+        return Part("Rules:", scrub("", self.brief.instructions))
 
     def _claim(self) -> Part:
         return Part("Claim:", scrub("", self.trace.inputs.claim or ""))
@@ -105,3 +120,8 @@ class Prompts:
                 f"- {one_line(last, 120)}" + (f" (unusable: {one_line(fault, 120)})" if fault else "")
             )
         return scrub("", "\n".join(lines))
+
+
+def _first_test(sample: str) -> str:
+    found = _THROUGH_FIRST_CHECK.search(sample)
+    return sample[: found.end()] if found else sample

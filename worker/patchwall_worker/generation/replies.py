@@ -1,7 +1,7 @@
 """Turns a reply into drafts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
@@ -34,12 +34,14 @@ def _whole_definitions(code: str) -> str:
     return code[: starts[-1]] if starts else ""
 
 
-def without_repeats(drafts: Sequence[Draft], earlier: Sequence[Draft], most: int) -> list[Draft]:
-    """The first `most` drafts. One that only renames another is dropped."""
-    seen = {_essence(draft) for draft in earlier}
+def without_repeats(drafts: Sequence[Draft], earlier: Sequence[Draft], samples: Iterable[str]) -> list[Draft]:
+    """A draft is dropped if it only renames another, or copies a test of the repository."""
+    seen, existing = {_essence(draft) for draft in earlier}, "".join("".join(samples).split())
     marked = []
-    for draft in drafts[:most]:
-        repeated = _essence(draft) in seen and not draft.dropped
+    for draft in drafts:
+        _, name, body = draft.source.partition(_own_name(draft))
+        copied = bool(name) and "".join((name + body).split()) in existing
+        repeated = (copied or _essence(draft) in seen) and not draft.dropped
         marked.append(
             draft.model_copy(update={"dropped": "it repeats an earlier test"}) if repeated else draft
         )
@@ -47,6 +49,10 @@ def without_repeats(drafts: Sequence[Draft], earlier: Sequence[Draft], most: int
     return marked
 
 
+def _own_name(draft: Draft) -> str:
+    return re.split(r"::|\.", draft.name)[-1] or draft.name
+
+
 def _essence(draft: Draft) -> str:
-    name = re.split(r"::|\.", draft.name)[-1]
+    name = _own_name(draft)
     return " ".join(_TAG.sub("", re.sub(rf"\b{re.escape(name)}\b", "", draft.source)).split())

@@ -66,7 +66,8 @@ def _draft(
         notes += [UNUSABLE[reply.failure]] if reply.failure else []
         found = drafts_of(reply, drafting, prompts.patched, context.patched.id, call=number + len(asked))
         origin = {"round": number, "target": target.key if target else None}
-        drafts += [d.model_copy(update=origin) for d in without_repeats(found, drafts, 2 * config.tests)]
+        found = without_repeats(found[: 2 * config.tests], drafts, prompts.brief.sample_tests.values())
+        drafts += [draft.model_copy(update=origin) for draft in found]
     update = {
         "rounds": number,
         "target_rounds": earlier.target_rounds + bool(targets),
