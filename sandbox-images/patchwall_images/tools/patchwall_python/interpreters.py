@@ -11,7 +11,7 @@ import tempfile
 
 FETCHED = "/env/interpreter"
 FROM_CONDA_FORGE = """
-import asyncio, sys
+import asyncio, os, sys
 from rattler import VirtualPackage, install, solve
 
 async def main(version, prefix):
@@ -19,6 +19,7 @@ async def main(version, prefix):
     await install(records, target_prefix=prefix, show_progress=False)
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # without waiting for the client's threads
 """
 
 
@@ -56,7 +57,6 @@ def _from_conda_forge(version: str) -> str | None:
         uv = ["uv", "pip", "install", "--no-config", "--python", sys.executable]
         installer = uv if shutil.which("uv") else [sys.executable, "-m", "pip", "install"]
         if _succeeds([*installer, "--quiet", "--target", tools, "py-rattler"]):
-            # Its exit status says little: the client can crash while the interpreter shuts down.
             _succeeds([sys.executable, "-c", FROM_CONDA_FORGE, version, FETCHED], PYTHONPATH=tools)
     python = f"{FETCHED}/bin/python{version}"
     return python if os.path.exists(python) else None

@@ -19,6 +19,7 @@ TEST_FOLDERS = re.compile(r"(unit_?|integration_|functional_)?tests|testdata|tes
 AMBIGUOUS_FOLDERS = re.compile(r"test|testing|_tests?|tests?[_-]\w+|e2e|specs?")
 """These hold tests in one project, and in the next a public module such as django.test."""
 DEFINES_TEST = re.compile(r"^[ \t]*((async )?def test|class .*Test)", re.M)
+EXPECTED_OUTPUT = re.compile(r"(goldens?|snapshots|expected)/.*(?<!\.py)|.*\.(golden|snap|expected)", re.S)
 NOT_IMPORTED = frozenset({"tests", "test", "conftest", "docs", "examples", "setup"})
 
 
@@ -77,7 +78,24 @@ class Layout:
             return "mixed"
         if name.endswith(".py"):
             return "test" if self._is_lone_test(path, name) else "source"
-        return "test" if self._doctests.fullmatch(path) else "source"
+        return "test" if self._doctests.fullmatch(path) or EXPECTED_OUTPUT.fullmatch(path) else "source"
+
+    def is_stand_in(self, path: str, tree: Tree) -> bool:
+        """A new top-level module that pytest would import in place of the one in src/, which users get."""
+        name = path.partition("/")[0].removesuffix(".py")
+        places = (f"{root}/{name}{end}" for root in self.roots[:-1] for end in (".py", "/__init__.py"))
+        return path not in self._base and any(place in tree for place in places)
+
+    @cached_property
+    def _declared_test_folders(self) -> set[str]:
+        """`testpaths` may also name the package, for its doctests or the tests among its modules."""
+        found = set()
+        for folder in map(posixpath.normpath, self._config.words("testpaths")):
+            inside = [p for p in self.modules if p.startswith(folder + "/")]
+            rest = (posixpath.basename(p) for p in inside if not self.is_test_module(p))
+            if inside and all(name == "conftest.py" for name in rest):
+                found.add(folder)
+        return found
 
     def is_new_helper(self, path: str, tree: Tree) -> bool:
         """A new module that is named like a test, which only its content shows to be source."""
@@ -88,7 +106,7 @@ class Layout:
         return path in tree and not among_tests and not DEFINES_TEST.search(tree.text(path))
 
     def _holds_tests(self, folders: list[str], at: int) -> bool:
-        if TEST_FOLDERS.fullmatch(folders[at]):
+        if TEST_FOLDERS.fullmatch(folders[at]) or "/".join(folders[: at + 1]) in self._declared_test_folders:
             return True
         if not AMBIGUOUS_FOLDERS.fullmatch(folders[at]):
             return False

@@ -142,12 +142,15 @@ def find_test(tree: Tree, test_id: str) -> TestSource | None:
     return TestSource(path, first_line(node), text_at(lines_of(tree.text(path)), node), checks, shape)
 
 
+def examples_in(docstring: str) -> list[str]:
+    return re.findall(r"^ *>>>.*(?:\n *\S.*)*", docstring, re.M)
+
+
 def _find_doctest(path: str, dotted: str, found: dict[str, Definition]) -> TestSource | None:
     name = max((name for name in found if dotted.endswith("." + name)), key=len, default=None)
     if not name or not (text := ast.get_docstring(found[name])):
         return None
-    examples = re.findall(r"^ *>>>.*(?:\n *\S.*)*", text, re.M)
-    shape = " ".join(" ".join(examples).split())
+    shape = " ".join(" ".join(examples_in(text)).split())
     return TestSource(
         path, found[name].body[0].lineno, text, shape.count(">>>") - shape.count("+SKIP"), shape
     )

@@ -22,6 +22,7 @@ from patchwall_worker.toolchains.base import (
     Toolchain,
 )
 from patchwall_worker.toolchains.python import plan
+from patchwall_worker.toolchains.python.doctests import mix_docstrings
 from patchwall_worker.toolchains.python.drafting import PythonDrafting
 from patchwall_worker.toolchains.python.events import Events
 from patchwall_worker.toolchains.python.layout import Layout
@@ -35,6 +36,7 @@ LACKS_DEPENDENCY = re.compile(
     r"No module named|PackageNotFoundError|DistributionNotFound|Missing required plugins"
     r"|unrecognized arguments|cannot import name .*-packages/|fixture '\w+' not found"
 )
+DOCTEST_OPTION = re.compile(r"--doctest-(modules|plus)|--xdoc|-m doctest")
 MOST_PRECOMPILED = 2000
 
 
@@ -83,8 +85,27 @@ class Python(Toolchain):
         return self.layout.role(path)
 
     def mix(self, source: Tree, tests: Tree) -> Tree:
-        helpers = [path for path in source.changed(tests) if self.layout.is_new_helper(path, source)]
-        return super().mix(source, tests).taking(source, helpers)
+        changed, layout = source.changed(tests), self.layout
+        helpers = [path for path in changed if layout.is_new_helper(path, source)]
+        stand_ins = [p for p in changed if layout.is_stand_in(p, source if p in source else tests)]
+        mixed = super().mix(source, tests).taking(source, helpers).taking(tests, stand_ins)
+        edited = [p for p in changed if p in source and p in tests and self._may_hold_doctests(p)]
+        return mixed.with_files({p: mix_docstrings(source.read(p), tests.read(p)) for p in edited})
+
+    def _may_hold_doctests(self, path: str) -> bool:
+        is_module = path.endswith(".py") and path in self.base and self.role(path) == "source"
+        if not is_module or self._collects_doctests:
+            return is_module
+        return b">>>" in self.base.read(path) and self._tests_call_doctest
+
+    @cached_property
+    def _collects_doctests(self) -> bool:
+        options = [*PytestConfig.read(self.base).words("addopts"), *self.config.test.args]
+        return bool(DOCTEST_OPTION.search(" ".join([*options, self.config.test.command or ""])))
+
+    @cached_property
+    def _tests_call_doctest(self) -> bool:
+        return any(b"doctest" in self.base.read(path) for path in self.layout.test_modules)
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return mix_shared_file(path, source, tests)
@@ -172,10 +193,11 @@ class Python(Toolchain):
         return sorted({name for p in sources for name in changed_names(self.base.read(p), tree.read(p))})[:50]
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
-        if not all(map(self.layout.is_test_module, changed)):
+        doctested = set(filter(self._may_hold_doctests, changed)) if self._collects_doctests else set()
+        affected, fresh = set(changed), set(changed) - doctested
+        if not all(map(self.layout.is_test_module, fresh)):
             return None
         others = [path for path in tree if path.endswith(".py") and self.role(path) == "test"]
-        affected, fresh = set(changed), set(changed)
         while fresh:
             stems = b"|".join(
                 re.escape(posixpath.basename(path)[:-3].encode(errors="replace")) for path in fresh
