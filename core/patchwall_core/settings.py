@@ -17,9 +17,7 @@ def _default_home() -> Path:
 class EnvironmentSettings(BaseSettings):
     """Each part of the program subclasses this with the variables that it reads."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="PATCHWALL_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
-    )
+    model_config = SettingsConfigDict(env_prefix="PATCHWALL_", env_ignore_empty=True, frozen=True)
 
     @classmethod
     def load(cls) -> Self:

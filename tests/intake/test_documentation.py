@@ -7,7 +7,7 @@ from tests.support.config_reference import PAGE, page, tables
 
 
 def test_every_key_has_a_meaning():
-    assert not [(name, key) for name, fields in tables() for key in fields if not fields[key].description]
+    assert not [(name, key) for name, fields in tables() for key, (_, text) in fields.items() if not text]
 
 
 def test_the_page_lists_every_key_as_it_is():

@@ -1,5 +1,7 @@
 """Finds the commands, and is the one place where an exception becomes an exit status."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -10,10 +12,11 @@ import typer
 
 from patchwall.cli import commands
 from patchwall_core.errors import PatchwallError, UsageError
-from patchwall_core.text import printable
+from patchwall_core.text import inert
 from patchwall_core.version import VERSION
 
 BAD_USAGE, OUR_FAILURE, INTERRUPTED = 2, 3, 130
+COLLECT_AFTER_OBJECTS = 50_000
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,6 +55,9 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them, early and at exit, slows every command.
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="patchwall")
     except UsageError as error:
@@ -76,5 +82,5 @@ def main() -> None:
 
 
 def _leave(message: str, status: int) -> None:
-    print(f"patchwall: {printable(message)}", file=sys.stderr)
+    print(f"patchwall: {inert(message)}", file=sys.stderr)
     sys.exit(status)
