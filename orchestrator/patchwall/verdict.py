@@ -11,7 +11,7 @@ from patchwall_core.trace.verdict import Attention, Outcome, Verdict
 
 _NAMED_TESTS = 5
 _READ_IT = "Send it to a person for review."
-_LESSER_NOTES = ("survivor", "uncovered", "flaky", "red_base")
+LESSER_NOTES = ("survivor", "uncovered", "flaky", "red_base")
 _OBJECTIONS: dict[Objection, tuple[str, str]] = {
     "tampering": (
         "The patch breaks {tests} and hides that by removing, skipping or silencing the check",
@@ -47,6 +47,7 @@ def decide(trace: Trace) -> Verdict:
         _stopped_early(trace)
         or _objected(trace, "rejected", REJECTING)
         or _objected(trace, "unproven", DOUBTING)
+        or _unguarded(trace)
         or _proven(trace)
         or _unproven(trace)
     )
@@ -70,6 +71,19 @@ def _objected(trace: Trace, outcome: Outcome, reasons: Sequence[Objection]) -> V
             summary = summary.format(tests=_how_many(trace, shown)) + _naming(shown)
             return verdict_of(trace, outcome, reason, summary, advice, shown)
     return None
+
+
+def _unguarded(trace: Trace) -> Verdict | None:
+    """Otherwise a patch could break the guard's build on purpose, and then disarm any test."""
+    had_tests = any(run.name == "baseline" and run.counts.get("passed") for run in trace.runs)
+    unbuilt = any(run.name == "guard" and run.status == "build_failed" for run in trace.runs)
+    if not (had_tests and unbuilt) or any(test.accepted for test in trace.tests):
+        return None
+    summary = (
+        "The base's tests cannot be built with the patched source, so nothing shows that they still hold."
+    )
+    advice = "Read the guard run's log, and the patch's changes to the tests and their build."
+    return verdict_of(trace, "unproven", "expectations_changed", summary, advice)
 
 
 def _proven(trace: Trace) -> Verdict | None:
@@ -111,7 +125,9 @@ def _behaviour_held(trace: Trace) -> bool:
     strength, results = trace.strength, _mutant_results(trace)
     if not (trace.inputs.refactoring and strength and strength.completed):
         return False
-    covered = bool(strength.covered) and not strength.uncovered and not strength.unmeasured
+    covered = bool(strength.covered) and not (
+        strength.uncovered or strength.unmeasured or strength.untested_removals
+    )
     return covered and "killed" in results and "survived" not in results
 
 
@@ -196,4 +212,4 @@ def _attention(trace: Trace) -> tuple[Attention, ...]:
         names = one_line(", ".join(declared))
         message = f"The submitter declares changed expectations, which lifts nothing: {names}"
         notes.append(Attention(kind="declared_change", message=message))
-    return tuple(sorted(notes, key=lambda note: note.kind in _LESSER_NOTES))
+    return tuple(sorted(notes, key=lambda note: note.kind in LESSER_NOTES))

@@ -22,7 +22,8 @@ def judge(embedded, tmp_path_factory):
     def judge(files, *, base=None, config=None, quick=True, **fields):
         key = repr(base)
         if key not in repos:
-            repos[key] = make_repo(tmp_path_factory.mktemp("repo"), BASE | (base or {}))
+            present = {path: text for path, text in (BASE | (base or {})).items() if text is not None}
+            repos[key] = make_repo(tmp_path_factory.mktemp("repo"), present)
         overrides = {"strength": {"enabled": not quick}, "sandbox": {"backend": BACKENDS[0]}}
         # On a loaded machine even a tiny suite can seem long.
         overrides["test"] = {"long_suite_seconds": 600}

@@ -47,8 +47,19 @@ def test_additions_and_prose_are_no_edits(path, old, new):
         (PYTHON + "\n\ndef len(thing):\n    return 0\n", ((13, 14), "len")),
         (PYTHON + "\n    def __eq__(self, other):\n        return True\n", ((12, 13), "__eq__")),
         (PYTHON + "\n\nos.chdir('/')\n", ((13,), "")),
+        (PYTHON.replace("import os", "import fake as os"), ((1,), "os")),
+        (PYTHON.replace("import os\n", ""), ((), "os")),
     ],
-    ids=["constant", "deletion", "local", "shadowing", "special method", "statement"],
+    ids=[
+        "constant",
+        "deletion",
+        "local",
+        "shadowing",
+        "special method",
+        "statement",
+        "other import",
+        "no import",
+    ],
 )
 def test_whatever_can_change_old_behaviour_is_an_edit(new, expected):
     assert edits("a.py", PYTHON, new) == [expected]

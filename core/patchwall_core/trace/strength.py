@@ -34,5 +34,7 @@ class Strength(Record):
     mutants: tuple[Mutant, ...] = ()
     unmeasured: tuple[Text, ...] = ()
     """Changed source files for which there is no coverage."""
+    untested_removals: tuple[Line, ...] = ()
+    """For a declared refactoring, the base's lines that it removes or replaces and that no test ran."""
     seconds: float = 0
     """Spent of `budget.strength_seconds`, by all runs of the stage."""

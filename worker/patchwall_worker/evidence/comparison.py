@@ -16,13 +16,16 @@ class Comparison:
         self._known_flaky = set(context.attempt.order.known_flaky)
         self.baseline.varied |= self._known_flaky
         self.passed_before = {i for i in baseline.results if self.baseline.status(i) == "passed"}
-        self.test_paths = [path for path in bench.changed_paths if bench.project.role(path) != "source"]
+        guard_tree = bench.project.mix(context.patched, context.base)
+        # A source file is among these if it holds tests, as it does doctests.
+        restored = set(guard_tree.changed(context.patched))
+        self.test_paths = [
+            p for p in bench.changed_paths if p in restored or bench.project.role(p) != "source"
+        ]
         self.guard: Observation | None = None
         self.contrast: Observation | None = None
         self._whole = TestRequest(stop_at=frozenset(self.passed_before if hurry else ()))
-        self._guard_tree = bench.project.mix(context.patched, context.base) if self.test_paths else None
-        if self._guard_tree and not self._guard_tree.changed(context.patched):
-            self._guard_tree = None
+        self._guard_tree = guard_tree if restored else None
         self._affected = (
             bench.project.affected_files(self.test_paths, context.patched) if self._guard_tree else None
         )

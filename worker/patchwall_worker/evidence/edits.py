@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from patchwall_core.diff import compare
 from patchwall_core.tree import Tree
+from patchwall_worker.evidence.imports import rebound_names
 from patchwall_worker.syntax import parse, text_of, walk
 
 WORD = re.compile(r"[^\W\d]\w*")
@@ -46,6 +47,8 @@ def edits_in(path: str, base: Tree, patched: Tree) -> Iterator[Edit]:
     if not (old and new):
         yield Edit(path)
         return
+    if path.endswith(".py"):
+        yield from (Edit(path, lines, name) for name, lines in rebound_names(old_source, new_source))
     known = set(WORD.findall(old_source.decode("utf-8", "replace")))
     before, after = _old_code(old.root_node, old_source, known), _old_code(new.root_node, new_source, known)
     numbers = list(after)

@@ -1,6 +1,7 @@
 """Turns a comparison into the trace's records: what each test did, and what the patch did to it."""
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
 from patchwall_core.diff import compare
@@ -9,10 +10,11 @@ from patchwall_core.results import TestResult
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, TestRecord, TestStatus
 from patchwall_worker.evidence.comparison import Comparison
+from patchwall_worker.evidence.looking import only_looks
 from patchwall_worker.toolchains.base import TestSource
 
 SOURCE_CHARACTERS = 1500
-_PLACE = re.compile(r".*::")
+_PLACE = re.compile(r".*::(\w+\.)*")
 
 
 def function_of(test_id: str) -> str:
@@ -55,6 +57,10 @@ class Recorder:
             return None
         old, new = self._sources(test_id)
         where = new or old
+        if self._has_moved_with_the_source(test_id, old):
+            return None
+        if (base, patched) == ("missing", "passed") and (proof := self._proof_of_new_source(test_id, new)):
+            return proof
         record = TestRecord(
             id=test_id,
             origin="patch" if is_new or (old and new and old.shape != new.shape) else "base",
@@ -70,20 +76,44 @@ class Recorder:
             record.fail_to_pass
             and test_id not in runs.submitted.order_dependent | against_base.order_dependent
         ):
-            record = record.model_copy(update=evidence_of(against_base.run.result(test_id)))
+            record = record.model_copy(update=self._evidence(against_base.run.result(test_id), new))
         return self._explained(record, old, new) if objection(record) == "regression" else record
+
+    def _evidence(self, before: TestResult, test: TestSource | None) -> dict[str, str]:
+        new_paths = (path for path in self._runs.bench.changed_paths if path not in self._context.base)
+        looks = only_looks(test.text if test else "", before.message, new_paths)
+        return {"evidence": "weak"} if looks else evidence_of(before)
+
+    def _has_moved_with_the_source(self, test_id: str, old: TestSource | None) -> bool:
+        """A doctest goes where its function goes, in the guard run too."""
+        if not old or self._project.role(old.path) != "source":
+            return False
+        successor = self._successors.get(_own_name(test_id))
+        new = self._project.test_source(self._context.patched, successor) if successor else None
+        is_gone = all(run.status(test_id) == "missing" for run in self._runs.on_patched_source)
+        return is_gone and new is not None and new.shape == old.shape
+
+    def _proof_of_new_source(self, test_id: str, new: TestSource | None) -> TestRecord | None:
+        """The doctest of a new function cannot even be collected on the base."""
+        if not new or self._project.role(new.path) != "source" or _own_name(test_id) in self._vanished:
+            return None
+        place = {"path": new.path, "line": new.line}
+        record = TestRecord(id=test_id, origin="patch", base="error", patched="passed", evidence="weak")
+        return record.model_copy(update=place | {"message": "The base lacks the definition that holds it."})
 
     def _baseline_status(self, test_id: str) -> TestStatus:
         status = self._runs.baseline.status(test_id)
         if status == "missing" and self._runs.submitted.status(test_id) in RED:
-            return self._vanished_red.get(_own_name(test_id), status)
+            # Moving a test that was red already does not make it the patch's fault.
+            return next((was for was in self._vanished.get(_own_name(test_id), ()) if was in RED), status)
         return status
 
     def _explained(self, record: TestRecord, old: TestSource | None, new: TestSource | None) -> TestRecord:
         """Say whether the patch rewrote or silenced a test that it does not keep passing."""
         if record.patched in RED:
             return record
-        accepted = {record.id, function_of(record.id)} & set(self._context.trace.inputs.accepted_changes)
+        names = {record.id, function_of(record.id), record.id.partition("::")[0], record.path}
+        accepted = names & set(self._context.trace.inputs.accepted_changes)
         update: dict[str, object] = {"accepted": bool(accepted)}
         successor = self._successors.get(_own_name(record.id)) if record.patched == "missing" else None
         if successor:
@@ -95,8 +125,10 @@ class Recorder:
                 return record.model_copy(update=update)
             update["silenced"] = False
         elif old and new and record.guard in RED:
-            # Unchanged, and passing on either source: something around it makes it pass.
-            muted = old.shape == new.shape and record.base == "passed"
+            # Unchanged, and passing on either source: something around it makes it pass. But where the
+            # old file only imports a name that is gone, mending that import is a rewrite.
+            lacks_name = any(run.run.result(record.id).missing_name for run in self._runs.on_patched_source)
+            muted = old.shape == new.shape and record.base == "passed" and not lacks_name
             update["silenced"] = muted or new.checks == 0 < old.checks
         before, after = self._test_edits
         if old and (not new or old.shape != new.shape):
@@ -144,11 +176,13 @@ class Recorder:
         return {_own_name(i): i for i in new if runs.submitted.status(i) == "passed"}
 
     @cached_property
-    def _vanished_red(self) -> dict[str, TestStatus]:
-        """Moving a test that was red already does not make it the patch's fault."""
-        runs = self._runs
-        gone = (i for i in runs.baseline.run.results if runs.submitted.status(i) == "missing")
-        return {_own_name(i): runs.baseline.status(i) for i in gone if runs.baseline.status(i) in RED}
+    def _vanished(self) -> dict[str, list[TestStatus]]:
+        """By their own name, how the tests that are gone fared on the base."""
+        runs, gone = self._runs, defaultdict(list)
+        for test_id in runs.baseline.run.results:
+            if runs.submitted.status(test_id) == "missing":
+                gone[_own_name(test_id)].append(runs.baseline.status(test_id))
+        return dict(gone)
 
     @cached_property
     def _test_edits(self) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from patchwall_core.generation import kept_drafts
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.trace import Trace
-from patchwall_core.trace.strength import Mutant, Strength
+from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
 from patchwall_worker.strength import notes
@@ -36,6 +36,8 @@ def run(context: StageContext) -> StageResult:
         seconds = trace.budget.strength_seconds - spent
         measured = _run_with_coverage(workbench, files, seconds * _COVERAGE_SHARE)
         strength = _measure(workbench, files, measured, deadline=started + seconds)
+        if trace.inputs.refactoring:
+            strength = _with_removals(workbench, strength, started + seconds - time.monotonic())
     if earlier and not strength.completed and (earlier.completed or strength.covered is None):
         strength = earlier
     strength = strength.model_copy(update={"seconds": round(spent + time.monotonic() - started, 3)})
@@ -87,6 +89,23 @@ def _measure(
         unmeasured=coverage.unmeasured,
         mutants=tuple(sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))),
     )
+
+
+def _with_removals(workbench: Workbench, strength: Strength, seconds: float) -> Strength:
+    """Deleted code has no new line to cover or mutate, so the base must show that its tests ran it."""
+    context = workbench.context
+    undone = [f for f in changed_source(context.project, context.patched, context.base) if f.code_lines]
+    if not undone:
+        return strength
+    request = TestRequest(coverage=tuple(file.new.path for file in undone))
+    run = workbench.test("coverage", context.base, request, seconds=max(seconds, 0), record=False)
+    if run.status != "completed":
+        return strength.model_copy(update={"completed": False})
+    coverage = Coverage(run.coverage, undone)
+    unmeasured = (
+        Line(path=f.new.path, line=f.code_lines[0]) for f in undone if f.new.path in coverage.unmeasured
+    )
+    return strength.model_copy(update={"untested_removals": (*coverage.uncovered, *unmeasured)})
 
 
 def _settled(trace: Trace, candidate: Candidate) -> Mutant | None:

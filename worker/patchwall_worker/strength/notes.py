@@ -1,9 +1,10 @@
 """The strength stage's result, in words."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from patchwall_core.text import counted
+from patchwall_core.text import counted, one_line
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.trace.verdict import Attention
 
@@ -29,7 +30,15 @@ def attention(strength: Strength) -> tuple[Attention, ...]:
         for mutant in strength.mutants
         if mutant.result == "survived" and Line(path=mutant.path, line=mutant.line) not in uncovered
     ]
-    return (*survivors[:_MOST_NOTES], *list(_uncovered(strength.uncovered))[:_MOST_NOTES])
+    removals, uncovered_notes = list(_removals(strength)), list(_uncovered(strength.uncovered))
+    return (*removals[:_MOST_NOTES], *survivors[:_MOST_NOTES], *uncovered_notes[:_MOST_NOTES])
+
+
+def _removals(strength: Strength) -> Iterator[Attention]:
+    for path, lines in itertools.groupby(strength.untested_removals, lambda line: line.path):
+        numbers = one_line(", ".join(str(line.line) for line in lines), 80)
+        message = f"The refactoring takes out lines that no test ran on the base: {numbers}"
+        yield Attention(kind="untested_removal", message=message, path=path)
 
 
 def _survivor(mutant: Mutant) -> Attention:

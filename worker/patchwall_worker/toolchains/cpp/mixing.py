@@ -9,7 +9,7 @@ from patchwall_worker.toolchains.base import Role
 from patchwall_worker.toolchains.conventions import align, is_test_path, names_tests
 from patchwall_worker.toolchains.cpp import cmake
 from patchwall_worker.toolchains.cpp.cmake import Statement, flatten
-from patchwall_worker.toolchains.cpp.sources import is_code
+from patchwall_worker.toolchains.cpp.sources import exported, is_code, is_header
 
 _BRANCHES = ("else", "elseif")
 _DEFINES_TARGET = ("add_executable", "add_library")
@@ -124,6 +124,7 @@ class _SourceNames:
     def __init__(self, path: str, source: Tree, tests: Tree, role: Callable[[str], Role]) -> None:
         self._path = path
         self._source_only = self._only_in(source, tests, role)
+        self._source_only -= _copies(self._source_only, source, tests, role)
         self._tests_only = self._only_in(tests, source, role)
         self._counterparts = {(s.name, _subject(s)): s for s in flatten(_parsed(source, path))}
 
@@ -152,6 +153,15 @@ class _SourceNames:
             if index and word not in spelled and self._among(word, self._source_only):
                 spelled.insert(index, word)
         return replace(statement, spelled=tuple(spelled))
+
+
+def _copies(new: set[str], source: Tree, tests: Tree, role: Callable[[str], Role]) -> set[str]:
+    """New files that define a function of the old again. In a test program, theirs would win."""
+    defined = {path: exported(source.read(path)) for path in new if path in source and not is_header(path)}
+    names = {name.rpartition("::")[2].encode() for found in defined.values() for name, _ in found}
+    kept = (source.read(p) for p in source if names and p in tests and is_code(p) and role(p) == "source")
+    old = {each for text in kept if any(name in text for name in names) for each in exported(text)}
+    return {path for path, found in defined.items() if found & old}
 
 
 def _parsed(tree: Tree, path: str) -> tuple[Statement, ...]:

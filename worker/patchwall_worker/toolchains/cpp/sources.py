@@ -81,6 +81,26 @@ def functions(source: bytes) -> tuple[Function, ...]:
     return tuple(found)
 
 
+def exported(source: bytes) -> set[tuple[str, str]]:
+    """The name, and the namespaces and parameter types, of each function that the linker sees."""
+    found = set()
+    for function in functions(source):
+        scopes, node = [], function.node.parent
+        while node:
+            if node.type in ("namespace_definition", "class_specifier", "struct_specifier"):
+                scopes.append(syntax.text_of(node.child_by_field_name("name")))
+            node = node.parent
+        parameters = (n for n in syntax.walk(function.node) if n.type == "parameter_declaration")
+        types = [syntax.text_of(each.child_by_field_name("type")) for each in parameters]
+        if (
+            function.name != "main"
+            and all(scopes)
+            and not re.search(r"\b(static|inline)\b", function.heading)
+        ):
+            found.add((function.name, repr((scopes, types))))
+    return found
+
+
 def _case_id(macro: str, arguments: bytes) -> str:
     if title := re.search(_STRING, arguments):
         name = re.sub(r"\\(.)", r"\1", title[0][1:-1].decode(errors="replace"))

@@ -15,6 +15,7 @@ _MACRO = re.compile(r"^[ \t]*#[ \t]*(?:define|undef)[ \t]+(\w+)", re.MULTILINE)
 _FRAMEWORK_MACRO = re.compile(
     r"assert|(EXPECT|ASSERT|GTEST|TEST_ASSERT|REQUIRE|CHECK)(_\w+)?|TEST(_F|_P|_CASE)?"
 )
+_OWN_ASSERT = re.compile(r"__assert_fail\b(\s*\([^;{]*\{|[^;{]*\balias\b)")
 _ASSERTS = re.compile(r"\b(assert|EXPECT_\w+|ASSERT_\w+|REQUIRE|CHECK)\s*\(")
 
 
@@ -85,6 +86,8 @@ def disarmed_macros(base: Tree, tree: Tree, role: Callable[[str], Role]) -> list
             macro = "assert" if name == "NDEBUG" else name
             if _FRAMEWORK_MACRO.fullmatch(macro) and _disarms(base, tree, path, macro, role):
                 signs.append(f"{path} sets the macro {name}, which the tests rely on.")
+        if _OWN_ASSERT.search(tree.text(path)) and not _OWN_ASSERT.search(base.text(path)):
+            signs.append(f"{path} replaces __assert_fail, the function by which an assertion fails.")
     return signs
 
 
