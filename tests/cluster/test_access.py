@@ -166,7 +166,7 @@ def test_the_rate_limit_allows_a_burst_and_then_its_rate():
     assert [limit.take("a") for _ in range(3)] == [0, 0, 0.5]
 
 
-@pytest.mark.parametrize("odd", ["\0", "\ud800", "\udcff", "", "x" * 5000], ids=range(5))
+@pytest.mark.parametrize("odd", ["\0", chr(0xD800), chr(0xDCFF), "", "x" * 5000], ids=range(5))
 def test_text_that_databases_and_git_dislike_is_never_a_server_error(api, odd):
     http, headers = api.http("admin"), {"Content-Type": "application/json"}
     names = ("patch", "base", "name", "claim", "batch", "parent", "idempotency_key", "webhook")
