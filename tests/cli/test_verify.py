@@ -102,6 +102,12 @@ def test_bad_usage_gets_one_message_and_status_2(repo, arguments, words):
     assert words in message
 
 
+def test_a_run_report_that_cannot_be_written_is_refused_before_the_batch(repo):
+    done = patchwall("verify", "--predictions", "p", "--dataset", "d", "--run-report", ".", cwd=repo)
+    assert done.returncode == 2
+    assert "--run-report" in done.stderr
+
+
 def test_a_dead_model_endpoint_is_an_error(repo):
     with ModelServer([DRAFT]) as model:
         stopped = model.env

@@ -12,6 +12,7 @@ from patchwall_core.errors import UsageError
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 from patchwall_core.trace.inputs import Inputs
+from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.verdict import Verdict
 from tests.support.repos import commit, git, make_diff, make_repo, write_files
 
@@ -206,6 +207,7 @@ def test_the_run_report_sorts_instances_as_the_harness_does(dataset):
         trace("c", "rejected", "empty_patch", None),
         trace("d", "error", "environment_failed"),
         trace("e", "rejected", "does_not_apply", None),
+        trace("b", "verified", "fail_to_pass").model_copy(update={"repair": Repair(task="Mend b")}),
     ]
     report = inputs.swebench_report(traces, dataset)
     assert {

@@ -75,7 +75,8 @@ def from_swebench(
 def swebench_report(traces: Iterable[Trace], dataset: Path) -> dict[str, Any]:
     """An instance is resolved when its patch is verified."""
     everything = _read(dataset, _Named)
-    by_instance = {trace.labels["instance_id"]: trace for trace in traces if "instance_id" in trace.labels}
+    # A repair inherits the labels, but it is our model's patch and no prediction.
+    by_instance = {t.labels["instance_id"]: t for t in traces if "instance_id" in t.labels and not t.repair}
     names = (
         "completed",
         "resolved",

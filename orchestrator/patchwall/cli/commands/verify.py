@@ -1,5 +1,6 @@
 """`patchwall verify`: the main job."""
 
+import os
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -87,6 +88,8 @@ def verify(
     _require_one_source(patches, commits, working_tree, manifest, predictions)
     if bool(predictions) != bool(dataset) or (run_report and not dataset):
         raise UsageError("SWE-bench input needs both --predictions FILE and --dataset FILE. Give the two.")
+    if run_report:
+        _require_writable(run_report)
     template = Submission(
         patch=b"",
         repo=repo,
@@ -129,6 +132,13 @@ def _require_one_source(*sources: object) -> None:
             "Name the patches in one way: as files, a folder or -, or with --range, --working-tree, "
             "--manifest or --predictions. For example: patchwall verify fix.diff"
         )
+
+
+def _require_writable(run_report: Path) -> None:
+    """Now, and not after a batch of hours."""
+    folder = next(parent for parent in (*run_report.absolute().parents, Path("/")) if os.path.exists(parent))
+    if os.path.isdir(run_report) or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UsageError(f"{run_report} cannot be written. Give --run-report a file in a writable folder.")
 
 
 def _submissions(
