@@ -14,7 +14,7 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from patchwall_core.text import bounded, printable
+from patchwall_core.text import bounded, inert_json, printable
 
 _HIDDEN = "[hidden]"
 _LONGEST_VALUE = 8_000
@@ -62,8 +62,7 @@ class _WithoutSecrets:
 
 
 def _as_json(logger: WrappedLogger, method: str, event: EventDict) -> str:
-    # CI runners obey "##[" anywhere in a line.
-    return jsonlib.dumps(event).replace("##[", "##\\u005b")
+    return inert_json(jsonlib.dumps(event))
 
 
 def _as_text(logger: WrappedLogger, method: str, event: EventDict) -> str:
@@ -74,8 +73,7 @@ def _as_text(logger: WrappedLogger, method: str, event: EventDict) -> str:
     label = f"{level:<7}"
     if level in _COLOURS and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
         label = f"\x1b[{_COLOURS[level]}m{label}\x1b[0m"
-    text = "\n".join([f"{clock} {label} {line}", *(f"  | {row}" for row in traceback)])
-    return text.replace("##[", "##\\x5b")
+    return "\n".join([f"{clock} {label} {line}", *(f"  | {row}" for row in traceback)])
 
 
 def _quoted(value: object) -> str:

@@ -4,7 +4,10 @@ import re
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Control characters drive terminals, and the bidirectional ones reorder what a reader sees.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# CI runners obey these anywhere in a line of their log, and GitHub's also a line that begins with two colons.
+_BRACKET_COMMAND = re.compile(r"(##(?:vso|teamcity)?)\[")
+_COLON_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)
 
 
 def _escaped(match: re.Match[str]) -> str:
@@ -20,12 +23,22 @@ def storable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out what a terminal would obey. Tabs and line ends stay."""
-    return _UNPRINTABLE.sub(_escaped, text.replace("\r\n", "\n"))
+    """Spell out what a terminal, or a CI runner within a line, would obey. Tabs and line ends stay."""
+    return _BRACKET_COMMAND.sub(r"\1\\x5b", _UNPRINTABLE.sub(_escaped, text.replace("\r\n", "\n")))
+
+
+def inert(text: str) -> str:
+    """`printable`, for text whose lines may become whole lines of a CI log."""
+    return _COLON_COMMAND.sub(r"\1\\x3a", printable(text))
+
+
+def inert_json(document: str) -> str:
+    """The same JSON value, spelt so that no terminal or CI runner obeys it."""
+    return _BRACKET_COMMAND.sub(r"\1\\u005b", _UNPRINTABLE.sub(lambda m: f"\\u{ord(m[0]):04x}", document))
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(printable(text[: limit * 8]).split())
+    line = " ".join(inert(text[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

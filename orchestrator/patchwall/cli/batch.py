@@ -16,7 +16,7 @@ from patchwall_core.files import write_atomically
 from patchwall_core.logging import configure_logging
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
-from patchwall_core.text import one_line
+from patchwall_core.text import inert_json, one_line
 from patchwall_core.trace import Trace
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Batch:
         saved = self._saved(traces, outcomes)
         if self.as_json:
             for trace in saved:
-                sys.stdout.buffer.write(trace.model_dump_json().encode() + b"\n")
+                sys.stdout.buffer.write(inert_json(trace.model_dump_json()).encode() + b"\n")
                 sys.stdout.buffer.flush()
         else:
             from patchwall.cli.display import print_batch

@@ -1,5 +1,7 @@
 """Traces for people. Untrusted text goes through `printable`, and is never read as markup."""
 
+import io
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
@@ -11,7 +13,7 @@ from rich.text import Text
 
 from patchwall.cli.findings import print_review
 from patchwall_core.objections import objection
-from patchwall_core.text import counted, one_line, printable
+from patchwall_core.text import counted, inert, one_line, printable
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
 
@@ -26,10 +28,20 @@ BRIEF_TESTS, BRIEF_LINES, BRIEF_NOTES = 3, 8, 5
 SUMMARY_ROWS = 50
 
 
+class _Log(io.StringIO):
+    """Standard output where it may be a CI log. Wrapping can bring any word to the start of a line."""
+
+    def write(self, text: str) -> int:
+        return sys.stdout.write(inert(text))
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+
+
 def terminal() -> Console:
     console = Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
-        console.width = 160
+        console.width, console.file = 160, _Log()
     return console
 
 

@@ -12,7 +12,7 @@ import typer
 
 from patchwall.cli import commands
 from patchwall_core.errors import PatchwallError, UsageError
-from patchwall_core.text import printable
+from patchwall_core.text import inert
 from patchwall_core.version import VERSION
 
 BAD_USAGE, OUR_FAILURE, INTERRUPTED = 2, 3, 130
@@ -82,5 +82,5 @@ def main() -> None:
 
 
 def _leave(message: str, status: int) -> None:
-    print(f"patchwall: {printable(message)}", file=sys.stderr)
+    print(f"patchwall: {inert(message)}", file=sys.stderr)
     sys.exit(status)

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from patchwall.cli.display import COLOURS, terminal
-from patchwall_core.text import one_line
+from patchwall_core.text import inert_json, one_line
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -19,7 +19,7 @@ def print_records(
 ) -> None:
     if as_json:
         for record in records:
-            print(record.model_dump_json())
+            print(inert_json(record.model_dump_json()))
         return
     table = Table(box=None, pad_edge=False)
     for place, heading in enumerate(columns):

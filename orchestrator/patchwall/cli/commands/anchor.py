@@ -43,6 +43,7 @@ def anchor(
     from patchwall.cli.review_inputs import read_text, read_written_diff
     from patchwall_core.config_review import ReviewConfig
     from patchwall_core.errors import UsageError
+    from patchwall_core.text import inert_json
     from patchwall_worker.review import selftest
     from patchwall_worker.review.foreign import judge, read_findings
 
@@ -55,7 +56,7 @@ def anchor(
     pages = read_written_diff(diff).pages
     items = read_findings(read_text(findings), findings)
     result = judge(items, pages, config, [read_text(name) for name in output or ()])
-    print(json.dumps(result) if as_json else _described(result))
+    print(inert_json(json.dumps(result)) if as_json else _described(result))
     raise typer.Exit(1 if result["rejected"] and not result["accepted"] else 0)
 
 

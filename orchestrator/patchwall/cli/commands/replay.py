@@ -27,7 +27,7 @@ def replay(trace_id: options.TraceId, as_json: options.AsJson = False) -> None:
     from patchwall.cli.source import read_trace
     from patchwall.differences import differences
     from patchwall_core.errors import UsageError
-    from patchwall_core.text import counted, one_line
+    from patchwall_core.text import counted, inert_json, one_line
 
     recorded = read_trace(trace_id)
     if not recorded.verdict:
@@ -35,7 +35,9 @@ def replay(trace_id: options.TraceId, as_json: options.AsJson = False) -> None:
     replayed = _run_again(recorded.id)
     found = list(differences(recorded, replayed))
     if as_json:
-        print(json.dumps({"recorded": recorded.id, "replayed": replayed.id, "differences": found}))
+        print(
+            inert_json(json.dumps({"recorded": recorded.id, "replayed": replayed.id, "differences": found}))
+        )
     else:
         print(f"The replay {replayed.id} of {recorded.id} shows {counted(len(found), 'difference')}.")
         for difference in found:

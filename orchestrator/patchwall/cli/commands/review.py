@@ -44,7 +44,7 @@ def review(
     from patchwall_core.errors import BadPatch, UsageError
     from patchwall_core.settings import Settings
     from patchwall_core.submission import Submission
-    from patchwall_core.text import counted, one_line
+    from patchwall_core.text import counted, inert_json, one_line
 
     if not (config or repo) and Path(FILE_NAME).is_file():
         config = Path(FILE_NAME)  # It may keep files, or the whole repository, away from models.
@@ -66,7 +66,7 @@ def review(
     if as_json:
         notes = [note.model_dump(mode="json") for note in result.attention]
         whole = {"summary": result.summary, "tokens": spent, "attention": notes}
-        print(json.dumps(result.review.model_dump(mode="json") | whole))
+        print(inert_json(json.dumps(result.review.model_dump(mode="json") | whole)))
     else:
         print_review(terminal(), result.review)
         for note in (note for note in result.attention if note.kind != "finding"):

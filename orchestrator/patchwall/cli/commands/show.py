@@ -29,11 +29,11 @@ def show(
     """
     from patchwall.cli.display import print_logs, print_trace, terminal
     from patchwall.cli.source import read_trace
-    from patchwall_core.text import printable
+    from patchwall_core.text import inert_json, printable
 
     trace = read_trace(trace_id)
     if as_json:
-        sys.stdout.buffer.write(trace.model_dump_json().encode() + b"\n")
+        sys.stdout.buffer.write(inert_json(trace.model_dump_json()).encode() + b"\n")
     elif generated_tests:
         if not (diff := trace.generation and trace.generation.kept_diff):
             raise UsageError(f"No generated test was kept for {trace.id}. `patchwall show` says why.")

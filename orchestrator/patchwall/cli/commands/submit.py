@@ -54,7 +54,7 @@ def submit(
     from patchwall.configuration import read_toml
     from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
-    from patchwall_core.text import one_line
+    from patchwall_core.text import inert_json, one_line
 
     settings = Settings.load()
     configure_logging(settings.log_level or "warning")
@@ -88,7 +88,9 @@ def submit(
         for result, submission in zip(client.submit_many(submissions, webhook=webhook), copies, strict=True):
             if isinstance(result, Trace):
                 print(
-                    result.model_dump_json() if as_json else f"{result.id}  {one_line(result.name)}",
+                    inert_json(result.model_dump_json())
+                    if as_json
+                    else f"{result.id}  {one_line(result.name)}",
                     flush=True,
                 )
             else:
