@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from patchwall.api.metrics import Meters
 from patchwall.api.problems import MEDIA_TYPE, handle_problems
 from patchwall.api.rate import RateLimit
-from patchwall.api.routes import attempts, events, operating, reading, repositories, submitting
+from patchwall.api.routes import attempts, events, operating, reading, repositories, stats, submitting
 from patchwall.api.settings import ApiSettings
 from patchwall.api.state import Api
 from patchwall.api.watch import Watchers
@@ -30,6 +30,7 @@ _ROUTERS = (
     submitting.router,
     submitting.batch_router,
     reading.router,
+    stats.router,
     events.router,
     repositories.reader_router,
     repositories.admin_router,

@@ -1,31 +1,116 @@
-"""Reads stored traces: from the cluster if one is named, else from this machine."""
+"""Reads stored traces: from files, from the cluster if one is named, else from this machine."""
 
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from patchwall.jobs import LOCAL
+from patchwall.jobs import LOCAL, JobFilter, JobSummary, Ordering
 from patchwall.user_files import decoded, read_bytes
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
 from patchwall_core.trace import Trace
 
+if TYPE_CHECKING:
+    from patchwall.client import Client
+    from patchwall.service import Service
+    from patchwall.stats.records import Period, Plan, Stats
+
 _MAX_TRACE_BYTES = 64 * 2**20
 
 
 def read_trace(trace_id: str) -> Trace:
-    if trace_id.endswith(".json"):
-        return _read_file(Path(trace_id))
-    settings = Settings.load()
-    if settings.server_url:
+    with Source() as source:
+        return source.get(trace_id)
+
+
+class Source(ExitStack):
+    """Opens the store or the connection only when it is needed: trace files need neither."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._settings = Settings.load()
+
+    def get(self, name: str) -> Trace:
+        """By its id, or the path of its file."""
+        if name.lower().endswith(".json") or os.sep in name or os.path.isfile(name):
+            return _read_file(Path(name))
+        return self._stored(name)
+
+    def traces(self, names: Iterable[str]) -> Iterator[Trace]:
+        for name in names:
+            yield from map(_read_file, _files_in(name)) if os.path.isdir(name) else [self.get(name)]
+
+    def batch(self, name: str) -> Iterator[Trace]:
+        """In the order of submission."""
+        ids = [patch.id for patch in self.patches(JobFilter(batch=name))]
+        if not ids:
+            raise UsageError(f"No patch is in a batch named {name!r}. `patchwall list --json` shows batches.")
+        return map(self._stored, reversed(ids))
+
+    def patches(self, wanted: JobFilter, order: Ordering = "newest") -> Iterator[JobSummary]:
+        if self._client:
+            yield from self._client.patches(wanted, order=order)
+            return
+        page = self._service.list(LOCAL, wanted, order=order)
+        yield from page.items
+        while page.next:
+            yield from (page := self._service.list(LOCAL, wanted, order=order, cursor=page.next)).items
+
+    def diff(self, trace_id: str) -> bytes | None:
+        """None for a patch that was never applied, or whose trace came from elsewhere."""
+        try:
+            return self._client.diff(trace_id) if self._client else self._service.diff(LOCAL, trace_id)
+        except UsageError:
+            return None
+
+    def stats(self, wanted: JobFilter, by: str, period: Period) -> Stats:
+        if self._client:
+            return self._client.stats(wanted, by, period)
+        from patchwall.stats.history import finished
+        from patchwall.stats.summing import stats_of
+
+        return stats_of(finished(self._service.database, LOCAL, wanted), by, period)
+
+    def plan(self, wanted: JobFilter, allowance: int) -> Plan:
+        if self._client:
+            return self._client.plan(wanted, allowance)
+        from patchwall.stats.history import finished
+        from patchwall.stats.planning import plan_of
+
+        return plan_of(finished(self._service.database, LOCAL, wanted), allowance)
+
+    def _stored(self, trace_id: str) -> Trace:
+        return self._client.get(trace_id) if self._client else self._service.get(LOCAL, trace_id)
+
+    @cached_property
+    def _client(self) -> Client | None:
+        if not self._settings.server_url:
+            return None
         from patchwall.client import Client
 
-        with Client.from_settings(settings) as client:
-            return client.get(trace_id)
-    from patchwall.service import Service
+        return self.enter_context(Client.from_settings(self._settings))
 
-    with Service.open(settings) as service:
-        return service.get(LOCAL, trace_id)
+    @cached_property
+    def _service(self) -> Service:
+        from patchwall.service import Service
+
+        return self.enter_context(Service.open(self._settings))
+
+
+def _files_in(folder: str) -> Iterator[Path]:
+    """In the order in which they were written."""
+    files = (e for e in os.scandir(folder) if e.name.lower().endswith(".json") and not e.name.startswith("."))
+    found = sorted((file.stat(follow_symlinks=False).st_mtime_ns, file.name) for file in files)
+    if not found:
+        raise UsageError(f"The folder {folder} holds no trace (*.json). Name one that --out wrote.")
+    return (Path(folder, name) for _, name in found)
 
 
 def _read_file(path: Path) -> Trace:

@@ -25,6 +25,7 @@ from patchwall.api.schemas import (
 from patchwall.client.bases import Bases
 from patchwall.client.following import follow
 from patchwall.jobs import JobFilter, JobSummary, Ordering, Page
+from patchwall.stats.records import Period, Plan, Stats
 from patchwall_core.connection import Connection, Refused
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
@@ -51,7 +52,7 @@ class Client:
         self._bases = Bases(self._connection, home, lambda: self.identity, self.repositories)
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> Self:
+    def from_settings(cls, settings: Settings, *, patience: float = 300) -> Self:
         if not settings.server_url:
             raise UsageError(
                 "This needs a cluster. Set PATCHWALL_SERVER_URL to where `patchwall serve` listens."
@@ -59,7 +60,9 @@ class Client:
         if not settings.api_key:
             raise UsageError("PATCHWALL_SERVER_URL is set, but PATCHWALL_API_KEY is not. Set it to your key.")
         key = settings.api_key.get_secret_value()
-        return cls(settings.server_url, key, ca_bundle=settings.ca_bundle, home=settings.home)
+        return cls(
+            settings.server_url, key, ca_bundle=settings.ca_bundle, patience=patience, home=settings.home
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -145,19 +148,19 @@ class Client:
 
     def patches(self, wanted: JobFilter | None = None, *, order: Ordering = "newest") -> Iterator[JobSummary]:
         """Every patch that matches, fetched a page at a time."""
-        wanted = wanted or JobFilter()
-        query = wanted.model_dump(mode="json", exclude_none=True, exclude={"labels"})
-        query |= {
-            "label": [f"{key}={value}" for key, value in wanted.labels.items()],
-            "order": order,
-            "limit": 200,
-        }
+        query = _query(wanted) | {"order": order, "limit": 200}
         while True:
             page = Page.model_validate_json(self._get("/v1/patches", **query))
             yield from page.items
             if page.next is None:
                 return
             query["cursor"] = page.next
+
+    def stats(self, wanted: JobFilter | None = None, by: str = "agent", period: Period = "week") -> Stats:
+        return Stats.model_validate_json(self._scan("/v1/stats", wanted, by=by, period=period))
+
+    def plan(self, wanted: JobFilter | None, allowance: int) -> Plan:
+        return Plan.model_validate_json(self._scan("/v1/plan", wanted, allowance=allowance))
 
     def diff(self, patch_id: str) -> bytes:
         return self._get(f"{_path(patch_id)}/diff")
@@ -196,6 +199,15 @@ class Client:
 
     def _get(self, path: str, **query: Any) -> bytes:
         return self._connection.request("GET", path, params=query).content
+
+    def _scan(self, path: str, wanted: JobFilter | None, **query: Any) -> bytes:
+        return self._connection.request("GET", path, params=_query(wanted) | query, timeout=900).content
+
+
+def _query(wanted: JobFilter | None) -> dict[str, Any]:
+    wanted = wanted or JobFilter()
+    query = wanted.model_dump(mode="json", exclude_none=True, exclude={"labels"})
+    return query | {"label": [f"{key}={value}" for key, value in wanted.labels.items()]}
 
 
 def _segment(text: str) -> str:

@@ -1,16 +1,12 @@
 """`patchwall list` and `patchwall cancel`, on the cluster if one is named and else on this machine."""
 
-from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from patchwall.cli import options
-
-if TYPE_CHECKING:
-    from patchwall.jobs import JobFilter, JobSummary, Ordering
 
 app = typer.Typer()
 
@@ -37,6 +33,7 @@ def list_patches(
       patchwall list --outcome verified --label agent=v2
       patchwall list --batch nightly --limit 0 --json
     """
+    from patchwall.cli.source import Source
     from patchwall.cli.tables import ago, print_records
     from patchwall.jobs import JobFilter
 
@@ -44,18 +41,19 @@ def list_patches(
     wanted = JobFilter.model_validate(
         {name: str(value) for name, value in given.items() if value} | {"labels": options.labels_from(labels)}
     )
-    print_records(
-        islice(_matching(wanted, "review" if for_review else "newest"), limit or None),
-        {
-            "Id": lambda patch: patch.id,
-            "Patch": lambda patch: patch.name,
-            "Outcome": lambda patch: patch.outcome or patch.state,
-            "Reason": lambda patch: patch.reason or patch.stage or "",
-            "Submitted": lambda patch: ago(patch.submitted_at),
-        },
-        as_json=as_json,
-        empty="No patch matches.",
-    )
+    with Source() as source:
+        print_records(
+            islice(source.patches(wanted, "review" if for_review else "newest"), limit or None),
+            {
+                "Id": lambda patch: patch.id,
+                "Patch": lambda patch: patch.name,
+                "Outcome": lambda patch: patch.outcome or patch.state,
+                "Reason": lambda patch: patch.reason or patch.stage or "",
+                "Submitted": lambda patch: ago(patch.submitted_at),
+            },
+            as_json=as_json,
+            empty="No patch matches.",
+        )
 
 
 @app.command()
@@ -87,23 +85,3 @@ def cancel(
         for trace in cancelled:
             outcome = trace.verdict.outcome if trace.verdict else trace.state
             print(f"{trace.id}  {outcome if outcome == 'cancelled' else f'had already ended as {outcome}'}")
-
-
-def _matching(wanted: "JobFilter", order: "Ordering") -> Iterator["JobSummary"]:
-    from patchwall.jobs import LOCAL
-    from patchwall_core.settings import Settings
-
-    settings = Settings.load()
-    if settings.server_url:
-        from patchwall.client import Client
-
-        with Client.from_settings(settings) as client:
-            yield from client.patches(wanted, order=order)
-        return
-    from patchwall.service import Service
-
-    with Service.open(settings) as service:
-        page = service.list(LOCAL, wanted, order=order)
-        yield from page.items
-        while page.next:
-            yield from (page := service.list(LOCAL, wanted, order=order, cursor=page.next)).items
