@@ -1,0 +1,1 @@
+"""The tools that `patchwall mcp` gives an agent."""

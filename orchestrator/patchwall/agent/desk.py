@@ -1,0 +1,96 @@
+"""Takes one agent's patches. All that could sway a verdict is fixed by whoever starts the server."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from patchwall.inputs import from_working_tree
+from patchwall.inputs.patch_files import with_patch
+from patchwall.jobs import LOCAL, NotFound
+from patchwall.repositories import Repositories
+from patchwall_core.redaction import for_submitter
+from patchwall_core.settings import Settings
+from patchwall_core.submission import Submission
+from patchwall_core.text import storable
+from patchwall_core.trace import Trace
+
+
+@dataclass(frozen=True)
+class Runner:
+    """This process's own loop, or a cluster."""
+
+    submit: Callable[[Submission], Trace]
+    wait: Callable[[str, float], Trace]
+    cancel: Callable[[str], Trace]
+    interrupted: Callable[[], int | None] = lambda: None
+    """The signal that asked us to stop."""
+
+
+@dataclass
+class Desk:
+    template: Submission
+    runner: Runner
+    repositories: Repositories
+    _ids: set[str] = field(default_factory=set)
+    _latest_try: dict[str, str] = field(default_factory=dict)
+
+    def submit(self, patch: str | None, claim: str, refactoring: bool, parent: str | None) -> Trace:
+        """Without `patch`, the working tree."""
+        claim = storable(claim.strip())
+        # Leaving the parent out must not buy a new budget for the same claim.
+        parent = self._own(parent) if parent else self._latest_try.get(claim)
+        asked = self.template.model_copy(
+            update={"claim": claim, "refactoring": refactoring, "parent": parent}
+        )
+        if patch is None:
+            submission = from_working_tree(asked, self.repositories)
+        else:
+            submission = with_patch(asked, patch.encode(errors="replace"))
+        trace = self.runner.submit(submission)
+        self._ids.add(trace.id)
+        self._latest_try[claim] = trace.id
+        return for_submitter(trace)
+
+    def wait(self, patch_id: str, seconds: float) -> Trace:
+        return for_submitter(self.runner.wait(self._own(patch_id), seconds))
+
+    def cancel(self, patch_id: str) -> Trace:
+        return for_submitter(self.runner.cancel(self._own(patch_id)))
+
+    def _own(self, patch_id: str) -> str:
+        if patch_id not in self._ids:
+            raise NotFound(
+                f"No patch {patch_id[:40]!r} was submitted here. Give the whole id from an answer."
+            )
+        return patch_id
+
+
+@contextmanager
+def open_desk(settings: Settings, template: Submission, jobs: int | None) -> Iterator[Desk]:
+    with ExitStack() as held:
+        repositories = held.enter_context(closing(Repositories(settings.home)))
+        if os.path.isdir(template.repo):
+            # Otherwise the agent could commit a patchwall.toml or weaker tests, and be judged by them.
+            commit = repositories.source(template.repo).commit(template.base)
+            template = template.model_copy(update={"base": commit})
+        yield Desk(template, _runner(settings, jobs, held), repositories)
+
+
+def _runner(settings: Settings, jobs: int | None, held: ExitStack) -> Runner:
+    if settings.server_url:
+        from patchwall.client import Client
+
+        client = held.enter_context(Client.from_settings(settings, patience=20))
+        return Runner(client.submit, client.wait, client.cancel)
+    from patchwall.embedded import Embedded
+
+    embedded = held.enter_context(Embedded(settings, jobs=jobs or len(os.sched_getaffinity(0))))
+    service = embedded.service
+    return Runner(
+        partial(service.submit, LOCAL),
+        partial(service.wait, LOCAL),
+        partial(service.cancel, LOCAL),
+        lambda: embedded.interrupted,
+    )
