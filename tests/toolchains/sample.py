@@ -20,6 +20,8 @@ class Sample:
     files: dict[str, str]
     config: dict = field(default_factory=dict)
     slow: bool = False
+    own_image: bool = False
+    """The host may lack its programs, so bubblewrap runs it only where no engine answers."""
     roles: dict[str, str]
     """Paths, present or not, with their roles."""
     source: str

@@ -56,10 +56,9 @@ def test_the_toolchain_is_detected_and_knows_each_files_role(sample, project):
     assert {path: project.role(path) for path in sample.roles} == sample.roles
 
 
-@every
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_each_test_has_its_result_and_canaries_are_not_among_them(pool, sample, project, backend):
-    with open_rig(pool, project, backend) as rig:
+@each(lambda sample: BACKENDS[-1:] if sample.own_image else BACKENDS)
+def test_each_test_has_its_result_and_canaries_are_not_among_them(pool, sample, project, variant):
+    with open_rig(pool, project, variant) as rig:
         run = rig.test(rig.base)
     assert statuses(run) == {sample.add_test: "passed", sample.half_test: "passed"}, run.log
     assert (run.status, run.forgery, run.per_test) == ("completed", (), True)

@@ -8,7 +8,10 @@ from patchwall_worker.toolchains.base import Toolchain
 
 TOOLCHAINS = {
     "python": "patchwall_worker.toolchains.python:Python",
+    "go": "patchwall_worker.toolchains.go:Go",
+    "rust": "patchwall_worker.toolchains.rust:Rust",
     "cpp": "patchwall_worker.toolchains.cpp:Cpp",
+    "node": "patchwall_worker.toolchains.node:Node",
     "command": "patchwall_worker.toolchains.command:Command",
 }
 

@@ -1,0 +1,16 @@
+# Usage: go_run.sh IMPORT_PATH [ARGUMENTS OF go...]
+if [ -d "/env/gopath/src/$1" ]; then
+    cd "/env/gopath/src/$1" || exit
+    export GO111MODULE=off GOPATH=/env/gopath:/env/debian/usr/share/gocode GOTOOLCHAIN=local
+fi
+shift
+if [ -w /env ]; then
+    export GOCACHE=/env/gocache
+else
+    export GOCACHE=/build/gocache GOPROXY=off
+    # Links to what set-up compiled keep the standard library out of every kept build.
+    [ -d $GOCACHE ] || cp -rs --no-preserve=mode /env/gocache $GOCACHE 2> /dev/null || mkdir -p $GOCACHE
+    rm -f $GOCACHE/trim.txt
+    date +%s > $GOCACHE/trim.txt
+fi
+exec go "$@"

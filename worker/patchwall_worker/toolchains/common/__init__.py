@@ -1,0 +1,1 @@
+"""What the Go, Rust and Node toolchains share."""

@@ -1,0 +1,78 @@
+"""Where a Go project's packages are, and what they need."""
+
+import posixpath
+import re
+from collections import Counter
+
+from patchwall_core.tree import Tree
+
+_COMMENT = re.compile(r"//.*")
+_IMPORTS = re.compile(r'(?m)^import\s*(\([^)]*\)|.*")')
+_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "golang.org")
+_MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def is_compiled(path: str) -> bool:
+    """Whether `./...` reaches the file."""
+    parts = path.split("/")
+    return path.endswith(".go") and not any(p in ("testdata", "vendor") or p[0] in "._" for p in parts)
+
+
+def imports(text: str) -> list[str]:
+    return [path for block in _IMPORTS.findall(text) for path in re.findall(r'"([^"\s]+)"', block)]
+
+
+def _directive(text: str, name: str) -> list[str]:
+    """The first word of each entry."""
+    blocks = re.findall(rf"(?m)^\s*{name}\b\s*(\([^)]*\)|.*)", _COMMENT.sub("", text))
+    lines = [line.split() for block in blocks for line in block.strip("()").splitlines()]
+    return [words[0].strip('"') for words in lines if words]
+
+
+def modules(tree: Tree) -> dict[str, str]:
+    """The import path of each module, by its folder."""
+    folders = [posixpath.normpath(each) for each in _directive(tree.text("go.work"), "use")] or ["."]
+    manifests = {folder: tree.text(posixpath.normpath(f"{folder}/go.mod")) for folder in folders}
+    return {f: next(iter(_directive(text, "module")), "") or _guess(tree) for f, text in manifests.items()}
+
+
+def _guess(tree: Tree) -> str:
+    """A project from before modules shows its import path by importing itself."""
+    texts = [tree.text(path) for path in tree if is_compiled(path) and "/" not in path]
+    clauses = [m for text in texts if (m := re.search(r'(?m)^package (\w+)(?: // import "(\S+)")?', text))]
+    names = {clause[1] for clause in clauses}
+    own = Counter(path for text in texts for path in imports(text) if "." in path.partition("/")[0])
+    found = [clause[2] for clause in clauses if clause[2]]
+    found += [path for path, _ in own.most_common() if re.split(r"[/-]", path)[-1] in names]
+    folders = {folder_of(path) for path in tree if is_compiled(path)} - {"."}
+    inner = sorted({path for file in tree if is_compiled(file) for path in imports(tree.text(file))})
+    found += [p[: -len(f) - 1] for p in inner for f in folders if p.endswith(f"/{f}") and "." in p]
+    return next(iter(found), "project")
+
+
+def debian_packages(tree: Tree, own: list[str]) -> list[str]:
+    """For each library that is imported, the names that Debian may give it."""
+    paths = {path for file in tree if is_compiled(file) for path in imports(tree.text(file))}
+    foreign = [p for p in paths if "." in p.partition("/")[0] and not p.startswith(tuple(own))]
+    return sorted({",".join(_debian_names(path)) for path in foreign})
+
+
+def _debian_names(path: str) -> list[str]:
+    host, *parts = re.sub(r"[^a-z0-9./-]", "-", path.lower()).split("/")
+    if host in _HOSTS:
+        parts = parts[:3] if re.fullmatch(r"v\d+", "".join(parts[2:3])) else parts[:2]
+    label = host.removeprefix("go.").partition(".")[0]
+    labels = {"golang.org": "golang", "gopkg.in": "gopkg"}.get(host, label), host.removeprefix("go.")
+    lengths = range(min(len(parts), 3), 0, -1)
+    return list(dict.fromkeys(f"golang-{s}-{'-'.join(parts[:n])}-dev" for n in lengths for s in labels))
+
+
+def dependencies(tree: Tree) -> dict[str, str]:
+    manifests = [path for path in tree if posixpath.basename(path) in _MANIFESTS and "testdata/" not in path]
+    found = {path: " ".join(_COMMENT.sub("", tree.text(path)).split()) for path in manifests}
+    vendored = tree.subtree("vendor")
+    return found | ({"vendor": vendored.id} if vendored.entries else {})
