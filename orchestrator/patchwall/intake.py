@@ -157,8 +157,6 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
 def _take(submission: Submission, objects: ObjectStore, base: Base, config: Config) -> _Outcome:
     if refusal := submission.refusal:
         return _Outcome(_refused(refusal.reason, refusal.summary, refusal.advice))
-    if not submission.patch and config.repair.enabled and submission.claim:
-        return _Outcome(StageRecord(name="intake", status="passed", summary="A task, with no patch yet."))
     tree = objects.tree(base.tree)
     try:
         applied = _applied(submission.patch, tree, (base.subfolder, config.root))

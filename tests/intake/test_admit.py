@@ -21,6 +21,11 @@ def test_the_trace_holds_its_inputs_by_hash(repo, take_in, files_of):
     assert take_in(repo=repo, base="HEAD~", patch=patch, claim="Mine").inputs.claim == "Mine"
 
 
+def test_an_empty_patch_is_empty_with_repair_and_a_claim_too(repo, take_in):
+    trace = take_in(repo=repo, claim="Add", overrides={"repair": {"enabled": True}})
+    assert (trace.stages[0].status, trace.stages[0].reason) == ("failed", "empty_patch")
+
+
 def test_a_bad_patch_is_a_result(repo, take_in):
     trace = take_in(repo=repo, patch=b"sorry")
     assert (trace.stages[0].status, trace.stages[0].reason) == ("failed", "malformed_patch")
