@@ -86,7 +86,8 @@ def test_the_client_submits_and_follows_through_an_outage(tmp_path):
         api.service.cancel(api.service.keys.authenticate(api.key()), first.id)
         api.start()
         assert [trace.verdict.outcome for trace in changes] == ["cancelled"]
-        assert [row.id for row in client.patches()] == [second.result().id, first.id]
+        submitted = [second.result().id, first.id]
+        assert [row.id for row in client.patches()] == submitted
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:8750", "ftp://127.0.0.1", "http://", "http://a:b@127.0.0.1"])
