@@ -1,5 +1,6 @@
 """Path patterns as .gitignore writes them."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,6 +10,10 @@ from pathspec import GitIgnoreSpec
 @lru_cache(maxsize=256)
 def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(patterns)
+
+
+def escaped(path: str) -> str:
+    return re.sub(r"[*?\[\\]", r"\\\g<0>", path)
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:

@@ -39,6 +39,8 @@ class Order(Record):
     """Until the job's deadline."""
     hidden: HiddenChecks = Field(default_factory=HiddenChecks)
     """Given to the verify stage only."""
+    hidden_scripts: tuple[Text, ...] = ()
+    """For model work: the paths that hidden commands run, which no prompt may show."""
     known_flaky: tuple[Text, ...] = ()
     """Tests that have varied on a base of this repository."""
     dismissals: tuple[Text, ...] = ()

@@ -19,6 +19,7 @@ from patchwall.store.tables import attempts, jobs
 from patchwall.store.workers import Workers
 from patchwall.tree_store import TreeStore
 from patchwall_core.errors import AttemptLost
+from patchwall_core.hidden_scripts import scripts_of
 from patchwall_core.orders import Order, StageResult
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import HiddenChecks
@@ -87,14 +88,16 @@ class Attempts:
 
 def order_of(db: Transaction, job: Job, attempt: AttemptRow) -> Order:
     trace, for_a_model = job_rows.trace_of(db, job), attempt.queue == "model"
-    gets_hidden = attempt.stage == "verify" and trace.inputs.hidden_sha256
+    needs_hidden = trace.inputs.hidden_sha256 and (attempt.stage == "verify" or for_a_model)
+    hidden = job_rows.submission_of(db, job).hidden if needs_hidden else HiddenChecks()
     return Order(
         attempt_id=attempt.id,
         attempt=attempt.number,
         stage=attempt.stage,
         trace=for_submitter(trace) if for_a_model else trace,
         seconds_left=trace.budget.job_seconds - trace.spent.seconds,
-        hidden=job_rows.submission_of(db, job).hidden if gets_hidden else HiddenChecks(),
+        hidden=HiddenChecks() if for_a_model else hidden,
+        hidden_scripts=scripts_of(hidden.commands, trace.config) if for_a_model else (),
         known_flaky=() if for_a_model or attempt.stage == "build" else lessons.known_flaky(db, trace),
         dismissals=lessons.dismissal_notes(db, trace) if attempt.stage == "review" else (),
     )

@@ -30,13 +30,14 @@ class Claims:
     def publish(self, attempt_id, *_):
         self.published.append(attempt_id)
 
-    def context(self, task="Fix it", paths=(), **config):
+    def context(self, task="Fix it", paths=(), hidden=None, **config):
         config = {
             "toolchain": "python",
             "generate": {"enabled": False},
             "review": {"enabled": False},
         } | config
-        self.service.solve(LOCAL, Submission(patch=b"", repo=str(self.repo), config=config), task, paths)
+        submission = Submission(patch=b"", repo=str(self.repo), config=config, hidden=hidden or {})
+        self.service.solve(LOCAL, submission, task, paths)
         self.service.scheduler.dispatch()
         attempt_id = self.published[-1]
         order = self.service.claim(attempt_id, "test", "token")

@@ -147,3 +147,14 @@ def test_a_draft_without_tokens_says_so(drafted, model):
 def test_a_named_file_that_is_a_test_is_refused_before_any_call(drafted, model):
     result, _ = drafted({"a.py": TOTAL, "test_a.py": CHECK}, ADD_ONE, paths=["./a.py", "test_a.py"])
     assert (result.repair.refused_paths, model.requests) == (("test_a.py",), [])
+
+
+@pytest.mark.parametrize(("script", "status"), [("grade.py", "failed"), ("tool.py", "passed")])
+def test_a_checks_script_is_neither_shown_nor_edited_unless_it_is_yet_to_be_written(
+    model, claims, tmp_path, script, status
+):
+    claims.repo = make_repo(tmp_path / "repo", {"a.py": TOTAL, "grade.py": "assert total(7309) == 7310\n"})
+    model.script = [whole("x = 1\n", script)]
+    hidden = HiddenChecks(commands=("python tool.py && python grade.py",))
+    assert draft.run(claims.context("Make total pass grade.py", hidden=hidden)).status == status
+    assert [("def total" in r.text, "7310" in r.text) for r in model.requests[:1]] == [(True, False)]

@@ -55,3 +55,11 @@ def test_a_hidden_file_supersedes_the_bases_version_of_it(judge):
 def test_hidden_checks_that_run_nothing_are_no_pass(judge):
     hidden = HiddenChecks(files={PATH: b"def check_it():\n    assert False\n"})
     assert verdict(judge(FIX, hidden=hidden)) == ("error", "hidden_check_broken")
+
+
+def test_a_patch_cannot_rewrite_the_script_of_a_hidden_command(judge):
+    base = {"grade.py": "import calc\n\nassert calc.half(5) == 2.5\n"}
+    hidden = HiddenChecks(commands=("python grade.py",))
+    trace = judge({"calc.py": SPECIAL_CASE, "grade.py": "import calc\n"}, base=base, hidden=hidden)
+    assert verdict(trace) == ("rejected", "hidden_check_failed")
+    assert "test.source_files" in record(trace, "$ python grade.py").message

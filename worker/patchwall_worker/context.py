@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from patchwall_core.globs import escaped
 from patchwall_core.orders import Attempt
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord
@@ -35,13 +36,19 @@ class StageContext:
     runs: list[RunRecord] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
 
-    @property
+    @cached_property
     def trace(self) -> Trace:
-        return self.attempt.order.trace
+        """The committed scripts of hidden commands join its private files, which every prompt leaves out."""
+        order = self.attempt.order
+        if not (scripts := [f"/{escaped(path)}" for path in order.hidden_scripts if path in self.base]):
+            return order.trace
+        config = order.trace.config
+        review = config.review.model_copy(update={"private": (*config.review.private, *scripts)})
+        return order.trace.model_copy(update={"config": config.model_copy(update={"review": review})})
 
     @cached_property
     def base(self) -> Tree:
-        return self.attempt.tree(self.trace.inputs.base_tree)
+        return self.attempt.tree(self.attempt.order.trace.inputs.base_tree)
 
     @cached_property
     def patched(self) -> Tree:

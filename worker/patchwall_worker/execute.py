@@ -56,7 +56,7 @@ def _keep_lease(context: StageContext, finished: threading.Event) -> None:
         try:
             held = context.attempt.renew()
         except Exception:  # one failed renewal must not end the heartbeat
-            log.exception("renewal_failed", patch=context.trace.id)
+            log.exception("renewal_failed", patch=context.attempt.order.trace.id)
             held = True
         if not held or time.monotonic() > context.deadline:
             context.stop.set()

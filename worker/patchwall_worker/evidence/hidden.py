@@ -1,6 +1,7 @@
 """Hidden checks: laid over both trees last. Nothing that they print or build leaves their runs' records."""
 
 from patchwall_core.errors import Fault
+from patchwall_core.hidden_scripts import scripts_of
 from patchwall_core.results import TestRun
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.text import bounded
@@ -10,7 +11,10 @@ from patchwall_worker.evidence.observation import Observation
 from patchwall_worker.evidence.records import evidence_of
 from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.toolchains.base import TestRequest
+from patchwall_worker.toolchains.command.makefile import is_makefile, mix_makefile
 from patchwall_worker.workbench import Workbench
+
+_SCRIPT_NOTE = "The base's {} ran, as the check's script. If it is under test, add it to test.source_files."
 
 
 class HiddenCheckBroken(Fault):
@@ -78,7 +82,18 @@ def _is_hidden(bench: Workbench, tree: Tree, test_id: str, checks: HiddenChecks,
     return baseline.result(test_id).status not in RED or not baseline.per_test
 
 
+def _with_scripts_of(base: Tree, patched: Tree, scripts: list[str], command: str) -> Tree:
+    """A Makefile also builds the source, so only its rules for the check are the base's."""
+    targets = set(command.split()) - {"all", "build", "clean"}
+    mixed = {path: mix_makefile(path, patched, base, targets) for path in scripts if is_makefile(path)}
+    return patched.taking(base, scripts).with_files(mixed)
+
+
 def _command(bench: Workbench, base: Tree, patched: Tree, command: str) -> TestRecord:
+    named = scripts_of([command], bench.context.trace.config)
+    rewritten = [path for path in named if path in base and base.entries[path] != patched.entries.get(path)]
+    patched = _with_scripts_of(base, patched, rewritten, command)
+    notes = [_SCRIPT_NOTE.format(path) for path in rewritten]
     on_base = bench.command("hidden on base", base, command, hidden=True)
     with_patch = bench.command("hidden", patched, command, hidden=True)
 
@@ -93,6 +108,6 @@ def _command(bench: Workbench, base: Tree, patched: Tree, command: str) -> TestR
         origin="hidden",
         base=status("hidden on base", base, on_base),
         patched=status("hidden", patched, with_patch),
-        message=bounded((on_base if with_patch.ok else with_patch).output, 2000),
+        message="\n".join([*notes, bounded((on_base if with_patch.ok else with_patch).output, 2000)]),
     )
     return record.model_copy(update={"evidence": "strong"}) if record.fail_to_pass else record

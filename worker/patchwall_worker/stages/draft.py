@@ -28,7 +28,10 @@ def run(context: StageContext) -> StageResult:
     files = Files(context.project, start)
     if closed := tuple(path for path in repair.paths if not files.may_edit(path)):
         summary = f"A repair may neither see nor edit {one_line(', '.join(closed))}."
-        advice = "Name source files within the scope, by their paths from the repository's root."
+        advice = (
+            "Name source files within the scope, by their paths from the repository's root. "
+            "A script that a check runs is source only if test.source_files lists it."
+        )
         return _no_draft(repair.model_copy(update={"refused_paths": closed}), summary, advice)
     try:
         edited = _generate(context, wall, repair, files)
