@@ -61,7 +61,7 @@ class Submission(Input):
     """The id of the patch that this one tries to mend. They share one token budget."""
     idempotency_key: Text | None = None
     overrides: dict[str, Any] = {}
-    """Keys of patchwall.toml given as flags. A submitter may only lower budgets and turn the model off."""
+    """Keys of patchwall.toml given as flags. A submitter may only lower limits, and ask for a repair."""
 
     config: dict[str, Any] | None = None
     """Trusted callers only: used in place of the base commit's patchwall.toml."""

@@ -16,7 +16,7 @@ from patchwall.mistakes import explained
 from patchwall.user_files import decoded, read_bytes
 from patchwall_core.config import Config
 from patchwall_core.errors import UsageError
-from patchwall_core.globs import matches
+from patchwall_core.globs import escaped, matches
 from patchwall_core.submission import Submission
 from patchwall_core.text import one_line
 from patchwall_core.tree import LINK, Tree
@@ -26,6 +26,7 @@ FILE_NAME = "patchwall.toml"
 Table = Mapping[str, Any]
 _MAX_BYTES = 2**20
 _SWITCHES = ("model.enabled", "generate.enabled", "strength.enabled", "review.enabled")
+_REPAIR_KEYS = ("repair.enabled", "repair.rounds")
 _REPOSITORY_PATTERNS = ("scope.allowed", "scope.protected", "environment.manifests", "review.private")
 _PATTERNS = (*_REPOSITORY_PATTERNS, "test.files", "test.source_files")
 
@@ -69,7 +70,9 @@ def configure(
         limits = _merged(limits, {"model": {"enabled": False}})
     settled = _merged(written, operator)
     if not trusted:
-        _check_only_lowers(flags, _capped(settled, limits))
+        # A repair draws on the same budget, so anyone may ask for one unless the operator forbids it.
+        offered = _merged(_merged(written, {"repair": {"enabled": True}}), operator)
+        _check_only_lowers(flags, _capped(offered, limits))
     config = _capped(_merged(settled, flags), limits)
     if "root" in config.model_fields_set:
         root = _folder(config.root, base)
@@ -124,8 +127,7 @@ def _committed(base: Tree, subfolder: str) -> tuple[str, Table]:
 def _rooted(pattern: str, folder: str) -> str:
     """What a pattern means in the .gitignore of `folder`."""
     negation, pattern = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
-    escaped = re.sub(r"[*?\[\\]", r"\\\g<0>", folder)
-    return f"{negation}/{escaped}/{'' if '/' in pattern.rstrip('/') else '**/'}{pattern.lstrip('/')}"
+    return f"{negation}/{escaped(folder)}/{'' if '/' in pattern.rstrip('/') else '**/'}{pattern.lstrip('/')}"
 
 
 def _merged(lower: Table, upper: Table) -> dict[str, Any]:
@@ -168,10 +170,10 @@ def _capped(table: Table, ceilings: Table) -> Config:
 
 def _check_only_lowers(flags: Table, config: Config) -> None:
     for key, value in _leaves(flags):
-        if not (key.startswith("budget.") or key in _SWITCHES):
+        if not (key.startswith("budget.") or key in _SWITCHES + _REPAIR_KEYS):
             raise UsageError(
-                f"This key may not set `{one_line(key)}`: it may only lower budgets, and turn the model, "
-                "strength and review off. Leave it out, or ask the operator."
+                f"This key may not set `{one_line(key)}`: it may only lower budgets, ask for a repair, and "
+                "turn the model, strength and review off. Leave it out, or ask the operator."
             )
         if value > (allowed := _value(config, key)):
             raise UsageError(

@@ -22,7 +22,7 @@ from patchwall.repositories import Repositories
 from patchwall.scheduler import Dispatcher, Scheduler
 from patchwall.service_settings import ServiceSettings
 from patchwall.store import job_rows, retention
-from patchwall.store.database import Clock, Database, StoreUnavailable
+from patchwall.store.database import Clock, Database, StoreUnavailable, Transaction
 from patchwall.store.keys import Keys
 from patchwall.store.outbox import Outbox
 from patchwall.store.registry import Registry
@@ -225,11 +225,16 @@ class Service(Reading):
         return trace
 
     def cancel(self, caller: Caller, job_id: str) -> Trace:
-        """A patch that has ended keeps its verdict."""
+        """A patch that has ended keeps its verdict, but the repair that follows it stops."""
         caller.require("cancel patches", "submit")
         with self.database.write() as db:
-            job = job_rows.lock(db, self._find(db, caller, job_id).seq)
-            return shown_to(caller, self._lifecycle.cancel(db, job))
+            asked = last = self._cancel(db, caller, job_id)
+            while last.next_try:
+                last = self._cancel(db, caller, last.next_try)
+        return shown_to(caller, asked)
+
+    def _cancel(self, db: Transaction, caller: Caller, job_id: str) -> Trace:
+        return self._lifecycle.cancel(db, job_rows.lock(db, self._find(db, caller, job_id).seq))
 
     def cancel_own(self) -> None:
         """Cancel whatever this embedded run has open."""

@@ -50,6 +50,16 @@ def test_ceilings_forbid_allow_and_impose():
     assert config.sandbox.backend == "docker"
 
 
+@pytest.mark.parametrize("layer", ["operator_config", "ceilings"])
+@pytest.mark.parametrize("limit", [{"enabled": False}, {"rounds": 1}])
+def test_a_submitter_gets_a_repair_unless_the_operator_forbids_it(layer, limit):
+    asked = {"overrides": {"repair": {"enabled": True, "rounds": 2}}, "trusted": False}
+    assert configured(**asked).repair.enabled
+    assert not configured(trusted=False).repair.enabled
+    with pytest.raises(UsageError, match="may not raise `repair"):
+        configured(**asked, **{layer: {"repair": limit}})
+
+
 def test_a_submitter_may_lower_budgets_and_turn_things_off():
     config = configured(overrides={"budget": {"tokens": 5}, "review": {"enabled": False}}, trusted=False)
     assert (config.budget.tokens, config.review.enabled) == (5, False)

@@ -46,3 +46,11 @@ def test_a_draft_is_held_to_the_scope(rig):
     trace = rig.service.solve(LOCAL, rig.submission(overrides=overrides), "Make it work.")
     rig.drain(lambda order: drafted(order, patch(1)) if order.stage == "draft" else usual_result(order))
     assert rig.get(trace).verdict.reason == "out_of_scope"
+
+
+def test_a_submit_key_may_ask_for_a_repair_and_cancel_it_by_the_id_that_it_knows(rig):
+    submitted = rig.submit(agent("a"), overrides=REPAIRING)
+    rig.claim().finish(BUILD_FAILED)
+    draft = rig.claim()
+    assert rig.service.cancel(agent("a"), submitted.id).verdict.outcome == "rejected"
+    assert (rig.get(draft.order.trace).verdict.outcome, draft.renew()) == ("cancelled", False)

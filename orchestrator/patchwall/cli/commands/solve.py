@@ -82,11 +82,12 @@ def _require_what_it_needs(has_check: bool, output: Path | None) -> None:
     from patchwall_core.settings import Settings
     from patchwall_worker.model.endpoints import why_no_model
 
-    if not has_check:
+    on_cluster = Settings.load().server_url
+    if not (has_check or on_cluster):  # there, the repository's registration can hold the checks
         raise UsageError("Nothing would tell when the task is solved. Pass --check COMMAND or --hidden FILE.")
     if output and output.is_dir():
         raise UsageError(f"{output} is a folder. Give --output the name of a file.")
-    if not Settings.load().server_url and (why := why_no_model(Config())):
+    if not on_cluster and (why := why_no_model(Config())):
         raise UsageError(f"{why} Set both, since a model writes the patch.")
 
 
