@@ -9,10 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchwall import intake
-from patchwall.configuration import validate
+from patchwall.configuration import FILE_NAME, validate
+from patchwall.jobs import LOCAL
 from patchwall.repositories import Repositories
+from patchwall.repositories.sources import Source, local
+from patchwall.store import lessons
+from patchwall.store.database import Database
 from patchwall_core.errors import UsageError
 from patchwall_core.orders import Order, StageResult
+from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import Evidence
@@ -36,7 +41,7 @@ class Reviewed(NamedTuple):
     tokens: int
 
 
-def review_diff(submission: Submission, home: Path) -> Reviewed:
+def review_diff(submission: Submission, settings: Settings) -> Reviewed:
     """From the diff's own lines alone. Raises BadPatch."""
     if submission.contract.reproduce:
         raise UsageError("The contract's `reproduce` commands need the code. Name it with --repo.")
@@ -47,7 +52,7 @@ def review_diff(submission: Submission, home: Path) -> Reviewed:
     if not pages:
         raise UsageError("The diff is empty. Check the command that wrote it.")
     inputs = Inputs(
-        repo="",
+        repo=source.name if (source := _repository_here()) else "",
         base_commit="",
         base_tree="",
         patch_sha256=hashlib.sha256(submission.patch).hexdigest(),
@@ -58,39 +63,63 @@ def review_diff(submission: Submission, home: Path) -> Reviewed:
     )
     trace = Trace(
         id="review",
+        tenant=LOCAL.tenant,
         submitted_at=datetime.now(UTC),
         inputs=inputs,
         change=Change(subjects=tuple(subjects)),
         config=config,
         budget=config.budget,
     )
-    with _context(trace, {}, home) as (context, attempt):
+    with _context(trace, {}, settings) as (context, attempt):
         return Reviewed(stage.review_pages(context, pages), attempt.tokens)
 
 
-def review_in_repository(submission: Submission, home: Path) -> Reviewed:
+def review_in_repository(submission: Submission, settings: Settings) -> Reviewed:
     """Applies the patch first, so that the lenses see the configured context and the commands can run."""
-    with closing(Repositories(home)) as repositories:
+    with closing(Repositories(settings.home)) as repositories:
         base = repositories.resolve(submission.repo, submission.base)
         objects = repositories.objects(base.repo)
         trace = intake.admit(submission, base, objects, id="review", now=datetime.now(UTC))
         if not (patched := trace.inputs.patched_tree):
             raise UsageError(f"{trace.stages[0].summary} {trace.stages[0].advice}")
         trees = {tree_id: objects.tree(tree_id) for tree_id in (base.tree, patched)}
-        with _context(trace, trees, home) as (context, _), Workbench(context) as workbench:
+        with _context(trace, trees, settings) as (context, _), Workbench(context) as workbench:
             evidence = Evidence(reproduce=run_commands(workbench, context))
-        with _context(trace.model_copy(update={"evidence": evidence}), trees, home) as (context, attempt):
+        with _context(trace.model_copy(update={"evidence": evidence}), trees, settings) as (context, attempt):
             return Reviewed(stage.run(context), attempt.tokens)
+
+
+def config_here() -> Path | None:
+    """The nearest file, up to the repository's top. It may keep files, or all of them, away from models."""
+    here, source = Path.cwd(), _repository_here()
+    folders = [f for f in (here, *here.parents) if f.is_relative_to(source.folder)] if source else [here]
+    return next((folder / FILE_NAME for folder in folders if (folder / FILE_NAME).is_file()), None)
+
+
+def _repository_here() -> Source | None:
+    try:
+        return local(Path.cwd())
+    except UsageError:
+        return None
 
 
 @contextmanager
 def _context(
-    trace: Trace, trees: Mapping[str, Tree], home: Path
+    trace: Trace, trees: Mapping[str, Tree], settings: Settings
 ) -> Iterator[tuple[StageContext, LoneAttempt]]:
     if why := why_no_model(trace.config):
         raise UsageError(f"{why} A review needs a model; `patchwall anchor` checks findings without one.")
     seconds = trace.budget.job_seconds
-    order = Order(attempt_id="review", attempt=1, stage="review", trace=trace, seconds_left=seconds)
+    with closing(Database.open(settings)) as database, database.read() as db:
+        dismissals = lessons.dismissal_notes(db, trace)
+    order = Order(
+        attempt_id="review",
+        attempt=1,
+        stage="review",
+        trace=trace,
+        seconds_left=seconds,
+        dismissals=dismissals,
+    )
     attempt = LoneAttempt(order, trees)
-    with SandboxPool(home) as sandboxes:
+    with SandboxPool(settings.home) as sandboxes:
         yield StageContext(attempt, sandboxes, deadline=time.monotonic() + seconds), attempt

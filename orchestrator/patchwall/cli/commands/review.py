@@ -1,7 +1,6 @@
 """`patchwall review`: the lenses alone, on one diff."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -39,15 +38,15 @@ def review(
     from patchwall.cli.display import terminal
     from patchwall.cli.findings import print_review
     from patchwall.cli.review_inputs import read_argument, read_contract
-    from patchwall.configuration import FILE_NAME, read_toml
-    from patchwall.lone_review import REVIEW_ONLY, review_diff, review_in_repository
+    from patchwall.configuration import read_toml
+    from patchwall.lone_review import REVIEW_ONLY, config_here, review_diff, review_in_repository
     from patchwall_core.errors import BadPatch, UsageError
     from patchwall_core.settings import Settings
     from patchwall_core.submission import Submission
     from patchwall_core.text import counted, inert_json, one_line
 
-    if not (config or repo) and Path(FILE_NAME).is_file():
-        config = Path(FILE_NAME)  # It may keep files, or the whole repository, away from models.
+    if not (config or repo):
+        config = config_here()
     terms = read_contract(contract)
     submission = Submission(
         patch=read_argument(diff),
@@ -59,7 +58,7 @@ def review(
         overrides=overrides_from(tokens=tokens) | REVIEW_ONLY,
     )
     try:
-        result, spent = (review_in_repository if repo else review_diff)(submission, Settings.load().home)
+        result, spent = (review_in_repository if repo else review_diff)(submission, Settings.load())
     except BadPatch as bad:
         raise UsageError(f"{diff}: {bad}") from None
     assert result.review is not None
