@@ -30,7 +30,9 @@ OnNote = Callable[[str], None]
 
 
 @contextmanager
-def local_worker(settings: Settings, jobs: int, on_note: OnNote | None = None) -> Iterator[ThreadWorker]:
+def local_worker(
+    settings: Settings, jobs: int, on_note: OnNote | None = None, *, name: str = "local"
+) -> Iterator[ThreadWorker]:
     """Threads that run the real stages. Docker's client is not even imported until a stage needs it."""
     pools: list[SandboxPool] = []
     lock = threading.Lock()
@@ -41,11 +43,11 @@ def local_worker(settings: Settings, jobs: int, on_note: OnNote | None = None) -
             from patchwall_worker.sandbox.pool import SandboxPool
 
             if not pools:
-                pools.append(SandboxPool(settings.home, progress=on_note))
+                pools.append(SandboxPool(settings.home, owner=name, progress=on_note))
         execute(attempt, pools[0])
 
     report = WorkerReport(
-        name="local",
+        name=name,
         slots={"sandbox": jobs, "model": jobs},
         model=model_identity(),
         backend=os.environ.get("DOCKER_HOST"),  # it decides the default backend

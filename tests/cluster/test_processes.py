@@ -169,3 +169,12 @@ def test_one_machine_needs_no_redis(tmp_path, repo):
     with Cluster(tmp_path, broker=False) as alone:
         assert alone.client.wait(submit(alone, repo).id).verdict.outcome == "verified"
         assert alone.server.stop() == 0
+
+
+def test_a_server_gives_set_up_the_hosts_network_only_if_the_operator_says_so(tmp_path, repo):
+    # Bubblewrap has no other network to offer, so it shows the choice by refusing.
+    overrides = QUICK | {"sandbox": {"backend": "bubblewrap"}, "environment": {"setup": [f"echo {tmp_path}"]}}
+    with Cluster(tmp_path, broker=False, setup_network="") as alone:
+        trace = alone.client.submit(Submission(patch=shop.patch(), repo=str(repo), overrides=overrides))
+        verdict = alone.client.wait(trace.id).verdict
+    assert (verdict.outcome, "PATCHWALL_SETUP_NETWORK=host" in verdict.next) == ("error", True)

@@ -84,7 +84,8 @@ def _service(settings: Settings, jobs: int) -> Iterator[Service]:
         from patchwall.embedded import local_worker
 
         log.info("running_stages_here", jobs=jobs, why="PATCHWALL_BROKER_URL is not set")
-        worker = held.enter_context(local_worker(settings, jobs))
+        # It runs others' patches for days, so its sandboxes follow a worker's rules, not a local run's.
+        worker = held.enter_context(local_worker(settings, jobs, name="server"))
         service = held.enter_context(Service.open(settings, dispatcher=worker, worker=worker.report))
         held.enter_context(worker.working(service))
         held.callback(worker.halt)
