@@ -56,8 +56,7 @@ def _kept_a_test_for_strength(trace: Trace) -> bool:
 
 def _why_skipped(trace: Trace, stage: StageName) -> str | None:
     config = trace.config
-    enabled = {"generate": config.generate, "strength": config.strength, "review": config.review}
-    if stage in enabled and not enabled[stage].enabled:
+    if stage in ("generate", "strength", "review") and not getattr(config, stage).enabled:
         return "Turned off."
     if stage in ("generate", "review") and not config.model.enabled:
         return "The model is turned off."

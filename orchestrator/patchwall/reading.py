@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import func, select
 
@@ -116,7 +117,7 @@ class Reading:
             .group_by(attempts.c.state, attempts.c.queue)
         )
         with self.database.read() as db:
-            rows = db.execute(open_attempts).all()
+            rows: Sequence[Any] = db.execute(open_attempts).all()
         queues: dict[str, QueueState] = {}
         for name in QUEUES:
             unclaimed = [

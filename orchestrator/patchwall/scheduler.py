@@ -134,13 +134,13 @@ class Scheduler:
 
     def _loads(self, db: Transaction, workers: list[WorkerReport]) -> dict[Queue, _Load]:
         loads = {queue: _Load({w.name: w.slots.get(queue, 0) for w in workers}) for queue in QUEUES}
-        for queue, tenant, worker in db.execute(_BUSY, self._ours):
-            loads[queue].add(tenant, worker)
+        for busy in db.execute(_BUSY, self._ours):
+            loads[busy.queue].add(busy.tenant, busy.worker)
         return loads
 
     def _backed_up(self, db: Transaction, sandbox: _Load) -> bool:
         """More begun patches wait for a sandbox than there are sandboxes. New tests would only add to it."""
-        return db.execute(_BACKLOG, self._ours).scalar_one() > sandbox.capacity
+        return int(db.execute(_BACKLOG, self._ours).scalar_one()) > sandbox.capacity
 
     def _share(
         self, queue: Queue, load: _Load, room: int, lines: dict[str, list[Row[Any]]], weights: dict[str, int]

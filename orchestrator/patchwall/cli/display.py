@@ -15,7 +15,8 @@ from patchwall.cli.findings import print_review
 from patchwall_core.objections import objection
 from patchwall_core.text import counted, inert, one_line, printable
 from patchwall_core.trace import Trace
-from patchwall_core.trace.evidence import TestRecord
+from patchwall_core.trace.evidence import RunRecord, TestRecord
+from patchwall_core.trace.stages import StageRecord
 
 COLOURS = {
     "verified": "green",
@@ -77,8 +78,10 @@ def print_trace(console: Console, trace: Trace, *, full: bool = False) -> None:
 
 
 def print_logs(console: Console, trace: Trace) -> None:
-    for name, log in ((part.name, part.log) for part in (*trace.stages, *trace.runs) if part.log):
-        console.print(_labelled("Log", name), _quoted(log), sep="\n", soft_wrap=True)
+    parts: list[StageRecord | RunRecord] = [*trace.stages, *trace.runs]
+    for part in parts:
+        if part.log:
+            console.print(_labelled("Log", part.name), _quoted(part.log), sep="\n", soft_wrap=True)
 
 
 def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:
@@ -115,7 +118,7 @@ def _test(test: TestRecord, full: bool) -> Iterator[RenderableType]:
     results = f"{test.base} -> {test.patched}"
     if test.guard not in (None, test.patched, "passed"):
         results += f", but the base's version: {test.guard}"
-    marks = [test.origin] if test.origin in ("generated", "hidden") else []
+    marks: list[str] = [test.origin] if test.origin in ("generated", "hidden") else []
     marks += ["weak evidence"] if test.evidence == "weak" else []
     marks += ["change accepted"] if test.accepted else []
     yield Text.assemble("  ", one_line(test.id, 300), (f"  {', '.join([results, *marks])}", "dim"))

@@ -90,8 +90,8 @@ def install(
         session.connection.ask("open_folder", path=ENV)
         for path, data in host.files.items():
             session.connection.ask("put", data, path=path, for_user=True)
-        for command in environment.setup:
-            progress(f"Installing dependencies: {one_line(command, 80)}")
+        for step, command in enumerate(environment.setup, 1):
+            progress(f"Installing dependencies, once for this base (step {step} of {len(environment.setup)})")
             outcome = session.run(
                 ["sh", "-ec", command],
                 seconds=max(deadline - time.monotonic(), 0.001),
