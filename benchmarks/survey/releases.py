@@ -45,6 +45,7 @@ def _from_debian(package: str, scratch: Path) -> Path:
     """With lists of its own, since few machines have source packages switched on."""
     fields = "deb-src $(REPO_URI) $(RELEASE) main"
     lines = run("apt-get", "indextargets", "--no-release-info", "--format", fields, cwd=scratch).splitlines()
+    lines = [line for line in lines if "security" not in line]  # It lists sources that it does not hold.
     (scratch / "sources.list").write_text("\n".join(sorted(set(lines))) + "\n")
     (scratch / "lists/partial").mkdir(parents=True)
     places = {

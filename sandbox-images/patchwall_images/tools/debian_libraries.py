@@ -29,10 +29,10 @@ def mend_links() -> None:
 
 
 def unpack(libraries: list[str]) -> None:
-    if not shutil.which("apt-get"):
-        sys.exit("The registry cannot be reached, and there is no apt to supply Debian's packages instead.")
     for folder in (STATE / "lists/partial", STATE / "archives/partial", TARGET):
         folder.mkdir(parents=True, exist_ok=True)
+    if not (shutil.which("apt-get") and apt("apt-get", "update", "--print-uris").strip()):
+        sys.exit("The registry cannot be reached, and there is no apt source to stand in for it.")
     apt("apt-get", "update")
     known = set(apt("apt-cache", "pkgnames", "--all-names").split())
     chosen = {each: next((name for name in each.split(",") if name in known), "") for each in libraries}

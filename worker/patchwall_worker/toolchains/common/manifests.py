@@ -29,7 +29,7 @@ def mix_manifest(
 
 
 def _mixed(source: Table, tests: Table, follows_tests: FollowsTests, above: tuple[str, ...]) -> Table:
-    mixed = {}
+    mixed: Table = {}
     for key in source | tests:
         ours, theirs = source.get(key), tests.get(key)
         if follows_tests((*above, key)):

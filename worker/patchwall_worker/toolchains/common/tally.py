@@ -14,6 +14,8 @@ from patchwall_worker.toolchains.base import Shell, TestRequest
 
 MOST_RESTARTS = 25
 """How often a test program is started again after a test has crashed it."""
+MOST_NAMES = 500
+"""More tests are not selected by name: one argument holds at most 128 kB."""
 _LOG_CHARACTERS = 20_000
 
 

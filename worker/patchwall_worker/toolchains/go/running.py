@@ -11,7 +11,14 @@ from patchwall_worker.reports import short_message
 from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.toolchains.common.cases import root_in
 from patchwall_worker.toolchains.common.pruning import report_pruned
-from patchwall_worker.toolchains.common.tally import MOST_RESTARTS, Tally, events, failed, reporting
+from patchwall_worker.toolchains.common.tally import (
+    MOST_NAMES,
+    MOST_RESTARTS,
+    Tally,
+    events,
+    failed,
+    reporting,
+)
 from patchwall_worker.toolchains.go import sources
 from patchwall_worker.toolchains.go.modules import folder_of
 
@@ -75,7 +82,7 @@ class Run:
         if not (targets := [f"./{folder}" for folder in sorted(folders)]):
             return
         flags = ["-json", "-count=1", "-vet=off", "-timeout=0"]
-        if names is not None:
+        if names is not None and len(names) <= MOST_NAMES:
             flags.append(f"-run=^({'|'.join(map(re.escape, sorted(names | {self._canary})))})$")
         if measured := sorted({f"./{folder_of(p)}" for p in self._request.coverage if p.endswith(".go")}):
             flags += [f"-coverprofile={_PROFILE}", f"-coverpkg={','.join(measured)}"]

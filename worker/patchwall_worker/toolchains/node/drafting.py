@@ -94,7 +94,7 @@ class NodeDrafting(SyntaxDrafting):
 
 
 def _holds(outer: Case, inner: Case) -> bool:
-    return outer.span.start < inner.span.start < outer.span.stop
+    return outer.nodes[0].start_byte < inner.nodes[0].start_byte < outer.nodes[0].end_byte
 
 
 def _declared(root: Node) -> set[str]:

@@ -109,7 +109,7 @@ def needs_build(tree: Tree) -> bool:
 
 def install_command(tree: Tree) -> str:
     """The project's own scripts are left out: `prepare` often needs git, and its products would be lost."""
-    quiet = "--ignore-scripts --no-audit --no-fund --fetch-retries=1 --fetch-retry-mintimeout=1000"
+    quiet = "--ignore-scripts --no-audit --no-fund"
     install = f"npm install --legacy-peer-deps {quiet}"
     if "pnpm-lock.yaml" in tree:
         version = 9 if re.match(r"lockfileVersion: .?9", tree.text("pnpm-lock.yaml")) else 8
@@ -128,7 +128,7 @@ def debian_packages(tree: Tree, runner: str) -> list[str]:
 
 
 def dependencies(tree: Tree) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for path in (path for path in tree if "node_modules/" not in path):
         if posixpath.basename(path) == "package.json":
             package = json_object(tree.text(path))

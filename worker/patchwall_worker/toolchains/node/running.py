@@ -10,7 +10,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.reports import merge, short_message
 from patchwall_worker.reports.lcov import read_lcov
 from patchwall_worker.sandbox.protocol import REPORT, TOOLS, Outcome
-from patchwall_worker.toolchains.common.tally import Tally, events, failed, json_object, tables
+from patchwall_worker.toolchains.common.tally import MOST_NAMES, Tally, events, failed, json_object, tables
 from patchwall_worker.toolchains.node import package
 from patchwall_worker.toolchains.node.coverage import read_v8
 from patchwall_worker.toolchains.node.package import Plan
@@ -48,7 +48,8 @@ class Run:
         self._names: list[str] = []
         if request.only is not None and request.files is None:
             wanted = [test_id.partition("::") for test_id in request.only if "::" in test_id]
-            self._files, self._names = sorted({file for file, _, _ in wanted}), [name for *_, name in wanted]
+            self._files = sorted({file for file, _, _ in wanted})
+            self._names = [name for _, _, name in wanted] if len(wanted) <= MOST_NAMES else []
             # A test that a patch adds is absent from the base, while a product of the build is in neither.
             self._files = [f for f in self._files if f in tree or tally.read(f"{tally.shell.cwd}/{f}")]
         self._cut_short = False
@@ -96,7 +97,7 @@ class Run:
         return files, bool(reported and reported[-1].get("done"))
 
     def _node_files(self) -> list[str]:
-        cwd, found = self._tally.shell.cwd, []
+        cwd, found = self._tally.shell.cwd, list[str]()
         for pattern in map(posixpath.normpath, self._plan.patterns):
             for variant in _without_braces(pattern):
                 for glob in (variant, f"{variant}/**/*") if not self._tally.stopped_by else ():
