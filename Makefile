@@ -24,6 +24,8 @@ test: test-packages  ## The tests
 test-all: test test-slow  ## Also those that need large downloads
 
 test-slow: test-packages
+	@if scripts/has-engine.sh; then scripts/need-sandbox.sh --bootstrap; \
+	else scripts/need.sh javac:default-jdk-headless /usr/share/java/junit-jupiter-api.jar:junit5; fi
 	$(PYTEST) -m slow
 
 lint: install

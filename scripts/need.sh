@@ -7,7 +7,10 @@ missing=""
 for pair in "$@"; do
     wanted=${pair%:*}
     # shellcheck disable=SC2086  # a path may be a pattern
-    command -v "$wanted" >/dev/null 2>&1 || ls -d $wanted >/dev/null 2>&1 || missing="$missing ${pair##*:}"
+    case $wanted in
+        /*) ls -d $wanted ;;
+        *) command -v "$wanted" ;;
+    esac >/dev/null 2>&1 || missing="$missing ${pair##*:}"
 done
 [ -n "$missing" ] || exit 0
 

@@ -34,9 +34,13 @@ def mirrors() -> list[str]:
     return list(lines.values()) if "" in lines else []
 
 
+def _apt_settings() -> list[str]:
+    return [line for line in answer("apt-config", "dump").splitlines() if line.startswith(_CARRIED_OVER)]
+
+
 def with_apt(host: HostSettings, *, own_image: bool) -> HostSettings:
     """Another's image may be of any distribution, so it keeps its mirrors."""
-    lines = [line for line in answer("apt-config", "dump").splitlines() if line.startswith(_CARRIED_OVER)]
+    lines = _apt_settings()
     logins = read_files(["/etc/apt/auth.conf", *sorted(Path("/etc/apt/auth.conf.d").glob("*.conf"))])
     lines += [f'Acquire::https::CaInfo "{FOLDER}/ca.pem";', f'Dir::Etc::netrc "{FOLDER}/auth.conf";']
     files = {f"{FOLDER}/auth.conf": b"\n".join(logins)}
@@ -67,6 +71,9 @@ def bootstrapped(host: HostSettings, deadline: float, stop: Event) -> Iterator[P
     with TemporaryDirectory(prefix="patchwall-") as folder:
         tar, log = Path(folder, "debian.tar"), Path(folder, "log")
         argv = ["mmdebstrap", "--variant=apt", "--dpkgopt=force-unsafe-io", f"--keyring={KEYRING}"]
+        # mmdebstrap reads none of the host's apt settings, and would leave those it is given in the image.
+        argv += [f"--aptopt={line}" for line in _apt_settings()]
+        argv += ['--customize-hook=rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"']
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [*argv, RELEASE, tar, *mirrors()],
