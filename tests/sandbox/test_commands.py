@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -13,7 +14,9 @@ import time
 import pytest
 
 from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.tree import Tree
 from patchwall_worker.sandbox import debian, host_settings
+from patchwall_worker.sandbox.images import Wait
 from patchwall_worker.sandbox.pool import SandboxPool
 from tests.support.sandboxes import BACKENDS, BASE, DOCKER, NO_FILES, lease
 
@@ -106,3 +109,36 @@ def test_a_debian_is_made_without_a_registry(backend):
     made = debian.bootstrapped(host_settings.for_setup(), time.monotonic() + 800, threading.Event())
     with made as path, tarfile.open(path) as tar:
         assert "./usr/bin/apt-get" in tar.getnames()
+        assert "./etc/apt/apt.conf.d/99mmdebstrap" not in tar.getnames()
+
+
+def test_a_bootstrap_goes_through_apts_proxy(tmp_path, monkeypatch):
+    (fake := tmp_path / "mmdebstrap").write_text('#!/bin/sh\necho "$@"; exit 1')
+    fake.chmod(0o755)
+    (tmp_path / "apt.conf").write_text('Acquire::http::Proxy "http://127.0.0.1:9";')
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(debian, "missing_for_bootstrap", list)
+    host = debian.with_apt(host_settings.for_setup(), own_image=True)
+    with (
+        pytest.raises(EnvironmentFailed) as failure,
+        debian.bootstrapped(host, time.monotonic() + 600, threading.Event()),
+    ):
+        pass
+    assert '--aptopt=Acquire::http::Proxy "[host setting]";' in failure.value.log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", DOCKER)
+def test_repositories_images_go_by_size_and_by_age(backend, own_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATCHWALL_IMAGES_MB", "1")
+    environment = BASE.model_copy(update={"dockerfile": "Dockerfile"})
+    with SandboxPool(tmp_path) as pool:
+        images, wait = pool.containers().images, Wait.of(800, threading.Event())
+        trees = (Tree.of({"Dockerfile": f"FROM patchwall-base\nLABEL a={secrets.token_hex()}"}) for _ in "ab")
+        old, new = (images.for_environment(environment, tree, "tests", wait) for tree in trees)
+        assert not images.inspect(old)
+        assert images.inspect(new)
+        assert "Removed 2 repository images" in patchwall("prune", "--all").stdout
+        assert not images.inspect(new)
+        assert images.inspect(images.tag("base"))

@@ -1,11 +1,13 @@
 """From a path, a URL or an upload to a base whose files we own."""
 
+import fcntl
 import hashlib
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 from patchwall.repositories import snapshots
 from patchwall.repositories.base import Base
@@ -20,12 +22,23 @@ _CACHED_BASES = 1024
 _REMOTE_SECONDS = 5.0
 
 
+def store_name(repo: str) -> str:
+    return hashlib.sha256(repo.encode("utf-8", "surrogateescape")).hexdigest()[:24]
+
+
+def open_use_lock(folder: Path) -> IO[bytes]:
+    """Whoever uses the folder shares this lock. Pruning needs it alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return (folder / "use.lock").open("ab")
+
+
 class Repositories:
     """Thread safe. Nothing is ever written to a repository of the user's."""
 
     def __init__(self, home: Path) -> None:
         self._home = home.absolute() / "repositories"
         self._lock = threading.Lock()
+        self._use_lock: IO[bytes] | None = None
         self._source_locks: dict[str, threading.Lock] = {}
         self._stores: dict[str, ObjectStore] = {}
         self._open: OrderedDict[str, ObjectStore] = OrderedDict()
@@ -52,16 +65,17 @@ class Repositories:
             return base
 
     def source(self, source: str) -> Source:
+        self._hold()
         key = f"{Path.cwd()}\0{source}"
         if key not in self._sources:
             self._sources[key] = open_source(source, self._home / "mirrors")
         return self._sources[key]
 
     def objects(self, repo: str) -> ObjectStore:
+        self._hold()
         with self._lock:
             if repo not in self._stores:
-                digest = hashlib.sha256(repo.encode("utf-8", "surrogateescape")).hexdigest()
-                self._stores[repo] = ObjectStore(self._home / "objects" / digest[:24])
+                self._stores[repo] = ObjectStore(self._home / "objects" / store_name(repo))
             store = self._open[repo] = self._stores[repo]
             self._open.move_to_end(repo)
             idle = self._open.popitem(last=False)[1] if len(self._open) > _OPEN_STORES else None
@@ -84,8 +98,17 @@ class Repositories:
     def close(self) -> None:
         with self._lock:
             stores = list(self._stores.values())
+            use_lock, self._use_lock = self._use_lock, None
         for store in stores:
             store.close()
+        if use_lock:
+            use_lock.close()
+
+    def _hold(self) -> None:
+        with self._lock:
+            if self._use_lock is None:
+                self._use_lock = open_use_lock(self._home)
+                fcntl.flock(self._use_lock, fcntl.LOCK_SH)
 
     def _commit(self, source: Source, revision: str, trusted_refs: Sequence[str]) -> str:
         """A local name is looked up each time, since it may have moved. A batch fetches a remote once."""

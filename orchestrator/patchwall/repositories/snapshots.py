@@ -55,6 +55,11 @@ def find(name: str, revision: str, store: ObjectStore) -> Base | None:
     return None
 
 
+def uploaded_trees(store: ObjectStore) -> set[str]:
+    labels = (path for path in store.path.glob("uploads/*") if FULL_ID.fullmatch(path.name))
+    return {_Header.model_validate_json(path.read_bytes()).tree for path in labels}
+
+
 def _snapshot(name: str, header: bytes, file: IO[bytes], store: ObjectStore) -> Base:
     base = _base(name, header)
     store.unpack(_rest(file))

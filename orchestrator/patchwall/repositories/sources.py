@@ -157,6 +157,7 @@ def mirror(url: str, mirrors: Path) -> Source:
     name = public_name(url)
     folder = mirrors / hashlib.sha256(os.fsencode(name)).hexdigest()[:24]
     create_bare(folder)
+    folder.touch()  # its age decides when it is pruned
     return Source(folder, name, url=url)
 
 

@@ -22,6 +22,7 @@ from patchwall_worker.sandbox.backend import Progress
 from patchwall_worker.sandbox.cache import digest, locked
 from patchwall_worker.sandbox.connection import lost
 from patchwall_worker.sandbox.failures import failure
+from patchwall_worker.sandbox.image_uses import ImageUses
 from patchwall_worker.sandbox.protocol import Environment
 from patchwall_worker.sandbox.settings import SandboxSettings
 
@@ -48,7 +49,7 @@ class Images:
         self, client: APIClient, settings: SandboxSettings, cache: Path, network: str, progress: Progress
     ) -> None:
         self._client, self._settings, self._network, self._progress = client, settings, network, progress
-        self._locks = cache / "images"
+        self._locks, self._uses = cache / "images", ImageUses(cache, settings)
 
     def inspect(self, image: str) -> dict[str, Any] | None:
         with engine.failures_as_lost("inspect an image"), suppress(NotFound):
@@ -76,7 +77,16 @@ class Images:
         text = recipes.on_top_of(image, environment.packages, with_runtime=foreign)
         tag = f"patchwall-extended:{digest(text, (self.inspect(image) or {}).get('Id'))[:12]}"
         advice = "Check `environment.packages` in patchwall.toml; they need an image with apt."
-        return self._build(tag, text, wait, advice, own_image=not foreign)
+        self._build(tag, text, wait, advice, own_image=not foreign)
+        built = (tag, image) if environment.dockerfile else (tag,)
+        for name in built:
+            self._uses.note(name, (self.inspect(name) or {}).get("Size", 0), needed=built)
+        return tag
+
+    def needs_bootstrap(self) -> bool:
+        image = self._settings.debian_image
+        at_hand = any(map(self.inspect, (self.tag("base"), image, BOOTSTRAPPED)))
+        return not (at_hand or "debian_image" in self._settings.model_fields_set or _registry_has(image))
 
     def remove_all_but_current(self) -> list[str]:
         """Of the images that this deployment built. Those of repositories are built again when needed."""
@@ -124,8 +134,11 @@ class Images:
             return image
         if not named_by_operator and self.inspect(BOOTSTRAPPED):
             return BOOTSTRAPPED
-        if named_by_operator or _registry_has(image):
+        if named_by_operator:
             return self._pulled(image, wait)
+        if _registry_has(image):
+            with suppress(EnvironmentFailed):  # a registry may describe an image, and ration its pulls
+                return self._pulled(image, wait)
         self._progress(
             "No registry answers: making the base image from Debian's packages (once, a minute or two)"
         )
@@ -135,7 +148,9 @@ class Images:
             engine.failures_as_lost("import Debian"),
         ):
             repository, tag = BOOTSTRAPPED.split(":")
-            self._client.import_image_from_file(str(tar), repository=repository, tag=tag)
+            answer = self._client.import_image_from_file(str(tar), repository=repository, tag=tag)
+        if not self.inspect(BOOTSTRAPPED):  # the engine reports a failure in a successful answer
+            raise failure("Importing the base image", str(answer), "Check the engine's free disk space.")
         return BOOTSTRAPPED
 
     def _build(

@@ -14,6 +14,8 @@ class SandboxSettings(EnvironmentSettings):
     """Past this size, the environments that were used longest ago are removed."""
     builds_mb: int = Field(default=5_000, ge=0)
     """The same for kept builds."""
+    images_mb: int = Field(default=20_000, ge=0)
+    """The same for images built for repositories. Each counts with the layers that it shares."""
     warm_sandboxes: int = Field(default=8, ge=0)
     """The most that wait for another patch."""
     setup_network: str | None = None

@@ -1,0 +1,37 @@
+"""When each image that a repository asked for was last used, so that the oldest can go."""
+
+from contextlib import closing
+from pathlib import Path
+
+from patchwall_core.errors import SandboxUnavailable
+from patchwall_worker.sandbox import cache, engine
+from patchwall_worker.sandbox.backend import MB
+from patchwall_worker.sandbox.settings import SandboxSettings
+
+
+class ImageUses:
+    def __init__(self, cache_folder: Path, settings: SandboxSettings) -> None:
+        self._folder, self._most_bytes = cache_folder / "images", settings.images_mb * MB
+
+    def note(self, tag: str, size: int, needed: tuple[str, ...]) -> None:
+        """A new image makes room for itself, but not at the cost of the `needed` ones."""
+        entry = self._folder / tag
+        if not cache.use(entry):
+            cache.complete(cache.private_folder(entry), size)
+            cache.evict(
+                self._folder, self._most_bytes, 0, lambda old: old.name not in needed and _remove(old)
+            )
+
+    def evict(self, before: float) -> list[cache.Entry]:
+        return cache.evict(self._folder, self._most_bytes, before, _remove)
+
+
+def _remove(entry: Path) -> bool:
+    """The engine refuses while a container has the image."""
+    try:
+        with closing(engine.connect()) as client:
+            client.remove_image(entry.name)
+    except (SandboxUnavailable, OSError) as error:
+        if getattr(error, "status_code", None) != 404:
+            return False
+    return cache.discard(entry)
