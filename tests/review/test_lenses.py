@@ -223,7 +223,7 @@ def test_no_tokens_is_no_review(review, server):
 def test_a_reply_cannot_drive_the_terminal(review, server):
     server.script = by_lens(security=[POP | {"claim": "[red]Bad \x1b[2J\n::error::x"}])
     text = review(as_json=False)["text"]
-    assert "  | [red]Bad \\x1b[2J ::error::x" in text.splitlines()
+    assert "  | [red]Bad \\x1b[2J \\x3a:error::x" in text.splitlines()
 
 
 @pytest.mark.parametrize(
