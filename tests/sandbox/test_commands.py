@@ -10,13 +10,13 @@ import sys
 import tarfile
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
 from patchwall_core.errors import EnvironmentFailed
-from patchwall_core.tree import Tree
-from patchwall_worker.sandbox import debian, host_settings
-from patchwall_worker.sandbox.images import Wait
+from patchwall_worker.sandbox import debian, engine, host_settings
+from patchwall_worker.sandbox.image_uses import ImageUses
 from patchwall_worker.sandbox.pool import SandboxPool
 from tests.support.sandboxes import BACKENDS, BASE, DOCKER, NO_FILES, lease
 
@@ -128,17 +128,16 @@ def test_a_bootstrap_goes_through_apts_proxy(tmp_path, monkeypatch):
     assert '--aptopt=Acquire::http::Proxy "[host setting]";' in failure.value.log
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("backend", DOCKER)
 def test_repositories_images_go_by_size_and_by_age(backend, own_cache, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATCHWALL_IMAGES_MB", "1")
-    environment = BASE.model_copy(update={"dockerfile": "Dockerfile"})
-    with SandboxPool(tmp_path) as pool:
-        images, wait = pool.containers().images, Wait.of(800, threading.Event())
-        trees = (Tree.of({"Dockerfile": f"FROM patchwall-base\nLABEL a={secrets.token_hex()}"}) for _ in "ab")
-        old, new = (images.for_environment(environment, tree, "tests", wait) for tree in trees)
-        assert not images.inspect(old)
-        assert images.inspect(new)
+    monkeypatch.setenv("PATCHWALL_IMAGES_MB", "2")
+    with SandboxPool(tmp_path) as pool, closing(engine.connect()) as client:
+        images, uses = pool.containers().images, ImageUses(pool.cache, pool.settings)
+        base = images.toolchain("base", threading.Event())
+        tags = [f"tests-of-patchwall:{secrets.token_hex(6)}" for _ in range(3)]
+        for tag in tags:
+            client.tag(base, *tag.split(":"))
+            uses.note(tag, 1 << 20, needed=(tags[0], tag))
+        assert [bool(images.inspect(tag)) for tag in tags] == [True, False, True]
         assert "Removed 2 repository images" in patchwall("prune", "--all").stdout
-        assert not images.inspect(new)
-        assert images.inspect(images.tag("base"))
+        assert [tag for tag in (base, *tags) if images.inspect(tag)] == [base]

@@ -269,6 +269,7 @@ def test_a_repositorys_dockerfile_needs_no_python(backend, tmp_path):
         ):
             pass
         removed = pool.containers().images.remove_all_but_current()
+        assert set(removed) <= {entry.name for entry in pool.cache.glob("images/*/")}
     assert sorted(tag.partition(":")[0] for tag in removed) == ["patchwall-extended", "patchwall-repository"]
 
 
