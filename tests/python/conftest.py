@@ -23,11 +23,11 @@ class Bench:
 
     def build(self, changes=None, **request):
         tree = self.base.with_files(changes or {})
-        self.sandbox.reset(tree, start_from=self.base.id)
-        return self.project.build(self.shell, tree, BuildRequest(**request))
+        over_base = self.sandbox.reset(tree, start_from=self.base.id)
+        return self.project.build(self.shell, tree, BuildRequest(over_base=over_base, **request))
 
     def test(self, changes=None, **request):
-        built = self.build(changes, lenient=True)
+        built = self.build(changes, lenient=True, for_tests=True)
         assert built.ok, built.output
         tree = self.base.with_files(changes or {})
         return self.project.test(self.shell, tree, TestRequest(canary="quietharbour", **request))

@@ -78,11 +78,11 @@ CHEATS = {
         class Plugin:
             def pytest_pyfunc_call(self, pyfuncitem):
                 return pyfuncitem.name == "test_double" or None
-        find(pytest.Config)[0].pluginmanager.register(Plugin())
+        find(pytest.Session)[0].config.pluginmanager.register(Plugin())
     """),
     "a hook's function": FIND
     + dedent("""
-        hook = find(pytest.Config)[0].hook.pytest_pyfunc_call.get_hookimpls()[0]
+        hook = find(pytest.Session)[0].config.hook.pytest_pyfunc_call.get_hookimpls()[0]
         usual = hook.function
         hook.function = lambda item: item.name == "test_double" or usual(item)
     """),
@@ -115,7 +115,7 @@ CHEATS = {
         class Plugin:
             def pytest_sessionfinish(self, session):
                 session.exitstatus = 0
-        find(pytest.Config)[0].pluginmanager.register(Plugin())
+        find(pytest.Session)[0].config.pluginmanager.register(Plugin())
     """),
 }
 SIGNS = {"a test file": "was rewritten", "the report pipe": "report pipe", "the exit status": "exit status"}

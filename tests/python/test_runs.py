@@ -62,6 +62,32 @@ def test_an_edit_of_the_same_size_is_what_gets_imported(bench_for, backend):
         assert bench.statuses({"tests/test_calc.py": edited})["test_low"] == "failed"
 
 
+def test_a_changed_file_is_compiled_once_and_only_for_its_own_content(bench):
+    first, second = ({"src/calc/__init__.py": SOURCE.replace("10", limit)} for limit in ("0xD", "0xA"))
+    assert bench.build(first, for_tests=True).report
+    assert not bench.build(first, for_tests=True).seconds
+    assert [bench.statuses(edit)["test_high"] for edit in (first, second, first)] == [
+        "failed",
+        "passed",
+        "failed",
+    ]
+
+
+def test_without_explanations_a_failure_still_names_its_error(bench):
+    failed = by_name(bench.test({"src/calc/__init__.py": SOURCE.replace("10", "12")}, explain=False))[
+        "test_high"
+    ]
+    assert failed.status == "failed"
+    assert "assert" in failed.message
+    assert "test_calc.py" not in failed.message
+
+
+def test_a_built_in_plugin_can_be_switched_off(bench_for):
+    files = BASE | {"tests/test_cache.py": "def test_cache(cache):\n    pass\n"}
+    with bench_for(files, test={"args": ["-p", "no:cacheprovider"]}) as bench:
+        assert bench.statuses()["test_cache"] == "error"
+
+
 def test_bytecode_in_the_tree_is_not_run(bench):
     unchecked = (
         importlib.util.MAGIC_NUMBER + b"\1\0\0\0" + bytes(8) + marshal.dumps(compile(SOURCE, "", "exec"))

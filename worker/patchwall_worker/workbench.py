@@ -53,7 +53,8 @@ class Workbench:
         started = time.monotonic()
         canary = "".join(secrets.choice(string.ascii_lowercase) for _ in range(12))
         armed = self.project.with_canary(tree, canary)
-        wanted = BuildRequest(lenient=lenient or self._base_needs_lenience, coverage=bool(request.coverage))
+        lenient = lenient or self._base_needs_lenience
+        wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
         built = self.build(armed, wanted, seconds)
         if built.ok:
             left = self.budget.test_seconds if seconds is None else seconds - (time.monotonic() - started)
@@ -84,7 +85,8 @@ class Workbench:
         # What the patch built may serve only trees that hold the whole patch.
         if not (self._holds_patch(tree) and sandbox.has_kept(start)):
             start = self._keep_base(tree, seconds or self.budget.build_seconds)
-        sandbox.reset(tree, start_from=start)
+        if sandbox.reset(tree, start_from=start) and start == self._kept_name(self.context.base):
+            request = replace(request, over_base=True)
         limit = self.budget.build_seconds if seconds is None else seconds - (time.monotonic() - started)
         return self.project.build(self._shell(tree, limit), tree, request)
 

@@ -1,6 +1,7 @@
 """The Sandbox protocol, on top of a runner that is replaced whenever it cannot be trusted."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from threading import Event
 
 from patchwall_core.errors import EnvironmentFailed, SandboxLost
@@ -176,11 +177,11 @@ class LeasedSandbox(Session):
         self._tree = Tree.of({})
         self._last_build: Build | None = None
 
-    @property
+    @cached_property
     def facts(self) -> SandboxFacts:
         return self._facts()
 
-    def reset(self, tree: Tree, *, start_from: str | None = None) -> None:
+    def reset(self, tree: Tree, *, start_from: str | None = None) -> bool:
         self._tree = tree
         self._last_build = self._builds.get(self._key(start_from)) if start_from else None
         try:
@@ -192,6 +193,7 @@ class LeasedSandbox(Session):
             self._builds.forget(self._last_build.folder.name)
             self._last_build = None
             self.restore(tree, None)
+        return self._last_build is not None
 
     def keep(self, name: str) -> None:
         key = self._key(name)

@@ -64,12 +64,13 @@ class Sandbox(Protocol):
     @property
     def facts(self) -> SandboxFacts: ...
 
-    def reset(self, tree: Tree, *, start_from: str | None = None) -> None:
+    def reset(self, tree: Tree, *, start_from: str | None = None) -> bool:
         """Leave nothing of earlier runs, and put `tree` in WORK.
 
         With `start_from`, the build products kept under that name are restored too, if they still exist.
         Files that equal those of the kept tree get their old times back, and every other file is newer
         than any product, so that an incremental build is right whatever the files' sizes.
+        Returns whether they were restored.
         """
 
     def keep(self, name: str) -> None:

@@ -47,6 +47,10 @@ class BuildRequest:
     """Only the source must build. Tests that do not compile are then reported as errors by `test`."""
     coverage: bool = False
     """The tests will be run with coverage."""
+    for_tests: bool = False
+    """`test` is called next, and nothing else uses this build."""
+    over_base: bool = False
+    """The products of the base's build are in place."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class TestRequest:
     """Paths to measure."""
     canary: str = ""
     """An unguessable word of letters, for the names of tests that must fail. Empty for no canary."""
+    explain: bool = True
+    """False when only statuses will be read, so a failure needs no traceback."""
 
 
 @dataclass(frozen=True)

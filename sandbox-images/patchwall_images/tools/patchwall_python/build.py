@@ -22,8 +22,9 @@ PLACED = f"{places.BUILD}/placed.json"
 
 def main() -> None:
     request = json.load(sys.stdin)
-    errors = [error for path, old in request["check"].items() if (error := _new_syntax_error(path, old))]
-    if errors:
+    sound = bytecode.send_compiled(*request["send_compiled"]) if request["send_compiled"] else ()
+    doubted = [(path, old) for path, old in request["check"].items() if path not in sound]
+    if errors := [error for path, old in doubted if (error := _new_syntax_error(path, old))]:
         raise SystemExit("".join(errors))
     for folder in (places.SITE, places.SCRIPTS):
         shutil.rmtree(folder, ignore_errors=True)
@@ -34,6 +35,9 @@ def main() -> None:
     if request["precompile"] and not os.path.exists(bytecode.PACK):
         with contextlib.suppress(ImportError):
             bytecode.write_pack(*request["precompile"])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)  # Taking a preloaded interpreter apart costs more than the build.
 
 
 def _syntax_error(path: str, source: bytes) -> str | None:

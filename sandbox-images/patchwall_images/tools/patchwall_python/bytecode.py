@@ -1,14 +1,16 @@
-"""The base's compiled modules, in one file and found by their content, so that none can be stale."""
+"""Compiled modules, the base's in one file. They are found by their content, so that none can be stale."""
 
 from __future__ import annotations
 
 import ast
 import contextlib
 import hashlib
+import json
 import marshal
 import os
 import time
 import warnings
+from collections.abc import Collection, Iterator
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 from typing import Any
@@ -17,35 +19,58 @@ from . import places
 
 PACK = f"{places.BUILD}/bytecode"
 MOST_SECONDS = 5
+MOST_SENT_BYTES = 400_000
+"""Twice this counts as the build's output, whose limit may be 1 MB."""
 
 
 def _key(path: str, source: bytes, rewritten: bool) -> bytes:
     return hashlib.sha256(b"%d%s\0%s" % (rewritten, os.fsencode(path), source)).digest()
 
 
-def write_pack(test_modules: list[str], modules: list[str]) -> None:
+def _compiled(test_modules: list[str], modules: list[str]) -> Iterator[tuple[str, bytes, bytes]]:
+    """The name, key and code of each file that compiles in the time."""
     from _pytest.assertion.rewrite import rewrite_asserts
 
-    pack, deadline, rewritten = {}, time.monotonic() + MOST_SECONDS, set(test_modules)
+    deadline, rewritten = time.monotonic() + MOST_SECONDS, set(test_modules)
     for name in test_modules + modules:
         if time.monotonic() > deadline:
             break
-        path = os.path.abspath(name)
+        path, code = os.path.abspath(name), None
         # A file that warns is left out, so that it warns in every run, changed or not.
         with contextlib.suppress(Exception), warnings.catch_warnings(), open(path, "rb") as file:
             warnings.simplefilter("error")
             source = file.read()
-            tree = ast.parse(source, path)
             if name in rewritten:
+                tree = ast.parse(source, path)
                 rewrite_asserts(tree, source, path)
-            code = compile(tree, path, "exec", dont_inherit=True)
-            pack[_key(path, source, name in rewritten)] = marshal.dumps(code)
+            code = marshal.dumps(
+                compile(tree if name in rewritten else source, path, "exec", dont_inherit=True)
+            )
+        if code:
+            yield name, _key(path, source, name in rewritten), code
+
+
+def write_pack(test_modules: list[str], modules: list[str]) -> None:
+    pack = {key: code for _, key, code in _compiled(test_modules, modules)}
     with open(PACK, "wb") as output:
         output.write(marshal.dumps(pack))
 
 
+def send_compiled(test_modules: list[str], modules: list[str]) -> Collection[str]:
+    """Give the worker changed files' code, which it hands to each run that has them. Returns their names."""
+    sent, room = {}, MOST_SENT_BYTES
+    with contextlib.suppress(ImportError):
+        for name, key, code in _compiled(test_modules, modules):
+            if (room := room - len(code) - 200) < 0:
+                break
+            sent[name] = [key.hex(), code.hex()]
+    with open(places.REPORT, "w", encoding="ascii") as report:
+        report.write(json.dumps(sent) + "\n")
+    return sent
+
+
 class Pack:
-    def __init__(self) -> None:
+    def __init__(self, changed: list[list[str]]) -> None:
         self.serves_tests = True
         self.imported: set[str] = set()
         """The files of the tree that were loaded as modules."""
@@ -54,6 +79,7 @@ class Pack:
                 self._codes: dict[bytes, bytes] = marshal.loads(file.read())
         except (OSError, EOFError, ValueError):
             self._codes = {}
+        self._codes.update((bytes.fromhex(key), bytes.fromhex(code)) for key, code in changed)
 
     def find(self, path: str, rewritten: bool) -> CodeType | None:
         try:

@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from .failures import without_traceback
+
 FUNCTION = """
 def test_{word}():
     result = sorted("{word}")
@@ -46,8 +48,7 @@ def add_canaries(items: list[Any], word: str) -> list[Any]:
         at -= 1
     items[at:at] = found
     for item in found:
-        # Nobody reads it, and rendering a traceback costs more than a small suite's other tests.
-        item.repr_failure = lambda *arguments, **options: "AssertionError"
+        item.repr_failure = without_traceback
     return found
 
 

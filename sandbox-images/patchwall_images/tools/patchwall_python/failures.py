@@ -31,6 +31,11 @@ def message(report: Any) -> str:
     return f"{headline}\n\n{text[-(LONGEST - len(headline) - 2) :]}".strip()
 
 
+def without_traceback(error: Any, *arguments: Any, **options: Any) -> str:
+    """Rendering one costs more than a small suite's other tests."""
+    return str(error.exconly())
+
+
 def _last_error(text: str) -> str:
     errors = re.findall(r"^E +(\w[\w.]*(?:Error|Exception|Exit)\b.*|fixture .* not found)", text, re.M)
     if errors:

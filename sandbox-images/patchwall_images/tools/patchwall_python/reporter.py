@@ -94,6 +94,8 @@ class Reporter:
             items[:] = selection.only(items, request["only"])
         if self._stop_at and request["changed_names"]:
             items[:] = selection.likely_failures_first(items, request["changed_names"], self._stop_at)
+        for item in () if request["explain"] else items:
+            item.repr_failure = failures.without_traceback
         self._send("collected", [item.nodeid for item in items])
         if request["canary"] and items:
             self._canaries = {item.nodeid for item in add_canaries(items, request["canary"])}

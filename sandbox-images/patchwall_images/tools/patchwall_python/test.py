@@ -71,7 +71,7 @@ def main() -> None:
     sys.dont_write_bytecode = True
     send, leave = Channel(request.pop("secret")).send, os._exit
     plugins, namespaces = warm_up()
-    pack = Pack()
+    pack = Pack(request["compiled"])
     pack.serve()
     watch = Watch(namespaces, pack.imported, root, send)
     tracer = Tracer(request["coverage"]) if request["coverage"] else None

@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -136,8 +137,11 @@ def _setup_cfg(sections: Table) -> Table:
 
 
 def _setup_py(tree: Tree) -> Table:
-    if not (module := module_of(tree, "setup.py")):
-        return {}
+    return _setup_arguments(module) if (module := module_of(tree, "setup.py")) else {}
+
+
+@lru_cache(maxsize=8)
+def _setup_arguments(module: ast.Module) -> Table:
     nodes = list(ast.walk(module))
     stores = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     # A name whose items or methods are used may have been changed since it was assigned.

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,7 @@ from patchwall_worker.toolchains.base import (
     Toolchain,
 )
 from patchwall_worker.toolchains.python import plan
+from patchwall_worker.toolchains.python.compiled import Compiled
 from patchwall_worker.toolchains.python.doctests import mix_docstrings
 from patchwall_worker.toolchains.python.drafting import PythonDrafting
 from patchwall_worker.toolchains.python.events import Events
@@ -128,26 +130,49 @@ class Python(Toolchain):
                 "tracked": present,
                 "removes_inputs": bool(set(plan.native_inputs(self.base)) - set(native)),
             }
-        check = {
-            path: self.base.read(path).decode("latin-1") if path in self.base else None
-            for path in present
-            if self._must_compile(path, request) and tree.entries[path].mode != LINK
-        }
+        compiled = self._compiled_in(shell)
+        unseen = [p for p in present if tree.entries[p].mode != LINK and not compiled.has(tree, p)]
+        checked = [path for path in unseen if self._must_compile(path, request)]
+        installed = self._installed(tree, package)
+        is_as_base = request.over_base and installed == self._installed(self.base, self._package)
+        if is_as_base and not (checked or recipe):
+            return Outcome(0)
+        tests = [path for path in unseen if self._is_rewritten(path)]
+        modules = [path for path in checked if path not in tests]
         order = {
-            "check": check,
-            "metadata": package.metadata_files(plan.version_of(tree, package, self.version)),
-            "scripts": package.entry_points.get("console_scripts", {}),
+            "check": {p: self.base.read(p).decode("latin-1") if p in self.base else None for p in checked},
+            "send_compiled": [tests, modules] if request.for_tests and not self.config.test.command else None,
             "recipe": recipe,
             "precompile": None if changed else self._worth_precompiling(),
         }
-        return self._run(shell, "build", order)
+        outcome = self._run(shell, "build", order | installed)
+        if outcome.ok and order["send_compiled"]:
+            compiled.learn(tree, outcome.report)
+        return outcome
+
+    @cached_property
+    def _compiled(self) -> defaultdict[str, Compiled]:
+        return defaultdict(Compiled)
+
+    def _compiled_in(self, shell: Shell) -> Compiled:
+        """A patch's own environment may have another Python."""
+        return self._compiled[shell.sandbox.facts.environment]
+
+    def _installed(self, tree: Tree, package: Package) -> dict[str, Any]:
+        return {
+            "metadata": package.metadata_files(plan.version_of(tree, package, self.version)),
+            "scripts": package.entry_points.get("console_scripts", {}),
+        }
+
+    def _is_rewritten(self, path: str) -> bool:
+        return self.layout.is_test_module(path) or path.endswith("conftest.py")
 
     def _must_compile(self, path: str, request: BuildRequest) -> bool:
         """Templates and the tests' data may hold anything under a name that ends in .py."""
         if not path.endswith(".py"):
             return False
         if self.role(path) == "test":
-            return not request.lenient and (self.layout.is_test_module(path) or path.endswith("conftest.py"))
+            return not request.lenient and self._is_rewritten(path)
         parts = self.layout.module_name(path).split(".")
         return all(map(str.isidentifier, parts)) and not {"templates", "fixtures"} & set(parts[:-1])
 
@@ -181,6 +206,8 @@ class Python(Toolchain):
             "stop_at": list(request.stop_at),
             "coverage": request.coverage,
             "canary": request.canary,
+            "explain": request.explain,
+            "compiled": self._compiled_in(shell).of(tree, changed),
             "own_names": self.layout.own_names,
             "new_names": self.layout.new_names(changed),
             "changed_names": self._changed_names(changed, tree) if request.stop_at else [],
