@@ -199,3 +199,11 @@ PATCH
 def test_paths_may_be_relative_to_a_subfolder(head, path):
     base = Tree.of({"f": "a\n", "svc/f": "a\n", "svc/only": "a\n"})
     assert base.changed(apply_patch(head + b"@@ -1 +1 @@\n-a\n+b\n", base, ["svc"]).tree) == [path]
+
+
+def test_a_new_file_named_twice_by_one_folder_loses_the_prefix_that_the_others_show():
+    patch = (
+        b"diff --git a/old b/old\n--- a/old\n+++ b/old\n@@ -1 +1 @@\n-1\n+2\n"
+        b"diff --git b/new b/new\nnew file mode 100644\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+3\n"
+    )
+    assert sorted(apply_patch(patch, Tree.of({"old": "1\n"})).tree) == ["new", "old"]

@@ -77,7 +77,9 @@ class Locator:
         old, new = self._tidy(section.old), self._tidy(section.new)
         backwards = bool(_ORIGINAL.search(f"{old}\n{new}")) and old != new
         lettered = section.prefixed and _LETTER.match(old) and _LETTER.match(new)
-        if lettered and (old != new or (not section.from_git and self._starts_with_prefix(old))):
+        # `git diff --no-index --no-prefix a b` names a new or deleted file twice by the one folder.
+        may_be_lone = self._lettered or not section.from_git
+        if lettered and (old != new or (may_be_lone and self._starts_with_prefix(old))):
             old, new = old[2:], new[2:]
         return replace(section, old=old, new=new, backwards=backwards)
 

@@ -70,7 +70,7 @@ class Observation:
         if not ids:
             return set()
         request = request or TestRequest(
-            only=tuple(sorted(ids)), files=self.request.files if self.hidden else None
+            only=tuple(sorted(ids)), files=self.request.files if self.hidden else None, explain=False
         )
         again = self.bench.test(f"{self.name} rerun", self.tree, request, lenient=True, hidden=self.hidden)
         return {i for i in ids if (again.result(i).status == "passed") != (self.status(i) == "passed")}
