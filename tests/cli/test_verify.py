@@ -102,6 +102,15 @@ def test_bad_usage_gets_one_message_and_status_2(repo, arguments, words):
     assert words in message
 
 
+def test_patches_given_together_share_a_batch(repo):
+    for name in "ab":
+        (repo / name).touch()
+    first, second = traces_of(patchwall("verify", "a", "b", "--json", cwd=repo))
+    [alone] = traces_of(patchwall("verify", "a", "--json", cwd=repo))
+    assert first["batch"] == second["batch"] is not None
+    assert alone["batch"] is None
+
+
 def test_a_run_report_that_cannot_be_written_is_refused_before_the_batch(repo):
     done = patchwall("verify", "--predictions", "p", "--dataset", "d", "--run-report", ".", cwd=repo)
     assert done.returncode == 2

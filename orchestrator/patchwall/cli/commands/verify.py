@@ -90,6 +90,7 @@ def verify(
         raise UsageError("SWE-bench input needs both --predictions FILE and --dataset FILE. Give the two.")
     if run_report:
         _require_writable(run_report)
+    many = manifest or predictions or len(patches or ()) > 1 or any(map(os.path.isdir, patches or ()))
     template = Submission(
         patch=b"",
         repo=repo,
@@ -100,6 +101,7 @@ def verify(
         declared_changes=tuple(declare or ()),
         labels=options.labels_from(labels),
         parent=parent,
+        batch=os.urandom(8).hex() if many else None,
         config=read_toml(config) if config else None,
         hidden=inputs.read_hidden(hidden or (), checks or ()),
         overrides=options.overrides_from(
