@@ -9,7 +9,14 @@ import sys
 from pathlib import Path
 
 TARGET, STATE = Path("/env/debian"), Path("/tmp/apt")
-OPTIONS = [f"-oDir::State::Lists={STATE}/lists", f"-oDir::Cache={STATE}", "-oDebug::NoLocking=1"]
+OPTIONS = [
+    f"-oDir::State::Lists={STATE}/lists",
+    f"-oDir::Cache={STATE}",
+    "-oDir::Etc::SourceList=/tmp/host/sources.list",
+    "-oDir::Etc::Trusted=/usr/share/keyrings/debian-archive-keyring.gpg",
+    "-oAcquire::https::CaInfo=/tmp/host/ca.pem",
+    "-oDebug::NoLocking=1",
+]
 
 
 def apt(program: str, *arguments: str) -> str:
@@ -32,7 +39,7 @@ def unpack(libraries: list[str]) -> None:
     for folder in (STATE / "lists/partial", STATE / "archives/partial", TARGET):
         folder.mkdir(parents=True, exist_ok=True)
     if not (shutil.which("apt-get") and apt("apt-get", "update", "--print-uris").strip()):
-        sys.exit("The registry cannot be reached, and there is no apt source to stand in for it.")
+        sys.exit("The registry cannot be reached, and this host has no Debian mirror to stand in for it.")
     apt("apt-get", "update")
     known = set(apt("apt-cache", "pkgnames", "--all-names").split())
     chosen = {each: next((name for name in each.split(",") if name in known), "") for each in libraries}
