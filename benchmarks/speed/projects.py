@@ -21,6 +21,7 @@ _serials = itertools.count()
 class Change:
     files: Files
     verdict: tuple[str, str]
+    kind: str = "usual"
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,9 @@ class Repository:
     def extended(self, path: str, text: str) -> Files:
         return {path: (self.path / path).read_bytes() + text.encode()}
 
-    def patches(self, count: int, verdict: tuple[str, str] | None = None) -> list[Patch]:
-        """The changes with that verdict (by default the first one's) in turn, with a comment in each file."""
-        wanted = [change for change in self.changes if change.verdict == (verdict or self.changes[0].verdict)]
+    def patches(self, count: int, kind: str = "usual") -> list[Patch]:
+        """The changes of that kind in turn, with a comment in each file."""
+        wanted = [change for change in self.changes if change.kind == kind]
         return [self._variant(change) for change in itertools.islice(itertools.cycle(wanted), count)]
 
     def _variant(self, change: Change) -> Patch:
@@ -82,7 +83,7 @@ def real_fix(name: str, path: Path, downloads: Path) -> Repository:
 
 def long_suite(path: Path, downloads: Path) -> Repository:
     """The regressions' tests lie at the start, in the middle and near the end of the suite."""
-    files = release(plain_python(downloads), "more-itertools", "10.5.0", downloads)
+    files = release(plain_python(downloads), "more-itertools", "10.7.0", downloads)
     repository = Repository.commit(path, files)
     more, recipes = "more_itertools/more.py", "more_itertools/recipes.py"
     taking = "    return list(islice(iterable, n))\n"
@@ -92,16 +93,17 @@ def long_suite(path: Path, downloads: Path) -> Repository:
         "        with self.assertRaisesRegex(ValueError, 'must not be negative'):\n"
         "            mi.take(-1, [])\n"
     )
+    imports = "from unittest import TestCase\n\nimport more_itertools as mi\n"
     fix = repository.edited(recipes, taking, refusal + taking)
     breaks = [
         (more, "if len(chunk) != n:", "if len(chunk) > n:"),
         (more, "return dropwhile(pred, iterable)", "return takewhile(pred, iterable)"),
         (recipes, "return sum(map(pred, iterable))", "return sum(map(pred, iterable)) + 1"),
-        (recipes, "return chain([value], iterator)", "return chain(iterator, [value])"),
     ]
     repository.changes = [
-        Change(fix | repository.extended("tests/test_recipes.py", test), VERIFIED),
-        *(Change(repository.edited(*edit), REGRESSION) for edit in breaks),
+        Change(fix | {"tests/test_take.py": (imports + test).encode()}, VERIFIED),
+        Change(fix | repository.extended("tests/test_more.py", test), VERIFIED, "old file"),
+        *(Change(repository.edited(*edit), REGRESSION, "regression") for edit in breaks),
     ]
     return repository
 
@@ -126,7 +128,7 @@ def cmake_project(path: Path, downloads: Path) -> Repository:
     sources = ("src/binary.cpp", "src/emitter.cpp", "src/node_data.cpp", "src/scanner.cpp")
     repository.changes = [
         *(Change(repository.extended(file, harmless), UNTESTED) for file in sources),
-        Change(repository.edited("src/binary.cpp", "PAD = '='", "PAD = '-'"), REGRESSION),
+        Change(repository.edited("src/binary.cpp", "PAD = '='", "PAD = '-'"), REGRESSION, "regression"),
     ]
     return repository
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.speed import baselines, projects
 from benchmarks.speed.product import COMMAND, Batch, Patchwall
-from benchmarks.speed.projects import REGRESSION, Repository
+from benchmarks.speed.projects import Repository
 from benchmarks.speed.results import Row
 
 
@@ -72,10 +72,12 @@ def long_suite(bench: Bench) -> Iterator[Row]:
     yield bench.cold(repository, "python")[1]
     bare = baselines.on_host(repository, repository.patches(bench.few(2)), bench.downloads)
     yield Row("more-itertools, bare on the host", bare, "s", at_least=10, note=f"median of {bench.few(2)}")
-    good = bench.patchwall.verify(repository, repository.patches(bench.few(4)))
-    yield _warm("a good patch", good)
-    yield Row("good patch / bare", good.per_patch / bare, "x", at_most=1.15)
-    bad = bench.patchwall.verify(repository, repository.patches(bench.few(8), REGRESSION))
+    # A test file that the patch edits is run twice more, so it matters how much of the suite it holds.
+    for kind, place in (("usual", "a new file"), ("old file", "the largest test file")):
+        good = bench.patchwall.verify(repository, repository.patches(bench.few(2), kind))
+        yield _warm(f"a good patch, its test in {place}", good)
+        yield Row(f"good patch ({place}) / bare", good.per_patch / bare, "x", at_most=1.15)
+    bad = bench.patchwall.verify(repository, repository.patches(bench.few(6), "regression"))
     yield _warm("a regression", bad)
     slowest = f"the slowest spent {max(trace.spent.seconds for trace in bad.traces):.1f} s in its stages"
     yield Row("regression / bare", bad.per_patch / bare, "x", at_most=0.3, note=slowest)
@@ -87,7 +89,7 @@ def cmake(bench: Bench) -> Iterator[Row]:
     yield bench.cold(repository, "cpp")[1]
     batch = bench.patchwall.verify(repository, repository.patches(bench.few(4)), jobs=1)
     yield _warm("a one-file patch", batch)
-    bad = bench.patchwall.verify(repository, repository.patches(1, REGRESSION), jobs=1)
+    bad = bench.patchwall.verify(repository, repository.patches(1, "regression"), jobs=1)
     yield _warm("a one-file regression", bad)
     clean = baselines.clean_build_and_test(repository, repository.patches(1)[0])
     yield Row("yaml-cpp, clean build and test on the host", clean, "s", at_least=30, note="1 patch")
