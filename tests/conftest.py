@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,11 @@ settings.load_profile("seeded")
 
 # Environments take seconds to build, so all tests, and later runs of them, share one cache.
 CACHE = Path(os.environ.get("PATCHWALL_TEST_CACHE") or Path(__file__).parent.parent / ".cache/tests")
+
+# A run started in the background ignores these signals, and so would the commands that tests interrupt.
+for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL)):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -174,3 +174,14 @@ def test_a_trace_of_many_failures_stays_small(judge):
     assert verdict(trace) == ("rejected", "regression")
     assert len(trace.tests) + trace.evidence.tests_left_out == 451
     assert len(trace.model_dump_json()) < 500_000
+
+
+@pytest.mark.parametrize(
+    ("base", "expected"),
+    [("true\n", ("rejected", "build_timeout")), ("sleep 500\n", ("error", "base_broken"))],
+    ids=["the base keeps it", "the base passes it too"],
+)
+def test_the_build_window_counts_against_a_patch_only_if_the_base_keeps_it(judge, base, expected):
+    config = {"build": {"command": "sh build.sh"}, "budget": {"build_seconds": 2}}
+    trace = judge({"build.sh": "sleep 600\n"}, base={"build.sh": base}, config=config)
+    assert (verdict(trace), trace.spent.tokens) == (expected, 0)

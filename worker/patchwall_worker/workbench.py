@@ -27,6 +27,8 @@ WORTH_KEEPING_SECONDS = 0.5
 class Workbench:
     def __init__(self, context: StageContext) -> None:
         self.context, self.project, self.budget = context, context.project, context.trace.budget
+        self.first_base_build: Outcome | None = None
+        """How the base built from nothing, if this stage had to do that."""
         self._lease = ExitStack()
         self._leased: Environment | None = None
         self._prepared: set[str] = set()
@@ -195,7 +197,8 @@ class Workbench:
             self._prepared.add(name)
             sandbox.reset(base)
             shell = self._shell(tree, seconds)
-            if self.project.build(shell, base, BuildRequest(lenient=True)).ok:
+            self.first_base_build = self.project.build(shell, base, BuildRequest(lenient=True))
+            if self.first_base_build.ok:
                 sandbox.keep(name)
         return name
 

@@ -39,25 +39,30 @@ def _build(bench: Workbench, evidence: Evidence) -> StageResult:
     outcome = bench.build_patch(BuildRequest())
     if outcome.ok:
         return StageResult(status="passed", evidence=evidence)
+    # A base that passed a limit once does not keep it, whatever a second try might show.
+    if (first := bench.first_base_build) and first.stopped_by:
+        raise _base_broken(first)
     on_base = bench.build(bench.context.base, BuildRequest())
     if on_base.ok:
         return _rejection(bench, outcome).model_copy(update={"evidence": evidence})
     if not bench.build(bench.context.base, BuildRequest(lenient=True)).ok:
-        cause = (
-            f"it passed its {on_base.stopped_by} limit"
-            if on_base.stopped_by
-            else decisive_line(on_base.output)
-        )
-        raise BaseBroken(
-            f"Neither the base nor the patched tree builds: {cause}",
-            "Mend the base, or set [environment], [build] or budget.build_seconds in patchwall.toml.",
-            on_base.output,
-        )
+        raise _base_broken(on_base)
     # Some tests of the base do not compile, which is not the patch's fault.
     evidence = evidence.model_copy(update={"base_tests_do_not_build": True})
     outcome = bench.build_patch(BuildRequest(lenient=True))
     result = StageResult(status="passed") if outcome.ok else _rejection(bench, outcome)
     return result.model_copy(update={"evidence": evidence})
+
+
+def _base_broken(on_base: Outcome) -> BaseBroken:
+    cause = (
+        f"it passed its {on_base.stopped_by} limit." if on_base.stopped_by else decisive_line(on_base.output)
+    )
+    return BaseBroken(
+        f"Neither the base nor the patched tree builds: {cause}",
+        "Mend the base, or set [environment], [build] or budget.build_seconds in patchwall.toml.",
+        on_base.output,
+    )
 
 
 def _rejection(bench: Workbench, outcome: Outcome) -> StageResult:
