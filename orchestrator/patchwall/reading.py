@@ -70,6 +70,11 @@ class Reading:
         with self.database.read() as db:
             return listing.counts(db, listing.conditions(wanted, _tenant_of(caller), counting=True))
 
+    def whole_repo(self, caller: Caller, name: str) -> str:
+        """Traces name a local repository by its whole path, and people by its last part."""
+        with self.database.read() as db:
+            return listing.whole_repo(db, name, _tenant_of(caller))
+
     def trees(self, caller: Caller, job_id: str) -> tuple[Tree, Tree]:
         """The base and the patched tree."""
         inputs = self.get(caller, job_id).inputs

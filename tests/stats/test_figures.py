@@ -1,3 +1,4 @@
+import json
 import math
 import tomllib
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from patchwall.stats.summing import stats_of
 from patchwall_core.config import Config
 from patchwall_core.settings import Settings
 from patchwall_core.trace.calls import Settlement, TokenRequest
+from tests.support.cli import patchwall
 from tests.support.repos import make_repo
 from tests.support.rig import FILES, Rig, usual_result
 from tests.support.traces import LOSS, PROOF, finding, finished
@@ -166,3 +168,24 @@ def test_the_ledger_agrees_with_the_plan_on_what_a_resubmission_needs(tmp_path, 
         assert plan.patches == 2
         assert denials(enough) == [False, False]
         assert denials(int(enough * 0.98)) == [False, True]
+
+
+def test_a_local_repository_goes_by_its_folders_name_or_a_path(tmp_path, home):
+    rig = Rig(Settings(home=home), repo := make_repo(tmp_path / "shop", FILES))
+    with rig.service:
+        rig.run(repo=str(repo))
+        rig.run(repo=str(make_repo(tmp_path / "workshop", FILES)))
+
+    def printed(*arguments):
+        return json.loads(patchwall(*arguments, "--json", cwd=repo).stdout)
+
+    assert printed("plan", "--allowance", 1, "--repo", "shop")["patches"] == 1
+    assert list(printed("stats", "--repo", ".")["by_repo"]) == [str(repo)]
+    assert printed("list", "--repo", "../shop/")["repo"] == str(repo)
+
+
+def test_no_budget_is_suggested_from_our_own_failures(capsys):
+    plan = plan_of(past(built_in(1, status="error", reason="environment_failed")), 1)
+    print_plan(plan)
+    assert plan.budgets == {}
+    assert "suffice" not in capsys.readouterr().out

@@ -58,6 +58,7 @@ class Source(ExitStack):
         if self._client:
             yield from self._client.patches(wanted, order=order)
             return
+        wanted = self._local(wanted)
         page = self._service.list(LOCAL, wanted, order=order)
         yield from page.items
         while page.next:
@@ -76,7 +77,7 @@ class Source(ExitStack):
         from patchwall.stats.history import finished
         from patchwall.stats.summing import stats_of
 
-        return stats_of(finished(self._service.database, LOCAL, wanted), by, period)
+        return stats_of(finished(self._service.database, LOCAL, self._local(wanted)), by, period)
 
     def plan(self, wanted: JobFilter, allowance: int) -> Plan:
         if self._client:
@@ -84,7 +85,15 @@ class Source(ExitStack):
         from patchwall.stats.history import finished
         from patchwall.stats.planning import plan_of
 
-        return plan_of(finished(self._service.database, LOCAL, wanted), allowance)
+        return plan_of(finished(self._service.database, LOCAL, self._local(wanted)), allowance)
+
+    def _local(self, wanted: JobFilter) -> JobFilter:
+        """Takes the repository as `verify --repo` does, or by the last part of its path."""
+        if not (name := wanted.repo):
+            return wanted
+        if (name in (".", "..") or os.sep in name) and os.path.isdir(name):
+            name = os.path.realpath(name)
+        return wanted.model_copy(update={"repo": self._service.whole_repo(LOCAL, name)})
 
     def _stored(self, trace_id: str) -> Trace:
         return self._client.get(trace_id) if self._client else self._service.get(LOCAL, trace_id)

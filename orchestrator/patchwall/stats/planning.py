@@ -32,10 +32,11 @@ def plan_of(history: Iterable[Past], allowance: int) -> Plan:
         if trace.answered_from or outcome == "cancelled":
             continue
         for need in needs(past):
+            if outcome == "error" and not need.stopped:
+                continue  # what failed on our side says nothing of a patch's needs
             if need.budget not in demands:
                 demands[need.budget] = _Demand(trace.budget)
-            if outcome != "error" or need.stopped:  # what failed on our side says nothing of a patch's needs
-                demands[need.budget].add(need)
+            demands[need.budget].add(need)
     budgets = {name: demands[name].plan(name) for name in _ORDER if name in demands}
     wall = budgets["tokens"].current if "tokens" in budgets else 0
     buys = tuple(_purchases(counts, allowance, wall))

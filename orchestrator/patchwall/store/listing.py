@@ -92,6 +92,18 @@ def counts(db: Transaction, wanted: Conditions) -> dict[str, int]:
     return dict(found)
 
 
+def whole_repo(db: Transaction, name: str, tenant: str | None) -> str:
+    """The path or URL that ends in `name`, unless a repository has just that name."""
+    repos = select(jobs.c.repo).where(*conditions(None, tenant))
+    if db.execute(repos.where(jobs.c.repo == name).limit(1)).first():
+        return name
+    ending = repos.where(jobs.c.repo.endswith(f"/{name}", autoescape=True))
+    found = db.execute(ending.distinct().limit(5)).scalars().all()
+    if len(found) > 1:
+        raise UsageError(f"Several repositories are named {name!r}: {', '.join(found)}. Give one in full.")
+    return found[0] if found else name
+
+
 def _position(cursor: str, length: int) -> list[Any]:
     parts = cursor.split(".")
     if len(parts) != length or not all(re.fullmatch("[0-9]{1,18}", part) for part in parts):

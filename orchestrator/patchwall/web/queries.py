@@ -35,15 +35,6 @@ def current_batches(db: Transaction, caller: Caller, limit: int) -> list[str]:
     return [name for name in dict.fromkeys(names) if name][:limit]
 
 
-def repos_named(db: Transaction, caller: Caller, name: str) -> Sequence[str]:
-    """The paths and URLs that end in `name`, unless a repository has just that name."""
-    repos = select(jobs.c.repo).where(*_own(caller))
-    if db.execute(repos.where(jobs.c.repo == name).limit(1)).first():
-        return [name]
-    ending = repos.where(jobs.c.repo.endswith(f"/{name}", autoescape=True))
-    return db.execute(ending.distinct().limit(5)).scalars().all()
-
-
 def tries(db: Transaction, job_id: str, limit: int) -> tuple[list[JobSummary], int]:
     """The latest resubmissions that share the patch's budget, and their tokens. All are of one tenant."""
     same = jobs.c.chain == db.execute(select(jobs.c.chain).where(jobs.c.id == job_id)).scalar()

@@ -9,7 +9,6 @@ from patchwall.cli.options import labels_from
 from patchwall.jobs import JobFilter, Ordering
 from patchwall.web import queries
 from patchwall.web.visit import Visit
-from patchwall_core.errors import UsageError
 from patchwall_core.trace.verdict import Outcome
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
@@ -58,7 +57,7 @@ def queue_page(visit: Visit) -> Response:
 def _filter(visit: Visit) -> JobFilter:
     fields: dict[str, object] = {name: visit.asked(name) or None for name in ("batch", "tenant")}
     if repo := visit.asked("repo"):
-        fields["repo"] = _whole_repo(visit, repo)
+        fields["repo"] = visit.service.whole_repo(visit.caller, repo)
     if reason := visit.asked("reason"):
         fields["reason"] = reason.replace(" ", "_")  # The page shows reasons with spaces.
     if label := visit.asked("label"):
@@ -66,15 +65,6 @@ def _filter(visit: Visit) -> JobFilter:
     if period := visit.chosen("period", _HOURS):
         fields["since"] = datetime.now(UTC) - timedelta(hours=_HOURS[period])
     return JobFilter.model_validate(fields)
-
-
-def _whole_repo(visit: Visit, name: str) -> str:
-    """The page shows only the last part of a path or URL, so that is what people type."""
-    with visit.service.database.read() as db:
-        repos = queries.repos_named(db, visit.caller, name)
-    if len(repos) > 1:
-        raise UsageError(f"Several repositories are named {name!r}: {', '.join(repos)}. Give one in full.")
-    return repos[0] if repos else name
 
 
 def _batches(visit: Visit, wanted: JobFilter) -> list[Batch]:
