@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from patchwall.cli.main import build_app
 from patchwall_core.errors import UsageError
 from tests.cluster.api_server import api_server, submission
-from tests.support.cli import patchwall
+from tests.support.cli import example_repo, patchwall
 from tests.support.traces import LOSS, PROOF, finished
 
 
@@ -97,3 +97,9 @@ def test_stored_patches_are_reported_and_summed(server, monkeypatch, where):
 def test_an_agents_key_gets_no_figures(server):
     assert server.http("submit").get("/v1/stats").status_code == 403
     assert server.http("read", "own").get("/v1/stats?tenant=other").json()["total"]["patches"] == 0
+
+
+def test_a_local_batch_is_reported_by_the_name_that_verify_gave_it(tmp_path):
+    (empty := tmp_path / "empty.diff").touch()
+    patchwall("verify", empty, "--batch", "nightly", cwd=example_repo(tmp_path / "repo"))
+    assert ",rejected,empty_patch," in run("report", "--batch", "nightly", "--format", "csv")

@@ -32,6 +32,9 @@ Sandbox = Annotated[Backend | None, typer.Option(help="By default Docker, where 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write one <id>.json trace per patch here.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one trace per line, and nothing else.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Kept in the trace.")]
+BatchName = Annotated[
+    str | None, typer.Option("--batch", metavar="NAME", help="Groups the patches in lists and reports.")
+]
 Hidden = Annotated[
     list[str] | None,
     typer.Option(metavar="PATH", help="A hidden check: a file, a folder to lay over the tree, or SRC=DEST."),

@@ -33,14 +33,14 @@ def submit(
     repair: Annotated[bool, typer.Option("--repair", help="Have the model mend a rejected patch.")] = False,
     parent: Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")] = None,
     priority: Annotated[int, typer.Option(min=-100, max=100, metavar="N", help="Higher runs first.")] = 0,
-    batch: Annotated[str | None, typer.Option(metavar="NAME", help="For `patchwall list --batch`.")] = None,
+    batch: options.BatchName = None,
     webhook: Annotated[str | None, typer.Option(metavar="URL", help="Told when each patch ends.")] = None,
     idempotency_key: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The same command with this key submits nothing twice.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Submit patches to the cluster at PATCHWALL_SERVER_URL, and print their ids.
+    """Submit patches to a cluster, and print their ids. The cluster is at PATCHWALL_SERVER_URL.
 
     Exit status: 0 all accepted, 2 some refused. `patchwall verify` also waits for the verdicts.
 

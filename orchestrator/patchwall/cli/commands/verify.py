@@ -66,6 +66,7 @@ def verify(
     rounds: Annotated[int | None, typer.Option(min=1, max=3, metavar="N", help="Of repair.")] = None,
     parent: Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")] = None,
     labels: options.Labels = None,
+    batch_name: options.BatchName = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Never answer from an earlier trace.")] = False,
 ) -> None:
     """Build and test patches in a sandbox, and give each a verdict.
@@ -101,7 +102,7 @@ def verify(
         declared_changes=tuple(declare or ()),
         labels=options.labels_from(labels),
         parent=parent,
-        batch=os.urandom(8).hex() if many else None,
+        batch=batch_name or (os.urandom(8).hex() if many else None),
         config=read_toml(config) if config else None,
         hidden=inputs.read_hidden(hidden or (), checks or ()),
         overrides=options.overrides_from(
