@@ -14,15 +14,19 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 from patchwall.cli.batch import Batch
+from patchwall.cli.commands.solve import _hand_over
 from patchwall.cli.figures import print_stats
 from patchwall.cli.main import build_app
 from patchwall.cli.tables import print_records
 from patchwall.reports import github, junit, markdown, sarif, spreadsheet
 from patchwall.stats.history import Past
 from patchwall.stats.summing import stats_of
+from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.text import inert_json
 from patchwall_core.trace import Trace
-from tests.support.traces import filled_with
+from patchwall_core.trace.repair import Repair
+from patchwall_worker.sandbox.pool import SandboxPool
+from tests.support.traces import filled_with, finished
 
 PIECES = [
     *(
@@ -200,3 +204,21 @@ def test_commands_that_read_a_trace_print_only_text(traces, tmp_path, command):
         assert "evil" in printed
         assert not OBEYED.search(printed)
         assert "html" not in command or "<img" not in printed
+
+
+def test_a_solutions_context_lines_are_no_commands(capsys):
+    repair = Repair.model_construct(patch=b"@@ -1,2 +1,2 @@\n ::error::evil\n-a\n+\x1b[2J\n")
+    _hand_over([finished().model_copy(update={"repair": repair})], 0, None, as_json=False)
+    printed = capsys.readouterr().out
+    assert "evil" in printed
+    assert not OBEYED.search(printed)
+
+
+def test_the_log_of_a_failed_image_is_only_text(monkeypatch):
+    def fail(_):
+        raise EnvironmentFailed("It failed.", "Mend it.", EVERYTHING)
+
+    monkeypatch.setattr(SandboxPool, "containers", fail)
+    printed = CliRunner().invoke(build_app("images"), ["images", "build", "base"]).stderr
+    assert "evil" in printed
+    assert not OBEYED.search(printed)

@@ -23,7 +23,7 @@ def build(
     """
     from patchwall_core.errors import EnvironmentFailed, UsageError
     from patchwall_core.settings import Settings
-    from patchwall_core.text import printable
+    from patchwall_core.text import inert
     from patchwall_worker.sandbox.pool import SandboxPool
     from patchwall_worker.sandbox.recipes import toolchain_names
 
@@ -35,7 +35,7 @@ def build(
             for name in names or known:
                 print(pool.containers().images.toolchain(name, threading.Event()), flush=True)
         except EnvironmentFailed as failed:
-            print(printable(failed.log), file=sys.stderr)
+            print(inert(failed.log), file=sys.stderr)
             raise
 
 

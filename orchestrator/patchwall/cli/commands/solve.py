@@ -41,7 +41,7 @@ def solve(
     out: options.Out = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Have the model write a patch, and verify it against a check that no model sees.
+    """Have the model write a patch. It is verified against a check that no model sees.
 
     Your files are left as they are. Exit status: 0 solved, 1 not solved, 2 bad usage, 3 error.
 
@@ -93,7 +93,7 @@ def _require_what_it_needs(has_check: bool, output: Path | None) -> None:
 
 def _hand_over(traces: "list[Trace]", status: int, output: Path | None, as_json: bool) -> None:
     from patchwall_core.files import write_atomically
-    from patchwall_core.text import counted, printable
+    from patchwall_core.text import counted, inert
 
     patch = next((t.repair.patch for t in reversed(traces) if t.repair and t.repair.patch), b"")
     tokens = counted(sum(trace.spent.tokens for trace in traces), "token")
@@ -102,5 +102,5 @@ def _hand_over(traces: "list[Trace]", status: int, output: Path | None, as_json:
         write_atomically(output, patch)
         summary += f" The {'last attempt' if status else 'patch'} is in {output}."
     elif patch and not as_json:
-        print("\n" + printable(patch.decode(errors="replace")))
-    print(printable(summary), file=sys.stderr if as_json else sys.stdout)
+        print("\n" + inert(patch.decode(errors="replace")))
+    print(inert(summary), file=sys.stderr if as_json else sys.stdout)
