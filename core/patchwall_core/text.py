@@ -42,6 +42,13 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def short_name(name: str, limit: int) -> str:
+    """`one_line`, but a long path loses its first folders: its end is what tells it from its neighbours."""
+    if len(name) > limit and (cut := name.find("/", len(name) - limit + 1)) > 0:
+        name = "…" + name[cut:]
+    return one_line(name, limit)
+
+
 def bounded(text: str, limit: int) -> str:
     """Cut the middle: a log's start says what ran, and its end says how it went."""
     if len(text) <= limit:

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
+from patchwall.cli.display import print_batch
 from patchwall.reports import github, junit, markdown, sarif, spreadsheet
 from tests.support.fetched import sarif_schema
 from tests.support.traces import LOSS, PROOF, filled_with, finding, finished
@@ -33,7 +34,7 @@ def test_a_comment_says_what_failed_where_and_what_to_do(traces):
     comment = text_of(markdown, traces[1:2])
     assert comment.startswith("### Patchwall: rejected · `bad`\n")
     for fact in (
-        "`test_old:` passed on the base, failed with",
+        "`test_old`: passed on the base, failed with",
         "tests/test_app.py:7",
         "assert 1 == 2",
         "Mend",
@@ -118,3 +119,17 @@ def test_no_report_points_outside_the_repository(path):
     outside = [finished(LOSS | {"path": path})]
     assert "file=" not in text_of(github, outside)
     assert text_of(sarif, outside).count('"uri": "app.py"') == 2
+
+
+def test_a_compilers_words_do_not_run_into_the_advice():
+    failed = {"name": "build", "status": "failed", "reason": "build_failed"}
+    trace = finished(stages=[failed | {"summary": "It fails: '(' was never closed", "advice": "Mend it."}])
+    assert "never closed. Mend it." in text_of(github, [trace])
+
+
+def test_patches_in_a_deep_folder_keep_their_own_names(capsys):
+    deep = [finished(name=f"{'/folder' * 20}/{name}.diff") for name in ("one", "two")]
+    print_batch(deep)
+    for table in (text_of(markdown, deep), capsys.readouterr().out.partition("Verdict")[2]):
+        assert "/folder/one.diff" in table
+        assert "/folder/two.diff" in table

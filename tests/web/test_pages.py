@@ -162,3 +162,11 @@ def test_the_cluster_page_counts_each_patch_in_its_minute(tmp_path):
 def test_the_same_on_postgres(tmp_path):
     with postgres_server() as server, running_site(tmp_path, database_url=server.new_database()) as site:
         check_the_cluster_page(site)
+
+
+def test_the_queue_shows_the_end_of_a_long_path(site, tenant):
+    long_file = "a-file-whose-name-alone-is-longer-than-the-room.diff"
+    for name in ("main..agent/fix", f"{'/folder' * 9}/fix.diff", f"patches/{long_file}"):
+        site.rig.submit(agent(tenant), name=name, patch=b"no diff")
+    shown = names(site.visitor("read", tenant).get("/ui/?order=newest"))
+    assert shown == [f"…/{long_file}", "…/folder/folder/fix.diff", "main..agent/fix"]

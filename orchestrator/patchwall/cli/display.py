@@ -13,7 +13,7 @@ from rich.text import Text
 
 from patchwall.cli.findings import print_review
 from patchwall_core.objections import objection
-from patchwall_core.text import counted, inert, one_line, printable
+from patchwall_core.text import counted, inert, one_line, printable, short_name
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord
 from patchwall_core.trace.stages import StageRecord
@@ -178,7 +178,7 @@ class Summary:
         self.outcomes[outcome] += 1
         if self._table.row_count < SUMMARY_ROWS:
             cells = (trace.verdict.reason, f"{trace.spent.seconds:.1f}", f"{trace.spent.tokens:,}")
-            self._table.add_row(Text(one_line(trace.name, 60)), Text(outcome, COLOURS[outcome]), *cells)
+            self._table.add_row(Text(short_name(trace.name, 60)), Text(outcome, COLOURS[outcome]), *cells)
 
     def print(self, console: Console) -> None:
         if (total := self.outcomes.total()) > 1:

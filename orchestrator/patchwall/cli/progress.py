@@ -5,7 +5,7 @@ import threading
 import time
 from typing import TYPE_CHECKING, Self
 
-from patchwall_core.text import one_line
+from patchwall_core.text import one_line, short_name
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -45,7 +45,7 @@ class Progress:
                 return
             doing = (stage or state).replace("_", " ")
             if self._open.get(patch_id, ("", ""))[1] != doing:
-                self._open[patch_id] = (one_line(name, 50), doing, time.monotonic())
+                self._open[patch_id] = (short_name(name, 50), doing, time.monotonic())
 
     def note(self, text: str) -> None:
         self._note = one_line(text)

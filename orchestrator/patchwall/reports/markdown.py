@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from patchwall.reports.markup import block, code, prose
 from patchwall.reports.remarks import OUTCOMES, Remark, failure_log, for_attention, on_tests, outcome_of
 from patchwall_core.objections import objection
-from patchwall_core.text import counted
+from patchwall_core.text import counted, short_name
 from patchwall_core.trace import Trace
 
 MAX_BYTES = 60_000
@@ -51,11 +51,11 @@ def _overview(outcomes: Counter[str], rows: Sequence[str]) -> Iterator[str]:
 def _row(trace: Trace) -> str:
     reason = code(trace.verdict.reason, 40) if trace.verdict else ""
     spent = f"{trace.spent.seconds:.1f} | {trace.spent.tokens:,}"
-    return f"| {code(trace.name, 80)} | {outcome_of(trace)} | {reason} | {spent} |"
+    return f"| {code(short_name(trace.name, 80))} | {outcome_of(trace)} | {reason} | {spent} |"
 
 
 def _section(trace: Trace) -> Iterator[str]:
-    yield f"### Patchwall: {outcome_of(trace)} · {code(trace.name, 80)}"
+    yield f"### Patchwall: {outcome_of(trace)} · {code(short_name(trace.name, 80))}"
     if verdict := trace.verdict:
         yield f"**Why** ({code(verdict.reason)}): {prose(verdict.summary, 600)}"
         yield f"**Next:** {prose(verdict.next, 600)}"

@@ -56,7 +56,8 @@ def remarks(trace: Trace) -> list[Remark]:
 def on_verdict(trace: Trace) -> Iterator[Remark]:
     if (verdict := trace.verdict) and verdict.outcome != "verified":
         level: Level = "warning" if verdict.outcome == "unproven" else "error"
-        yield Remark(level, verdict.reason, f"{verdict.summary} {verdict.next}", detail=failure_log(trace))
+        summary = verdict.summary.removesuffix(".")  # one that ends in a compiler's words has no full stop
+        yield Remark(level, verdict.reason, f"{summary}. {verdict.next}", detail=failure_log(trace))
 
 
 def on_tests(trace: Trace) -> list[Remark]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from patchwall_core.objections import objection
-from patchwall_core.text import bounded, counted, one_line, printable
+from patchwall_core.text import bounded, counted, one_line, printable, short_name
 from patchwall_core.version import VERSION
 
 ROOT = "/ui"
@@ -51,6 +51,13 @@ def _ago(moment: datetime) -> str:
     return f"{duration(seconds)} ago"
 
 
+def _short_path(name: str) -> str:
+    """A patch's file with as many of its folders as fit a phone. Any other name stays whole."""
+    if not (found := re.fullmatch(r"\S*/([^\s/]+)", name[:_TEXT_CHARACTERS])):
+        return name
+    return short_name(name, max(30, len(found[1]) + 2))
+
+
 def _inert(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(bounded(value, _TEXT_CHARACTERS))
@@ -88,6 +95,7 @@ def _environment() -> Environment:
         objection=objection,
         one_line=one_line,
         prose=_prose,
+        short_path=_short_path,
         short_repo=lambda repo: repo.rstrip("/").rpartition("/")[2],
         utc=lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC",
         words=lambda name: name.replace("_", " "),
