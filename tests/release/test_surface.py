@@ -16,13 +16,25 @@ def test_the_surface_changes_only_on_purpose(path):
     assert SNAPSHOTS[path]() == json.loads(path.read_text()), advice
 
 
-def test_every_command_has_an_example_in_its_help():
-    commands = typer.main.get_command(build_app()).commands
+def commands(command=None, name="patchwall"):
+    """Those that do something themselves, by their whole names."""
+    command = command or typer.main.get_command(build_app())
+    if not hasattr(command, "commands"):
+        yield name, command
+    for word, subcommand in getattr(command, "commands", {}).items():
+        yield from commands(subcommand, f"{name} {word}")
 
-    def helps(command):
-        return [command.help or "", *(sub.help or "" for sub in getattr(command, "commands", {}).values())]
 
-    assert [name for name, c in commands.items() if f"patchwall {name}" not in "".join(helps(c))] == []
+def test_every_command_has_an_example_in_its_help_and_explains_its_flags():
+    assert [name for name, command in commands() if name not in command.help] == []
+    flags = [(name, flag) for name, c in commands() for flag in c.params if flag.opts[0].startswith("-")]
+    assert [(name, flag.name) for name, flag in flags if not flag.help] == []
+
+
+def test_the_list_of_commands_cuts_no_sentence_short():
+    listed = patchwall("--help", env={"COLUMNS": "80"}).stdout.partition("Commands:")[2].splitlines()
+    assert len(listed) > 20
+    assert [line for line in listed if line.endswith("...")] == []
 
 
 def test_help_imports_nothing_heavy():

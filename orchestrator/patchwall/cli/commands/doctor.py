@@ -17,9 +17,9 @@ def doctor(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object per check.")] = False,
 ) -> None:
-    """Check git, the disk, the sandbox, its images and limits, and the model, and say how to mend each.
+    """Check this machine, and say how to mend each fault.
 
-    Exits with 1 if a check failed.
+    Covers git, the disk, the sandbox, its images and limits, and the model. Exits with 1 if a check failed.
 
     \b
       patchwall doctor

@@ -22,7 +22,7 @@ def init(
     base: options.Base = "HEAD",
     sandbox: options.Sandbox = None,
 ) -> None:
-    """Detect the project's set-up, try it on the base, and write a short patchwall.toml.
+    """Try the detected set-up on the base, and write patchwall.toml.
 
     A patchwall.toml that is there already is tried, committed or not, and left as it is.
 

@@ -36,7 +36,7 @@ class Period(StrEnum):
 @keys.command()
 def create(
     name: Annotated[str, typer.Argument(help="Whose key it is.")],
-    role: Annotated[Role, typer.Option()] = Role.submit,
+    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.submit,
     tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose patches it sees.")] = "default",
 ) -> None:
     """Make a key and print it, once. Only its hash is stored.
@@ -55,7 +55,12 @@ def create(
 
 @keys.command("list")
 def list_keys(as_json: AsJson = False) -> None:
-    """List the keys, without their secrets."""
+    """List the keys, without their secrets.
+
+    \b
+    Example:
+      patchwall keys list --json
+    """
     from patchwall.cli.tables import ago, print_records
 
     with _store() as service:
@@ -116,7 +121,12 @@ def set_tenant(
 
 @tenants.command("list")
 def list_tenants(as_json: AsJson = False) -> None:
-    """List the tenants, with the tokens that each has used in its present period."""
+    """List the tenants. Each has the tokens that it has used in its present period.
+
+    \b
+    Example:
+      patchwall tenants list --json
+    """
     from patchwall.cli.tables import print_records
 
     with _store() as service:

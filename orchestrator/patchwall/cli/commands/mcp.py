@@ -23,7 +23,7 @@ def mcp(
     sandbox: options.Sandbox = None,
     labels: options.Labels = None,
 ) -> None:
-    """Serve an agent over the Model Context Protocol, on standard input and output.
+    """Serve an agent over the Model Context Protocol, on stdio.
 
     These flags hold for every patch, and the agent can change none of them.
 

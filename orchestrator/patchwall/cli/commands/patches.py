@@ -16,12 +16,14 @@ Outcome = StrEnum("Outcome", ["verified", "unproven", "rejected", "error", "canc
 
 @app.command("list")
 def list_patches(
-    state: Annotated[State | None, typer.Option()] = None,
-    outcome: Annotated[Outcome | None, typer.Option()] = None,
+    state: Annotated[State | None, typer.Option(help="Only in this state.")] = None,
+    outcome: Annotated[Outcome | None, typer.Option(help="Only with this outcome.")] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Such as regression.")] = None,
-    repo: Annotated[str | None, typer.Option(metavar="NAME", help="As traces name it.")] = None,
-    batch: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    labels: Annotated[list[str] | None, typer.Option("--label", metavar="KEY=VALUE")] = None,
+    repo: Annotated[str | None, typer.Option(metavar="NAME", help="Its name or path.")] = None,
+    batch: Annotated[str | None, typer.Option(metavar="NAME", help="Only this batch.")] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only with this label.")
+    ] = None,
     for_review: Annotated[bool, typer.Option("--for-review", help="Verified patches first.")] = False,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="0 lists all.")] = 30,
     as_json: Annotated[bool, typer.Option("--json", help="Print one summary per line.")] = False,

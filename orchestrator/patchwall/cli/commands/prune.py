@@ -16,8 +16,9 @@ def prune(
         bool, typer.Option("--images", help="Also remove outdated images, and all of repositories.")
     ] = False,
 ) -> None:
-    """Remove old environments, kept builds, repositories' images and mirrors, and abandoned containers.
+    """Free disk space.
 
+    Removes old environments, kept builds, repositories' images and mirrors, and abandoned containers.
     Traces stay, as do the files that they or running patches need. The rest is made again when needed.
 
     \b

@@ -28,9 +28,9 @@ def referee(
     config: Annotated[Path | None, typer.Option(help="A patchwall.toml with more [referee.classes].")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the ruling as JSON.")] = False,
 ) -> None:
-    """Say whether a failure is worth another try: stop, once or allow.
+    """Say whether a failure is worth another try.
 
-    Exits 2 on stop.
+    The answer is stop, once or allow. Exits 2 on stop.
 
     \b
     Examples:

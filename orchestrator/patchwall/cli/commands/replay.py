@@ -14,9 +14,9 @@ app = typer.Typer()
 
 @app.command()
 def replay(trace_id: options.TraceId, as_json: options.AsJson = False) -> None:
-    """Run a trace's recorded inputs again, without a model, and report any difference.
+    """Run a trace's inputs again, and report any difference.
 
-    Tests that a model drafted run as recorded. Exit status: 0 the same, 1 different, 3 error.
+    No model is asked: tests that one drafted run as recorded. Exit status: 0 the same, 1 different, 3 error.
 
     \b
     Example:

@@ -34,7 +34,9 @@ def report(
         bool, typer.Option("--with-hidden", help="Name hidden checks, and quote their output.")
     ] = False,
 ) -> None:
-    """Write traces as Markdown, HTML, SARIF, JUnit XML, CSV or GitHub annotations.
+    """Write traces as a report.
+
+    The formats are Markdown, HTML, SARIF, JUnit XML, CSV and GitHub annotations.
 
     Exit status: 0 whenever the report was written, whatever the verdicts.
 

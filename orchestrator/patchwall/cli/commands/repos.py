@@ -82,7 +82,12 @@ def upload(
 
 @repos.command("list")
 def list_repos(as_json: AsJson = False) -> None:
-    """List the repositories that this key may use."""
+    """List the repositories that this key may use.
+
+    \b
+    Example:
+      patchwall repos list --json
+    """
     from patchwall.cli.tables import print_records
 
     with _client() as client:
@@ -102,7 +107,12 @@ def list_repos(as_json: AsJson = False) -> None:
 
 @repos.command()
 def remove(name: str) -> None:
-    """Take no more patches for a repository. Its traces stay. Needs an admin key."""
+    """Take no more patches for a repository. Its traces stay. Needs an admin key.
+
+    \b
+    Example:
+      patchwall repos remove shop
+    """
     with _client() as client:
         client.unregister(name)
     print(f"Removed {name}.")

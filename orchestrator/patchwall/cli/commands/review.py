@@ -26,7 +26,7 @@ def review(
     tokens: Tokens = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the review as JSON.")] = False,
 ) -> None:
-    """Have a model's lenses read a diff, and keep the findings that cite real lines. Runs no tests.
+    """Have a model review a diff. Keeps the findings that cite real lines, and runs no tests.
 
     Exits 1 if a finding is escalated or a lens failed, and 3 if no lens answered at all.
 

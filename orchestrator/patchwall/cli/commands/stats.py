@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Period = StrEnum("Period", ["day", "week", "month"])
-Repo = Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository, as traces name it.")]
+Repo = Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository: its name or path.")]
 Batch = Annotated[str | None, typer.Option(metavar="NAME", help="Only this batch.")]
 Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tenant.")]
 Labels = Annotated[
@@ -41,7 +41,9 @@ def stats(
     until: Until = None,
     as_json: AsJson = False,
 ) -> None:
-    """Sum up finished patches: outcomes, the cost of each stage, the models' record and refused retries.
+    """Sum up finished patches.
+
+    Shows outcomes, the cost of each stage, the models' record and refused retries.
 
     \b
     Examples:
@@ -72,7 +74,9 @@ def plan(
     until: Until = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say how many patches an allowance buys, and which budgets the traces support. It changes nothing.
+    """Say how many patches an allowance buys.
+
+    Also says which budgets the traces support. It changes nothing.
 
     \b
     Example:
