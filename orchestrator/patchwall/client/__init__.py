@@ -1,5 +1,6 @@
 """A typed client of the API.
 
+diff = Path("fix.diff").read_bytes()
 with Client("http://127.0.0.1:8750", key) as client:
     trace = client.submit(Submission(patch=diff, repo="shop", claim="Rounds totals half up"))
     print(client.wait(trace.id).verdict)
