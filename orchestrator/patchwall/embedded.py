@@ -20,6 +20,7 @@ from patchwall_core.orders import Attempt
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
+from patchwall_core.version import VERSION
 from patchwall_core.wire import WorkerReport
 from patchwall_worker.model.endpoints import model_identity, why_no_model
 
@@ -50,6 +51,7 @@ def local_worker(
         name=name,
         slots={"sandbox": jobs, "model": jobs},
         model=model_identity(),
+        version=VERSION,
         backend=os.environ.get("DOCKER_HOST"),  # it decides the default backend
     )
     try:

@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from patchwall.client import Submission
+from patchwall_core.version import VERSION
 from tests.support import shop
 from tests.support.cluster import Cluster
 from tests.support.repos import make_repo
@@ -168,6 +169,7 @@ def test_a_busy_worker_outlives_redis_and_its_long_task_is_not_repeated(cluster,
 def test_one_machine_needs_no_redis(tmp_path, repo):
     with Cluster(tmp_path, broker=False) as alone:
         assert alone.client.wait(submit(alone, repo).id).verdict.outcome == "verified"
+        assert [worker.version for worker in alone.client.workers()] == [VERSION]
         assert alone.server.stop() == 0
 
 
