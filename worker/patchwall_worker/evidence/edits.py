@@ -16,7 +16,7 @@ WORD = re.compile(r"[^\W\d]\w*")
 _FUNCTION = re.compile(r"function_(definition|declaration|item)|method_(definition|declaration)")
 _DEFINITION = re.compile(
     rf"{_FUNCTION.pattern}|(class|type|interface|enum|const|var|lexical|field|type_alias)_(definition|declaration)"
-    r"|(struct|enum|const|static|type|trait|mod)_item|(class|struct|enum)_specifier|preproc_(function_)?def"
+    r"|(struct|enum|const|static|type|trait|mod|impl)_item|(class|struct|enum)_specifier|preproc_(function_)?def"
     r"|declaration|assignment"
 )
 _INERT = re.compile(r"(line_|block_)?comment|(future_)?import_\w+|preproc_include|use_declaration")
@@ -69,13 +69,23 @@ def _old_code(root: Node, source: bytes, known: set[str]) -> dict[int, bytes]:
         if _is_inert(node) or (not in_function and _is_new_definition(node, known)):
             while node.parent and node.parent.type in _WRAPPERS:
                 node = node.parent
-            span = slice(node.start_byte, node.end_byte)
+            span = slice(_with_attributes(node).start_byte, node.end_byte)
             kept[span] = re.sub(rb"[^\n]", b" ", kept[span])
         else:
             inside = in_function or bool(_FUNCTION.fullmatch(node.type))
             pending.extend((child, inside) for child in node.children)
     lines = enumerate(bytes(kept).split(b"\n"), 1)
     return {number: line.rstrip() for number, line in lines if line.strip(b" \t\r;")}
+
+
+def _with_attributes(node: Node) -> Node:
+    """Rust's attributes stand before their item, and not inside it."""
+    first = node
+    while "comment" not in node.type and (before := first.prev_named_sibling):
+        if before.type not in ("attribute_item", "line_comment", "block_comment"):
+            break
+        first = before
+    return first
 
 
 def _is_inert(node: Node) -> bool:
@@ -90,7 +100,8 @@ def _is_new_definition(node: Node, known: set[str]) -> bool:
 
 
 def _name(definition: Node) -> str:
-    node = definition
+    implemented = definition.child_by_field_name("type") if definition.type == "impl_item" else None
+    node = implemented or definition
     while inner := next(filter(None, map(node.child_by_field_name, ("name", "declarator", "left"))), None):
         node = inner
     names = (child for child in walk(node) if child.type.endswith("identifier"))

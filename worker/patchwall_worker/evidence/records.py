@@ -14,7 +14,7 @@ from patchwall_worker.evidence.looking import only_looks
 from patchwall_worker.toolchains.base import TestSource
 
 SOURCE_CHARACTERS = 1500
-_PLACE = re.compile(r".*::(\w+\.)*")
+_PLACE = re.compile(r".*::(\w+\.)*|.*\.rs - ")
 
 
 def function_of(test_id: str) -> str:
@@ -94,8 +94,10 @@ class Recorder:
         return is_gone and new is not None and new.shape == old.shape
 
     def _proof_of_new_source(self, test_id: str, new: TestSource | None) -> TestRecord | None:
-        """The doctest of a new function cannot even be collected on the base."""
-        if not new or self._project.role(new.path) != "source" or _own_name(test_id) in self._vanished:
+        """A test inside new source, such as a new function's doctest, cannot be collected on the base."""
+        if not new or self._project.role(new.path) == "test" or _own_name(test_id) in self._vanished:
+            return None
+        if self._runs.contrast and self._runs.contrast.run.status != "completed":
             return None
         place = {"path": new.path, "line": new.line}
         record = TestRecord(id=test_id, origin="patch", base="error", patched="passed", evidence="weak")

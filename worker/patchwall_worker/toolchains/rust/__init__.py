@@ -27,7 +27,7 @@ from patchwall_worker.toolchains.conventions import is_test_path
 from patchwall_worker.toolchains.rust import building, cargo, items
 from patchwall_worker.toolchains.rust.drafting import RustDrafting
 from patchwall_worker.toolchains.rust.mixing import mix_source
-from patchwall_worker.toolchains.rust.running import Run
+from patchwall_worker.toolchains.rust.running import DOCTEST_ID, Run
 
 _CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
 _OWN_ASSERT = re.compile(r"(?:macro_rules\s*!|\bas)\s*(?:r#)?(assert|assert_eq|assert_ne|panic)\b")
@@ -128,6 +128,8 @@ class Rust(Toolchain):
         return tree.with_files({root: tree.read(root) + _CANARY.format(canary).encode() for root in roots})
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        if doctest := DOCTEST_ID.fullmatch(test_id):
+            return _doctest_source(tree, doctest[1], doctest[2], int(doctest[3]))
         root, _, name = test_id.partition("::")
         for path in (path for path in tree if path.endswith(".rs")):
             modules = items.module_path(root, path)
@@ -142,3 +144,15 @@ class Rust(Toolchain):
 
     def drafting(self) -> Drafting:
         return RustDrafting(self)
+
+
+def _doctest_source(tree: Tree, path: str, name: str, number: int) -> TestSource | None:
+    """`name` starts with the modules above the file, so the longest match of its end is the item."""
+    whole = "::" + re.sub(r"<.*>", "", name)
+    found = items.documented(root_in(tree, path)) if path.endswith(".rs") else ()
+    for inner, docs in sorted(found, key=lambda each: -len(each[0])):
+        if (not inner or whole.endswith(f"::{inner}")) and (examples := items.examples(docs)):
+            text = examples[min(number, len(examples)) - 1]
+            checks = len(re.findall(r"assert|should_panic|compile_fail|unwrap|expect\(|\?;", text))
+            return TestSource(path, docs[0].start_point.row + 1, text, checks, "".join(text.split()))
+    return None

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,7 @@ MOST_DEPTH = 30
 _LEADING = ("attribute_item", "line_comment", "block_comment")
 _TEST = re.compile(r"#\[(\w+::)*(test|rstest|test_case|quickcheck|bench)\b")
 _FOR_TESTS = re.compile(r"#\[cfg\((all\(([^()]*,)?)?(test|doctest)[,)]")
+_EXAMPLE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _CHECKING_MACRO = re.compile(r"assert|^(panic|unreachable)$")
 _CHECKING_CALL = re.compile(r"\.(unwrap|expect)(_err)?$|^(assert|check|verify)\w*$")
 
@@ -43,6 +44,10 @@ class Item:
     @cached_property
     def attributes(self) -> list[str]:
         return ["".join(text_of(node).split()) for node in self.leading if node.type == "attribute_item"]
+
+    @property
+    def docs(self) -> list[Node]:
+        return [node for node in self.leading if text_of(node).startswith(("///", "/**", "#[doc ="))]
 
     @property
     def is_case(self) -> bool:
@@ -85,6 +90,20 @@ def cases(container: Node, modules: tuple[str, ...] = ()) -> Iterator[Case]:
             yield Case("::".join([*modules, item.name]), nodes, checks)
         elif item.body and len(modules) < MOST_DEPTH:
             yield from cases(item.body, (*modules, item.name))
+
+
+def documented(container: Node, names: tuple[str, ...] = ()) -> Iterator[tuple[str, list[Node]]]:
+    """The doc comments of each item, by the path that rustdoc gives it, without generics."""
+    yield "::".join(names), [node for node in container.named_children if is_inner_doc(node)]
+    for item in items(container):
+        own = (*names, item.name or field(item.node, "type").partition("<")[0])
+        yield "::".join(own), item.docs
+        if item.body and len(names) < MOST_DEPTH:
+            yield from documented(item.body, own)
+
+
+def examples(docs: Sequence[Node]) -> list[str]:
+    return [example[0] for example in _EXAMPLE.finditer("\n".join(text_of(n).rstrip() for n in docs))]
 
 
 def _can_fail(node: Node) -> bool:

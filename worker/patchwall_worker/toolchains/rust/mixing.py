@@ -1,18 +1,22 @@
 """One Rust file's code with another version's tests and doctests."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
 from patchwall_core.tree import Tree
-from patchwall_worker.syntax import text_of
 from patchwall_worker.toolchains.common.cases import root_of
-from patchwall_worker.toolchains.rust.items import MOST_DEPTH, Item, is_inner_doc, is_test_module, items
+from patchwall_worker.toolchains.rust.items import (
+    MOST_DEPTH,
+    Item,
+    examples,
+    is_inner_doc,
+    is_test_module,
+    items,
+)
 
 Edit = tuple[slice, bytes]
-_EXAMPLE = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 
 
 def mix_source(path: str, source: Tree, tests: Tree) -> bytes | None:
@@ -37,16 +41,12 @@ def _by_key(container: Node | None) -> dict[tuple[str, bool, int], Item]:
     return keyed
 
 
-def _outer_docs(item: Item | None) -> list[Node]:
-    return [n for n in (item.leading if item else ()) if text_of(n).startswith(("///", "/**", "#[doc ="))]
-
-
 def _inner_docs(container: Node | None) -> list[Node]:
     return [node for node in (container.named_children if container else ()) if is_inner_doc(node)]
 
 
 def _examples(docs: Sequence[Node]) -> list[list[str]]:
-    return [example[0].split() for example in _EXAMPLE.finditer("\n".join(map(text_of, docs)))]
+    return [example.split() for example in examples(docs)]
 
 
 class _Mixer:
@@ -63,7 +63,7 @@ class _Mixer:
             if item.is_for_tests:
                 yield item.span, self._theirs[twin.span] if twin else b""
                 continue
-            yield from self._docs(_outer_docs(item), _outer_docs(twin), item.node.start_byte)
+            yield from self._docs(item.docs, twin.docs if twin else [], item.node.start_byte)
             if item.body and depth < MOST_DEPTH:
                 yield from self.edits(item.body, twin.body if twin else None, depth + 1)
         for key, item in theirs.items():

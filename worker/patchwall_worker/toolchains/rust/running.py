@@ -19,7 +19,7 @@ _JSON = ("-Zunstable-options", "--format=json")
 _PROFILES = {"LLVM_PROFILE_FILE": "/tmp/profiles/%p-%m.profraw"}
 _WITH_LIBRARIES = 'LD_LIBRARY_PATH=$(rustc --print target-libdir):${0%/*} exec "$0" "$@"'
 _DOCTEST = re.compile(r"(.*? - .*?) ?\(line (\d{1,9})\).*")
-_DOCTEST_ID = re.compile(r"(.*?) - (.*?) ?\(doctest \d+\)")
+DOCTEST_ID = re.compile(r"(.*?) - (.*?) ?\(doctest (\d{1,9})\)")
 _DOES_NOT_COMPILE = "Couldn't compile the test"
 
 
@@ -107,7 +107,7 @@ class Run:
     def _run_doctests(self, command: Sequence[str]) -> None:
         """An id counts the doctests of its item, since their lines move. So an item's run together."""
         only, files = self._request.only, self._request.files
-        wanted = [match for test_id in only or () if (match := _DOCTEST_ID.fullmatch(test_id))]
+        wanted = [match for test_id in only or () if (match := DOCTEST_ID.fullmatch(test_id))]
         filters = {(match[2] or match[1]).split()[-1] for match in wanted}
         documented = any(target.has_doctests and not target.is_test for target in self._built.targets)
         has_examples = any(
