@@ -34,3 +34,40 @@ def test_a_doctest_keeps_its_id_when_its_lines_move_and_counts_for_coverage(pool
     assert statuses(run) == {DOCTEST: "passed"}, run.log
     assert (run.coverage["src/lib.rs"][5], run.coverage["src/lib.rs"][9]) == ((), None)
     assert moved.result(DOCTEST).status == "failed"
+
+
+@pytest.mark.parametrize("crash", ['panic("crash")', 'go panic("crash"); select {}'])
+def test_a_crash_does_not_fail_the_parallel_tests_that_wait(pool, crash):
+    tests = f"{go.HEAD}func TestWaits(t *testing.T) {{ t.Parallel() }}\n"
+    tests += f"func TestCrashes(t *testing.T) {{ {crash} }}\n"
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        run = rig.test(rig.edited({"calc_test.go": tests}))
+    assert statuses(run) == {".::TestWaits": "passed", ".::TestCrashes": "failed"}, run.log
+    assert (run.status, run.forgery) == ("completed", ())
+
+
+def test_an_ignored_file_does_not_name_the_canarys_package(pool):
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        run = rig.test(rig.edited({"a_test.go": "//go:build ignore\n\npackage main\n"}))
+    assert (run.result(go.SAMPLE.add_test).status, run.forgery) == ("passed", ()), run.log
+
+
+@pytest.mark.parametrize(
+    ("sample", "manifest", "test_id"),
+    [
+        (go.SAMPLE, {"go.work": "go 1.19\n\nuse ./calc\n"}, "calc::TestAdd"),
+        (rust.SAMPLE, {"Cargo.toml": '[workspace]\nmembers = ["calc"]\n'}, f"calc/{rust.SAMPLE.add_test}"),
+    ],
+    ids=["go", "rust"],
+)
+def test_a_workspaces_members_are_tested_and_measured(pool, sample, manifest, test_id):
+    def in_member(files):
+        return {f"calc/{path}": text for path, text in files.items()}
+
+    source = f"calc/{sample.source}"
+    with open_rig(pool, project_of(in_member(sample.files) | manifest, sample.toolchain)) as rig:
+        run = rig.test(rig.edited(in_member(sample.fix)), only=(test_id,), coverage=(source,))
+        broken = rig.test(rig.edited(in_member(sample.regression)))
+    assert (statuses(run), run.forgery) == ({test_id: "passed"}, ()), run.log
+    assert set(run.coverage[source].values()) == {(), None}
+    assert (broken.result(test_id).status, broken.forgery) == ("failed", ())

@@ -29,6 +29,7 @@ from patchwall_worker.toolchains.go.modules import folder_of, is_compiled
 from patchwall_worker.toolchains.go.running import Run
 
 _CANARY = 'package {}_test\n\nimport "testing"\n\nfunc Test{}(t *testing.T) {{ t.Errorf("got 1, want 2") }}\n'
+_IGNORED = re.compile(r"(?m)^//\s*(go:|\+)build ignore\b")
 _LACKS_DEPENDENCY = re.compile(
     r"no required module provides|missing go\.sum entry|module lookup disabled|cannot find package"
     r"|updates to go\.mod needed|requires go >="
@@ -121,7 +122,8 @@ class Go(Toolchain):
         """In the external test package, so that the package itself is not compiled again."""
         files = {}
         for folder, paths in sources.test_files(tree).items():
-            if package := next(filter(None, (sources.package_name(tree, path) for path in paths)), None):
+            names = (sources.package_name(tree, p) for p in paths if not _IGNORED.search(tree.text(p)))
+            if package := next(filter(None, names), None):
                 text = _CANARY.format(package.removesuffix("_test"), canary.title())
                 files[posixpath.normpath(f"{folder}/{canary}_test.go")] = text
         return tree.with_files(files)

@@ -24,6 +24,7 @@ from patchwall_worker.toolchains.go.modules import folder_of
 
 _PROFILE = "/tmp/patchwall-cover.out"
 _BLOCK = re.compile(r"(?m)^(.+):(\d{1,9})\.\d+,(\d{1,9})\.\d+ [1-9]\d* (\d{1,20})$")
+_STATES = {state: state for state in ("run", "pause", "pass", "fail", "skip")} | {"cont": "run"}
 _FRAMING = re.compile(r"\s*(=== [A-Z]+ |--- [A-Z]+: )")
 
 
@@ -40,6 +41,15 @@ class _Package:
     def finished(self) -> bool:
         """A test program that is not cut short prints its verdict last."""
         return bool({"PASS\n", "FAIL\n"} & set(self.output.get("", ()))) or self.endings.get("") == "skip"
+
+    def forget_bystanders(self) -> None:
+        """Parallel tests that were waiting when the program ended, or running when another one panicked."""
+        panics = (n for n in self.endings if re.search(r"(?m)^panic: ", self.text(n)))
+        has_culprit = any(self.endings[name] == "fail" for name in panics if name)
+        unfinished = ("pause", "run") if has_culprit else ("pause",)
+        failing = {name.partition("/")[0] for name, last in self.endings.items() if last == "fail"}
+        idle = {name for name, last in self.endings.items() if name and last in unfinished} - failing
+        self.endings = {n: last for n, last in self.endings.items() if not idle & {n, n.partition("/")[0]}}
 
     def result(self, name: str) -> TestResult:
         ending = self.endings[name]
@@ -103,6 +113,8 @@ class Run:
         if re.search(r"\[(build|setup) failed\]", own):
             tally.unloaded[f"{folder}::"] = short_message(errors)
             return set()
+        if not package.finished:
+            package.forget_bystanders()
         ended = [n for n, last in package.endings.items() if n and not (tally.stopped_by and last == "run")]
         results = {f"{folder}::{name}": package.result(name) for name in ended}
         broke = not package.finished and any(result.status == "failed" for result in results.values())
@@ -124,15 +136,15 @@ class Run:
         packages: dict[str, _Package] = {}
         errors = [outcome.output]
         for event in events(outcome.report):
-            action, name = event.get("Action"), str(event.get("Test", ""))
+            action, name = str(event.get("Action")), str(event.get("Test", ""))
             if action == "build-output":
                 errors.append(str(event.get("Output")))
             elif "Package" in event:
                 package = packages.setdefault(self._in_tree(str(event["Package"])), _Package())
                 if action == "output":
                     package.output.setdefault(name, []).append(str(event.get("Output")))
-                elif action in ("run", "pass", "fail", "skip") and package.endings.get(name) != "fail":
-                    package.endings[name] = action
+                elif action in _STATES and package.endings.get(name) != "fail":
+                    package.endings[name] = _STATES[action]
         return packages, "".join(errors)
 
     def _in_tree(self, import_path: str) -> str:
