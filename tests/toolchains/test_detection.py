@@ -45,12 +45,17 @@ def test_the_manifest_with_the_tests_wins(files, toolchain):
         ("node --experimental-vm-modules node_modules/jest/bin/jest.js --watch", "jest", "", ""),
         ("TZ=UTC vitest run --coverage src", "vitest", "", "src"),
         ("node --import tsx --test test/*.ts", "node", "--import tsx", "test/*.ts"),
+        ("standard --env mocha && mocha --opts a.opts spec | tee log", "mocha", "--opts a.opts", "spec"),
+        ("mocha test/unit && mocha test/whole", "mocha", "", "test/unit test/whole"),
+        ("mocha test/unit && npm run unit", "script", "", ""),
+        ("yarn jest", "jest", "-c a.js", ""),
         ("ava", "script", "", ""),
         ("npm test", "script", "", ""),
     ],
 )
 def test_the_runner_is_read_from_the_test_script(script, runner, options, patterns):
-    manifest = json.dumps({"scripts": {"test": script, "lint": "eslint .", "unit": "jest --env node"}})
+    others = {"lint": "eslint .", "unit": "jest --env node", "jest": "jest -c a.js"}
+    manifest = json.dumps({"scripts": {"test": script, **others}})
     plan = package.plan(Tree.of({"package.json": "\ufeff" + manifest}), imports_node_test=False)
     assert (plan.runner, plan.options, plan.patterns) == (runner, options.split(), patterns.split())
 

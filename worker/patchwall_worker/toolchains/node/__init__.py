@@ -85,6 +85,7 @@ class Node(Toolchain):
             return "mixed"
         is_option = path in (each.removeprefix("./") for each in self._plan.options)
         steers = is_option or (self._plan.runner == "vitest" and "vite.config." in path)
+        steers |= path.endswith((".sh", ".bash")) and path in package.script_words(self.base)
         return "test" if steers or is_test_path(path) or _RUNNER_FILE.search(path) else "source"
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:

@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from patchwall_core.tree import Tree
 from patchwall_worker.toolchains.common.manifests import Table, mix_manifest
@@ -16,16 +16,19 @@ _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "pee
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
 _FOR_TESTS = re.compile(r"jest|mocha|vitest|ava|tap|scripts/(pre|post)?(test|unit|spec|jest|mocha)[^/]*")
 _NOT_FOR_TESTS = re.compile(r"lint|prettier|husky|^@types/|^xo$|^standard$|^(nyc|c8|coveralls|codecov)$")
+_BUILDS = re.compile(r"build|compile|bundle|generate")
 _SCRIPT_CALL = re.compile(
     r"(?:npm (?:run(?:-script)? )?|(?:yarn|pnpm) (?:run )?)(?:-s |--silent )?([\w:.-]+)"
 )
 _WITH_VALUE = re.compile(
     r"-[rRtucgfsOw]|--(require|import|(experimental-)?loader|reporters?|timeout|ui|config|grep|fgrep|slow|file"
     r"|extension|ignore|exclude|env|environment|root(Dir)?|dir|project|conditions|retries|maxWorkers"
-    r"|test-reporter(-destination)?|reporter-options?|testTimeout|testPathPattern|testEnvironment)"
+    r"|test-reporter(-destination)?|reporter-options?|testTimeout|testPathPattern|testEnvironment"
+    r"|spec|opts|compilers|globals?|jobs|preset|coverageDirectory|coverageProvider|pool|mode|env-file"
+    r"|test-(concurrency|timeout|(name|skip)-pattern))"
 )
 _OVERRULED = re.compile(
-    r"(-[RbOw]|--(test|run|bail|parallel|maxWorkers|runInBand)|--\S*(reporter|[cC]overage|watch)\S*)(=.*)?"
+    r"(-[RbOw]|--(test|run|bail|parallel|jobs|maxWorkers|runInBand)|--\S*(reporter|[cC]overage|watch)\S*)(=.*)?"
 )
 
 
@@ -49,8 +52,10 @@ def required(package: Table) -> Table:
 
 def _commands(scripts: Table, name: str, callers: tuple[str, ...] = ()) -> Iterator[str]:
     for command in map(str.strip, re.split(r"&&|\|\||;", str(scripts.get(name, "")))):
-        yield command
         call = _SCRIPT_CALL.match(command)
+        # A script may be named after the runner that it starts.
+        if not (call and call[1] in scripts and call[1] in RUNNERS):
+            yield command
         if call and call[1] not in (*callers, name) and len(callers) < 4:
             yield from _commands(scripts, call[1], (*callers, name))
 
@@ -63,6 +68,8 @@ def _plan_of(command: str) -> Plan | None:
     variables = dict(word.split("=", 1) for word in words if re.match(r"[A-Z_]+=", word))
     for index, word in enumerate(words):
         program = re.sub(r"^_|\.[cm]?js$", "", posixpath.basename(word))
+        if index and words[index - 1] in ("--env", "--plugin"):
+            continue  # A linter's option.
         if program in RUNNERS or (program in ("node", "tsx") and "--test" in words[index:]):
             if flags := [each for each in words[:index] if each.startswith("--experimental")]:
                 variables["NODE_OPTIONS"] = " ".join([variables.get("NODE_OPTIONS", ""), *flags])
@@ -74,6 +81,8 @@ def _plan_of(command: str) -> Plan | None:
 def _arguments(words: list[str]) -> tuple[list[str], list[str]]:
     options, patterns, rest = [], [], iter(words)
     for word in rest:
+        if re.match(r"\d?[|>]", word):
+            break
         if word.startswith("-"):
             whole = [word, next(rest, "")] if _WITH_VALUE.fullmatch(word) else [word]
             options += [] if _OVERRULED.fullmatch(word) or word == "--" else whole
@@ -82,11 +91,31 @@ def _arguments(words: list[str]) -> tuple[list[str], list[str]]:
     return options, patterns
 
 
+def _joined(plans: list[Plan]) -> Plan:
+    """Several calls of a runner become one, if only their files differ. None of them may be left out."""
+    kinds = [replace(each, patterns=["*"] if each.patterns else []) for each in plans]
+    if any(kind != kinds[0] for kind in kinds):
+        return Plan("script")
+    return replace(plans[0], patterns=list(dict.fromkeys(p for each in plans for p in each.patterns)))
+
+
+def script_words(tree: Tree, path: str = "package.json") -> set[str]:
+    """The words of the test script, and of the scripts that it calls, except those that build."""
+    scripts, found, pending = table(json_object(tree.text(path)).get("scripts")), set[str](), ["test"]
+    while pending:
+        name = pending.pop()
+        text = " ".join(str(scripts.get(prefix + name, "")) for prefix in ("pre", "", "post"))
+        words = {word for word in re.findall(r"[\w:./-]+", text) if not _BUILDS.search(word)} - found
+        found |= words
+        pending += words & scripts.keys()
+    return set(map(posixpath.normpath, found))
+
+
 def plan(tree: Tree, *, imports_node_test: bool) -> Plan:
     package = read(tree)
     scripts = table(package.get("scripts"))
-    if found := next(filter(None, map(_plan_of, _commands(scripts, "test"))), None):
-        return found
+    if found := list(filter(None, map(_plan_of, _commands(scripts, "test")))):
+        return _joined(found)
     if imports_node_test:
         return Plan("node", "node")
     runner = next((name for name in RUNNERS if name in required(package)), None)
@@ -142,6 +171,9 @@ def dependencies(tree: Tree) -> dict[str, str]:
 
 
 def mix(path: str, source: Tree, tests: Tree) -> bytes | None:
-    return mix_manifest(
-        path, source, tests, json_object, json.dumps, lambda keys: bool(_FOR_TESTS.fullmatch("/".join(keys)))
-    )
+    called = {("scripts", word) for word in script_words(tests, path)}
+
+    def follows_tests(keys: tuple[str, ...]) -> bool:
+        return keys in called or bool(_FOR_TESTS.fullmatch("/".join(keys)))
+
+    return mix_manifest(path, source, tests, json_object, json.dumps, follows_tests)

@@ -24,6 +24,7 @@ _MISSING_NAME = re.compile(
 _FOUND_BY_NODE = re.compile(r"(.*/)?(test/.*|test(-[^/]+)?|[^/]+[._-]test)\.[cm]?[jt]s")
 _FOCUSED = re.compile(r"\.only\b|\bf(it|describe)\(")
 _FILTER = re.compile(r"-[gft]\b|.*(grep|[nN]ame-?[pP]attern|test-only)")
+_OUTSIDE_TESTS = re.compile(r"● Test suite failed to run\s*(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 Results = dict[str, TestResult]
 
@@ -128,17 +129,19 @@ class Run:
             self._tally.crashed |= not done and (file in self._test_files or not outcome.ok)
             self._add(file, results, armed=done)
 
-    def _mocha(self, files: list[str] | None) -> None:
+    def _mocha(self, files: list[str] | None, *, alone: bool = False) -> None:
+        """Tests that are chosen by name get all files loaded, since any may hold their hooks or globals."""
         options = [*self._plan.options, "--reporter", f"{TOOLS}/node_mocha_reporter.cjs"]
         options += ["--grep", self._name_pattern()] if self._names else []
-        outcome = self._run(*options, *(self._plan.patterns if files is None else [f"./{f}" for f in files]))
+        whole = files is None or (bool(self._names) and not alone)
+        outcome = self._run(*options, *(self._plan.patterns if whole else [f"./{f}" for f in files or ()]))
         by_file, done = self._streamed(outcome)
         if not (by_file or done or outcome.stopped_by) and outcome.exit_code > 0:
             # One file that does not load keeps Mocha from running any.
             files = list(self._test_files) if files is None else files
-            if len(files) > 1:
+            if len(files) > 1 or (files and whole):
                 for file in files:
-                    self._mocha([file])
+                    self._mocha([file], alone=True)
             else:
                 self._tally.unloaded["".join(f"{file}::" for file in files)] = short_message(outcome.output)
             return
@@ -146,6 +149,9 @@ class Run:
         focused = any(_FOCUSED.search(self._tree.text(path)) for path in self._test_files)
         for file, results in by_file.items():
             self._add(file, results, armed=done and not focused)
+        for file in (files or ()) if whole else ():
+            if file not in by_file:  # The patterns may leave out a generated test.
+                self._mocha([file], alone=True)
 
     def _jest(self, files: list[str] | None) -> None:
         """Vitest writes the same report."""
@@ -158,9 +164,12 @@ class Run:
         self._tally.crashed |= not report
         for suite in tables(report.get("testResults")):
             file, tests = self._in_tree(suite.get("name")), tables(suite.get("assertionResults"))
+            results, message = _jest_results(file, tests), _COLOUR.sub("", str(suite.get("message")))
             if not tests and suite.get("status") == "failed":
-                self._tally.unloaded[f"{file}::"] = short_message(_COLOUR.sub("", str(suite.get("message"))))
-            self._add(file, _jest_results(file, tests), armed=True)
+                self._tally.unloaded[f"{file}::"] = short_message(message)
+            elif outside := _OUTSIDE_TESTS.search(message):  # As in afterAll. No test carries that failure.
+                results[f"{file}::(outside its tests)"] = failed(outside[1])
+            self._add(file, results, armed=True)
 
     def _jest_options(self, files: list[str] | None) -> list[str]:
         options = ["--ci", "--json", "--runInBand", "--forceExit", "--no-watchman"]
