@@ -15,21 +15,39 @@ else {python} -m venv ../venv; pip=pip; fi
 $pip install -q pytest {packages} -e .
 python -m pytest -q --tb=no --color=no --continue-on-collection-errors
 """
-CMAKE = "cmake -S . -B ../build && cmake --build ../build -j2 && ctest --test-dir ../build -V"
+CMAKE = """
+cmake -S . -B ../build -DCMAKE_BUILD_TYPE=Debug
+cmake --build ../build -j2
+ctest --test-dir ../build -V
+"""
+# Without a registry, the host's own copies of the packages stand in.
+NODE = """
+npm install --ignore-scripts --fetch-retries=0 || export NODE_PATH="$NODE_PATH:/usr/share/nodejs"
+npm test
+"""
+GO = """
+if [ ! -f go.mod ]; then
+    export GO111MODULE=off GOPATH="$(dirname "$PWD")/go"
+    mkdir -p "$GOPATH/src/{packages}"
+    cp -R . "$GOPATH/src/{packages}"
+    cd "$GOPATH/src/{packages}"
+fi
+go test -v -vet=off ./...
+"""
 SCRIPTS = {
     "pyproject.toml": PYTHON,
     "setup.py": PYTHON,
     "CMakeLists.txt": CMAKE,
     "Cargo.toml": "cargo test --no-fail-fast",
-    "package.json": "npm install --ignore-scripts && npm test",
-    "*.go": "test -f go.mod || go mod init example.invalid/project; go test -v ./...",
+    "package.json": NODE,
+    "*.go": GO,
 }
 TOTALS = r"(\d+) (?:passed|passing)\b"
 CASES = (r"\[ +OK \] ", r"--- PASS: ", r"Test +#\d+: .* Passed")
 SECONDS = 3600
 
 
-def count_passing(tree: Path, packages: str) -> int | None:
+def count_passing(tree: Path, packages: str, log: Path) -> int | None:
     """None if the suite cannot be run on this host."""
     script = next(script for marker, script in SCRIPTS.items() if any(tree.glob(marker)))
     with tempfile.TemporaryDirectory() as scratch:
@@ -50,5 +68,6 @@ def count_passing(tree: Path, packages: str) -> int | None:
             )
         except subprocess.TimeoutExpired:
             return None
+    log.write_text(done.stdout)
     counts = [len(re.findall(case, done.stdout)) for case in CASES]
     return next(filter(None, counts), None) or sum(map(int, re.findall(TOTALS, done.stdout))) or None

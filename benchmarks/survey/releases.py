@@ -57,7 +57,13 @@ def _from_debian(package: str, scratch: Path) -> Path:
     apt = ["apt-get", *(f"-oDir::{key}={scratch / name}" for key, name in places.items())]
     run(*apt, "update", cwd=scratch)
     run(*apt, "source", "--download-only", package, cwd=scratch)
-    return _unpack(next(path for path in scratch.glob("*.orig.tar.*") if path.suffix != ".asc"))
+    tree = _unpack(next(path for path in scratch.glob("*.orig.tar.*") if path.suffix != ".asc"))
+    # Debian takes a bundled GoogleTest out of a release, and has a patch that uses the system's instead.
+    with tarfile.open(next(scratch.glob("*.debian.tar.*"))) as packaging:
+        packaging.extractall(scratch, filter="data")
+    for patch in scratch.glob("debian/patches/*googletest*"):
+        run("patch", "-p1", "--no-backup-if-mismatch", "-i", patch, cwd=tree)
+    return tree
 
 
 def _from_crates(package: str, scratch: Path) -> Path:

@@ -1,6 +1,8 @@
 """Tries Patchwall, with no configuration, on real projects: does the baseline pass, and is a break rejected?
 
 python -m benchmarks.survey.run [NAME...]
+
+The runs on the host need CMake, GoogleTest's source, Go, Cargo and npm. Each leaves NAME.outside.log.
 """
 
 import argparse
@@ -21,7 +23,8 @@ from patchwall_worker.syntax import language_of, parse, walk
 PROJECTS = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
 BREAKS = {
     "python": b"raise RuntimeError('broken')",
-    "cpp": b"__builtin_trap();",
+    # A declaration, since C89 allows no statement before the function's own.
+    "cpp": b"int broken __attribute__((unused)) = (__builtin_trap(), 0);",
     "go": b'panic("broken");',
     "rust": b'if true { panic!("broken"); }',
 }
@@ -112,8 +115,8 @@ def survey(name: str, folder: Path, row: Row, *, outside: bool) -> None:
     row["release"] = run("git", "log", "-1", "--format=%s", cwd=repo).strip()
     if "outcome" not in row:
         row |= verify(repo, breaking_patch(repo, *project["breaks"]))
-    if outside and "outside" not in row:
-        row["outside"] = count_passing(repo, project.get("outside", ""))
+    if outside and not row.get("outside"):
+        row["outside"] = count_passing(repo, project.get("outside", ""), folder / f"{name}.outside.log")
 
 
 def table(rows: dict[str, Row]) -> str:
