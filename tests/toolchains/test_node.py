@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.toolchains.rig import edited, open_rig, project_of, statuses
-from tests.toolchains.samples import jest, mocha
+from tests.toolchains.samples import jest, mocha, node_builtin
 
 
 def test_the_guard_tree_restores_what_the_test_script_calls_but_not_the_build():
@@ -39,3 +39,12 @@ def test_a_failure_after_jests_last_test_counts(pool):
         run = rig.test(rig.edited(late), files=tuple(late))
     assert "leak" in run.result("test/late.test.js::(outside its tests)").message, run.log
     assert (run.result("test/late.test.js::runs").status, run.forgery) == ("passed", ())
+
+
+@pytest.mark.slow
+def test_an_error_that_outlives_its_test_counts_under_node_test(pool):
+    late = 'require("node:test")("runs", () => { setTimeout(() => { throw new Error("leak"); }, 50); });\n'
+    with open_rig(pool, project_of(node_builtin.SAMPLE.files, "node")) as rig:
+        run = rig.test(rig.edited({"test/late.js": late}))
+    assert "leak" in run.result("test/late.js::(outside its tests)").message, run.log
+    assert (run.result("test/late.js::runs").status, run.forgery) == ("passed", ())
