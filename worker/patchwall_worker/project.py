@@ -3,7 +3,7 @@
 import hashlib
 import json
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from patchwall_core.config import Config
@@ -94,6 +94,9 @@ class Project:
         inside = self.inner_paths(changed)
         files = self.runner.affected_files(inside, self.inner(tree)) if len(inside) == len(changed) else None
         return None if files is None else tuple(map(self.outer_path, files))
+
+    def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
+        return self.runner.untouched_tests(self.inner_paths(changed), self.inner(tree), ids)
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         found = self.runner.test_source(self.inner(tree), test_id)

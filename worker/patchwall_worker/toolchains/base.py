@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -69,6 +69,8 @@ class TestRequest:
     """An unguessable word of letters, for the names of tests that must fail. Empty for no canary."""
     explain: bool = True
     """False when only statuses will be read, so a failure needs no traceback."""
+    without: tuple[str, ...] = ()
+    """Ids of tests that may be left out, since their results are known."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,10 @@ class Toolchain(ABC):
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         """The test files of `tree` whose results these changed test files can alter; None for any."""
         return None
+
+    def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
+        """Those of the base's tests, in these changed test files, that the changes cannot reach."""
+        return ()
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         return None

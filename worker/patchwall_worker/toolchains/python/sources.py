@@ -3,10 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from patchwall_core.tree import Tree
 from patchwall_worker.toolchains.base import TestSource
-from patchwall_worker.toolchains.python.files import module_of, parse_python
+from patchwall_worker.toolchains.python.files import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -122,12 +123,31 @@ def _shape(node: Function) -> str:
     return "\n".join(ast.dump(part) for part in (*node.decorator_list, node.args, *body))
 
 
+class _Index:
+    """What looking up each test of a long module would otherwise work out again."""
+
+    def __init__(self, module: ast.Module, source: bytes) -> None:
+        self.definitions, self._helpers = dict(definitions(module.body)), helpers_of(module)
+        self.lines = lines_of(source.decode("utf-8-sig", "replace"))
+        self._measured: dict[Function, tuple[int, str]] = {}
+
+    def measure(self, test: Function) -> tuple[int, str]:
+        if test not in self._measured:
+            self._measured[test] = count_checks(test, self._helpers), _shape(test)
+        return self._measured[test]
+
+
+@lru_cache(maxsize=16)
+def _indexed(source: bytes) -> _Index | None:
+    return _Index(module, source) if (module := parse_python(source)) else None
+
+
 def find_test(tree: Tree, test_id: str) -> TestSource | None:
     path, _, rest = test_id.partition("::")
     names = rest.partition("[")[0].split("::")
-    if not (path.endswith(".py") and (module := module_of(tree, path))):
+    if not (path.endswith(".py") and path in tree and (module := _indexed(tree.read(path)))):
         return None
-    found = dict(definitions(module.body))
+    found = module.definitions
     if "." in names[0]:
         return _find_doctest(path, names[0], found)
     # A class may inherit the test from another in the same file.
@@ -136,10 +156,10 @@ def find_test(tree: Tree, test_id: str) -> TestSource | None:
     if not isinstance(node, Function):
         return None
     try:
-        checks, shape = count_checks(node, helpers_of(module)), _shape(node)
+        checks, shape = module.measure(node)
     except RecursionError:
         return None
-    return TestSource(path, first_line(node), text_at(lines_of(tree.text(path)), node), checks, shape)
+    return TestSource(path, first_line(node), text_at(module.lines, node), checks, shape)
 
 
 def examples_in(docstring: str) -> list[str]:

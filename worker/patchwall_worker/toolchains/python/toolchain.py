@@ -5,7 +5,7 @@ import posixpath
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,7 @@ from patchwall_worker.toolchains.python import plan
 from patchwall_worker.toolchains.python.compiled import Compiled
 from patchwall_worker.toolchains.python.doctests import mix_docstrings
 from patchwall_worker.toolchains.python.drafting import PythonDrafting
+from patchwall_worker.toolchains.python.edited_tests import edited_tests
 from patchwall_worker.toolchains.python.events import Events
 from patchwall_worker.toolchains.python.layout import Layout
 from patchwall_worker.toolchains.python.package import Package, read_package
@@ -40,6 +41,11 @@ LACKS_DEPENDENCY = re.compile(
 )
 DOCTEST_OPTION = re.compile(r"--doctest-(modules|plus)|--xdoc|-m doctest")
 MOST_PRECOMPILED = 2000
+
+
+def _is_unedited(names: list[str], edited: set[str]) -> bool:
+    """A doctest or a plugin's item has no function of its own to compare."""
+    return bool(names) and names[-1].startswith("test") and "." not in names[-1] and names[-1] not in edited
 
 
 class Python(Toolchain):
@@ -203,6 +209,7 @@ class Python(Toolchain):
             "arguments": arguments,
             "only": request.only,
             "files": request.files,
+            "without": request.without,
             "stop_at": list(request.stop_at),
             "coverage": request.coverage,
             "canary": request.canary,
@@ -236,6 +243,17 @@ class Python(Toolchain):
                 return None
             affected |= fresh
         return tuple(sorted(path for path in affected if path in tree))
+
+    def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
+        paths, edited = {path for path in changed if path in self.base}, set()
+        for path in paths:
+            is_there = path in tree and self.layout.is_test_module(path)
+            names = edited_tests(self.base.read(path), tree.read(path)) if is_there else None
+            if names is None:
+                return ()
+            edited |= names
+        named = ((test_id, test_id.partition("[")[0].split("::")) for test_id in ids)
+        return tuple(i for i, (path, *names) in named if path in paths and _is_unedited(names, edited))
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         return find_test(tree, test_id)
