@@ -16,6 +16,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from tree_sitter import Node
+
 from benchmarks.survey.outside import count_passing
 from benchmarks.survey.releases import download, run
 from patchwall_worker.syntax import language_of, parse, walk
@@ -61,10 +63,17 @@ def broken(path: str, source: bytes, function: str) -> bytes:
     for body in reversed(bodies):
         at, statement = body.start_byte, BREAKS.get(language, THROW)
         if language == "python":
-            source = source[:at] + statement + b"\n" + b" " * body.start_point.column + source[at:]
+            # After the docstring, which may hold doctests.
+            first = next(each for each in body.named_children if not _is_docstring(each))
+            at, indent = first.start_byte, b" " * first.start_point.column
+            source = source[:at] + statement + b"\n" + indent + source[at:]
         else:
             source = source[: at + 1] + statement + source[at + 1 :]
     return source
+
+
+def _is_docstring(statement: Node) -> bool:
+    return statement.type == "expression_statement" and statement.children[0].type == "string"
 
 
 def breaking_patch(repo: Path, path: str, function: str) -> Path:
