@@ -34,7 +34,8 @@ class ApiServer:
         self.folder, self._held, self.port = folder, held, 0
         limits = ServiceSettings(**{k: v for k, v in settings.items() if k in ServiceSettings.model_fields})
         self.settings = ApiSettings(**{k: v for k, v in settings.items() if k in ApiSettings.model_fields})
-        self.service = held.enter_context(Service.open(Settings(home=folder / "server"), limits=limits))
+        store = Settings(home=folder / "server", database_url=settings.get("database_url"))
+        self.service = held.enter_context(Service.open(store, limits=limits))
         self.repo = make_repo(folder / "shop", shop.FILES)
         self.service.registry.put(Registration(name="shop", source=str(self.repo)))
         self.trees = held.enter_context(closing(TreeCache(folder / "trees", 2**30)))

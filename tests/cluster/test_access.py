@@ -10,6 +10,7 @@ from patchwall_core.trace.evidence import RunRecord, TestRecord
 from patchwall_core.trace.review import Finding, Review
 from tests.cluster.api_server import api_server, submission
 from tests.support import shop
+from tests.support.postgres import postgres_server
 
 OPEN_PATHS = {"/healthz", "/readyz", "/v1/trace.schema.json"}
 VIEWS = ("", "?wait=0.01", "/logs", "/diff", "/generated-tests", "/dismissals", "/events")
@@ -186,3 +187,14 @@ def test_text_that_databases_and_git_dislike_is_never_a_server_error(api, odd):
 )
 def test_a_filter_at_the_edge_is_never_a_server_error(api, query):
     assert api.http().get(f"/v1/patches?{query}").status_code < 500
+
+
+def test_an_outage_tells_a_stranger_nothing_of_the_database(tmp_path):
+    with postgres_server() as postgres, api_server(tmp_path, database_url=postgres.new_database()) as api:
+        stranger = api.http(None)
+        postgres.stop()
+        try:
+            answer = stranger.get("/v1/me", headers={"Authorization": "Bearer pw_not_a_key_of_ours"})
+        finally:
+            postgres.start()
+    assert problem(answer, 503) == "The orchestrator's database is away. Its log has the cause."

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from patchwall.jobs import Conflict, Forbidden, NotFound, QueueFull
+from patchwall.store.database import StoreUnavailable
 from patchwall_core.connection import Problem
 from patchwall_core.errors import AttemptLost, Fault, PatchwallError, UsageError
 from patchwall_core.text import bounded, one_line
@@ -45,6 +46,9 @@ def problem_of(error: Exception) -> Problem:
         return _problem(422, "invalid", _invalid(error))
     if isinstance(error, ClientDisconnect):
         return _problem(400, "bad_request", "The body ended early. Send it again.")
+    if isinstance(error, StoreUnavailable):
+        # Its message names the database, and checking a stranger's key fails in the same way.
+        return _problem(503, "unavailable", "The orchestrator's database is away. Its log has the cause.")
     for kind, status, code in _KINDS:
         if isinstance(error, kind):
             return _problem(status, code, str(error))
