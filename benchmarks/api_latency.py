@@ -5,6 +5,7 @@ python -m benchmarks.api_latency --overhead
 """
 
 import argparse
+import os
 import random
 import re
 import statistics
@@ -73,7 +74,17 @@ def overhead(folder: Path, arguments: argparse.Namespace, database: dict[str, st
             assert trace.verdict.reason == "no_evidence", trace.verdict
 
         verify(shop.patch("unproven", "warm-up"))
-        show("a patch", verify, [shop.patch("unproven", str(n)) for n in range(min(arguments.requests, 100))])
+        patches = [shop.patch("unproven", str(n)) for n in range(min(arguments.requests, 200))]
+        before = cpu_seconds(cluster.server.popen.pid)
+        show("a patch", verify, patches)
+        each = (cpu_seconds(cluster.server.popen.pid) - before) / len(patches)
+        print(f"the orchestrator's CPU: {each * 1000:.0f} ms a patch, or {1 / each:.0f} patches a second")
+
+
+def cpu_seconds(pid: int) -> float:
+    """In user and kernel mode, with the children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def main() -> None:
