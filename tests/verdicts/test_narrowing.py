@@ -1,9 +1,9 @@
-"""Tests that a patch's test edits cannot reach are not run again."""
+"""Tests that a patch's test edits cannot reach are left out of the contrast run."""
 
 import pytest
 
 from patchwall_worker.toolchains.python.edited_tests import edited_tests
-from tests.verdicts.library import BROKEN, FIXED, LONG_SUITE, TESTS, record, verdict
+from tests.verdicts.library import BROKEN, FIXED, LONG_SUITE, SOURCE, TESTS, record, verdict
 
 PATH = "tests/test_calc.py"
 ODD = "\n\ndef test_odd():\n    assert half(3) == 1.5\n"
@@ -63,6 +63,7 @@ def test_an_edit_may_reach_only_named_tests(edited, names):
         MODULE + "def setup_module(): ...\n",
         MODULE + "@fixture\ndef database(): ...\n",
         MODULE + "@fixture(autouse=True)\ndef test_everywhere(): ...\n",
+        MODULE + "@pytest.fixture\ndef test_database(): ...\n",
         MODULE + "calc.half = abs\n",
         MODULE + "started = patcher.start()\n",
         MODULE + NEW + "def test_twice():\n    test_new()\n",
@@ -77,11 +78,11 @@ def sizes(trace):
     return {run.name: sum(run.counts.values()) for run in trace.runs if "rerun" not in run.name}
 
 
-@pytest.mark.parametrize(("config", "submitted"), [({}, 3), (LONG_SUITE, 1)], ids=["short", "long"])
-def test_only_the_new_test_of_an_old_file_is_run_on_the_base(judge, config, submitted):
+@pytest.mark.parametrize("config", [{}, LONG_SUITE], ids=["short", "long"])
+def test_only_the_new_test_of_an_old_file_is_run_on_the_base(judge, config):
     trace = judge({"calc.py": FIXED, PATH: TESTS + ODD}, config=config)
     assert verdict(trace) == ("verified", "fail_to_pass")
-    assert sizes(trace) == {"baseline": 2, "guard": 2, "submitted": submitted, "contrast": 1}
+    assert sizes(trace) == {"baseline": 2, "guard": 2, "submitted": 3, "contrast": 1}
 
 
 def test_a_new_test_may_need_its_neighbours(judge):
@@ -101,3 +102,25 @@ def test_an_old_test_beside_the_new_one_still_guards(judge):
 def test_an_edit_that_leaves_no_test_to_run_is_no_failure(judge):
     trace = judge({"calc.py": FIXED, PATH: TESTS + "# a comment\n"}, config=LONG_SUITE)
     assert verdict(trace) == ("unproven", "no_evidence")
+
+
+def test_a_red_test_that_the_test_file_itself_mends_proves_nothing(judge):
+    mended = TESTS + ODD + "\n\nclass Compat:\n    globals()['half'] = lambda n: n / 2\n"
+    trace = judge({"calc.py": SOURCE.replace("min(", "max("), PATH: mended}, base={PATH: TESTS + ODD})
+    assert verdict(trace) == ("unproven", "no_evidence")
+
+
+def test_a_fixture_named_like_a_test_reaches_the_others(judge):
+    fixture = (
+        "\n\n@pytest.fixture(autouse=True)\ndef test_setting(request):\n    request.module.N = {}\n"
+        "\n\ndef test_whole():\n    assert half(N) * 2 == N\n"
+    )
+    trace = judge({"calc.py": FIXED, PATH: TESTS + fixture.format(3)}, base={PATH: TESTS + fixture.format(4)})
+    assert verdict(trace) == ("verified", "fail_to_pass")
+
+
+def test_in_a_long_suite_a_new_test_must_pass_after_its_neighbours(judge):
+    base = {PATH: TESTS + "\n\nSEEN = []\n\n\ndef test_first():\n    SEEN.append(1)\n"}
+    edited = base[PATH] + ODD + "\n\ndef test_empty():\n    assert not SEEN\n"
+    trace = judge({"calc.py": FIXED, PATH: edited}, base=base, config=LONG_SUITE)
+    assert verdict(trace) == ("rejected", "tests_failed")

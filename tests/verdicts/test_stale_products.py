@@ -32,10 +32,13 @@ EDITS = [
 
 
 @pytest.mark.parametrize(("files", "path", "old", "harmless", "harmful"), EDITS)
-def test_an_edit_that_keeps_size_and_time_is_noticed(embedded, tmp_path, files, path, old, harmless, harmful):
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_edit_that_keeps_size_and_time_is_noticed(
+    embedded, tmp_path, backend, files, path, old, harmless, harmful
+):
     repo = make_repo(tmp_path / "repo", files)
     file, before = repo / path, (repo / path).stat()
-    overrides = {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
+    overrides = {"strength": {"enabled": False}, "sandbox": {"backend": backend}}
     template = Submission(patch=b"", repo=str(repo), overrides=overrides)
 
     def verdict_with(new):

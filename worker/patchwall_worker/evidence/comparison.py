@@ -1,7 +1,5 @@
 """The submitted, guard and contrast runs beside the baseline, with a rerun of each result that decides."""
 
-from functools import cached_property
-
 from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_worker.evidence.observation import Observation
@@ -84,13 +82,14 @@ class Comparison:
         for before in filter(None, (self.baseline, self.contrast)):
             before.rerun(i for i in gained if self.against_base(i) is before)
 
-    @cached_property
     def _untouched(self) -> tuple[str, ...]:
-        """Tests in the edited files for which the baseline and the guard run already speak."""
+        """Tests that have passed in every run so far, and that the patch's test edits do not reach."""
         if not self._affected:
             return ()
-        project, patched = self.bench.project, self.bench.context.patched
-        return project.untouched_tests(self.test_paths, patched, self.baseline.run.results)
+        steady = [
+            i for i in self.passed_before if all(r.status(i) == "passed" for r in self.on_patched_source)
+        ]
+        return self.bench.project.untouched_tests(self.test_paths, self.bench.context.patched, steady)
 
     def _cut_short_runs(self) -> list[Observation]:
         return [observation for observation in self.on_patched_source if observation.run.cut_short]
@@ -112,10 +111,7 @@ class Comparison:
         patched = self.bench.context.patched
         own = TestRun()
         if files:
-            own = self.bench.test("submitted", patched, TestRequest(files=files, without=self._untouched))
-            # A new test may need what the old ones beside it leave behind.
-            if self._untouched and own.status == "completed" and not own.counts().keys().isdisjoint(RED):
-                own = self.bench.test("submitted", patched, TestRequest(files=files))
+            own = self.bench.test("submitted", patched, TestRequest(files=files))
         reported = guard.run.results if guard.run.cut_short else self.baseline.run.results
         moved = {i for i in reported if guard.status(i) != self.baseline.run.result(i).status}
         results = {i: result for i, result in guard.run.results.items() if i not in moved} | own.results
@@ -134,7 +130,7 @@ class Comparison:
         context, baseline = self.bench.context, self.baseline
         if self._guard_tree:
             tree = self.bench.project.mix(context.base, context.patched)
-            request = TestRequest(files=self._affected, without=self._untouched)
+            request = TestRequest(files=self._affected, without=self._untouched())
             if not tree.changed(context.patched):
                 self.contrast = self.submitted  # the patch changes tests alone
             elif self._affected != ():

@@ -11,6 +11,7 @@ from patchwall_worker.toolchains.python.files import parse_python
 from patchwall_worker.toolchains.python.sources import Definition, Function, lines_of, text_at
 
 _WORD = re.compile(r"\w+")
+_FIXTURE = re.compile(r"(id|attr)='\w*fixture'|arg='autouse'")
 _CALLED_BY_THE_RUNNER = re.compile(r"__|pytest\w|set_?up|tear_?down|load_tests", re.I)
 
 
@@ -69,7 +70,7 @@ def _read(source: bytes) -> _Module | None:
 
 def _parts(body: Sequence[ast.stmt], scope: str, lines: list[str]) -> Iterator[tuple[_Part, bool]]:
     for node in body:
-        if isinstance(node, Function) and node.name.startswith("test"):
+        if isinstance(node, Function) and node.name.startswith("test") and not _is_fixture(node):
             yield _Part(scope, text_at(lines, node), (node.name,)), True
         elif isinstance(node, ast.ClassDef):
             header = [*node.decorator_list, *node.bases, *node.keywords]
@@ -84,6 +85,10 @@ def _parts(body: Sequence[ast.stmt], scope: str, lines: list[str]) -> Iterator[t
                 yield _Part(scope, f"{origin} {each.name} {name}", (name,) if is_plain else ()), False
         else:
             yield _Part(scope, text_at(lines, node), _plainly_bound(node)), False
+
+
+def _is_fixture(function: Function) -> bool:
+    return any(_FIXTURE.search(ast.dump(decorator)) for decorator in function.decorator_list)
 
 
 def _plainly_bound(node: ast.stmt) -> tuple[str, ...]:
