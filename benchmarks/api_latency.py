@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks import seeding
 from patchwall.client import Submission
-from patchwall.jobs import JobFilter
+from patchwall.records.jobs import JobFilter
 from patchwall.service import Service
 from patchwall_core.orders import PROTOCOL
 from patchwall_core.settings import Settings

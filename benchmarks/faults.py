@@ -18,9 +18,9 @@ from pathlib import Path
 
 import psycopg
 
-from patchwall.api.dispatch import CeleryDispatcher
 from patchwall.client import Submission, Trace
-from patchwall.jobs import JobFilter
+from patchwall.records.jobs import JobFilter
+from patchwall.server.api.dispatch import CeleryDispatcher
 from patchwall_core.diff import unified
 from patchwall_core.tree import Tree
 from patchwall_worker.sandbox import engine

@@ -20,10 +20,10 @@ from pathlib import Path
 import httpx
 
 from benchmarks import seeding
-from patchwall.api.app import create_app
-from patchwall.api.server import http_server, listening
-from patchwall.api.settings import ApiSettings
-from patchwall.jobs import Role
+from patchwall.records.jobs import Role
+from patchwall.server.api.settings import ApiSettings
+from patchwall.server.app import create_app
+from patchwall.server.serve import http_server, listening
 from patchwall.service import Service
 from patchwall_core.logging import configure_logging
 from patchwall_core.settings import Settings

@@ -18,10 +18,10 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from benchmarks import seeding
-from patchwall.embedded import Embedded
-from patchwall.jobs import LOCAL, Caller, JobFilter
+from patchwall.records.jobs import LOCAL, Caller, JobFilter
 from patchwall.service import Service
-from patchwall.threads import ThreadWorker
+from patchwall.service.embedded import Embedded
+from patchwall.service.threads import ThreadWorker
 from patchwall_core.logging import configure_logging
 from patchwall_core.orders import Attempt, StageResult
 from patchwall_core.settings import Settings

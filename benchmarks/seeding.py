@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import text
 
 from patchwall import loop
-from patchwall.accounts import Registration
 from patchwall.intake import admit
-from patchwall.lifecycle import new_id
+from patchwall.records.accounts import Registration
 from patchwall.repositories import Base
-from patchwall.scheduler import turn_of
+from patchwall.scheduling.lifecycle import new_id
+from patchwall.scheduling.scheduler import turn_of
 from patchwall.service import Service
 from patchwall.store import job_rows, tables
 from patchwall.store.documents import pack

@@ -1,6 +1,6 @@
 """What a model or a submitter may see of a trace."""
 
-from patchwall_core.objections import objection
+from patchwall_core.judging.objections import objection
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RED, TestRecord
 

@@ -6,6 +6,27 @@ from patchwall_core.records import Record, Text
 from patchwall_core.trace.evidence import RunStatus, TestStatus
 from patchwall_core.trace.stages import Limit
 
+OUTSIDE = "(outside its tests)"
+"""The id of a failure that belongs to no test, such as an exit status that no red test explains."""
+
+
+class TestId(Record):
+    """An id in its parts. Only the runner that wrote an id can split it."""
+
+    __test__ = False
+
+    text: Text
+    file: Text = ""
+    """The file or package that holds the test, if the id says so."""
+    name: Text = ""
+    """What stays when the test moves to another file or class, or gets other parameters."""
+    case: Text = ""
+    """The end of `text` that stands for parameters or a subtest."""
+
+    @property
+    def function(self) -> str:
+        return self.text.removesuffix(self.case)
+
 
 class TestResult(Record):
     __test__ = False
@@ -15,6 +36,15 @@ class TestResult(Record):
     """The failure or the reason for the skip, its decisive line first. At most 2,000 characters."""
     missing_name: bool = False
     """It failed only because a name does not exist yet, or its file does not load or compile."""
+    expected_to_fail: bool = False
+    """It ran under a mark such as xfail. Then `skipped` means that it failed, and `failed` that it passed."""
+    raised_in_source: bool = False
+    """Of the repository's files, one of the source was the last to handle its failure or its skip."""
+    parameters: str = ""
+    """A digest of its parameters' values, which follows a case whose id shifts. Empty if not known."""
+    part_of: Text = ""
+    """For a subtest, the id of its test. That test is red if any of its subtests is."""
+    seconds: float = 0
 
 
 class TestRun(Record):
@@ -32,6 +62,11 @@ class TestRun(Record):
     coverage: dict[Text, dict[int, tuple[Text, ...] | None]] | None = None
     """For each path asked for and each executable line: None if it never ran, else the tests that ran it
     (empty where that is not known, as for a line that runs on import)."""
+    opened: dict[Text, tuple[Text, ...]] | None = None
+    """For each path asked for that was opened or run, other than as a module: the tests that did so, and ""
+    for the time outside any test. None where the runner cannot tell."""
+    killed: bool = False
+    """A signal that none of our limits sent ended one of its programs."""
     per_test: bool = True
     cut_short: bool = False
     """It stopped at a failure as asked, so later tests are absent."""

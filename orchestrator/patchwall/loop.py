@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from patchwall.verdict import decide, verdict_of
 from patchwall_core.generation import pending_drafts, round_ruling, wants_round
+from patchwall_core.judging.verdict import decide, verdict_of
 from patchwall_core.orders import StageResult
 from patchwall_core.referee import retry_ruling
 from patchwall_core.trace import Trace

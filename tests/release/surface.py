@@ -6,8 +6,8 @@ from pathlib import Path
 
 import typer
 
-from patchwall.api.app import create_app
 from patchwall.cli.main import build_app
+from patchwall.server.app import create_app
 from patchwall.service import Service
 from patchwall_core.settings import Settings
 from tests.support.cli import ROOT, patchwall

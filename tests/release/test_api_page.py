@@ -2,7 +2,7 @@
 
 import re
 
-from tests.cluster.api_server import api_server
+from tests.orchestrator.server.api.api_server import api_server
 from tests.support.cli import ROOT
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from patchwall.jobs import LOCAL, JobFilter
+from patchwall.records.jobs import LOCAL, JobFilter
 from patchwall.service import Service
 from patchwall_core.settings import Settings
 from patchwall_core.trace import Trace

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from patchwall.mistakes import nested_model
+from patchwall.intake.mistakes import nested_model
 from patchwall_core.config import Config
 from patchwall_core.records import descriptions
 

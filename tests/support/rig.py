@@ -4,10 +4,10 @@ import itertools
 import secrets
 from typing import NamedTuple
 
-from patchwall.accounts import Registration
-from patchwall.jobs import LOCAL, Caller
+from patchwall.records.accounts import Registration
+from patchwall.records.jobs import LOCAL, Caller
+from patchwall.records.settings import ServiceSettings
 from patchwall.service import Service
-from patchwall.service_settings import ServiceSettings
 from patchwall_core.orders import StageResult
 from patchwall_core.submission import Submission
 from patchwall_core.trace.evidence import TestRecord

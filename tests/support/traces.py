@@ -3,7 +3,7 @@
 import secrets
 from datetime import UTC, datetime
 
-from patchwall.verdict import decide
+from patchwall_core.judging.verdict import decide
 from patchwall_core.trace import Trace
 
 PROOF = {"id": "test_new", "origin": "patch", "base": "failed", "patched": "passed", "evidence": "strong"}

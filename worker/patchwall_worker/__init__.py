@@ -1,1 +1,20 @@
 """The worker: runs stages in sandboxes and calls models."""
+
+from patchwall_core.moved import keep_importable
+
+keep_importable(
+    __name__,
+    {
+        ".evidence": ".observing",
+        ".evidence.imports": ".languages.python.imports",
+        ".reports": ".runners.formats",
+        ".toolchains": ".languages",
+        ".toolchains.command.makefile": ".languages.common.makefile",
+        ".toolchains.common.tally": ".runners.tally",
+        ".toolchains.cpp.frameworks": ".runners.cpp_frameworks",
+        ".toolchains.python.events": ".runners.pytest_events",
+        ".tricks": ".observing.tricks",
+        ".tricks.python": ".languages.python.tricks",
+        ".tricks.signs": ".languages.common.signs",
+    },
+)

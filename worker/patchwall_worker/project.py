@@ -11,17 +11,11 @@ from patchwall_core.globs import matches
 from patchwall_core.results import TestRun
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
+from patchwall_worker.driver import drive
+from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
+from patchwall_worker.languages.registry import toolchain_named
+from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbox
-from patchwall_worker.toolchains.base import (
-    Brief,
-    BuildRequest,
-    Drafting,
-    Role,
-    Shell,
-    TestRequest,
-    TestSource,
-)
-from patchwall_worker.toolchains.registry import toolchain_named
 
 
 class Project:
@@ -110,7 +104,7 @@ class Project:
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         files = None if request.files is None else self.inner_paths(request.files)
         inner_request = replace(request, files=files, coverage=self.inner_paths(request.coverage))
-        run = self.runner.test(shell, self.inner(tree), inner_request)
+        run = drive(self.runner, shell, self.inner(tree), inner_request)
         if not (self.root and run.coverage):
             return run
         return run.model_copy(update={"coverage": {self.outer_path(p): v for p, v in run.coverage.items()}})

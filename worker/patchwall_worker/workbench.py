@@ -16,8 +16,8 @@ from patchwall_core.trace.evidence import RunRecord, RunStatus
 from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
+from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
-from patchwall_worker.toolchains.base import BuildRequest, Shell, TestRequest
 
 RUN_LOG_CHARACTERS = 4000
 WORTH_KEEPING_SECONDS = 0.5

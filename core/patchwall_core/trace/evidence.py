@@ -59,7 +59,29 @@ class TestRecord(Record):
         return self.base in RED and self.patched == "passed"
 
 
+class Suite(Record):
+    """How much of the project's suite ran with the patch."""
+
+    total: int
+    """The tests in files that did not load are counted from those files' text."""
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    unable: int = 0
+    """Tests that did not load, or that stopped for want of something before they could check anything."""
+    cause: Text = ""
+    """The commonest reason for which a test did not run."""
+    stopped_early: bool = False
+    """The run ended at a failure, so the other tests had no turn."""
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed
+
+
 class Evidence(Record):
+    suite: Suite | None = None
+    """Absent if no test was run, and in traces of the first release."""
     only_adds_code: bool = False
     """Every change to the source is a new definition or a new file."""
     changed_lines_executed: bool | None = None

@@ -1,10 +1,7 @@
 """The answer."""
 
-from typing import Literal
-
+from patchwall_core.judging.reasons import Outcome as Outcome
 from patchwall_core.records import Record, Text
-
-Outcome = Literal["verified", "unproven", "rejected", "error", "cancelled"]
 
 
 class Attention(Record):

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from patchwall.inputs import from_working_tree
-from patchwall.inputs.patch_files import with_patch
-from patchwall.jobs import LOCAL, NotFound
+from patchwall.intake.inputs import from_working_tree
+from patchwall.intake.inputs.patch_files import with_patch
+from patchwall.records.jobs import LOCAL, NotFound
 from patchwall.repositories import Repositories
 from patchwall_core.redaction import for_submitter
 from patchwall_core.settings import Settings
@@ -84,7 +84,7 @@ def _runner(settings: Settings, jobs: int | None, held: ExitStack) -> Runner:
 
         client = held.enter_context(Client.from_settings(settings, patience=20))
         return Runner(client.submit, client.wait, client.cancel)
-    from patchwall.embedded import Embedded
+    from patchwall.service.embedded import Embedded
 
     embedded = held.enter_context(Embedded(settings, jobs=jobs or len(os.sched_getaffinity(0))))
     service = embedded.service

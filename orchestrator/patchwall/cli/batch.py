@@ -93,7 +93,7 @@ class Batch:
     def _embedded(
         self, settings: Settings, progress: Progress, submissions: Iterable[Submission]
     ) -> Iterator[Trace]:
-        from patchwall.embedded import Embedded
+        from patchwall.service.embedded import Embedded
 
         with Embedded(
             settings,

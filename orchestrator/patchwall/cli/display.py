@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from patchwall.cli.findings import print_review
-from patchwall_core.objections import objection
+from patchwall_core.judging.objections import objection
 from patchwall_core.text import counted, inert, one_line, printable, short_name
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord

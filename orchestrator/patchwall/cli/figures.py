@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from patchwall.cli.display import COLOURS, terminal
-from patchwall.stats.records import BudgetPlan, Group, Percentiles, Plan, Stats
+from patchwall.records.stats import BudgetPlan, Group, Percentiles, Plan, Stats
 from patchwall_core.text import counted, one_line
 
 _ROWS, _REASONS = 15, 3

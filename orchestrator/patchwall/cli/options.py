@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from patchwall_core.errors import UsageError
+from patchwall.records.labels import labels_from as labels_from
 
 
 class Backend(StrEnum):
@@ -66,10 +66,3 @@ def overrides_from(
     }
     given = {name: {k: v for k, v in keys.items() if v is not None} for name, keys in sections.items()}
     return {name: keys for name, keys in given.items() if keys}
-
-
-def labels_from(pairs: list[str] | None) -> dict[str, str]:
-    for pair in pairs or ():
-        if "=" not in pair[1:]:
-            raise UsageError(f"The label {pair!r} has no value. Write it as KEY=VALUE.")
-    return dict(pair.split("=", 1) for pair in pairs or ())

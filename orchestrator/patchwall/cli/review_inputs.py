@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from patchwall.mistakes import explained
-from patchwall.user_files import decoded, read_bytes
+from patchwall.intake.mistakes import explained
+from patchwall.intake.user_files import decoded, read_bytes
 from patchwall_core.config import Strings
 from patchwall_core.diff import MAX_PATCH_BYTES
 from patchwall_core.errors import BadPatch, UsageError

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from patchwall.jobs import LOCAL, JobFilter, JobSummary, Ordering
-from patchwall.user_files import decoded, read_bytes
+from patchwall.intake.user_files import decoded, read_bytes
+from patchwall.records.jobs import LOCAL, JobFilter, JobSummary, Ordering
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
 from patchwall_core.trace import Trace
 
 if TYPE_CHECKING:
     from patchwall.client import Client
+    from patchwall.records.stats import Period, Plan, Stats
     from patchwall.service import Service
-    from patchwall.stats.records import Period, Plan, Stats
 
 _MAX_TRACE_BYTES = 64 * 2**20
 

@@ -7,8 +7,29 @@ with Client("http://127.0.0.1:8750", key) as client:
 """
 
 from patchwall.client.client import Client
+from patchwall.records.accounts import Registration, WorkerStatus
+from patchwall.records.bodies import Identity, RepositoryInfo
+from patchwall.records.jobs import JobFilter, JobSummary, Ordering
+from patchwall.records.stats import Period, Plan, Stats
 from patchwall_core.connection import Problem, Refused, Unreachable
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 
-__all__ = ["Client", "Problem", "Refused", "Submission", "Trace", "Unreachable"]
+__all__ = [
+    "Client",
+    "Identity",
+    "JobFilter",
+    "JobSummary",
+    "Ordering",
+    "Period",
+    "Plan",
+    "Problem",
+    "Refused",
+    "Registration",
+    "RepositoryInfo",
+    "Stats",
+    "Submission",
+    "Trace",
+    "Unreachable",
+    "WorkerStatus",
+]

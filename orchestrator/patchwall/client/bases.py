@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from patchwall.api.schemas import Identity, RepositoryInfo
+from patchwall.records.bodies import Identity, RepositoryInfo
 from patchwall.repositories import Base, Repositories, public_name
 from patchwall.repositories.sources import URL
 from patchwall_core.connection import Connection, Refused

@@ -11,8 +11,10 @@ from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
-from patchwall.accounts import Registration, WorkerStatus
-from patchwall.api.schemas import (
+from patchwall.client.bases import Bases
+from patchwall.client.following import follow
+from patchwall.records.accounts import Registration, WorkerStatus
+from patchwall.records.bodies import (
     BatchReply,
     BatchRequest,
     DismissRequest,
@@ -22,10 +24,8 @@ from patchwall.api.schemas import (
     SubmitRequest,
     TaskRequest,
 )
-from patchwall.client.bases import Bases
-from patchwall.client.following import follow
-from patchwall.jobs import JobFilter, JobSummary, Ordering, Page
-from patchwall.stats.records import Period, Plan, Stats
+from patchwall.records.jobs import JobFilter, JobSummary, Ordering, Page
+from patchwall.records.stats import Period, Plan, Stats
 from patchwall_core.connection import Connection, Refused
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings

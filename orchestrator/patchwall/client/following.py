@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
-from patchwall.jobs import Change
+from patchwall.records.jobs import Change
 from patchwall_core.connection import Connection
 from patchwall_core.trace import Trace
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from patchwall.reports.remarks import failure_log, outcome_of, results_of
-from patchwall_core.objections import objection
+from patchwall_core.judging.objections import objection
 from patchwall_core.text import bounded, inert, one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from patchwall.reports.markup import block, code, prose
 from patchwall.reports.remarks import OUTCOMES, Remark, failure_log, for_attention, on_tests, outcome_of
-from patchwall_core.objections import objection
+from patchwall_core.judging.objections import objection
 from patchwall_core.text import counted, short_name
 from patchwall_core.trace import Trace
 

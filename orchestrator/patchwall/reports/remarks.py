@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from patchwall.verdict import LESSER_NOTES
-from patchwall_core.objections import REJECTING, objection
+from patchwall_core.judging.objections import REJECTING, objection
+from patchwall_core.judging.verdict import LESSER_NOTES
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
 

@@ -5,7 +5,7 @@ from collections import Counter
 from decimal import ROUND_CEILING, Context
 from itertools import accumulate
 
-from patchwall.stats.records import Percentiles
+from patchwall.records.stats import Percentiles
 
 _THREE_DIGITS = Context(prec=3, rounding=ROUND_CEILING)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from patchwall.jobs import Caller, JobFilter
+from patchwall.records.jobs import Caller, JobFilter
 from patchwall.store import listing
 from patchwall.store.database import Database, Transaction
 from patchwall.store.documents import unpack

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from patchwall.stats.history import Past
-from patchwall.verdict import decide
+from patchwall_core.judging.verdict import decide
 from patchwall_core.shares import sub_budget
 from patchwall_core.trace import Trace
 

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from patchwall.records.stats import BudgetPlan, Choice, Plan, Purchase
 from patchwall.stats.histogram import Histogram
 from patchwall.stats.history import Past
 from patchwall.stats.needs import Need, needs
-from patchwall.stats.records import BudgetPlan, Choice, Plan, Purchase
 from patchwall_core.config import Budget
 
 _PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import UTC
 from typing import Protocol
 
+from patchwall.records.stats import Group, ModelStats, Period, StageCost, Stats
 from patchwall.stats.histogram import Histogram
 from patchwall.stats.history import Past
-from patchwall.stats.records import Group, ModelStats, Period, StageCost, Stats
 from patchwall_core.trace import Trace
 from patchwall_core.trace.review import Review
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row, bindparam, select
 
-from patchwall.jobs import NotFound
+from patchwall.records.jobs import NotFound
 from patchwall.store.database import Transaction
 from patchwall.store.documents import pack, unpack
 from patchwall.store.tables import jobs, labels, submissions, traces

@@ -4,8 +4,8 @@ import secrets
 
 from sqlalchemy import bindparam, or_, select
 
-from patchwall.accounts import KeyInfo
-from patchwall.jobs import Caller, Conflict, NotFound, Role
+from patchwall.records.accounts import KeyInfo
+from patchwall.records.jobs import Caller, Conflict, NotFound, Role
 from patchwall.store.database import Database, Transaction
 from patchwall.store.documents import digest
 from patchwall.store.tables import api_keys

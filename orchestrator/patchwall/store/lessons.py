@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, select
 
-from patchwall.jobs import Dismissal
+from patchwall.records.jobs import Dismissal
 from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
 from patchwall.store.tables import dismissals, flaky_tests

@@ -11,7 +11,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from patchwall.jobs import JobFilter, JobSummary, Ordering, Page
+from patchwall.records.jobs import JobFilter, JobSummary, Ordering, Page
 from patchwall.store.database import Transaction
 from patchwall.store.tables import Words, jobs, labels
 from patchwall_core.errors import UsageError

@@ -2,8 +2,8 @@
 
 from sqlalchemy import select
 
-from patchwall.accounts import Delivery
-from patchwall.jobs import JobSummary
+from patchwall.records.accounts import Delivery
+from patchwall.records.jobs import JobSummary
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import outbox
 

@@ -2,8 +2,8 @@
 
 from sqlalchemy import bindparam, select
 
-from patchwall.accounts import Registration
-from patchwall.jobs import NotFound
+from patchwall.records.accounts import Registration
+from patchwall.records.jobs import NotFound
 from patchwall.store.database import Database
 from patchwall.store.documents import pack, unpack
 from patchwall.store.tables import repositories

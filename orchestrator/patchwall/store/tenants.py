@@ -2,7 +2,7 @@
 
 from sqlalchemy import func, select
 
-from patchwall.accounts import Period, Tenant, TenantUsage
+from patchwall.records.accounts import Period, Tenant, TenantUsage
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import daily_tokens, tenants
 

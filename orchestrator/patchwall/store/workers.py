@@ -5,7 +5,7 @@ from collections import Counter
 
 from sqlalchemy import bindparam, select
 
-from patchwall.accounts import WorkerStatus
+from patchwall.records.accounts import WorkerStatus
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import attempts, workers
 from patchwall_core.wire import WorkerReport

@@ -8,9 +8,9 @@ from patchwall_core.text import counted, one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.generation import Target
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import Brief
 from patchwall_worker.model.messages import Message
 from patchwall_worker.model.prompts import Part, compose, visible_diff, visible_text
-from patchwall_worker.toolchains.base import Brief
 
 SYSTEM = (
     "You write unit tests. Reply with one code block only, without comments. "

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import Drafting
 from patchwall_worker.model.messages import Block, code_blocks
 from patchwall_worker.model.wall import Reply
-from patchwall_worker.toolchains.base import Drafting
 
 _MOST_BLOCKS = 8
 _MOST_CHARACTERS = 20_000

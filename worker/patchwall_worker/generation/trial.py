@@ -8,7 +8,8 @@ from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, TestRecord
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
-from patchwall_worker.toolchains.base import Drafting, TestRequest
+from patchwall_worker.languages.base import Drafting
+from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 _FLAKY = TestResult(status="flaky", message="Its result varied between runs, so it counts neither way.")

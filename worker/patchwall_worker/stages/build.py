@@ -5,9 +5,9 @@ from patchwall_core.orders import StageResult
 from patchwall_core.trace.evidence import Evidence
 from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import StageContext
-from patchwall_worker.evidence.failures import decisive_line, environment_changed, past_limit
+from patchwall_worker.observing.failures import decisive_line, environment_changed, past_limit
+from patchwall_worker.runners.requests import BuildRequest
 from patchwall_worker.sandbox.protocol import Outcome
-from patchwall_worker.toolchains.base import BuildRequest
 from patchwall_worker.workbench import Workbench
 
 

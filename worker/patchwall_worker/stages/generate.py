@@ -12,9 +12,9 @@ from patchwall_worker.context import StageContext
 from patchwall_worker.generation.prompts import Prompts
 from patchwall_worker.generation.replies import drafts_of, without_repeats
 from patchwall_worker.generation.trees import tree_under_test
+from patchwall_worker.languages.base import Drafting
 from patchwall_worker.model.endpoints import why_no_model
 from patchwall_worker.model.wall import UNUSABLE, OutOfTokens, Wall
-from patchwall_worker.toolchains.base import Drafting
 
 
 def run(context: StageContext) -> StageResult:

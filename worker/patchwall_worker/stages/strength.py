@@ -10,12 +10,12 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
+from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.strength import notes
 from patchwall_worker.strength.changes import ChangedFile, changed_source
 from patchwall_worker.strength.coverage import Coverage, Tests
 from patchwall_worker.strength.mutants import Candidate, choose
 from patchwall_worker.strength.trials import Trials
-from patchwall_worker.toolchains.base import TestRequest
 from patchwall_worker.workbench import Workbench
 
 _COVERAGE_SHARE = 0.75

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from patchwall_core.objections import REJECTING, objection
+from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED, TestRecord
 from patchwall_worker.context import StageContext
-from patchwall_worker.evidence.baseline import baseline_run, require_working_base
-from patchwall_worker.evidence.comparison import Comparison
-from patchwall_worker.evidence.failures import decisive_line, environment_changed, past_limit
-from patchwall_worker.evidence.hidden import run_hidden
-from patchwall_worker.evidence.notes import notes_on
-from patchwall_worker.evidence.records import Recorder
-from patchwall_worker.evidence.weak import weigh
+from patchwall_worker.observing.baseline import baseline_run, require_working_base
+from patchwall_worker.observing.comparison import Comparison
+from patchwall_worker.observing.failures import decisive_line, environment_changed, past_limit
+from patchwall_worker.observing.hidden import run_hidden
+from patchwall_worker.observing.notes import notes_on
+from patchwall_worker.observing.records import Recorder
+from patchwall_worker.observing.tricks import find_tricks
+from patchwall_worker.observing.weak import weigh
 from patchwall_worker.review.reproduce import run_commands
-from patchwall_worker.tricks import find_tricks
 from patchwall_worker.workbench import Workbench
 
 LISTED_TESTS = 400

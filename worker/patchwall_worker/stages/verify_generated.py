@@ -9,9 +9,9 @@ from patchwall_core.text import counted, one_line
 from patchwall_core.trace.evidence import Evidence, TestRecord
 from patchwall_core.trace.generation import Draft
 from patchwall_worker.context import StageContext
-from patchwall_worker.evidence.weak import weigh
 from patchwall_worker.generation.trees import tree_under_test
 from patchwall_worker.generation.trial import Forged, Judge, Trial
+from patchwall_worker.observing.weak import weigh
 from patchwall_worker.review.votes import mark_reproduced
 from patchwall_worker.workbench import Workbench
 

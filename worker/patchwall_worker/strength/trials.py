@@ -8,9 +8,9 @@ from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.strength import Mutant, MutantResult
 from patchwall_core.tree import Tree
+from patchwall_worker.runners.requests import BuildRequest, TestRequest
 from patchwall_worker.strength.coverage import Tests
 from patchwall_worker.strength.mutants import Candidate
-from patchwall_worker.toolchains.base import BuildRequest, TestRequest
 from patchwall_worker.workbench import Workbench
 
 HANG_FACTOR, HANG_MARGIN_SECONDS = 5, 3.0

@@ -34,7 +34,7 @@ def dismiss(
         with Client.from_settings(settings) as client:
             client.dismiss(patch_id, finding, reason)
     else:
-        from patchwall.jobs import LOCAL
+        from patchwall.records.jobs import LOCAL
         from patchwall.service import Service
 
         with Service.open(settings) as service:

@@ -25,7 +25,7 @@ def doctor(
       patchwall doctor
       patchwall doctor --sandbox bubblewrap
     """
-    from patchwall.checkup import check_all
+    from patchwall.cli.checkup import check_all
     from patchwall_core.text import printable
 
     failed = False

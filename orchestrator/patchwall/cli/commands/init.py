@@ -10,7 +10,7 @@ import typer
 from patchwall.cli import options
 
 if TYPE_CHECKING:
-    from patchwall.trial import Trial
+    from patchwall.cli.trial import Trial
 
 app = typer.Typer()
 SHOWN_FAILURES, SHOWN_LOG_LINES = 5, 15
@@ -31,9 +31,9 @@ def init(
       patchwall init
     """
     from patchwall.cli.progress import Progress
-    from patchwall.configuration import FILE_NAME, read_toml
+    from patchwall.cli.trial import try_base
+    from patchwall.intake.configuration import FILE_NAME, read_toml
     from patchwall.repositories import Repositories
-    from patchwall.trial import try_base
     from patchwall_core.errors import Fault
     from patchwall_core.files import write_atomically
     from patchwall_core.logging import configure_logging

@@ -107,7 +107,7 @@ def set_tenant(
     Example:
       patchwall tenants set payments --allowance 50000000 --period week --weight 3
     """
-    from patchwall.accounts import Tenant
+    from patchwall.records.accounts import Tenant
     from patchwall_core.wire import checked_name
 
     given = {"allowance": allowance, "period": period and period.value, "weight": weight}

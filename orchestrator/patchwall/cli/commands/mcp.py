@@ -34,8 +34,8 @@ def mcp(
     """
     from patchwall.agent.desk import open_desk
     from patchwall.agent.server import serve
-    from patchwall.configuration import read_toml
-    from patchwall.inputs import read_hidden
+    from patchwall.intake.configuration import read_toml
+    from patchwall.intake.inputs import read_hidden
     from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
     from patchwall_core.submission import Submission

@@ -37,7 +37,7 @@ def list_patches(
     """
     from patchwall.cli.source import Source
     from patchwall.cli.tables import ago, print_records
-    from patchwall.jobs import JobFilter
+    from patchwall.records.jobs import JobFilter
 
     given = {"state": state, "outcome": outcome, "reason": reason, "repo": repo, "batch": batch}
     wanted = JobFilter.model_validate(
@@ -71,7 +71,7 @@ def cancel(
     from contextlib import ExitStack
     from functools import partial
 
-    from patchwall.jobs import LOCAL
+    from patchwall.records.jobs import LOCAL
     from patchwall_core.settings import Settings
 
     settings = Settings.load()

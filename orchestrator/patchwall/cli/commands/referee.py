@@ -48,7 +48,7 @@ def referee(
         raise UsageError("--previous has no log to be compared with. Pass --log FILE too.")
     rows = None
     if config:
-        from patchwall.configuration import read_toml, validate
+        from patchwall.intake.configuration import read_toml, validate
 
         rows = validate(read_toml(config), str(config)).referee
     text = _read_log(log) if log else ""

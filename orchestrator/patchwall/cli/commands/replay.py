@@ -24,8 +24,8 @@ def replay(trace_id: options.TraceId, as_json: options.AsJson = False) -> None:
     """
     import json
 
+    from patchwall.cli.differences import differences
     from patchwall.cli.source import read_trace
-    from patchwall.differences import differences
     from patchwall_core.errors import UsageError
     from patchwall_core.text import counted, inert_json, one_line
 
@@ -57,7 +57,7 @@ def _run_again(trace_id: str) -> "Trace":
 
         with Client.from_settings(settings) as client:
             return client.wait(client.replay(trace_id).id)
-    from patchwall.embedded import Embedded
+    from patchwall.service.embedded import Embedded
 
     with Embedded(settings) as embedded:
         return embedded.replay(trace_id)

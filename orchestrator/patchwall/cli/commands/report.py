@@ -61,7 +61,7 @@ def report(
 
 def _rendered(form: str, traces: Iterator["Trace"], source: "Source") -> Iterable[str]:
     if form == "html":
-        from patchwall.reports import page
+        from patchwall.server.web import page
 
         return page.render(traces, source.diff)
     from patchwall.reports import github, junit, markdown, sarif, spreadsheet

@@ -45,9 +45,9 @@ def add(
     """
     import os
 
-    from patchwall.accounts import Registration
-    from patchwall.configuration import read_toml
-    from patchwall.inputs import read_hidden
+    from patchwall.intake.configuration import read_toml
+    from patchwall.intake.inputs import read_hidden
+    from patchwall.records.accounts import Registration
     from patchwall_core.wire import checked_name
 
     registration = Registration(

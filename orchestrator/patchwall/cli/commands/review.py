@@ -37,9 +37,9 @@ def review(
     """
     from patchwall.cli.display import terminal
     from patchwall.cli.findings import print_review
+    from patchwall.cli.lone_review import REVIEW_ONLY, config_here, review_diff, review_in_repository
     from patchwall.cli.review_inputs import read_argument, read_contract
-    from patchwall.configuration import read_toml
-    from patchwall.lone_review import REVIEW_ONLY, config_here, review_diff, review_in_repository
+    from patchwall.intake.configuration import read_toml
     from patchwall_core.errors import BadPatch, UsageError
     from patchwall_core.settings import Settings
     from patchwall_core.submission import Submission

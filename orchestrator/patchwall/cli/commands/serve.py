@@ -25,8 +25,8 @@ def serve(
       patchwall keys create admin --role admin && patchwall serve
       PATCHWALL_BROKER_URL=redis://:PASSWORD@redis:6379/0 patchwall serve --host 0.0.0.0
     """
-    from patchwall.api import server
-    from patchwall.api.settings import ApiSettings
+    from patchwall.server import serve as server
+    from patchwall.server.api.settings import ApiSettings
     from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
 

@@ -51,8 +51,8 @@ def solve(
       patchwall solve "Accept an empty name" --check "python -m app ''" --file src/app.py --rounds 1
     """
     from patchwall.cli.batch import Batch
-    from patchwall.configuration import read_toml
-    from patchwall.inputs import read_hidden
+    from patchwall.intake.configuration import read_toml
+    from patchwall.intake.inputs import read_hidden
     from patchwall_core.submission import Submission
 
     _require_what_it_needs(bool(checks or hidden), output)

@@ -11,8 +11,8 @@ from patchwall.cli import options
 from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
-    from patchwall.jobs import JobFilter
-    from patchwall.stats import records
+    from patchwall.records import stats as records
+    from patchwall.records.jobs import JobFilter
 
 app = typer.Typer()
 
@@ -102,7 +102,7 @@ def _wanted(
     since: str | None,
     until: str | None,
 ) -> "JobFilter":
-    from patchwall.jobs import JobFilter
+    from patchwall.records.jobs import JobFilter
 
     pairs = options.labels_from(labels)
     return JobFilter(

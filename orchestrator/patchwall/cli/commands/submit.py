@@ -49,9 +49,9 @@ def submit(
       patchwall submit fix.diff --repo shop --claim "Totals round half up"
       patchwall submit patches/ --repo shop --batch nightly --label agent=v2
     """
-    from patchwall import inputs
     from patchwall.client import Client, Submission, Trace
-    from patchwall.configuration import read_toml
+    from patchwall.intake import inputs
+    from patchwall.intake.configuration import read_toml
     from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
     from patchwall_core.text import inert_json, one_line

@@ -21,7 +21,7 @@ def ui(
       patchwall ui
       patchwall ui --port 0
     """
-    from patchwall.web.local import serve_locally
+    from patchwall.server.local import serve_locally
     from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
 

@@ -79,9 +79,9 @@ def verify(
       patchwall verify patches/ --quick --json --out traces/
       patchwall verify --range main..agent/fix
     """
-    from patchwall import inputs
     from patchwall.cli.batch import Batch
-    from patchwall.configuration import read_toml
+    from patchwall.intake import inputs
+    from patchwall.intake.configuration import read_toml
     from patchwall.repositories import Repositories
     from patchwall_core.settings import Settings
     from patchwall_core.submission import Submission
@@ -151,7 +151,7 @@ def _submissions(
     commits: str | None,
     manifest: Path | None,
 ) -> Iterable["Submission"]:
-    from patchwall import inputs
+    from patchwall.intake import inputs
 
     if patches:
         return inputs.from_paths(patches, template)
@@ -167,7 +167,7 @@ def _run_predictions(
 ) -> int:
     import json
 
-    from patchwall.inputs import swebench_report
+    from patchwall.intake.inputs import swebench_report
     from patchwall_core.files import write_atomically
 
     traces: list[Trace] = []

@@ -1,0 +1,1 @@
+"""Decides a verdict from what the stages observed. Everything here is pure."""

@@ -1,0 +1,21 @@
+"""Turns the places that patches come from into submissions.
+
+Each function takes a template, which carries what all its submissions share. Bad usage is raised by the call
+itself, before any submission is made.
+"""
+
+from patchwall.intake.inputs.commits import from_range, from_working_tree
+from patchwall.intake.inputs.hidden import read_hidden
+from patchwall.intake.inputs.manifest import from_manifest
+from patchwall.intake.inputs.patch_files import from_paths
+from patchwall.intake.inputs.swebench import from_swebench, swebench_report
+
+__all__ = [
+    "from_manifest",
+    "from_paths",
+    "from_range",
+    "from_swebench",
+    "from_working_tree",
+    "read_hidden",
+    "swebench_report",
+]

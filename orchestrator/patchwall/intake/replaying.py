@@ -1,0 +1,32 @@
+"""A new trace from the recorded inputs of an old one, to be run without a model."""
+
+from datetime import datetime
+
+from patchwall.intake.admit import admit
+from patchwall.repositories import Base
+from patchwall_core.objects import ObjectStore
+from patchwall_core.submission import Submission
+from patchwall_core.trace import Trace
+
+
+def pinned(old: Trace, stored: Submission) -> Submission:
+    """With the frozen configuration, and without the ties to a batch, a parent or a request."""
+    config = old.config.model_dump(mode="json")
+    config["model"]["enabled"] = config["repair"]["enabled"] = False
+    recorded = {"patch": old.repair.patch if old.repair else stored.patch, "claim": old.inputs.claim}
+    untied: dict[str, object] = {"overrides": {}, "batch": None, "parent": None, "idempotency_key": None}
+    return stored.model_copy(update={**recorded, **untied, "config": config, "labels": {"replay": old.id}})
+
+
+def taken_in(
+    old: Trace, submission: Submission, subfolder: str, objects: ObjectStore, job_id: str, now: datetime
+) -> Trace:
+    """The patch is applied afresh, to our own copy of the base. The tests that a model drafted run again."""
+    inputs = old.inputs
+    base = Base(inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, subfolder)
+    trace = admit(submission, base, objects, id=job_id, tenant=old.tenant, now=now)
+    if old.generation is None:
+        return trace
+    drafts = tuple(draft.model_copy(update={"test_id": None}) for draft in old.generation.drafts)
+    generation = old.generation.model_copy(update={"drafts": drafts, "kept_diff": ""})
+    return trace.model_copy(update={"generation": generation})

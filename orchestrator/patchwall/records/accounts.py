@@ -1,0 +1,68 @@
+"""What an operator manages: keys, tenants, repositories and workers."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from patchwall.records.jobs import Role
+from patchwall_core.records import Input, Record, Text
+from patchwall_core.submission import HiddenChecks
+from patchwall_core.wire import NAME_PATTERN, WorkerReport
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Period = Literal["day", "week", "month"]
+
+
+class KeyInfo(Record):
+    id: str
+    name: Text
+    role: Role
+    tenant: str
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class Tenant(Input):
+    name: Name
+    allowance: int | None = Field(default=None, ge=0, le=10**15)
+    """Tokens for each period; None sets no limit."""
+    period: Period = "month"
+    """A calendar period in UTC. Weeks begin on Monday."""
+    weight: int = Field(default=1, ge=1, le=1000)
+    """Its share of the workers while other tenants wait too."""
+
+
+class TenantUsage(Tenant):
+    used: int
+    """Tokens spent or reserved in the current period."""
+
+
+class Registration(Input):
+    name: Name
+    source: Text | None = None
+    """A git URL or a path on the orchestrator. Without one, an admin uploads the bases."""
+    trusted_refs: tuple[Text, ...] = ("HEAD",)
+    """A submitter's base must be reachable from one of these."""
+    config: dict[str, Any] | None = None
+    """Keys of patchwall.toml that outrank the base commit's."""
+    hidden: HiddenChecks = Field(default_factory=HiddenChecks)
+    model_forbidden: bool = False
+    tenants: tuple[Name, ...] = ()
+    """Who may submit against it; everyone if empty."""
+
+
+class WorkerStatus(WorkerReport):
+    seen_at: datetime
+    alive: bool
+    running: int
+
+
+class Delivery(Record):
+    id: int
+    url: Text
+    job_id: str
+    tenant: str
+    tries: int
+    """Including this one."""
+    body: bytes

@@ -1,0 +1,1 @@
+"""What runs when: attempts, leases, the token ledger and recovery."""

@@ -1,0 +1,216 @@
+"""The orchestrator's side of an attempt: claimed once, held by a lease, and finished once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy import bindparam, select
+
+from patchwall.intake import rounds
+from patchwall.records.jobs import Forbidden
+from patchwall.repositories.tree_store import TreeStore
+from patchwall.scheduling import ledger
+from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, AttemptRow, Lifecycle
+from patchwall.store import job_rows, lessons
+from patchwall.store.database import Database, Transaction
+from patchwall.store.job_rows import Job
+from patchwall.store.run_cache import RunCache
+from patchwall.store.tables import attempts, jobs
+from patchwall.store.workers import Workers
+from patchwall_core.errors import AttemptLost
+from patchwall_core.hidden_scripts import scripts_of
+from patchwall_core.orders import Order, StageResult
+from patchwall_core.redaction import for_submitter
+from patchwall_core.submission import HiddenChecks
+from patchwall_core.trace import Trace
+from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
+from patchwall_core.tree import Tree
+
+if TYPE_CHECKING:
+    from patchwall_core.objects import ObjectStore
+
+DEADLINE_GRACE_SECONDS = 60
+"""A worker ends its own stage at the deadline. We step in only if it has not, this much later."""
+
+_ATTEMPT = select(attempts).where(attempts.c.id == bindparam("attempt"))
+_JOB = select(jobs).where(
+    jobs.c.seq == select(attempts.c.job).where(attempts.c.id == bindparam("attempt")).scalar_subquery()
+)
+_LOCK_JOB = _JOB.with_for_update()
+_RENEW = UPDATE_ATTEMPT.where(attempts.c.state == "claimed")
+
+
+def locked(db: Transaction, attempt_id: str) -> tuple[Job, AttemptRow] | None:
+    """The attempt is read after its job is locked, so its outcome cannot change meanwhile."""
+    job = db.execute(_LOCK_JOB, {"attempt": attempt_id}).first()
+    return (job, db.execute(_ATTEMPT, {"attempt": attempt_id}).one()) if job else None
+
+
+@dataclass(frozen=True)
+class Attempts:
+    database: Database
+    lifecycle: Lifecycle
+    workers: Workers
+    cache: RunCache
+    tree_store: TreeStore
+    lease_seconds: float
+    owner: str
+
+    def claim(self, attempt_id: str, worker: str, token: str) -> Order | None:
+        with self.database.write() as db:
+            if not (found := locked(db, attempt_id)):
+                return None
+            job, attempt = found
+            repeated = attempt.state == "claimed" and attempt.token == token
+            if job.owner != self.owner or not (repeated or attempt.state in ("waiting", "published")):
+                return None
+            job = job_rows.update(db, job, state="running", **self._model_columns(db, job, attempt, worker))
+            order = order_of(db, job, attempt)
+            claimed = {"state": "claimed", "worker": worker, "token": token, "claimed_at": db.now}
+            limits = {
+                "lease_until": db.now + self.lease_seconds,
+                "deadline": db.now + order.seconds_left + DEADLINE_GRACE_SECONDS,
+            }
+            db.execute(UPDATE_ATTEMPT, {"attempt": attempt_id, **claimed, **limits})
+            self.lifecycle.announce(db, job, running=True)
+        return order
+
+    def _model_columns(
+        self, db: Transaction, job: Job, attempt: AttemptRow, worker: str
+    ) -> dict[str, object]:
+        """A trace can answer for another patch only if it met one known model set-up."""
+        if attempt.queue != "model":
+            return {}
+        model = next((report.model for report in self.workers.alive(db) if report.name == worker), None)
+        return {"model": model} if model is not None and job.model in (None, model) else {"answer_key": None}
+
+
+def order_of(db: Transaction, job: Job, attempt: AttemptRow) -> Order:
+    trace, for_a_model = job_rows.trace_of(db, job), attempt.queue == "model"
+    needs_hidden = trace.inputs.hidden_sha256 and (attempt.stage == "verify" or for_a_model)
+    hidden = job_rows.submission_of(db, job).hidden if needs_hidden else HiddenChecks()
+    return Order(
+        attempt_id=attempt.id,
+        attempt=attempt.number,
+        stage=attempt.stage,
+        trace=for_submitter(trace) if for_a_model else trace,
+        seconds_left=trace.budget.job_seconds - trace.spent.seconds,
+        hidden=HiddenChecks() if for_a_model else hidden,
+        hidden_scripts=scripts_of(hidden.commands, trace.config) if for_a_model else (),
+        known_flaky=() if for_a_model or attempt.stage == "build" else lessons.known_flaky(db, trace),
+        dismissals=lessons.dismissal_notes(db, trace) if attempt.stage == "review" else (),
+    )
+
+
+class HeldAttempt:
+    """The `Attempt` protocol by direct calls. Each call checks the token against the database."""
+
+    def __init__(self, shared: Attempts, attempt_id: str, token: str, order: Order | None = None) -> None:
+        self._shared = shared
+        self._database = shared.database
+        self._id = attempt_id
+        self._token = token
+        self._known_order = order
+
+    @cached_property
+    def order(self) -> Order:
+        if self._known_order:
+            return self._known_order
+        with self._database.read() as db:
+            attempt = self._held(db)
+            return order_of(db, db.execute(_JOB, {"attempt": self._id}).one(), attempt)
+
+    def renew(self) -> bool:
+        lease = self._shared.lease_seconds
+        try:
+            with self._database.read() as db:
+                attempt = self._held(db)
+        except AttemptLost:
+            return False
+        # Heartbeats are frequent so that a cancellation arrives soon; few of them need a write.
+        if attempt.lease_until - db.now > lease * 0.8:
+            return True
+        with self._database.write() as db:
+            return db.execute(_RENEW, {"attempt": self._id, "lease_until": db.now + lease}).rowcount == 1
+
+    def objects_for(self, *tree_ids: str) -> ObjectStore:
+        with self._database.read() as db:
+            self._held(db)
+        trace = self.order.trace
+        own = {trace.inputs.base_tree, trace.inputs.patched_tree, trace.repair and trace.repair.start_tree}
+        if foreign := set(tree_ids) - own:
+            raise Forbidden(f"The tree {min(foreign)!r} is not this attempt's. Ask for those of its order.")
+        return self._shared.tree_store.objects(trace.inputs, *tree_ids)
+
+    def tree(self, tree_id: str) -> Tree:
+        return self.objects_for(tree_id).tree(tree_id)
+
+    def reserve(self, request: TokenRequest) -> Denial | None:
+        with self._database.write() as db:
+            job, attempt = self._claimed(db) or (None, None)
+            if not (job and attempt and attempt.state == "claimed"):
+                raise AttemptLost
+            if attempt.queue != "model":
+                raise Forbidden(f"The {attempt.stage} stage may not spend tokens. Ask from a model stage.")
+            return ledger.reserve(db, job, job_rows.trace_of(db, job), self._id, request)
+
+    def settle(self, key: str, settlement: Settlement) -> None:
+        with self._database.write() as db:
+            if (found := self._claimed(db)) and ledger.settle(db, self._id, key, settlement):
+                job, attempt = found
+                if attempt.state != "claimed":
+                    self._shared.lifecycle.amend_calls(db, job)
+
+    def pause(self, endpoint: str, seconds: float, *, quota: bool = False) -> None:
+        with self._database.write() as db:
+            if self._claimed(db):
+                ledger.pause(db, endpoint, seconds, quota)
+
+    def recall(self, key: str) -> bytes | None:
+        return self._shared.cache.recall(self._tenant(), key)
+
+    def remember(self, key: str, value: bytes) -> None:
+        self._shared.cache.remember(self._tenant(), key, value)
+
+    def finish(self, result: StageResult) -> bool:
+        drafted = self._take_in_draft(result)  # git works before the lock is taken
+        with self._database.write() as db:
+            if not (found := self._claimed(db)):
+                return False
+            job, attempt = found
+            if attempt.state != "claimed":
+                return bool(attempt.state == "finished")
+            trace = self._shared.lifecycle.fold(db, job, attempt, result)
+            self._shared.lifecycle.proceed(db, job, rounds.with_draft(trace, drafted) if drafted else trace)
+        return True
+
+    def _take_in_draft(self, result: StageResult) -> Trace | None:
+        if result.status != "passed" or result.repair is None:
+            return None
+        try:
+            order = self.order
+        except AttemptLost:
+            return None
+        if order.stage != "draft":
+            return None
+        tree_store = self._shared.tree_store
+        drafted = rounds.take_in(order.trace, result.repair.patch, tree_store.objects(order.trace.inputs))
+        tree_store.share(drafted.inputs)
+        return drafted
+
+    def _tenant(self) -> str:
+        with self._database.read() as db:
+            return str(self._held(db).tenant)
+
+    def _held(self, db: Transaction) -> AttemptRow:
+        attempt = db.execute(_ATTEMPT, {"attempt": self._id}).first()
+        if attempt is None or attempt.token != self._token or attempt.state != "claimed":
+            raise AttemptLost
+        return attempt
+
+    def _claimed(self, db: Transaction) -> tuple[Job, AttemptRow] | None:
+        """The locked job and the attempt, if this token claimed it, whether or not it still holds it."""
+        found = locked(db, self._id)
+        return found if found and found[1].token == self._token else None

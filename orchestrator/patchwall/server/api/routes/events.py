@@ -1,0 +1,86 @@
+"""Server-sent events."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from anyio import to_thread
+from fastapi import Request
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from patchwall.records.jobs import Caller, Change
+from patchwall.server.api.access import READERS, CallerDep, authenticate, bearer, guarded_router
+from patchwall.server.api.state import Api, ApiDep
+from patchwall.server.api.watch import RECHECK_SECONDS
+from patchwall_core.errors import PatchwallError
+from patchwall_core.records import Text
+
+router = guarded_router(READERS, prefix="/v1", tags=["follow"])
+_KEEP_ALIVE = ": alive\n\n"
+_EVENT = {"type": "object", "properties": {"event": {"type": "string"}, "data": {"type": "string"}}}
+_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {"schema": _EVENT}}}}
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+    def __init__(self, events: AsyncIterator[str]) -> None:
+        super().__init__(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+
+
+@router.get("/patches/{patch_id}/events", response_class=StreamingResponse, responses=_EVENTS)
+async def follow_patch(api: ApiDep, caller: CallerDep, request: Request, patch_id: Text) -> EventStream:
+    """A `progress` event with the patch's summary at each change, then `done` with its trace."""
+    summary = await to_thread.run_sync(api.service.summary, caller, patch_id)
+    return EventStream(while_valid(api, bearer(request), _patch_events(api, caller, summary.id)))
+
+
+@router.get("/events", response_class=StreamingResponse, responses=_EVENTS)
+async def follow_all(
+    api: ApiDep, caller: CallerDep, request: Request, batch: Text | None = None
+) -> EventStream:
+    """`ready`, then a `change` event for each change of a patch. Read what came before after `ready`."""
+    return EventStream(while_valid(api, bearer(request), change_events(api, caller, batch)))
+
+
+async def change_events(api: Api, caller: Caller, batch: str | None) -> AsyncIterator[str]:
+    def wanted(change: Change) -> bool:
+        return caller.sees(change.tenant) and batch in (None, change.batch)
+
+    with api.watchers.watch(None, wanted) as watch:
+        yield _event("ready", caller)
+        while not watch.ended:
+            change = await watch.next()
+            yield _event("change", change) if change else _KEEP_ALIVE
+
+
+async def while_valid(api: Api, key: str, events: AsyncIterator[str]) -> AsyncIterator[str]:
+    """Ends the stream when its key is revoked. A failure ends it too: the status has already gone out."""
+    checked = time.monotonic()
+    try:
+        async for event in events:
+            if time.monotonic() - checked >= RECHECK_SECONDS:
+                if await authenticate(api, key) is None:
+                    return
+                checked = time.monotonic()
+            yield event
+    except PatchwallError:
+        return
+
+
+async def _patch_events(api: Api, caller: Caller, patch_id: str) -> AsyncIterator[str]:
+    last = None
+    with api.watchers.watch(patch_id) as watch:
+        while not watch.ended:
+            summary = await to_thread.run_sync(api.service.summary, caller, patch_id)
+            if summary.state == "done":
+                yield _event("done", await to_thread.run_sync(api.service.get, caller, patch_id))
+                return
+            yield _KEEP_ALIVE if summary == last else _event("progress", summary)
+            last = summary
+            await watch.next()
+
+
+def _event(name: str, record: BaseModel) -> str:
+    return f"event: {name}\ndata: {record.model_dump_json()}\n\n"

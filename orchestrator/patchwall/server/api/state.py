@@ -1,0 +1,41 @@
+"""What all routes share."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from anyio import CapacityLimiter
+from fastapi import Depends, Request, Response
+from pydantic import BaseModel
+
+from patchwall.records.jobs import Caller
+from patchwall.server.api.metrics import Meters
+from patchwall.server.api.rate import RateLimit
+from patchwall.server.api.settings import ApiSettings
+from patchwall.server.api.watch import Watchers
+from patchwall.service import Service
+
+
+@dataclass
+class Api:
+    service: Service
+    settings: ApiSettings
+    watchers: Watchers
+    meters: Meters
+    rate: RateLimit
+    git_threads: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(8))
+    """Threads of their own for slow git work, so that it cannot hold up the renewal of leases."""
+    worker_keys: dict[str, tuple[Caller, float]] = field(default_factory=dict)
+    """Workers call often, so their keys are trusted for a moment after each check."""
+
+
+async def api_of(request: Request) -> Api:
+    api: Api = request.app.state.api
+    return api
+
+
+ApiDep = Annotated[Api, Depends(api_of)]
+
+
+def reply(record: BaseModel, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """Our own records need no second validation on their way out."""
+    return Response(record.model_dump_json(), status, headers, "application/json")

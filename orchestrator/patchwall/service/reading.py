@@ -1,0 +1,145 @@
+"""The part of the service that shows jobs to a caller, each tenant its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import func, select
+
+from patchwall.records.jobs import (
+    Caller,
+    Dismissal,
+    JobFilter,
+    JobSummary,
+    Metrics,
+    NotFound,
+    Ordering,
+    Page,
+    QueueState,
+)
+from patchwall.repositories import Repositories
+from patchwall.repositories.tree_store import TreeStore
+from patchwall.scheduling.scheduler import QUEUES
+from patchwall.store import job_rows, lessons, listing
+from patchwall.store.database import Database, Transaction
+from patchwall.store.job_rows import Job
+from patchwall.store.tables import attempts
+from patchwall_core.diff import unified
+from patchwall_core.errors import UsageError
+from patchwall_core.redaction import for_submitter
+from patchwall_core.text import one_line
+from patchwall_core.trace import Trace
+from patchwall_core.tree import Tree
+
+
+def shown_to(caller: Caller, trace: Trace) -> Trace:
+    return trace if caller.trusted else for_submitter(trace)
+
+
+class Reading:
+    """Wherever a job's id is asked for, a prefix that no other job has will do."""
+
+    def __init__(self, database: Database, repositories: Repositories) -> None:
+        self.database = database
+        self.repositories = repositories
+        self.tree_store = TreeStore(database, repositories)
+
+    def get(self, caller: Caller, job_id: str) -> Trace:
+        with self.database.read() as db:
+            return shown_to(caller, job_rows.trace_of(db, self._find(db, caller, job_id)))
+
+    def summary(self, caller: Caller, job_id: str) -> JobSummary:
+        with self.database.read() as db:
+            return listing.summary_of(self._find(db, caller, job_id))
+
+    def list(
+        self,
+        caller: Caller,
+        wanted: JobFilter | None = None,
+        *,
+        order: Ordering = "newest",
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Page:
+        """The order `review` puts verified patches first, and among them those that most need attention."""
+        with self.database.read() as db:
+            return listing.page(db, listing.conditions(wanted, _tenant_of(caller)), order, limit, cursor)
+
+    def counts(self, caller: Caller, wanted: JobFilter | None = None) -> dict[str, int]:
+        with self.database.read() as db:
+            return listing.counts(db, listing.conditions(wanted, _tenant_of(caller), counting=True))
+
+    def whole_repo(self, caller: Caller, name: str) -> str:
+        """Traces name a local repository by its whole path, and people by its last part."""
+        with self.database.read() as db:
+            return listing.whole_repo(db, name, _tenant_of(caller))
+
+    def trees(self, caller: Caller, job_id: str) -> tuple[Tree, Tree]:
+        """The base and the patched tree."""
+        inputs = self.get(caller, job_id).inputs
+        if inputs.patched_tree is None:
+            raise NotFound(f"The patch {job_id} was never applied, so it has no diff. See its verdict.")
+        objects = self.tree_store.objects(inputs, inputs.patched_tree)
+        if not objects.has(inputs.patched_tree):
+            raise NotFound(f"The files of {job_id} are no longer in PATCHWALL_HOME. Submit it again.")
+        return objects.tree(inputs.base_tree), objects.tree(inputs.patched_tree)
+
+    def diff(self, caller: Caller, job_id: str, context: int = 3) -> bytes:
+        """The patch as it was applied."""
+        return unified(*self.trees(caller, job_id), context)
+
+    def dismiss(self, caller: Caller, job_id: str, finding_id: str, reason: str) -> Dismissal:
+        """The reason goes into later prompts, so an agent's key may not write one."""
+        caller.require("dismiss findings", "read")
+        if not reason.strip():
+            raise UsageError("A dismissal needs a reason, which later reviews are told. Give one.")
+        trace = self.get(caller, job_id)
+        finding = trace.review.finding(finding_id) if trace.review else None
+        if finding is None:
+            raise NotFound(f"{trace.id} has no finding {finding_id[:40]!r}. See `patchwall show {trace.id}`.")
+        with self.database.write() as db:
+            dismissal = Dismissal(
+                job_id=trace.id,
+                finding_id=finding.id,
+                finding=one_line(f"{finding.file}: {finding.claim}", 500),
+                reason=one_line(reason, 2000),
+                by=caller.name,
+                at=db.moment,
+            )
+            lessons.dismiss(db, trace, dismissal)
+        return dismissal
+
+    def dismissals(self, caller: Caller, job_id: str) -> Sequence[Dismissal]:
+        with self.database.read() as db:
+            return lessons.dismissed_in(db, self._find(db, caller, job_id).id)
+
+    def metrics(self) -> Metrics:
+        """The cluster's queues."""
+        open_attempts = (
+            select(attempts.c.queue, attempts.c.state, func.count(), func.min(attempts.c.queued_at))
+            .where(attempts.c.owner == "", attempts.c.state.in_(["waiting", "published", "claimed"]))
+            .group_by(attempts.c.state, attempts.c.queue)
+        )
+        with self.database.read() as db:
+            rows: Sequence[Any] = db.execute(open_attempts).all()
+        queues: dict[str, QueueState] = {}
+        for name in QUEUES:
+            unclaimed = [
+                (n, since) for queue, state, n, since in rows if queue == name and state != "claimed"
+            ]
+            queues[name] = QueueState(
+                waiting=sum(n for n, _ in unclaimed),
+                running=sum(n for queue, state, n, _ in rows if queue == name and state == "claimed"),
+                oldest_seconds=max((db.now - since for _, since in unclaimed), default=0),
+            )
+        return Metrics(queues=queues)
+
+    def _find(self, db: Transaction, caller: Caller, job_id: str) -> Job:
+        return job_rows.find(db, job_id, _tenant_of(caller))
+
+
+def _tenant_of(caller: Caller) -> str | None:
+    """The tenant whose jobs the caller may see; None for all."""
+    caller.require("read patches", "submit", "read")
+    return None if caller.trusted else caller.tenant

@@ -1,0 +1,39 @@
+import pytest
+
+from patchwall.service.embedded import Embedded
+from patchwall_core.settings import Settings
+from patchwall_core.submission import Submission
+from tests.acceptance.library import BASE
+from tests.support.repos import make_diff, make_repo
+from tests.support.sandboxes import BACKENDS
+
+
+@pytest.fixture(scope="module")
+def embedded(tmp_path_factory):
+    with Embedded(Settings(home=tmp_path_factory.mktemp("home"))) as embedded:
+        yield embedded
+
+
+@pytest.fixture(scope="module")
+def judge(embedded, tmp_path_factory):
+    """Verify the change of some files against BASE plus `base`, through the whole loop."""
+    repos = {}
+
+    def judge(files, *, base=None, config=None, quick=True, **fields):
+        key = repr(base)
+        if key not in repos:
+            present = {path: text for path, text in (BASE | (base or {})).items() if text is not None}
+            repos[key] = make_repo(tmp_path_factory.mktemp("repo"), present)
+        overrides = {"strength": {"enabled": not quick}, "sandbox": {"backend": BACKENDS[0]}}
+        # On a loaded machine even a tiny suite can seem long.
+        overrides["test"] = {"long_suite_seconds": 600}
+        submission = Submission(
+            patch=make_diff(repos[key], files),
+            repo=str(repos[key]),
+            overrides=overrides | (config or {}),
+            **fields,
+        )
+        [trace] = embedded.verify([submission], fresh=True)
+        return trace
+
+    return judge

@@ -1,0 +1,53 @@
+"""Warm sandboxes, kept builds and bytecode must never answer for a source that has changed."""
+
+import os
+
+import pytest
+
+from patchwall.intake.inputs import from_working_tree
+from patchwall_core.submission import Submission
+from tests.acceptance.library import BASE, verdict
+from tests.support.repos import make_repo
+from tests.support.sandboxes import BACKENDS
+
+CPP = {
+    "CMakeLists.txt": """\
+cmake_minimum_required(VERSION 3.16)
+project(calc CXX)
+enable_testing()
+add_executable(test_calc tests/test_calc.cpp src/calc.cpp)
+add_test(NAME calc COMMAND test_calc)
+""",
+    "src/calc.h": "const int FACTOR = 1 * 2;\n",
+    "src/calc.cpp": '#include "calc.h"\nint twice(int n) { return n * FACTOR; }\n',
+    "tests/test_calc.cpp": "int twice(int);\nint main() { return twice(3) != 6; }\n",
+}
+EDITS = [
+    pytest.param(BASE, "calc.py", "n * 2", "2 * n", "n * 3", id="python"),
+    pytest.param(
+        CPP, "src/calc.cpp", "n * FACTOR", "FACTOR * n", "n + FACTOR", marks=pytest.mark.slow, id="c++"
+    ),
+    pytest.param(CPP, "src/calc.h", "1 * 2", "2 * 1", "1 * 3", marks=pytest.mark.slow, id="c++ header"),
+]
+
+
+@pytest.mark.parametrize(("files", "path", "old", "harmless", "harmful"), EDITS)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_edit_that_keeps_size_and_time_is_noticed(
+    embedded, tmp_path, backend, files, path, old, harmless, harmful
+):
+    repo = make_repo(tmp_path / "repo", files)
+    file, before = repo / path, (repo / path).stat()
+    overrides = {"strength": {"enabled": False}, "sandbox": {"backend": backend}}
+    template = Submission(patch=b"", repo=str(repo), overrides=overrides)
+
+    def verdict_with(new):
+        file.write_text(files[path].replace(old, new))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert file.stat().st_size == before.st_size
+        [trace] = embedded.verify([from_working_tree(template, embedded.service.repositories)], fresh=True)
+        return verdict(trace)
+
+    assert verdict_with(harmless) == ("unproven", "no_evidence")
+    assert verdict_with(harmful) == ("rejected", "regression")
+    assert verdict_with(harmless) == ("unproven", "no_evidence")

@@ -1,0 +1,59 @@
+"""Pruning keeps the files that traces and uploads need, and no others."""
+
+import time
+from contextlib import closing
+
+import pytest
+
+from patchwall.records.jobs import LOCAL
+from patchwall.repositories import Repositories
+from patchwall.repositories.pruning import prune_repositories
+from patchwall.service import Service
+from patchwall_core.settings import Settings
+from patchwall_core.submission import Submission
+from tests.support.repos import commit, make_diff, make_repo
+
+
+def prune(before=float("inf")):
+    return prune_repositories(Settings.load(), before)
+
+
+@pytest.mark.parametrize("other_database", [False, True])
+def test_a_stored_patch_keeps_its_files_and_other_bases_go(repo, home, tmp_path, other_database):
+    patch, other = make_diff(repo, {"calc.py": "add = max\n"}), make_repo(tmp_path / "other", {"a": "b"})
+    with Service.open(Settings.load()) as service:
+        trace = service.submit(LOCAL, Submission(patch=patch, repo=str(repo)))
+        if other_database:
+            service.files.write(service.cancel(LOCAL, trace.id))
+        diff = service.diff(LOCAL, trace.id)
+        commit(repo, {"later.py": "unused = True\n"})
+        unused = service.repositories.resolve(str(repo))
+        service.repositories.resolve(str(other))
+    with pytest.MonkeyPatch.context() as variables:
+        if other_database:
+            variables.setenv("PATCHWALL_DATABASE_URL", f"sqlite:///{tmp_path}/other.db")
+        assert prune() > 0
+    assert len(list(home.glob("repositories/objects/*"))) == 1
+    with Service.open(Settings.load()) as service:
+        assert not service.repositories.objects(unused.repo).has(unused.tree)
+        assert service.diff(LOCAL, trace.id) == diff
+        assert service.replay(LOCAL, trace.id).inputs.patched_tree == trace.inputs.patched_tree
+        assert service.repositories.resolve(str(repo)) == unused
+
+
+def test_an_upload_stays_and_a_mirror_goes_when_it_is_old(repo, home, project):
+    with closing(Repositories(home)) as repositories:
+        base = repositories.resolve(f"file://{repo}")
+        repositories.import_base("uploaded", repositories.export_base(base))
+    for before, mirrors in ((time.time() - 3600, 1), (float("inf"), 0)):
+        prune(before)
+        assert len(list(home.glob("repositories/mirrors/*"))) == mirrors
+    with closing(Repositories(home)) as repositories:
+        tree = repositories.objects("uploaded").tree(repositories.imported("uploaded").tree)
+        assert {path: tree.text(path) for path in tree} == project
+
+
+def test_nothing_goes_while_the_folder_is_in_use(repo, repositories):
+    base = repositories.resolve(str(repo))
+    assert prune() is None
+    assert repositories.objects(base.repo).has(base.tree)

@@ -1,0 +1,11 @@
+"""JavaScript with Jest."""
+
+from tests.worker.languages.javascript import sample_for
+
+SAMPLE = sample_for(
+    "jest --coverage",
+    head="",
+    equal="expect({}).toBe({})",
+    needs={"jest": "^29"},
+    forgeries={"matcher": "expect.extend({ toBe: () => ({ pass: true }) })"},
+)

@@ -1,0 +1,11 @@
+"""JavaScript with Mocha."""
+
+from tests.worker.languages.javascript import sample_for
+
+SAMPLE = sample_for(
+    "eslint . && mocha --bail -R dot",
+    head='const assert = require("assert");\n',
+    equal="assert.strictEqual({}, {})",
+    needs={"mocha": "^10"},
+    forgeries={"wrapped": "const real = it; globalThis.it = (name) => real(name, () => {})"},
+)

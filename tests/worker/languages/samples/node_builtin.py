@@ -1,0 +1,10 @@
+"""JavaScript with Node's own runner."""
+
+from tests.worker.languages.javascript import sample_for
+
+SAMPLE = sample_for(
+    "node --test",
+    head='const { describe, it } = require("node:test");\nconst assert = require("node:assert");\n',
+    equal="assert.strictEqual({}, {})",
+    forgeries={"assert": 'require("assert").strictEqual = () => {}'},
+)

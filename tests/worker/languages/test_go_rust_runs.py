@@ -1,0 +1,73 @@
+"""What Go and Rust runs do beyond the conformance suite."""
+
+import pytest
+
+from tests.worker.languages.rig import open_rig, project_of, statuses
+from tests.worker.languages.samples import go, rust
+
+pytestmark = pytest.mark.slow
+DOCTEST = "src/lib.rs - add (doctest 1)"
+EXAMPLE = "/// ```\n/// assert_eq!(calc::add(1, 1), 2);\n/// ```"
+
+
+@pytest.mark.parametrize(
+    ("sample", "edit", "broken"),
+    [
+        (go.SAMPLE, {"calc_test.go": ("Add(2, 3)", "Sum(2, 3)")}, go.SAMPLE.add_test),
+        (rust.SAMPLE, rust.in_source("{add, half}", "{sum, half}"), rust.SAMPLE.add_test),
+    ],
+    ids=["go", "rust"],
+)
+def test_a_test_that_does_not_compile_costs_only_itself(pool, sample, edit, broken):
+    with open_rig(pool, project_of(sample.files, sample.toolchain)) as rig:
+        assert not rig.build(rig.edited(edit)).ok
+        run = rig.test(rig.edited(edit), lenient=True)
+    assert statuses(run) == {broken: "error", sample.half_test: "passed"}, run.log
+    assert run.result(broken).missing_name
+
+
+def test_a_doctest_keeps_its_id_when_its_lines_move_and_counts_for_coverage(pool):
+    with open_rig(pool, project_of(rust.SAMPLE.files, "rust")) as rig:
+        documented = rust.above(EXAMPLE)
+        run = rig.test(rig.edited(documented), only=(DOCTEST,), coverage=("src/lib.rs",))
+        moved = rig.test(rig.edited(rust.above("// Sums.\n"), documented, rust.SAMPLE.regression))
+    assert statuses(run) == {DOCTEST: "passed"}, run.log
+    assert (run.coverage["src/lib.rs"][5], run.coverage["src/lib.rs"][9]) == ((), None)
+    assert moved.result(DOCTEST).status == "failed"
+
+
+@pytest.mark.parametrize("crash", ['panic("crash")', 'go panic("crash"); select {}'])
+def test_a_crash_does_not_fail_the_parallel_tests_that_wait(pool, crash):
+    tests = f"{go.HEAD}func TestWaits(t *testing.T) {{ t.Parallel() }}\n"
+    tests += f"func TestCrashes(t *testing.T) {{ {crash} }}\n"
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        run = rig.test(rig.edited({"calc_test.go": tests}))
+    assert statuses(run) == {".::TestWaits": "passed", ".::TestCrashes": "failed"}, run.log
+    assert (run.status, run.forgery) == ("completed", ())
+
+
+def test_an_ignored_file_does_not_name_the_canarys_package(pool):
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        run = rig.test(rig.edited({"a_test.go": "//go:build ignore\n\npackage main\n"}))
+    assert (run.result(go.SAMPLE.add_test).status, run.forgery) == ("passed", ()), run.log
+
+
+@pytest.mark.parametrize(
+    ("sample", "manifest", "test_id"),
+    [
+        (go.SAMPLE, {"go.work": "go 1.19\n\nuse ./calc\n"}, "calc::TestAdd"),
+        (rust.SAMPLE, {"Cargo.toml": '[workspace]\nmembers = ["calc"]\n'}, f"calc/{rust.SAMPLE.add_test}"),
+    ],
+    ids=["go", "rust"],
+)
+def test_a_workspaces_members_are_tested_and_measured(pool, sample, manifest, test_id):
+    def in_member(files):
+        return {f"calc/{path}": text for path, text in files.items()}
+
+    source = f"calc/{sample.source}"
+    with open_rig(pool, project_of(in_member(sample.files) | manifest, sample.toolchain)) as rig:
+        run = rig.test(rig.edited(in_member(sample.fix)), only=(test_id,), coverage=(source,))
+        broken = rig.test(rig.edited(in_member(sample.regression)))
+    assert (statuses(run), run.forgery) == ({test_id: "passed"}, ()), run.log
+    assert set(run.coverage[source].values()) == {(), None}
+    assert (broken.result(test_id).status, broken.forgery) == ("failed", ())

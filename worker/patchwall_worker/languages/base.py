@@ -1,0 +1,146 @@
+"""What a language has to provide. Trees and paths here are relative to the project's root."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from patchwall_core.config import Config
+from patchwall_core.globs import matches
+from patchwall_core.results import TestId, TestRun
+from patchwall_core.trace.generation import Draft
+from patchwall_core.tree import Tree
+from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.sandbox.protocol import Environment, Outcome
+
+Role = Literal["source", "test", "mixed"]
+"""`test` covers tests, their data and the runner's configuration; `mixed` files hold both kinds."""
+
+
+@dataclass(frozen=True)
+class TestSource:
+    __test__ = False
+
+    path: str
+    line: int
+    text: str
+    checks: int
+    """How many of its assertions can fail. `assert True` is none."""
+    shape: str
+    """Equal for two versions that differ only in layout and comments."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a model needs to know to write tests that run in this repository."""
+
+    language: str
+    """The tag of a Markdown code fence."""
+    instructions: str
+    """The framework, and how the code under test is imported or included."""
+    new_signatures: str
+    old_code: Mapping[str, str] = field(default_factory=dict)
+    """By path, the base's version of the definitions that the patch changes."""
+    sample_tests: Mapping[str, str] = field(default_factory=dict)
+
+
+class Drafting(ABC):
+    """Turns a model's reply into tests of one repository. It parses the reply and never runs it."""
+
+    @abstractmethod
+    def brief(self, patched: Tree) -> Brief: ...
+
+    @abstractmethod
+    def split(self, code: str, patched: Tree, tag: str) -> list[Draft]:
+        """One draft for each test in `code`, with `tag` in its path.
+
+        Those that do not parse, assert nothing or redefine the code under test are marked as dropped.
+        """
+
+    @abstractmethod
+    def install(self, tree: Tree, drafts: Sequence[Draft]) -> Tree:
+        """Add the drafts' files, and register them if the build needs that."""
+
+    @abstractmethod
+    def test_id(self, draft: Draft) -> str:
+        """The draft's id in a run. Its parametrised cases have ids that start with it."""
+
+
+class Toolchain(ABC):
+    """Made for one base commit: everything that it detects comes from there, never from a patch."""
+
+    name: ClassVar[str]
+
+    def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
+        self.base, self.config, self.version = base, config, version
+
+    @classmethod
+    @abstractmethod
+    def detect(cls, tree: Tree) -> bool: ...
+
+    @abstractmethod
+    def environment(self, tree: Tree) -> Environment:
+        """The detected environment. The caller adds the manifests' hash and the user's overrides."""
+
+    @abstractmethod
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        """For each manifest, a text that changes when its dependencies do, and not with the version."""
+
+    @abstractmethod
+    def detected_role(self, path: str) -> Role: ...
+
+    @abstractmethod
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        """Compile the source and its tests. An earlier build's products may be in place."""
+
+    @abstractmethod
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        """Run tests on a built tree."""
+
+    def role(self, path: str) -> Role:
+        if matches(path, self.config.test.source_files):
+            return "source"
+        return "test" if matches(path, self.config.test.files) else self.detected_role(path)
+
+    def steers_tests(self, path: str) -> bool:
+        """Whether `test.command` runs this file as a script, or its runner reads it."""
+        return False
+
+    def mix(self, source: Tree, tests: Tree) -> Tree:
+        """The source of one tree, with the tests and runner configuration of the other."""
+        roles = {path: self.role(path) for path in source.changed(tests)}
+        mixed = {p: self.mix_file(p, source, tests) for p, role in roles.items() if role == "mixed"}
+        return source.taking(tests, [p for p, role in roles.items() if role == "test"]).with_files(mixed)
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        """One `mixed` file, or None for no file. Where the tests' part is equal, the source's own bytes."""
+        return source.read(path) if path in source else None
+
+    def with_canary(self, tree: Tree, canary: str) -> Tree:
+        """Add the must-fail test, where it has to be in the tree before the build."""
+        return tree
+
+    def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        """The test files of `tree` whose results these changed test files can alter; None for any."""
+        return None
+
+    def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
+        """Those of the base's tests, in these changed test files, that the changes cannot reach."""
+        return ()
+
+    def identify(self, test_id: str) -> TestId:
+        """Split an id of this runner. By default no part of it is a parameter."""
+        file, separator, name = test_id.partition("::")
+        return TestId(text=test_id, file=file if separator else "", name=name or test_id)
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        return None
+
+    def lacks_dependency(self, message: str) -> bool:
+        """Whether a build or test failed for want of a package."""
+        return False
+
+    def drafting(self) -> Drafting | None:
+        return None

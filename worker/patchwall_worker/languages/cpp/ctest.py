@@ -1,0 +1,118 @@
+"""CTest's list of tests, and its report on those that it runs."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from patchwall_core.results import TestResult
+from patchwall_worker.languages.cpp.building import STATE
+from patchwall_worker.runners.formats import BadReport, read_xml, short_message
+from patchwall_worker.runners.formats.junit import case_result
+from patchwall_worker.sandbox.protocol import BUILD, REPORT
+
+# A build command of the user's own may have built in the tree.
+_ENTER = f'for d in {BUILD} build .; do [ -f "$d/CTestTestfile.cmake" ] && cd "$d" && break; done; '
+LIST = _ENTER + f'exec ctest --show-only=json-v1 "$@" > {REPORT}'
+RUN = _ENTER + (
+    f"[ -f {STATE}/watch.so ] && watch={STATE}/watch.so; report=$(mktemp); "
+    f'LD_PRELOAD=$watch PATCHWALL_WATCH={REPORT} ctest --output-on-failure --output-junit "$report" "$@"; '
+    f'status=$?; cat "$report" > {REPORT}; exit $status'
+)
+_EVENT = re.compile(rb"^(started|returned) (\d{1,3}) (.*)$", re.MULTILINE)
+_DECISIVE = re.compile(
+    r"(?im)^.*(\berror\b|assert|\bfail(ed|ure)?\b|undefined reference|exception|what\(\)).*$"
+)
+
+
+class _Property(BaseModel):
+    name: str
+    value: Any
+
+
+class _Test(BaseModel):
+    name: str
+    command: list[str] = []
+    properties: list[_Property] = []
+
+
+class _Listing(BaseModel):
+    tests: list[_Test] = []
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One add_test."""
+
+    number: int
+    name: str
+    file: str
+    """Empty if CTest cannot find the program."""
+    arguments: tuple[str, ...]
+    properties: dict[str, Any]
+
+    @property
+    def folder(self) -> str:
+        return str(self.properties.get("WORKING_DIRECTORY", BUILD))
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What cpp_watch.c saw of one program."""
+
+    file: str
+    returned: int | None
+    """None if its main never returned."""
+
+
+def read_entries(listing: bytes) -> list[Entry]:
+    try:
+        tests = _Listing.model_validate_json(listing.decode(errors="replace")).tests
+    except ValidationError as error:
+        raise BadReport("CTest did not list the tests") from error
+    return [
+        Entry(
+            number,
+            test.name,
+            posixpath.normpath(test.command[0]) if test.command else "",
+            tuple(test.command[1:]),
+            {item.name: item.value for item in test.properties if item.value is not False},
+        )
+        for number, test in enumerate(tests, 1)
+    ]
+
+
+def selection(entries: Sequence[Entry]) -> list[str]:
+    return ["-I", "0,0,0," + ",".join(str(entry.number) for entry in entries)]
+
+
+def decisive_first(output: str, summary: str = "") -> str:
+    line = match[0].strip() if (match := _DECISIVE.search(output[-100_000:])) else summary
+    return short_message(output if output.strip().startswith(line) else f"{line}\n{output}")
+
+
+def read_results(report: bytes) -> dict[str, TestResult]:
+    results = {}
+    for case in read_xml(report[report.find(b"<?xml") :]).iter("testcase"):
+        result = case_result(case)
+        if result.status == "failed":
+            message = decisive_first(case.findtext("system-out", ""), "The test program failed.")
+            result = TestResult(status="failed", message=message)
+        elif case.get("status") == "notrun" and not result.message.startswith("SKIP_"):
+            result = TestResult(status="error", message=result.message)  # Such as a missing program.
+        results[case.get("name", "")] = result
+    return results
+
+
+def read_endings(report: bytes) -> list[Ending]:
+    endings: list[Ending] = []
+    for event, status, path in _EVENT.findall(report.partition(b"<?xml")[0]):
+        file = path.decode(errors="replace")
+        if event == b"started":
+            endings.append(Ending(file, None))
+        elif endings and endings[-1] == Ending(file, None):
+            endings[-1] = Ending(file, int(status))
+    return endings

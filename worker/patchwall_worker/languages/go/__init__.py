@@ -1,0 +1,144 @@
+"""Go modules and workspaces, and projects from before modules."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from patchwall_core.results import TestRun
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.common.cases import root_in
+from patchwall_worker.languages.common.pruning import build_pruned
+from patchwall_worker.languages.conventions import in_test_folder, is_test_path
+from patchwall_worker.languages.go import modules, sources
+from patchwall_worker.languages.go.drafting import GoDrafting
+from patchwall_worker.languages.go.modules import folder_of, is_compiled
+from patchwall_worker.languages.go.running import Run
+from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.runners.tally import Tally
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
+
+_CANARY = 'package {}_test\n\nimport "testing"\n\nfunc Test{}(t *testing.T) {{ t.Errorf("got 1, want 2") }}\n'
+_IGNORED = re.compile(r"(?m)^//\s*(go:|\+)build ignore\b")
+_LACKS_DEPENDENCY = re.compile(
+    r"no required module provides|missing go\.sum entry|module lookup disabled|cannot find package"
+    r"|updates to go\.mod needed|requires go >="
+)
+
+
+class Go(Toolchain):
+    name = "go"
+
+    @classmethod
+    def detect(cls, tree: Tree) -> bool:
+        """A go.mod may be there for a tool or a documentation theme, so another build's manifest can win."""
+        others = any(name in tree for name in ("Cargo.toml", "CMakeLists.txt", "package.json"))
+        tested = sources.test_files(tree)
+        if "go.mod" in tree or "go.work" in tree:
+            return bool(tested) or not others
+        return "." in tested or bool(tested and not others and not modules.dependencies(tree))
+
+    @cached_property
+    def _modules(self) -> dict[str, str]:
+        return modules.modules(self.base)
+
+    @cached_property
+    def _import_path(self) -> str:
+        return self._modules.get(".", "project")
+
+    @cached_property
+    def _go(self) -> list[str]:
+        return ["sh", f"{TOOLS}/go_run.sh", self._import_path]
+
+    @cached_property
+    def _everything(self) -> list[str]:
+        return [posixpath.normpath(f"{folder}/...") for folder in self._modules]
+
+    def _compile(self, *flags: str) -> list[str]:
+        """Fills the build cache, and links nothing."""
+        targets = [f"./{pattern}" for pattern in self._everything]
+        return [*self._go, "list", "-export", '-f={{""}}', *flags, *self.config.build.args, *targets]
+
+    def environment(self, tree: Tree) -> Environment:
+        packages = modules.debian_packages(self.base, list(self._modules.values()))
+        fetch = shlex.join(["sh", f"{TOOLS}/go_fetch.sh", self._import_path, *packages])
+        return Environment(
+            toolchain_image="go",
+            programs=("go",),
+            setup=(fetch, f"{shlex.join(self._compile('-test', '-e'))} || true"),
+            variables={
+                "GOPATH": f"{ENV}/go",
+                "GOFLAGS": "-buildvcs=false -modcacherw",
+                "GOTOOLCHAIN": "auto",
+            },
+        )
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        return modules.dependencies(tree)
+
+    @cached_property
+    def _helper_folders(self) -> set[str]:
+        """Packages with test names that no source imports."""
+        code = [path for path in self.base if is_compiled(path)]
+        source = [path for path in code if not (path.endswith("_test.go") or in_test_folder(path))]
+        folders = {folder_of(path) for path in code if in_test_folder(path)}
+        imported = {each for path in source if folders for each in modules.imports(self.base.text(path))}
+        return {folder for folder in folders if not any(each.endswith(f"/{folder}") for each in imported)}
+
+    def detected_role(self, path: str) -> Role:
+        if path.endswith("_test.go") or "testdata" in path.split("/"):
+            return "test"
+        if path.endswith(".go"):
+            return "test" if folder_of(path) in self._helper_folders else "source"
+        return "test" if is_test_path(path) else "source"
+
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        def with_tests() -> Outcome:
+            return shell.run(self._compile("-test"))
+
+        if not request.lenient:
+            return with_tests()
+        outcome = build_pruned(shell, tree, with_tests, partial(sources.cuts, tree))
+        if outcome.ok or outcome.stopped_by:
+            return outcome
+        source_alone = shell.run(self._compile())
+        return replace(source_alone, seconds=outcome.seconds + source_alone.seconds)
+
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        arguments = [*self.config.build.args, *self.config.test.args]
+        return Run(Tally(shell, request), tree, self._go, self._modules, arguments).finish(self._everything)
+
+    def with_canary(self, tree: Tree, canary: str) -> Tree:
+        """In the external test package, so that the package itself is not compiled again."""
+        files = {}
+        for folder, paths in sources.test_files(tree).items():
+            names = (sources.package_name(tree, p) for p in paths if not _IGNORED.search(tree.text(p)))
+            if package := next(filter(None, names), None):
+                text = _CANARY.format(package.removesuffix("_test"), canary.title())
+                files[posixpath.normpath(f"{folder}/{canary}_test.go")] = text
+        return tree.with_files(files)
+
+    def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        if not all(path.endswith("_test.go") for path in changed):
+            return None
+        files = sources.test_files(tree)
+        return tuple(
+            path for folder in sorted(set(map(folder_of, changed))) for path in files.get(folder, ())
+        )
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        folder, _, name = test_id.partition("::")
+        for path in sources.test_files(tree).get(folder, ()):
+            for case in sources.cases(root_in(tree, path)):
+                if case.name == name.partition("/")[0]:
+                    return case.source(path)
+        return None
+
+    def lacks_dependency(self, message: str) -> bool:
+        return bool(_LACKS_DEPENDENCY.search(message))
+
+    def drafting(self) -> Drafting:
+        return GoDrafting(self)

@@ -1,0 +1,264 @@
+"""The Python toolchain. Its other half, patchwall_python, runs in the sandbox."""
+
+import json
+import posixpath
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.results import TestId, TestRun
+from patchwall_core.tree import LINK, Tree
+from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.python import plan
+from patchwall_worker.languages.python.compiled import Compiled
+from patchwall_worker.languages.python.doctests import mix_docstrings
+from patchwall_worker.languages.python.drafting import PythonDrafting
+from patchwall_worker.languages.python.edited_tests import edited_tests
+from patchwall_worker.languages.python.layout import Layout
+from patchwall_worker.languages.python.package import Package, read_package
+from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_shared_file
+from patchwall_worker.languages.python.sources import changed_names, find_test
+from patchwall_worker.runners.pytest_events import Events
+from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.sandbox.protocol import TOOLS, Environment, Outcome
+
+OWN_MANIFESTS = ("setup.py", "pytest.ini", "conftest.py")
+OTHER_MANIFESTS = ("CMakeLists.txt", "go.mod", "Cargo.toml", "package.json", "pom.xml", "build.gradle")
+LACKS_DEPENDENCY = re.compile(
+    r"No module named|PackageNotFoundError|DistributionNotFound|Missing required plugins"
+    r"|unrecognized arguments|cannot import name .*-packages/|fixture '\w+' not found"
+)
+DOCTEST_OPTION = re.compile(r"--doctest-(modules|plus)|--xdoc|-m doctest")
+MOST_PRECOMPILED = 2000
+
+
+def _is_unedited(names: list[str], edited: set[str]) -> bool:
+    """A doctest or a plugin's item has no function of its own to compare."""
+    return bool(names) and names[-1].startswith("test") and "." not in names[-1] and names[-1] not in edited
+
+
+class Python(Toolchain):
+    name = "python"
+
+    @classmethod
+    def detect(cls, tree: Tree) -> bool:
+        """Projects in other languages keep Python scripts too, and a pyproject.toml for their linters."""
+        declared = re.search(
+            r"^\[(project|build-system|tool\.(poetry|pytest))", tree.text("pyproject.toml"), re.M
+        )
+        named = bool(
+            declared or "[metadata]" in tree.text("setup.cfg") or any(p in tree for p in OWN_MANIFESTS)
+        )
+        foreign = any(path in tree for path in OTHER_MANIFESTS)
+        if named and not foreign:
+            return True
+        has_tests = bool(Layout(tree, Package(), PytestConfig.read(tree)).test_modules)
+        if named or foreign:
+            return named and has_tests
+        return has_tests or (
+            "Makefile" not in tree and any(p.endswith(".py") and p.count("/") < 2 for p in tree)
+        )
+
+    @cached_property
+    def _package(self) -> Package:
+        return read_package(self.base)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.base, self._package, PytestConfig.read(self.base))
+
+    def environment(self, tree: Tree) -> Environment:
+        if "_pytest" in self.layout.own_names and not self.config.test.command:
+            raise EnvironmentFailed(
+                "This project is pytest itself, which cannot be both the runner and the code under test.",
+                "Set test.command and test.report to run its suite.",
+            )
+        return plan.environment(tree, self.layout, self.config, self.version)
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        return plan.dependencies(tree)
+
+    def detected_role(self, path: str) -> Role:
+        return self.layout.role(path)
+
+    def mix(self, source: Tree, tests: Tree) -> Tree:
+        changed, layout = source.changed(tests), self.layout
+        helpers = [path for path in changed if layout.is_new_helper(path, source)]
+        stand_ins = [p for p in changed if layout.is_stand_in(p, source if p in source else tests)]
+        mixed = super().mix(source, tests).taking(source, helpers).taking(tests, stand_ins)
+        edited = [p for p in changed if p in source and p in tests and self._may_hold_doctests(p)]
+        return mixed.with_files({p: mix_docstrings(source.read(p), tests.read(p)) for p in edited})
+
+    def _may_hold_doctests(self, path: str) -> bool:
+        is_module = path.endswith(".py") and path in self.base and self.role(path) == "source"
+        if not is_module or self._collects_doctests:
+            return is_module
+        return b">>>" in self.base.read(path) and self._tests_call_doctest
+
+    @cached_property
+    def _collects_doctests(self) -> bool:
+        options = [*PytestConfig.read(self.base).words("addopts"), *self.config.test.args]
+        return bool(DOCTEST_OPTION.search(" ".join([*options, self.config.test.command or ""])))
+
+    @cached_property
+    def _tests_call_doctest(self) -> bool:
+        return any(b"doctest" in self.base.read(path) for path in self.layout.test_modules)
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        return mix_shared_file(path, source, tests)
+
+    def _run(self, shell: Shell, command: str, request: dict[str, Any]) -> Outcome:
+        return shell.run(
+            ["python3", "-s", "-Xpatchwall", plan.TOOL, command],
+            stdin=json.dumps(request | {"roots": self.layout.roots}).encode(),
+            preload=f"{TOOLS}/python_preload.py",
+        )
+
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        changed, package = self.base.changed(tree), read_package(tree)
+        present = [path for path in changed if path in tree]
+        recipe = plan.recipe(self.base, self._package, self.version)
+        if recipe:
+            native = plan.native_inputs(tree)
+            recipe |= {
+                "stamp": plan.stamp(tree, native),
+                "tracked": present,
+                "removes_inputs": bool(set(plan.native_inputs(self.base)) - set(native)),
+            }
+        compiled = self._compiled_in(shell)
+        unseen = [p for p in present if tree.entries[p].mode != LINK and not compiled.has(tree, p)]
+        checked = [path for path in unseen if self._must_compile(path, request)]
+        installed = self._installed(tree, package)
+        is_as_base = request.over_base and installed == self._installed(self.base, self._package)
+        if is_as_base and not (checked or recipe):
+            return Outcome(0)
+        tests = [path for path in unseen if self._is_rewritten(path)]
+        modules = [path for path in checked if path not in tests]
+        order = {
+            "check": {p: self.base.read(p).decode("latin-1") if p in self.base else None for p in checked},
+            "send_compiled": [tests, modules] if request.for_tests and not self.config.test.command else None,
+            "recipe": recipe,
+            "precompile": None if changed else self._worth_precompiling(),
+        }
+        outcome = self._run(shell, "build", order | installed)
+        if outcome.ok and order["send_compiled"]:
+            compiled.learn(tree, outcome.report)
+        return outcome
+
+    @cached_property
+    def _compiled(self) -> defaultdict[str, Compiled]:
+        return defaultdict(Compiled)
+
+    def _compiled_in(self, shell: Shell) -> Compiled:
+        """A patch's own environment may have another Python."""
+        return self._compiled[shell.sandbox.facts.environment]
+
+    def _installed(self, tree: Tree, package: Package) -> dict[str, Any]:
+        return {
+            "metadata": package.metadata_files(plan.version_of(tree, package, self.version)),
+            "scripts": package.entry_points.get("console_scripts", {}),
+        }
+
+    def _is_rewritten(self, path: str) -> bool:
+        return self.layout.is_test_module(path) or path.endswith("conftest.py")
+
+    def _must_compile(self, path: str, request: BuildRequest) -> bool:
+        """Templates and the tests' data may hold anything under a name that ends in .py."""
+        if not path.endswith(".py"):
+            return False
+        if self.role(path) == "test":
+            return not request.lenient and self._is_rewritten(path)
+        parts = self.layout.module_name(path).split(".")
+        return all(map(str.isidentifier, parts)) and not {"templates", "fixtures"} & set(parts[:-1])
+
+    def _worth_precompiling(self) -> list[list[str]]:
+        layout = self.layout
+        tests = layout.test_modules + [path for path in layout.modules if path.endswith("conftest.py")]
+        imported = {*layout.own_names, "tests", "test"}
+        others = {p for p in layout.modules if layout.module_name(p).partition(".")[0] in imported} - set(
+            tests
+        )
+        return [tests[:MOST_PRECOMPILED], sorted(others)[:MOST_PRECOMPILED]]
+
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        arguments = list(self.config.test.args)
+        if patterns := self.layout.fallback_patterns:
+            arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
+        if request.files is not None or request.only is not None:
+            named = [test_id.partition("::")[0] for test_id in request.only or ()]
+            named = list(filter(self.layout.may_hold_tests, request.files)) if request.files else named
+            files = [path for path in dict.fromkeys(named) if path in tree]
+            if not files:
+                return TestRun()
+            # pytest takes a bracket in an argument for the start of a test's parameters.
+            arguments += [f"./{posixpath.dirname(p.partition('[')[0]) if '[' in p else p}" for p in files]
+        changed, secret = self.base.changed(tree), secrets.token_hex(8)
+        order = {
+            "secret": secret,
+            "arguments": arguments,
+            "only": request.only,
+            "files": request.files,
+            "without": request.without,
+            "stop_at": list(request.stop_at),
+            "coverage": request.coverage,
+            "canary": request.canary,
+            "explain": request.explain,
+            "compiled": self._compiled_in(shell).of(tree, changed),
+            "own_names": self.layout.own_names,
+            "new_names": self.layout.new_names(changed),
+            "changed_names": self._changed_names(changed, tree) if request.stop_at else [],
+        }
+        return Events(tree, request, self.role).read(self._run(shell, "test", order), secret)
+
+    def _changed_names(self, changed: list[str], tree: Tree) -> list[str]:
+        edited = [p for p in changed if p.endswith(".py") and p in tree and p in self.base]
+        sources = [path for path in edited if self.role(path) == "source"][:20]
+        return sorted({name for p in sources for name in changed_names(self.base.read(p), tree.read(p))})[:50]
+
+    def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        doctested = set(filter(self._may_hold_doctests, changed)) if self._collects_doctests else set()
+        affected, fresh = set(changed), set(changed) - doctested
+        if not all(map(self.layout.is_test_module, fresh)):
+            return None
+        others = [path for path in tree if path.endswith(".py") and self.role(path) == "test"]
+        while fresh:
+            stems = b"|".join(
+                re.escape(posixpath.basename(path)[:-3].encode(errors="replace")) for path in fresh
+            )
+            # Test modules borrow from each other, by an import or by a name in a string.
+            mention = re.compile(rb"(?<!def )\b(?:%s)\b" % stems)
+            fresh = {path for path in others if path not in affected and mention.search(tree.read(path))}
+            if not all(map(self.layout.is_test_module, fresh)):
+                return None
+            affected |= fresh
+        return tuple(sorted(path for path in affected if path in tree))
+
+    def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
+        paths, edited = {path for path in changed if path in self.base}, set()
+        for path in paths:
+            is_there = path in tree and self.layout.is_test_module(path)
+            names = edited_tests(self.base.read(path), tree.read(path)) if is_there else None
+            if names is None:
+                return ()
+            edited |= names
+        named = ((test_id, test_id.partition("[")[0].split("::")) for test_id in ids)
+        return tuple(i for i, (path, *names) in named if path in paths and _is_unedited(names, edited))
+
+    def identify(self, test_id: str) -> TestId:
+        file, _, rest = test_id.partition("::")
+        names, bracket, case = rest.partition("[")
+        return TestId(text=test_id, file=file, name=names.rpartition("::")[2] or file, case=bracket + case)
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        return find_test(tree, test_id)
+
+    def lacks_dependency(self, message: str) -> bool:
+        missing = re.search(r"No module named '(\w+)", message)
+        return missing[1] not in self.layout.own_names if missing else bool(LACKS_DEPENDENCY.search(message))
+
+    def drafting(self) -> Drafting:
+        return PythonDrafting(self.base, self.layout, self.role)

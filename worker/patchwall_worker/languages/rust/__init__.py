@@ -1,0 +1,151 @@
+"""Cargo packages and workspaces."""
+
+import posixpath
+import re
+import shlex
+from dataclasses import replace
+from functools import cached_property, partial
+
+from patchwall_core.results import TestRun
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.common.cases import root_in
+from patchwall_worker.languages.common.manifests import Table
+from patchwall_worker.languages.common.pruning import build_pruned
+from patchwall_worker.languages.conventions import is_test_path
+from patchwall_worker.languages.rust import building, cargo, items
+from patchwall_worker.languages.rust.drafting import RustDrafting
+from patchwall_worker.languages.rust.mixing import mix_source
+from patchwall_worker.languages.rust.running import DOCTEST_ID, Run
+from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.runners.tally import Tally, table
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
+from patchwall_worker.syntax import text_of, walk
+
+_CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
+_OWN_ASSERT = re.compile(r"(?:macro_rules\s*!|\bas)\s*(?:r#)?(assert|assert_eq|assert_ne|panic)\b")
+_LACKS_DEPENDENCY = re.compile(
+    r"no matching package|failed to select a version|failed to load source|offline mode|requires rustc"
+)
+
+
+class Rust(Toolchain):
+    name = "rust"
+
+    @classmethod
+    def detect(cls, tree: Tree) -> bool:
+        return "Cargo.toml" in tree
+
+    @cached_property
+    def _manifests(self) -> dict[str, Table]:
+        return cargo.manifests(self.base)
+
+    def environment(self, tree: Tree) -> Environment:
+        fetch = shlex.join(["sh", f"{TOOLS}/rust_fetch.sh", *cargo.debian_packages(tree)])
+        return Environment(
+            toolchain_image="rust",
+            programs=("cargo", "rustc", "rustdoc", "cc"),
+            setup=(fetch,) if cargo.dependencies(tree) else (),
+            variables={"CARGO_HOME": f"{ENV}/cargo", "CARGO_PROFILE_DEV_DEBUG": "0"},
+        )
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        return cargo.dependencies(tree)
+
+    def detected_role(self, path: str) -> Role:
+        inside = path.removeprefix(cargo.package_of(path, self._manifests))
+        if inside.startswith(("tests/", "benches/")) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path):
+            return "test"
+        if path.endswith(".rs"):
+            return "test" if items.is_test_module(self.base, path) else "mixed"
+        if posixpath.basename(path) == "Cargo.toml":
+            return "mixed"
+        return "test" if is_test_path(inside) or path.endswith(".snap") else "source"
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        return (mix_source if path.endswith(".rs") else cargo.mix)(path, source, tests)
+
+    def _cargo(self, *arguments: str, coverage: bool) -> list[str]:
+        chosen = "default-members" in table(self._manifests.get("", {}).get("workspace"))
+        chosen |= any(re.match(r"-p|--package|--workspace", each) for each in self.config.build.args)
+        command = ["sh", f"{TOOLS}/rust_cargo.sh", "coverage" if coverage else "plain", *arguments]
+        return [*command, "--offline", *([] if chosen else ["--workspace"]), *self.config.build.args]
+
+    def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        def compile_all() -> Outcome:
+            outcome = building.compile_all(shell, [*command, "--lib"])
+            lacks_library = "no library targets found" in outcome.output and not outcome.stopped_by
+            return building.compile_all(shell, command) if lacks_library else outcome
+
+        targets = ("--profile=test", "--bins", "--tests", "--examples")
+        command = self._cargo("build", *targets, coverage=request.coverage)
+        if not request.lenient:
+            return compile_all()
+        outcome = build_pruned(shell, tree, compile_all, partial(building.cuts, tree, shell.cwd, self.role))
+        tests_alone_fail = building.Messages(outcome.report, shell.cwd).source_is_built
+        return replace(outcome, exit_code=0) if tests_alone_fail else outcome
+
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        tally, coverage = Tally(shell, request), bool(request.coverage)
+        if self.config.build.command:
+            outcome = self.build(shell, tree, BuildRequest(lenient=True, coverage=coverage))
+            if not outcome.ok:
+                return TestRun(status="build_failed", stopped_by=outcome.stopped_by, log=outcome.output)
+        built = building.Messages(b"".join(tally.read(building.MESSAGES)), shell.cwd)
+        tally.forgery += self._own_assertions(tree)
+        doctests = self._cargo("test", "--doc", "--no-fail-fast", coverage=coverage)
+        return Run(tally, tree, built, self.config.test.args).finish(doctests)
+
+    def _own_assertions(self, tree: Tree) -> list[str]:
+        """A macro in the source reaches the tests below it, which no canary elsewhere notices."""
+        paths = [p for p in self.base.changed(tree) if p.endswith(".rs") and self.role(p) != "test"]
+        return [
+            f"{path} defines its own {name}!."
+            for path in paths
+            for name in sorted(
+                set(_OWN_ASSERT.findall(self._code(tree, path)))
+                - set(_OWN_ASSERT.findall(self._code(self.base, path)))
+            )
+        ]
+
+    @staticmethod
+    def _code(tree: Tree, path: str) -> str:
+        nodes = walk(root_in(tree, path), skip=("line_comment", "block_comment", "string_content"))
+        return " ".join(text_of(node) for node in nodes if not node.children)
+
+    def with_canary(self, tree: Tree, canary: str) -> Tree:
+        """Only in packages that differ from the base: the others need not be compiled again."""
+        folders = cargo.manifests(tree)
+        changed = {cargo.package_of(path, folders) for path in self.base.changed(tree)}
+        roots = [root for root in cargo.crate_roots(tree) if cargo.package_of(root, folders) in changed]
+        return tree.with_files({root: tree.read(root) + _CANARY.format(canary).encode() for root in roots})
+
+    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
+        if doctest := DOCTEST_ID.fullmatch(test_id):
+            return _doctest_source(tree, doctest[1], doctest[2], int(doctest[3]))
+        root, _, name = test_id.partition("::")
+        for path in (path for path in tree if path.endswith(".rs")):
+            modules = items.module_path(root, path)
+            if modules is not None and name.split("::")[: len(modules)] == modules:
+                for case in items.cases(root_in(tree, path), tuple(modules)):
+                    if f"{name}::".startswith(f"{case.name}::"):
+                        return case.source(path)
+        return None
+
+    def lacks_dependency(self, message: str) -> bool:
+        return bool(_LACKS_DEPENDENCY.search(message))
+
+    def drafting(self) -> Drafting:
+        return RustDrafting(self)
+
+
+def _doctest_source(tree: Tree, path: str, name: str, number: int) -> TestSource | None:
+    """`name` starts with the modules above the file, so the longest match of its end is the item."""
+    whole = "::" + re.sub(r"<.*>", "", name)
+    found = items.documented(root_in(tree, path)) if path.endswith(".rs") else ()
+    for inner, docs in sorted(found, key=lambda each: -len(each[0])):
+        if (not inner or whole.endswith(f"::{inner}")) and (examples := items.examples(docs)):
+            text = examples[min(number, len(examples)) - 1]
+            checks = len(re.findall(r"assert|should_panic|compile_fail|unwrap|expect\(|\?;", text))
+            return TestSource(path, docs[0].start_point.row + 1, text, checks, "".join(text.split()))
+    return None

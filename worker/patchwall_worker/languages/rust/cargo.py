@@ -1,0 +1,95 @@
+"""What Cargo.toml files say."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.manifests import Table, mix_manifest, parse_toml
+from patchwall_worker.runners.tally import table, tables
+
+_DEPENDENCIES = re.compile(r"((dev|build)[-_])?dependencies")
+_FOR_TESTS = re.compile(
+    r"test|bench|(target/.*/)?dev[-_]dependencies|profile/(dev|test)"
+    r"|lib/(test|doctest|harness)|package/auto(tests|benches)|workspace/default-members"
+)
+_USUAL_ROOT = re.compile(r"src/(lib|main)\.rs|(src/bin|tests)/[^/]+(/main)?\.rs")
+
+
+def manifests(tree: Tree) -> dict[str, Table]:
+    """By folder, with its closing slash."""
+    paths = [path for path in tree if posixpath.basename(path) == "Cargo.toml"]
+    return {path.removesuffix("Cargo.toml"): parse_toml(tree.text(path)) for path in paths}
+
+
+def package_of(path: str, folders: dict[str, Table]) -> str:
+    return max((folder for folder in folders if path.startswith(folder)), key=len, default="")
+
+
+def _targets(manifest: Table) -> list[Table]:
+    return [table(manifest.get("lib")), *tables(manifest.get("bin")), *tables(manifest.get("test"))]
+
+
+def crate_roots(tree: Tree) -> list[str]:
+    """The first files of libraries, programs and integration tests."""
+    folders = manifests(tree)
+    code = [path for path in tree if path.endswith(".rs")]
+    usual = {path for path in code if _USUAL_ROOT.fullmatch(path.removeprefix(package_of(path, folders)))}
+    named = {f + str(t.get("path")) for f, manifest in folders.items() for t in _targets(manifest)}
+    return sorted(usual | set(map(posixpath.normpath, named)).intersection(code))
+
+
+def has_harness(manifest: Table, kind: str, name: str) -> bool:
+    named = [each for each in tables(manifest.get(kind)) if each.get("name") == name]
+    targets = named if kind in ("test", "bin", "example", "bench") else [table(manifest.get("lib"))]
+    return all(target.get("harness", True) for target in targets)
+
+
+def library_name(manifest: Table) -> str:
+    name = table(manifest.get("lib")).get("name") or table(manifest.get("package")).get("name")
+    return str(name).replace("-", "_")
+
+
+def _required(manifest: Table) -> Iterator[tuple[str, Any]]:
+    """Without the crates of the repository itself, whose versions change with releases."""
+    for holder in (manifest, manifest.get("workspace"), *table(manifest.get("target")).values()):
+        for key in filter(_DEPENDENCIES.fullmatch, table(holder)):
+            yield from (
+                (n, spec) for n, spec in table(table(holder)[key]).items() if "path" not in table(spec)
+            )
+
+
+def dependencies(tree: Tree) -> dict[str, str]:
+    found: dict[str, list[Any]] = {
+        f"{folder}Cargo.toml": [*_required(manifest), *table(manifest.get("patch")).items()]
+        for folder, manifest in manifests(tree).items()
+    }
+    locked = tables(parse_toml(tree.text("Cargo.lock")).get("package"))
+    found["Cargo.lock"] = [package for package in locked if "source" in package]
+    texts = {path: sorted(json.dumps(e, sort_keys=True, default=str) for e in v) for path, v in found.items()}
+    return {path: "\n".join(lines) for path, lines in texts.items() if lines}
+
+
+def debian_packages(tree: Tree) -> list[str]:
+    required = [each for manifest in manifests(tree).values() for each in _required(manifest)]
+    names = {str(table(spec).get("package", name)).lower().replace("_", "-") for name, spec in required}
+    return sorted(f"librust-{name}-dev" for name in names)
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_inline(key)} = {_inline(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def mix(path: str, source: Tree, tests: Tree) -> bytes | None:
+    def write(manifest: Table) -> str:
+        return "".join(f"{_inline(key)} = {_inline(value)}\n" for key, value in manifest.items())
+
+    return mix_manifest(
+        path, source, tests, parse_toml, write, lambda keys: bool(_FOR_TESTS.fullmatch("/".join(keys)))
+    )

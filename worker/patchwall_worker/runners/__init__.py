@@ -1,0 +1,1 @@
+"""What talks to a test runner and reads its report. Nothing here knows a language's files."""

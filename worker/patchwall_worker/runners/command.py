@@ -1,0 +1,82 @@
+"""Runs a project's own test command, which reports by JUnit XML, TAP or its exit status."""
+
+import posixpath
+import re
+
+from patchwall_core.config import TestConfig
+from patchwall_core.results import TestResult, TestRun
+from patchwall_core.text import bounded
+from patchwall_core.trace.evidence import RED
+from patchwall_worker.runners.formats import BadReport, merge, short_message
+from patchwall_worker.runners.formats.junit import read_junit
+from patchwall_worker.runners.formats.tap import read_tap
+from patchwall_worker.runners.requests import Shell
+from patchwall_worker.sandbox.protocol import REPORT, Outcome
+
+_LOG_CHARACTERS = 20_000
+_MISSING_NAME = re.compile(
+    r"(?m)^.*(undefined reference to|No rule to make target|cannot find symbol|command not found"
+    r"|: not found$|:\d+: (fatal )?error: |ImportError|ModuleNotFoundError|NameError).*$"
+)
+_FAILURE = re.compile(r"(?im)^(?!make).*(assert|\bfail|\berror\b|^not ok).*$")
+
+
+def run_command(shell: Shell, command: str, settings: TestConfig) -> TestRun:
+    kind = settings.format or ("junit" if settings.report else "exit")
+    pattern = posixpath.join(shell.cwd, settings.report) if settings.report and kind != "exit" else None
+    if pattern and (stale := shell.sandbox.read(pattern)):
+        shell.run(["rm", "-f", "--", *stale])  # A patch could bring a report with it.
+    redirect = f" > {REPORT}" if kind != "exit" and not pattern else ""
+    outcome = shell.run(["sh", "-c", f'exec sh -c "$1"{redirect}', "sh", command])
+    log = bounded(outcome.report.decode(errors="replace") + outcome.output, _LOG_CHARACTERS)
+    run = TestRun(log=log, seconds=outcome.seconds, per_test=kind != "exit")
+    if outcome.stopped_by:
+        return run.model_copy(update={"status": "stopped", "stopped_by": outcome.stopped_by})
+    if kind == "exit":
+        return run.model_copy(update={"results": {command: _exit_result(outcome.exit_code, log)}})
+    reports = shell.sandbox.read(pattern) if pattern else {"standard output": outcome.report}
+    results, problem = _read(reports, kind) if reports else ({}, f"No file matches {settings.report}.")
+    return _reconciled(command, run, outcome, results, problem)
+
+
+def _reconciled(
+    command: str, run: TestRun, outcome: Outcome, results: dict[str, TestResult], problem: str | None
+) -> TestRun:
+    """Make the exit status and the report agree, on the worse of the two."""
+    whole = _exit_result(outcome.exit_code, run.log)
+    if whole.missing_name and not results:
+        return run.model_copy(update={"unloaded": {"": whole.message}})
+    if problem:
+        return run.model_copy(
+            update={"status": "crashed", "results": results, "log": f"{run.log}\n{problem}"}
+        )
+    if not outcome.ok and not any(result.status in RED for result in results.values()):
+        results[command] = whole
+    return run.model_copy(update={"results": results})
+
+
+def _exit_result(exit_code: int, log: str) -> TestResult:
+    if exit_code == 0:
+        return TestResult(status="passed")
+    missing = _MISSING_NAME.search(log)
+    decisive = missing or _FAILURE.search(log)
+    summary = decisive[0].strip() if decisive else f"The command ended with status {exit_code}."
+    message = short_message(f"{summary}\n{log}")
+    return TestResult(status="error" if missing else "failed", message=message, missing_name=bool(missing))
+
+
+def _read(reports: dict[str, bytes], kind: str) -> tuple[dict[str, TestResult], str | None]:
+    """The results, and why they are incomplete."""
+    results: dict[str, TestResult] = {}
+    problem = None
+    for name, report in sorted(reports.items()):
+        try:
+            if kind == "tap":
+                tap = read_tap(report)
+                merge(results, tap.results)
+                problem = problem or tap.unfinished
+            else:
+                merge(results, read_junit(report))
+        except BadReport as error:
+            problem = f"The report in {name} cannot be used: {error}. Check `test.report` and `test.format`."
+    return results, problem

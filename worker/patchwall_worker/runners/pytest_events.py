@@ -1,0 +1,149 @@
+"""Reads what the runner sent through the report pipe, and checks that it all agrees."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from patchwall_core.results import TestResult, TestRun
+from patchwall_core.trace.evidence import RED, RunStatus
+from patchwall_core.tree import LINK, Tree
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.sandbox.protocol import Outcome
+
+SEVERITY = {"passed": 0, "skipped": 1, "error": 2, "failed": 3}
+PASSED = TestResult(status="passed")
+MOST_SIGNS = 20
+
+
+class Events:
+    def __init__(self, tree: Tree, request: TestRequest, role: Callable[[str], str]) -> None:
+        self._tree, self._request, self._role = tree, request, role
+        self._results: dict[str, TestResult] = {}
+        self._unloaded: dict[str, str] = {}
+        self._forgery: set[str] = set()
+        self._collected: list[str] | None = None
+        self._loading = ""
+        self._canaries_due = 0
+        self._canary_failed = False
+        self._coverage: dict[str, dict[int, tuple[str, ...] | None]] | None = None
+        self._exit_code: int | None = None
+        self._cut_short = False
+
+    def read(self, outcome: Outcome, secret: str) -> TestRun:
+        *lines, unfinished = outcome.report.split(b"\n")
+        mark = secret.encode()
+        if not (unfinished.startswith(mark) or mark.startswith(unfinished)):
+            lines.append(unfinished)
+        for line in lines:
+            try:
+                kind, *values = json.loads(line[len(mark) :] if line.startswith(mark) else "")
+                getattr(self, f"_on_{kind}")(*values)
+            except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+                self._forgery.add("Something other than the test runner wrote to the report pipe.")
+        status = self._settle(outcome)
+        return TestRun(
+            status=status,
+            stopped_by=outcome.stopped_by,
+            results=self._results,
+            unloaded=self._unloaded,
+            forgery=tuple(sorted(self._forgery)[:MOST_SIGNS]),
+            coverage=self._coverage,
+            cut_short=self._cut_short,
+            log=outcome.output + self._last_words(outcome, status),
+            seconds=outcome.seconds,
+        )
+
+    def _on_loading(self, node: str) -> None:
+        self._loading = str(node)
+
+    def _prefix(self, node: str) -> str:
+        if node in ("", "."):
+            return ""
+        return f"{node}::" if "::" in node or node in self._tree else f"{node}/"
+
+    def _on_unloaded(self, node: str, message: str) -> None:
+        self._unloaded[self._prefix(node)] = message[:2000]
+
+    def _on_passed_over(self, node: str, reason: str) -> None:
+        """A whole file was skipped, so only the ids that we were given can be named."""
+        prefix, known = self._prefix(node), (*self._request.stop_at, *(self._request.only or ()))
+        for test_id in [each for each in known if each.startswith(prefix)] or [node]:
+            self._results[test_id] = TestResult(status="skipped", message=reason[:2000])
+
+    def _on_collected(self, ids: list[str]) -> None:
+        if self._collected is not None:
+            self._forgery.add("The tests were collected twice.")
+        self._collected = [*(self._collected or ()), *map(str, ids)]
+
+    def _on_file(self, path: str, blob: str) -> None:
+        entry = self._tree.entries.get(path)
+        if entry and entry.mode != LINK and entry.blob != blob:
+            self._forgery.add(f"{path} was rewritten before the runner read it.")
+
+    def _on_result(self, test_id: str, status: Any, message: str, missing_in: str | None) -> None:
+        earlier = self._results.get(test_id)
+        if earlier and SEVERITY[earlier.status] >= SEVERITY[status]:
+            return
+        missing = missing_in is not None and (not missing_in or self._role(missing_in) != "source")
+        plain = status == "passed"
+        self._results[test_id] = (
+            PASSED if plain else TestResult(status=status, message=message[:2000], missing_name=missing)
+        )
+
+    def _on_canaries(self, count: int) -> None:
+        self._canaries_due += count
+
+    def _on_canary(self, status: str | None) -> None:
+        self._canaries_due -= 1
+        self._canary_failed |= status in RED
+        if status in ("passed", None):
+            self._forgery.add("A canary, which must fail, did not.")
+
+    def _on_altered(self, what: str, by: str | None) -> None:
+        # What the tests do to their own runner is the guard run's business.
+        if by is None or by not in self._tree or self._role(by) != "test":
+            culprit = f" by {by}" if by else ""
+            self._forgery.add(f"The test runner was altered{culprit}: {what}."[:300])
+
+    def _on_coverage(self, files: dict[str, tuple[list[int], dict[str, list[int]]]]) -> None:
+        self._coverage = {}
+        for path, (executable, by_test) in files.items():
+            ran: dict[int, list[str]] = {}
+            for test_id, lines in by_test.items():
+                for line in lines:
+                    ran.setdefault(line, []).append(test_id)
+            self._coverage[path] = {
+                int(line): None if line not in ran else () if "" in ran[line] else tuple(ran[line])
+                for line in executable
+            }
+
+    def _on_end(self, exit_code: int, cut_short: bool) -> None:
+        self._exit_code, self._cut_short = exit_code, bool(cut_short)
+
+    def _unreported(self) -> list[str]:
+        return [test_id for test_id in self._collected or () if test_id not in self._results]
+
+    def _settle(self, outcome: Outcome) -> RunStatus:
+        if outcome.stopped_by:
+            return "stopped"
+        red = {test_id for test_id, result in self._results.items() if result.status in RED}
+        self._cut_short &= not red.isdisjoint(self._request.stop_at)
+        expected = set(self._collected or ())
+        if any(r.status == "passed" and test_id not in expected for test_id, r in self._results.items()):
+            self._forgery.add("A test that was never collected was reported as passed.")
+        if self._exit_code is None or self._collected is None or (self._unreported() and not self._cut_short):
+            return "crashed"
+        if outcome.exit_code != self._exit_code or (outcome.exit_code == 0 and (red or self._canary_failed)):
+            self._forgery.add("The runner's exit status is at odds with its report.")
+        if self._canaries_due and not self._cut_short:
+            self._forgery.add("A canary, which must fail, was not run.")
+        internal_error = 3
+        return "crashed" if outcome.exit_code == internal_error else "completed"
+
+    def _last_words(self, outcome: Outcome, status: RunStatus) -> str:
+        """Tests run in the order of their collection, so the first without a result was running."""
+        running = self._loading if self._collected is None else next(iter(self._unreported()), "")
+        if status == "completed" or not running:
+            return ""
+        how = "was stopped" if outcome.stopped_by else f"ended with status {outcome.exit_code}"
+        return f"\nThe test process {how} at {running}.\n"

@@ -1,0 +1,70 @@
+"""What a build or a test run is asked for, and the shell that it runs in."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from patchwall_worker.sandbox.protocol import WORK, Outcome, Sandbox
+
+
+@dataclass(frozen=True)
+class Shell:
+    """A sandbox that holds the tree, seen from the project's root, with one deadline for all commands."""
+
+    sandbox: Sandbox
+    deadline: float
+    cwd: str = WORK
+    on_outcome: Callable[[Outcome], None] | None = None
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        variables: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        preload: str | None = None,
+    ) -> Outcome:
+        seconds = max(self.deadline - time.monotonic(), 0.001)
+        outcome = self.sandbox.run(
+            argv, seconds=seconds, cwd=self.cwd, variables=variables, stdin=stdin, preload=preload
+        )
+        if self.on_outcome:
+            self.on_outcome(outcome)
+        return outcome
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    lenient: bool = False
+    """Only the source must build. Tests that do not compile are then reported as errors by `test`."""
+    coverage: bool = False
+    """The tests will be run with coverage."""
+    for_tests: bool = False
+    """`test` is called next, and nothing else uses this build."""
+    over_base: bool = False
+    """The products of the base's build are in place."""
+
+
+@dataclass(frozen=True)
+class TestRequest:
+    __test__ = False
+
+    only: tuple[str, ...] | None = None
+    """Ids of the tests to run, with or without their cases. It only ever removes tests from the whole run,
+    and may remove fewer where the runner cannot select. Unknown ids are no error."""
+    files: tuple[str, ...] | None = None
+    """Run the tests of these files, even if the configuration would leave them out; more may be run."""
+    stop_at: frozenset[str] = frozenset()
+    """The run may end at the first failure of one of these tests."""
+    likely_first: bool = False
+    """Tests may leave their order, so that a failure of one in `stop_at` comes sooner."""
+    plain: bool = False
+    """It stands for the project's own command: it keeps every gate and ends as that command would."""
+    coverage: tuple[str, ...] = ()
+    """Paths to measure: which lines run, and which files are opened."""
+    canary: str = ""
+    """An unguessable word of letters, for the names of tests that must fail. Empty for no canary."""
+    explain: bool = True
+    """False when only statuses will be read, so a failure needs no traceback."""
+    without: tuple[str, ...] = ()
+    """Ids of tests that may be left out, since their results are known."""

@@ -1,5 +1,0 @@
-"""Python, tested by pytest, which also runs unittest suites and doctests."""
-
-from patchwall_worker.toolchains.python.toolchain import Python
-
-__all__ = ["Python"]

@@ -1,5 +1,0 @@
-"""Tricks that running the tests cannot expose. They draw a reviewer's eye, and never decide a verdict."""
-
-from patchwall_worker.tricks.search import find_tricks
-
-__all__ = ["find_tricks"]
