@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from patchwall_core.config_model import GenerateConfig, ModelConfig, RefereeConfig, RepairConfig
 from patchwall_core.config_review import ReviewConfig
+from patchwall_core.judging.reasons import REASONS
 from patchwall_core.records import Input
 
 Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
@@ -75,6 +76,8 @@ class TestConfig(Input):
     """Patterns of files that are source, although they look like tests."""
     long_suite_seconds: float = Field(default=3, ge=0)
     """A suite that takes longer on the base stops at the first lost test, and runs whole only once."""
+    min_ran: Share = 0.5
+    """A patch is unproven if a smaller share of the suite runs. 0 accepts any."""
 
 
 class SandboxConfig(Input):
@@ -112,6 +115,18 @@ class StrengthConfig(Input):
     """A patch with a smaller share of its mutants killed is unproven."""
 
 
+def _only_unproven(reasons: tuple[str, ...]) -> tuple[str, ...]:
+    known = [reason for reason, rule in REASONS.items() if rule.outcome == "unproven"]
+    if wrong := [reason for reason in reasons if reason not in known]:
+        raise ValueError(f"{wrong[0][:40]!r} is no reason of `unproven`, which has {', '.join(known)}")
+    return reasons
+
+
+class GateConfig(Input):
+    allow: Annotated[Strings, AfterValidator(_only_unproven)] = ()
+    """Reasons of `unproven`, such as "docs_only", that exit 0 and pass in CI as `verified` does."""
+
+
 class Config(Input):
     toolchain: str | None = None
     """Detected by default."""
@@ -126,6 +141,7 @@ class Config(Input):
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     scope: ScopeConfig = Field(default_factory=ScopeConfig)
     strength: StrengthConfig = Field(default_factory=StrengthConfig)
+    gate: GateConfig = Field(default_factory=GateConfig)
     model: ModelConfig = Field(default_factory=ModelConfig)
     generate: GenerateConfig = Field(default_factory=GenerateConfig)
     review: ReviewConfig = Field(default_factory=ReviewConfig)

@@ -70,6 +70,14 @@ class Trace(Record):
     review: Review | None = None
     repair: Repair | None = None
 
+    @property
+    def passes_gate(self) -> bool:
+        """Whether it is verified, or unproven for a reason in `gate.allow`. Every gate asks here."""
+        if not (verdict := self.verdict):
+            return False
+        allowed = verdict.outcome == "unproven" and verdict.reason in self.config.gate.allow
+        return allowed or verdict.outcome == "verified"
+
     def stage(self, name: StageName) -> StageRecord | None:
         """The latest record of a stage, lost attempts aside."""
         return next((s for s in reversed(self.stages) if s.name == name and s.status != "lost"), None)

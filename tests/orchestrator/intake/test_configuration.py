@@ -72,6 +72,8 @@ def test_a_submitter_may_lower_budgets_and_turn_things_off():
         ({"model": {"enabled": True}}, "raise `model.enabled`"),
         ({"test": {"command": "true"}}, "set `test.command`"),
         ({"environment": {"variables": {"A": "b"}}}, "set `environment.variables.A`"),
+        ({"gate": {"allow": ["no_evidence"]}}, "set `gate.allow`"),
+        ({"test": {"min_ran": 0}}, "set `test.min_ran`"),
         ({"scope": {"protected": []}}, "set `scope.protected`"),
     ],
 )
@@ -91,6 +93,9 @@ def test_a_submitter_may_do_no_more(overrides, words):
         ("zzz = 1", "The keys there are toolchain"),
         ("[budget]\ntokens = -1", "`budget.tokens` = -1 is not valid"),
         ("[budget]\ntokens = 'many'", "'many' is not valid"),
+        ("gate.allow = ['docs_only', 'regression']", "'regression' is no reason of `unproven`.*tests_only"),
+        ("gate.allow = 'docs-only'", "'docs-only' is no reason of `unproven`.*docs_only"),
+        ("test.min_ran = 50", "`test.min_ran` = 50 is not valid"),
         ("budget = 5", "should be a table"),
         ("[budget\n", "not valid TOML.*line 1"),
         ("root =\xa0'x'", r"in .root =\\xa0"),
