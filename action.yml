@@ -4,7 +4,7 @@ branding: {icon: shield, color: green}
 
 inputs:
   base:
-    description: The commit that the change is made on.
+    description: The commit that the change is made on. On a pull request's merge commit, its first parent.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
   head:
     description: The commit to verify.
@@ -19,7 +19,7 @@ inputs:
     description: Further arguments of `patchwall verify`, one on each line.
     default: ""
   allow-unproven:
-    description: With `true`, a change that breaks nothing and proves nothing does not fail the step.
+    description: With `true`, no unproven change fails the step. To allow only some reasons, set gate.allow in patchwall.toml.
     default: "false"
 
 outputs:

@@ -15,6 +15,18 @@ if ! command -v patchwall >/dev/null; then
     PATH=$work/venv/bin:$PATH
 fi
 
+# GitHub's merge commit may stand on a newer base than its event names. What lies between is others' work.
+if [[ -f ${GITHUB_EVENT_PATH:-} ]]; then
+    read -r named theirs < <(python3 -I -c '
+import json, sys
+pull = json.load(open(sys.argv[1], "rb")).get("pull_request")
+print(*(pull[side]["sha"] for side in ("base", "head") if pull))' "$GITHUB_EVENT_PATH")
+    merged=$(git -C "$INPUT_REPO" rev-parse --quiet --verify --end-of-options "$INPUT_HEAD^2" || true)
+    if [[ $INPUT_BASE == "$named" && $merged == "$theirs" ]]; then
+        INPUT_BASE=$INPUT_HEAD^1
+    fi
+fi
+
 arguments=("--repo=$INPUT_REPO" "--range=$INPUT_BASE..$INPUT_HEAD" "--claim=$INPUT_CLAIM" "--out=$work/traces")
 while read -r argument; do
     [[ -z $argument ]] || arguments+=("$argument")

@@ -10,8 +10,10 @@ patchwall:
     - pip install --quiet "git+$PATCHWALL_SOURCE"
   script:
     - traces=$(mktemp -d) status=0
+    # A merged-results pipeline runs on a merge with the target branch, whose newer commits are others' work.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
     - >-
-      patchwall verify --range "$CI_MERGE_REQUEST_DIFF_BASE_SHA..$CI_COMMIT_SHA"
+      patchwall verify --range "$base..$CI_COMMIT_SHA"
       --claim="$CI_MERGE_REQUEST_TITLE" --out "$traces" || status=$?
     - rm -rf patchwall-reports
     - patchwall report "$traces" --output patchwall-reports/report.xml

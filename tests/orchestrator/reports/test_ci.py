@@ -1,5 +1,6 @@
 """The GitHub Action and the GitLab job, run as their runners would run them."""
 
+import json
 import os
 import re
 import shutil
@@ -29,12 +30,14 @@ def pull_request(folder, outcome):
     return repo, base
 
 
-def run_action(folder, repo, path=WITH_PATCHWALL, **given):
+def run_action(folder, repo, path=WITH_PATCHWALL, event=None, **given):
     [step] = ACTION["runs"]["steps"]
     inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()} | {"claim": TITLE} | given
     variables = {name: inputs[re.fullmatch(r"\${{ inputs\.(.+) }}", v)[1]] for name, v in step["env"].items()}
     files = {name: folder / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
     runner = {"GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": folder, "PATH": path, **files}
+    runner["GITHUB_EVENT_PATH"] = folder / "event.json"
+    runner["GITHUB_EVENT_PATH"].write_text(json.dumps(event or {}))
     command = ["bash", "-eo", "pipefail", "-c", step["run"]]
     done = subprocess.run(
         command, cwd=repo, env=os.environ | variables | runner, capture_output=True, text=True
@@ -113,18 +116,61 @@ def test_actionlint_accepts_the_action_and_the_example(tmp_path):
     assert 'input "flags" is not defined' in lint(example.replace("arguments:", "flags:")).stdout
 
 
+def run_gitlab_job(folder, repo, **variables):
+    job = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())["patchwall"]
+    variables |= {"CI_COMMIT_SHA": "HEAD", "CI_MERGE_REQUEST_TITLE": TITLE}
+    variables |= {"PATH": WITH_PATCHWALL, "TMPDIR": str(folder)}
+    done = subprocess.run(["sh", "-ec", "\n".join(job["script"])], cwd=repo, env=os.environ | variables)
+    return done.returncode, ElementTree.parse(repo / job["artifacts"]["reports"]["junit"])
+
+
 @pytest.mark.slow
 def test_the_gitlab_job_fails_and_leaves_its_reports(tmp_path):
-    job = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())["patchwall"]
     repo, base = pull_request(tmp_path, "rejected")
-    variables = {
-        "CI_MERGE_REQUEST_DIFF_BASE_SHA": base,
-        "CI_COMMIT_SHA": "HEAD",
-        "CI_MERGE_REQUEST_TITLE": TITLE,
-    }
-    variables |= {"PATH": WITH_PATCHWALL, "TMPDIR": str(tmp_path)}
-    done = subprocess.run(["sh", "-ec", "\n".join(job["script"])], cwd=repo, env=os.environ | variables)
-    assert done.returncode == 1
-    report = ElementTree.parse(repo / job["artifacts"]["reports"]["junit"])
-    assert report.find(".//failure").get("type") == "regression"
+    status, report = run_gitlab_job(
+        tmp_path, repo, CI_MERGE_REQUEST_DIFF_BASE_SHA=base, CI_MERGE_REQUEST_TARGET_BRANCH_SHA=""
+    )
+    assert (status, report.find(".//failure").get("type")) == (1, "regression")
     assert not (repo / "ran").exists()
+
+
+def merged_after_a_proven_change(folder, configuration=""):
+    """A merge of an untested change, into a branch that has since gained a change with its test."""
+    repo = make_repo(folder / "repo", shop.FILES)
+    base = commit(repo, {"patchwall.toml": shop.FILES["patchwall.toml"] + configuration})
+    git(repo, "checkout", "-q", "-b", "request")
+    head = commit(repo, {"tax.sh": "tax() { RESULT=0; }\n"})
+    git(repo, "checkout", "-q", "main")
+    git(repo, "apply", stdin=shop.patch("verified"))
+    target = commit(repo, {})
+    git(repo, "merge", "-q", "--no-ff", "-m", "Merge", head)
+    return repo, base, head, target
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("configuration", "status"), [("", 1), ("[gate]\nallow = 'no_evidence'\n", 0)])
+def test_the_action_leaves_out_what_the_base_branch_has_gained(tmp_path, configuration, status):
+    repo, base, head, _ = merged_after_a_proven_change(tmp_path, configuration)
+    event = {"pull_request": {"base": {"sha": base}, "head": {"sha": head}}}
+    done, outputs = run_action(tmp_path, repo, event=event, base=base, arguments="--quick")
+    assert (done.returncode, outputs.get("reason")) == (status, "no_evidence"), done.stderr
+
+
+@pytest.mark.slow
+def test_the_action_keeps_the_base_when_the_author_made_the_merge(tmp_path):
+    repo, base, _, _ = merged_after_a_proven_change(tmp_path)
+    own = git(repo, "rev-parse", "HEAD").decode().strip()
+    event = {"pull_request": {"base": {"sha": base}, "head": {"sha": own}}}
+    _, outputs = run_action(tmp_path, repo, event=event, base=base, arguments="--quick")
+    assert base[:12] in Path(outputs["reports"], "report.md").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("configuration", "failures"), [("", 1), ("[gate]\nallow = 'no_evidence'\n", 0)])
+def test_the_gitlab_job_leaves_out_what_the_target_branch_has_gained(tmp_path, configuration, failures):
+    repo, base, _, target = merged_after_a_proven_change(tmp_path, configuration)
+    status, report = run_gitlab_job(
+        tmp_path, repo, CI_MERGE_REQUEST_DIFF_BASE_SHA=base, CI_MERGE_REQUEST_TARGET_BRANCH_SHA=target
+    )
+    assert status == failures
+    assert [failure.get("type") for failure in report.iter("failure")] == ["no_evidence"] * failures
