@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from patchwall.reports.remarks import Remark, failure_log, for_attention, on_tests, results_of
+from patchwall_core.summary import advice, headline
 from patchwall_core.text import bounded, counted, one_line, printable
 from patchwall_core.trace import Trace
 
@@ -15,7 +16,7 @@ _FAILURES, _NOTES, _QUOTED_CHARACTERS = 3, 3, 500
 def brief(trace: Trace) -> str:
     if not (verdict := trace.verdict):
         return f"{trace.state}, id {trace.id}\nThere is no verdict yet. Call wait_for_verdict with this id."
-    lines = [f"{verdict.outcome} ({verdict.reason}), id {trace.id}", one_line(verdict.summary, 400)]
+    lines = [f"{verdict.outcome} ({verdict.reason}), id {trace.id}", headline(trace)]
     if log := failure_log(trace):
         lines.append(_quoted(bounded(log, 2 * _QUOTED_CHARACTERS)))
     for part, found, most in (
@@ -27,8 +28,8 @@ def brief(trace: Trace) -> str:
             lines.append(f"And {len(found) - most:,} more: read_evidence, part {part}.")
     if trace.generation and trace.generation.kept_diff:
         lines.append("Generated tests were kept: read_evidence, part generated_tests.")
-    lines.append(f"Next: {one_line(verdict.next, 400)}")
-    if verdict.outcome != "verified":
+    lines.append(f"Next: {one_line(advice(trace), 400)}")
+    if not trace.passes_gate:
         lines.append(_retry(trace, verdict.retry))
     return "\n".join(lines)
 

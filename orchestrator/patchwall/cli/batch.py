@@ -58,6 +58,7 @@ class Batch:
             yield from way(settings, progress, submissions)
 
     def report(self, traces: Iterable[Trace]) -> Counter[str]:
+        """Gives the outcomes as the gate sees them: what it allows counts as verified."""
         outcomes: Counter[str] = Counter()
         saved = self._saved(traces, outcomes)
         if self.as_json:
@@ -77,7 +78,7 @@ class Batch:
             if self.solving is not None:
                 outcomes.clear()
             if self.solving is not None or not trace.repair:
-                outcomes[trace.verdict.outcome] += 1
+                outcomes["verified" if trace.passes_gate else trace.verdict.outcome] += 1
             if self.out:
                 write_atomically(self.out / f"{trace.id}.json", trace.model_dump_json(indent=1).encode())
             if self.on_trace:

@@ -12,7 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from patchwall.cli.findings import print_review
+from patchwall.reports.remarks import failure_log
 from patchwall_core.judging.objections import objection
+from patchwall_core.summary import FIGURES, advice, figures, outcome_of, tally, totals
 from patchwall_core.text import counted, inert, one_line, printable, short_name
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord
@@ -55,8 +57,7 @@ def print_batch(traces: Iterable[Trace]) -> None:
 
 
 def print_trace(console: Console, trace: Trace, *, full: bool = False) -> None:
-    verdict = trace.verdict
-    outcome = verdict.outcome if verdict else trace.state
+    verdict, outcome = trace.verdict, outcome_of(trace)
     spent = f"{trace.spent.seconds:.1f} s, {counted(trace.spent.tokens, 'token')}"
     facts = [verdict.reason] if verdict else []
     facts.append("answered from an earlier trace" if trace.answered_from else spent)
@@ -88,13 +89,15 @@ def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:
     verdict = trace.verdict
     if verdict:
         yield Text(printable(verdict.summary))
+    if full and (measured := totals(trace)):
+        yield _labelled("Totals", measured)
     if claim := trace.inputs.claim:
         yield _labelled("Claim", claim if full else one_line(claim))
     deciding = set(verdict.tests if verdict else ())
     tests = trace.tests if full else [t for t in trace.tests if t.id in deciding or _failed_hidden(t)]
     for test in tests if full else tests[:BRIEF_TESTS]:
         yield from _test(test, full)
-    if log := next((s.log for s in trace.stages if s.status in ("failed", "error") and s.log), ""):
+    if log := failure_log(trace):
         yield _quoted(log if full else "\n".join(log.rstrip().splitlines()[-BRIEF_LINES:]))
     notes = verdict.attention if verdict else trace.attention
     for note in notes if full else notes[:BRIEF_NOTES]:
@@ -107,7 +110,7 @@ def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:
     if trace.generation and trace.generation.kept_diff:
         yield _labelled("Generated tests", f"patchwall show {trace.id} --generated-tests | git apply")
     if verdict:
-        yield _labelled("Next", verdict.next)
+        yield _labelled("Next", advice(trace))
 
 
 def _failed_hidden(test: TestRecord) -> bool:
@@ -170,21 +173,18 @@ class Summary:
 
     def __init__(self) -> None:
         self.outcomes: Counter[str] = Counter()
-        self._table = Table("Patch", "Verdict", "Reason", "Seconds", "Tokens", box=None, pad_edge=False)
+        self._table = Table("Patch", "Verdict", "Reason", *FIGURES, box=None, pad_edge=False)
 
     def add(self, trace: Trace) -> None:
         assert trace.verdict is not None
         outcome = trace.verdict.outcome
         self.outcomes[outcome] += 1
         if self._table.row_count < SUMMARY_ROWS:
-            cells = (trace.verdict.reason, f"{trace.spent.seconds:.1f}", f"{trace.spent.tokens:,}")
+            cells = (trace.verdict.reason, *figures(trace))
             self._table.add_row(Text(short_name(trace.name, 60)), Text(outcome, COLOURS[outcome]), *cells)
 
     def print(self, console: Console) -> None:
         if (total := self.outcomes.total()) > 1:
             if total <= SUMMARY_ROWS:
                 console.print(self._table)
-            counts = (
-                f"{self.outcomes[outcome]:,} {outcome}" for outcome in COLOURS if self.outcomes[outcome]
-            )
-            console.print(f"{counted(total, 'patch')}: {', '.join(counts)}.")
+            console.print(f"{tally(self.outcomes)}.")

@@ -25,7 +25,7 @@ def print_records(
     for place, heading in enumerate(columns):
         table.add_column(heading, no_wrap=place == 0, overflow="fold")
     for record in records:
-        cells = (one_line(str(cell(record))) for cell in columns.values())
+        cells = (one_line(str(cell(record)), 600) for cell in columns.values())
         table.add_row(*(Text(cell, COLOURS.get(cell, "")) for cell in cells))
     terminal().print(table if table.rows else empty)
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from patchwall.reports.remarks import failure_log, outcome_of, results_of
+from patchwall.reports.remarks import failure_log, results_of
 from patchwall_core.judging.objections import objection
+from patchwall_core.summary import advice, headline, outcome_of, totals
 from patchwall_core.text import bounded, inert, one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
@@ -26,7 +27,8 @@ def _suite(trace: Trace) -> Element:
         SubElement(properties, "property", name=key, value=one_line(value))
     _judge_patch(SubElement(suite, "testcase", classname=name, name="verdict", time=seconds), trace)
     for test in trace.tests:
-        _judge_test(SubElement(suite, "testcase", classname=name, name=one_line(test.id, 1000)), test)
+        case = SubElement(suite, "testcase", classname=name, name=one_line(test.id, 1000))
+        _judge_test(case, test, trace.passes_gate)
     suite.set("tests", str(1 + len(trace.tests)))
     for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
@@ -36,19 +38,23 @@ def _suite(trace: Trace) -> Element:
 def _judge_patch(case: Element, trace: Trace) -> None:
     if not (verdict := trace.verdict):
         _mark(case, "error", trace.state, "The patch has no verdict yet.")
-    elif verdict.outcome != "verified":
+    elif not trace.passes_gate:
         tag = "failure" if verdict.outcome in ("rejected", "unproven") else "error"
-        _mark(case, tag, verdict.reason, verdict.summary, f"{verdict.next}\n{failure_log(trace)}")
+        _mark(case, tag, verdict.reason, headline(trace), f"{advice(trace)}\n{failure_log(trace)}")
+    SubElement(case, "system-out").text = _text(f"{headline(trace)}\n{totals(trace)}")
 
 
-def _judge_test(case: Element, test: TestRecord) -> None:
-    if reason := objection(test):
+def _judge_test(case: Element, test: TestRecord, passes_gate: bool) -> None:
+    if (reason := objection(test)) and not passes_gate:
         _mark(case, "failure", reason, results_of(test), test.message)
-    elif test.patched != "passed":  # not the patch's fault, as when it fails on the base too
+    elif reason or test.patched != "passed":  # allowed, or not the patch's fault, as when the base fails too
         SubElement(case, "skipped", message=results_of(test))
 
 
 def _mark(case: Element, tag: str, kind: str, message: str, detail: str = "") -> None:
-    element = SubElement(case, tag, type=one_line(kind), message=one_line(message, 1000))
+    SubElement(case, tag, type=one_line(kind), message=one_line(message, 2000)).text = _text(detail)
+
+
+def _text(text: str) -> str:
     # GitLab and Jenkins publish the file that this marker names.
-    element.text = inert(bounded(detail.strip(), 8000)).replace("[[ATTACHMENT|", "[\\x5bATTACHMENT|")
+    return inert(bounded(text.strip(), 8000)).replace("[[ATTACHMENT|", "[\\x5bATTACHMENT|")

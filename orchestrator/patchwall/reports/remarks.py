@@ -6,11 +6,11 @@ from typing import Literal
 
 from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.judging.verdict import LESSER_NOTES
+from patchwall_core.summary import advice, headline
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
 
 Level = Literal["error", "warning", "note"]
-OUTCOMES = ("verified", "unproven", "rejected", "error", "cancelled", "running", "queued")
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,6 @@ class Remark:
         return self.path if inside else None
 
 
-def outcome_of(trace: Trace) -> str:
-    return trace.verdict.outcome if trace.verdict else trace.state
-
-
 def failure_log(trace: Trace) -> str:
     return next((s.log for s in trace.stages if s.status in ("failed", "error") and s.log), "")
 
@@ -49,21 +45,24 @@ def results_of(test: TestRecord) -> str:
 
 
 def remarks(trace: Trace) -> list[Remark]:
-    """The gravest first."""
+    """The verdict, then the gravest first."""
     return [*on_verdict(trace), *on_tests(trace), *for_attention(trace)]
 
 
 def on_verdict(trace: Trace) -> Iterator[Remark]:
-    if (verdict := trace.verdict) and verdict.outcome != "verified":
+    if verdict := trace.verdict:
         level: Level = "warning" if verdict.outcome == "unproven" else "error"
-        summary = verdict.summary.removesuffix(".")  # one that ends in a compiler's words has no full stop
-        yield Remark(level, verdict.reason, f"{summary}. {verdict.next}", detail=failure_log(trace))
+        summary = headline(trace).removesuffix(".")  # one that ends in a compiler's words has no full stop
+        message = f"{summary}. {advice(trace)}"
+        yield Remark(
+            "note" if trace.passes_gate else level, verdict.reason, message, detail=failure_log(trace)
+        )
 
 
 def on_tests(trace: Trace) -> list[Remark]:
     found = [
         Remark(
-            "error" if reason in REJECTING else "warning",
+            "note" if trace.passes_gate else "error" if reason in REJECTING else "warning",
             reason,
             f"{test.id}: {results_of(test)}.",
             test.path,

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from patchwall.reports.remarks import Remark, outcome_of, remarks
+from patchwall.reports.remarks import Remark, remarks
+from patchwall_core.summary import outcome_of
 from patchwall_core.text import bounded, inert_json, printable
 from patchwall_core.trace import Trace
 from patchwall_core.version import VERSION
@@ -16,17 +17,21 @@ _LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": 
 
 def render(traces: Iterable[Trace]) -> Iterator[str]:
     rules: set[str] = set()
+    notifications = []
     successful, separator = True, ""
     yield '{"version": "2.1.0", "runs": [{"results": ['
     for trace in traces:
         successful &= outcome_of(trace) in ("verified", "unproven", "rejected")
-        for remark in remarks(trace):
+        results = remarks(trace)
+        if outcome_of(trace) == "verified":  # as a result, it would open an alert
+            notifications.append({"level": "note", "message": _message(results.pop(0).message)})
+        for remark in results:
             rules.add(remark.rule)
             yield f"{separator}\n{_json(_result(trace, remark))}"
             separator = ","
     described = [{"id": rule, "shortDescription": _message(rule.replace("_", " "))} for rule in sorted(rules)]
     tool = {"driver": {"name": "Patchwall", "version": VERSION, "rules": described}}
-    invocations = [{"executionSuccessful": successful}]
+    invocations = [{"executionSuccessful": successful, "toolExecutionNotifications": notifications}]
     yield f'\n], "tool": {_json(tool)}, "invocations": {_json(invocations)}}}]}}\n'
 
 

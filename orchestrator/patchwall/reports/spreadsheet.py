@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from patchwall.reports.remarks import outcome_of
+from patchwall_core.summary import headline, outcome_of
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 
@@ -30,7 +30,7 @@ _COLUMNS: dict[str, Callable[[Trace], object]] = {
     "attention": lambda t: t.verdict and len(t.verdict.attention),
     "failure_class": lambda t: t.verdict and t.verdict.failure_class,
     "retry": lambda t: t.verdict and str(t.verdict.retry).lower(),
-    "summary": lambda t: t.verdict and t.verdict.summary,
+    "summary": headline,
 }
 
 

@@ -12,6 +12,7 @@ from patchwall.store.documents import pack, unpack
 from patchwall.store.tables import jobs, labels, submissions, traces
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import Submission
+from patchwall_core.summary import headline
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 
@@ -54,7 +55,7 @@ def progress_of(trace: Trace) -> dict[str, Any]:
             "state": "done",
             "outcome": verdict.outcome,
             "reason": verdict.reason,
-            "summary": one_line(verdict.summary, 500),
+            "summary": headline(trace),
             "finished_at": trace.finished_at.timestamp(),
             "attention": len(verdict.attention),
             "review_rank": _OUTCOME_RANK[verdict.outcome] * 1000 + min(need, 999),

@@ -51,6 +51,7 @@ def test_a_comment_on_a_large_batch_is_bounded_and_keeps_the_failures():
     assert comment.count("| `the bad one` | rejected |") == 10
     assert markdown.MAX_BYTES * 0.8 < len(comment.encode()) <= markdown.MAX_BYTES
     assert comment.count("```") % 2 == 0
+    assert comment.count("<details>") == comment.count("</details>") > 0
     assert "The rest does not fit" in comment
 
 
@@ -69,7 +70,7 @@ def test_sarif_puts_each_result_on_its_line(traces):
         ("sandbox_lost", "error", "app.py", 1),
     ]
     assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == {r["ruleId"] for r in run["results"]}
-    assert run["invocations"] == [{"executionSuccessful": False}]
+    assert [invocation["executionSuccessful"] for invocation in run["invocations"]] == [False]
 
 
 @pytest.mark.slow

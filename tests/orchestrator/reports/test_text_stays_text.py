@@ -113,7 +113,7 @@ def test_in_markdown_all_but_plain_words_is_code(text):
     assert {token.type for token in inlines} <= {"text", "code_inline", "strong_open", "strong_close"}
     assert not {"html_block", "blockquote_open", "ordered_list_open", "code_block"} & {b.type for b in blocks}
     assert sum(block.type == "heading_open" for block in blocks) == 4
-    assert sum(block.type == "td_open" for block in blocks) == 3 * 5 + 3
+    assert sum(block.type == "td_open" for block in blocks) == 3 * 6 + 3
     # The forge looks for mentions, references and bare links in this.
     outside_code = " ".join(token.content for token in inlines if token.type == "text")
     assert not re.search(r"[@#<\[$/`|]|www\.|GH-\d|deadbeef|:evil:", outside_code)

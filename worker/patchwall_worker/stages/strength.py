@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from patchwall_core.generation import kept_drafts
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
+from patchwall_core.summary import of_strength
 from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
@@ -43,7 +44,7 @@ def run(context: StageContext) -> StageResult:
     strength = strength.model_copy(update={"seconds": round(spent + time.monotonic() - started, 3)})
     return StageResult(
         status="passed",
-        summary=notes.summary(strength),
+        summary=of_strength(strength),
         advice="" if strength.completed else _MORE_TIME,
         log=measured.log if strength.covered is None else "",
         strength=strength,

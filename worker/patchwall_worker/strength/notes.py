@@ -1,26 +1,13 @@
 """The strength stage's result, in words."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from patchwall_core.text import counted, one_line
+from patchwall_core.text import one_line
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.trace.verdict import Attention
 
 _MOST_NOTES = 30
-
-
-def summary(strength: Strength) -> str:
-    if strength.covered is None:
-        coverage = "Coverage was not measured"
-    else:
-        lines = counted(strength.covered + len(strength.uncovered), "changed line")
-        coverage = f"The tests run {strength.covered} of {lines}"
-    results = Counter(mutant.result for mutant in strength.mutants)
-    tried = counted(results["killed"] + results["survived"], "mutant")
-    ending = "" if strength.completed else " The stage did not complete."
-    return f"{coverage}; {results['killed']} of {tried} killed.{ending}"
 
 
 def attention(strength: Strength) -> tuple[Attention, ...]:

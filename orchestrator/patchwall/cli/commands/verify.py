@@ -71,7 +71,8 @@ def verify(
 ) -> None:
     """Build and test patches in a sandbox, and give each a verdict.
 
-    Exit status: 0 all verified, 1 some rejected or unproven, 2 bad usage, 3 some ended in error.
+    Exit status: 0 all verified or allowed by gate.allow, 1 some rejected or unproven, 2 bad usage,
+    3 some ended in error.
 
     \b
     Examples:

@@ -27,6 +27,5 @@ def patch_view(trace: Trace, hunks_of: HunksOf | None, only: int | None = None) 
             trace.tests, key=lambda test: (test.id not in deciding, not objection(test), not test.evidence)
         ),
         "timeline": list(zip(trace.stages, starts, strict=False)),
-        "mutants": Counter(mutant.result for mutant in (trace.strength.mutants if trace.strength else ())),
         "tokens": tokens,
     }

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from patchwall_core.judging.objections import objection
+from patchwall_core.summary import advice, lines_run, mutants_killed
 from patchwall_core.text import bounded, counted, one_line, printable, short_name
 from patchwall_core.version import VERSION
 
@@ -86,11 +87,14 @@ def _environment() -> Environment:
     )
     environment.globals.update(root=ROOT, version=VERSION, percent=percent)
     environment.filters.update(
+        advice=advice,
         ago=_ago,
         compact=compact,
         counted=counted,
         duration=duration,
+        lines_run=lines_run,
         log=_log,
+        mutants_killed=mutants_killed,
         number="{:,}".format,
         objection=objection,
         one_line=one_line,
