@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from patchwall_core.results import TestResult, TestRun
+from patchwall_core.results import OUTSIDE, TestResult, TestRun
 from patchwall_core.trace.evidence import RED, RunStatus
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
 
 SEVERITY = {"passed": 0, "skipped": 1, "error": 2, "failed": 3}
-PASSED = TestResult(status="passed")
+NO_TESTS, INTERNAL_ERROR = 5, 3
+"""pytest's exit statuses."""
 MOST_SIGNS = 20
 
 
@@ -24,8 +25,8 @@ class Events:
         self._collected: list[str] | None = None
         self._loading = ""
         self._canaries_due = 0
-        self._canary_failed = False
         self._coverage: dict[str, dict[int, tuple[str, ...] | None]] | None = None
+        self._opened: dict[str, tuple[str, ...]] | None = None
         self._exit_code: int | None = None
         self._cut_short = False
 
@@ -41,6 +42,13 @@ class Events:
             except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
                 self._forgery.add("Something other than the test runner wrote to the report pipe.")
         status = self._settle(outcome)
+        if self._failed_outside(outcome):
+            message = (
+                f"The test process ended with status {outcome.exit_code}, which no failed test explains."
+            )
+            self._results[OUTSIDE] = TestResult(
+                status="failed", message=f"{message}\n\n{outcome.output[-1800:]}"
+            )
         return TestRun(
             status=status,
             stopped_by=outcome.stopped_by,
@@ -48,6 +56,7 @@ class Events:
             unloaded=self._unloaded,
             forgery=tuple(sorted(self._forgery)[:MOST_SIGNS]),
             coverage=self._coverage,
+            opened=self._opened,
             cut_short=self._cut_short,
             log=outcome.output + self._last_words(outcome, status),
             seconds=outcome.seconds,
@@ -64,11 +73,11 @@ class Events:
     def _on_unloaded(self, node: str, message: str) -> None:
         self._unloaded[self._prefix(node)] = message[:2000]
 
-    def _on_passed_over(self, node: str, reason: str) -> None:
+    def _on_passed_over(self, node: str, reason: str, raised_in: str | None) -> None:
         """A whole file was skipped, so only the ids that we were given can be named."""
         prefix, known = self._prefix(node), (*self._request.stop_at, *(self._request.only or ()))
         for test_id in [each for each in known if each.startswith(prefix)] or [node]:
-            self._results[test_id] = TestResult(status="skipped", message=reason[:2000])
+            self._on_result(test_id, {"status": "skipped", "message": reason, "raised_in": raised_in})
 
     def _on_collected(self, ids: list[str]) -> None:
         if self._collected is not None:
@@ -80,22 +89,26 @@ class Events:
         if entry and entry.mode != LINK and entry.blob != blob:
             self._forgery.add(f"{path} was rewritten before the runner read it.")
 
-    def _on_result(self, test_id: str, status: Any, message: str, missing_in: str | None) -> None:
+    def _on_result(self, test_id: str, facts: dict[str, Any]) -> None:
         earlier = self._results.get(test_id)
-        if earlier and SEVERITY[earlier.status] >= SEVERITY[status]:
+        if earlier and SEVERITY[earlier.status] > SEVERITY[facts["status"]]:
             return
-        missing = missing_in is not None and (not missing_in or self._role(missing_in) != "source")
-        plain = status == "passed"
-        self._results[test_id] = (
-            PASSED if plain else TestResult(status=status, message=message[:2000], missing_name=missing)
+        missing_in, raised_in = facts.pop("missing_in", None), facts.pop("raised_in", None)
+        self._results[test_id] = TestResult(
+            message=facts.pop("message", "")[:2000],
+            missing_name=missing_in is not None and not self._is_source(missing_in),
+            raised_in_source=self._is_source(raised_in),
+            **facts,
         )
+
+    def _is_source(self, path: str | None) -> bool:
+        return bool(path and self._role(path) == "source")
 
     def _on_canaries(self, count: int) -> None:
         self._canaries_due += count
 
     def _on_canary(self, status: str | None) -> None:
         self._canaries_due -= 1
-        self._canary_failed |= status in RED
         if status in ("passed", None):
             self._forgery.add("A canary, which must fail, did not.")
 
@@ -105,17 +118,16 @@ class Events:
             culprit = f" by {by}" if by else ""
             self._forgery.add(f"The test runner was altered{culprit}: {what}."[:300])
 
-    def _on_coverage(self, files: dict[str, tuple[list[int], dict[str, list[int]]]]) -> None:
-        self._coverage = {}
-        for path, (executable, by_test) in files.items():
-            ran: dict[int, list[str]] = {}
-            for test_id, lines in by_test.items():
-                for line in lines:
-                    ran.setdefault(line, []).append(test_id)
-            self._coverage[path] = {
-                int(line): None if line not in ran else () if "" in ran[line] else tuple(ran[line])
-                for line in executable
-            }
+    def _on_reach(self, files: dict[str, tuple[list[int] | None, dict[str, list[str]]]]) -> None:
+        self._coverage, self._opened = {}, {}
+        for path, (executable, by_line) in files.items():
+            ran = {int(line): tuple(map(str, tests)) for line, tests in by_line.items()}
+            if openers := ran.pop(0, None):
+                self._opened[path] = openers
+            if executable is not None:
+                self._coverage[path] = {
+                    n: () if "" in ran.get(n, ()) else ran.get(n) for n in map(int, executable)
+                }
 
     def _on_end(self, exit_code: int, cut_short: bool) -> None:
         self._exit_code, self._cut_short = exit_code, bool(cut_short)
@@ -129,16 +141,25 @@ class Events:
         red = {test_id for test_id, result in self._results.items() if result.status in RED}
         self._cut_short &= not red.isdisjoint(self._request.stop_at)
         expected = set(self._collected or ())
-        if any(r.status == "passed" and test_id not in expected for test_id, r in self._results.items()):
+        if any(r.status == "passed" and (r.part_of or i) not in expected for i, r in self._results.items()):
             self._forgery.add("A test that was never collected was reported as passed.")
         if self._exit_code is None or self._collected is None or (self._unreported() and not self._cut_short):
             return "crashed"
-        if outcome.exit_code != self._exit_code or (outcome.exit_code == 0 and (red or self._canary_failed)):
+        if outcome.exit_code == 0 and red:
             self._forgery.add("The runner's exit status is at odds with its report.")
         if self._canaries_due and not self._cut_short:
             self._forgery.add("A canary, which must fail, was not run.")
-        internal_error = 3
-        return "crashed" if outcome.exit_code == internal_error else "completed"
+        return "crashed" if self._exit_code == INTERNAL_ERROR else "completed"
+
+    def _failed_outside(self, outcome: Outcome) -> bool:
+        """A gate on the whole session says nothing about a run of some tests."""
+        is_whole = self._request.only is None and self._request.files is None
+        if not is_whole or outcome.stopped_by or outcome.ok or self._exit_code is None:
+            return False
+        if outcome.exit_code != self._exit_code:
+            return True
+        is_red = self._unloaded or any(result.status in RED for result in self._results.values())
+        return not is_red and outcome.exit_code != NO_TESTS
 
     def _last_words(self, outcome: Outcome, status: RunStatus) -> str:
         """Tests run in the order of their collection, so the first without a result was running."""

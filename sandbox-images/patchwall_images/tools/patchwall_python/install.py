@@ -20,7 +20,10 @@ from .wheels import BuildFailed, build_products, call_backend, write_files
 EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*(?:\[([^\]]*)\])?")
 # Our own tools start with -Xpatchwall, and so never have the tree on their path while they load.
-PATH_FILE = "import sys; 'patchwall' in sys._xoptions or sys.path.extend({paths!r})\n"
+PATH_FILE = f"""\
+import sys; 'patchwall' in sys._xoptions or sys.path.extend({{paths!r}})
+import os, sys; os.path.isdir({places.REACH!r}) and sys.path.insert(0, {places.REACH!r})
+"""
 ADVICE = "Name what the tests need in environment.requirements, or replace this step with environment.setup."
 
 

@@ -19,6 +19,8 @@ BUILD = "/build"
 SITE = "/build/site"
 """Package metadata read from the tree's manifests."""
 SCRIPTS = "/build/bin"
+REACH = "/build/reach"
+"""It exists while a run measures what its tests reach."""
 
 
 def in_tree(filename: str | None, root: str) -> str | None:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
 
-from . import failures, places, selection
+from . import cases, failures, places, selection
 from .canaries import add_canaries
-from .tracer import ON_IMPORT, Tracer
+from .reach import NO_TEST, Reach
 from .watch import Watch
+
+RED = ("failed", "error")
 
 
 class Reporter:
@@ -23,21 +26,23 @@ class Reporter:
         root: str,
         send: Callable[..., None],
         watch: Watch,
-        tracer: Tracer | None,
+        reach: Reach | None,
     ) -> None:
         self.cut_short = False
-        self._request, self._root, self._send, self._watch, self._tracer = request, root, send, watch, tracer
+        self._request, self._root, self._send, self._watch, self._reach = request, root, send, watch, reach
         self._stop_at = frozenset(request["stop_at"])
         self._canaries: set[str] = set()
         self._deselected: list[Any] = []
+        self._parameters: dict[str, str] = {}
         self._session: Any = None
         self._begin_test()
 
     def _begin_test(self) -> None:
-        self._status: str | None = None
-        self._reason = ""
+        self._result: dict[str, Any] = {"status": None}
+        self._seconds = 0.0
         self._raised = False
-        self._missing_in: str | None = None
+        self._error: BaseException | None = None
+        self._labels: Counter[str] = Counter()
 
     def _vouch_for(self, file: str) -> None:
         """The worker compares this with the tree, in case the code under test has rewritten the file."""
@@ -73,9 +78,12 @@ class Reporter:
                 self._watch.loaded(str(collector.path))
 
     def pytest_collectreport(self, report: Any) -> None:
-        if not report.passed:
+        if report.failed:
+            self._send("unloaded", report.nodeid, failures.message(report))
+        elif report.skipped:
+            file = str(report.longrepr[0]) if isinstance(report.longrepr, tuple) else None
             self._send(
-                "unloaded" if report.failed else "passed_over", report.nodeid, failures.message(report)
+                "passed_over", report.nodeid, failures.message(report), places.in_tree(file, self._root)
             )
 
     def pytest_itemcollected(self, item: Any) -> None:
@@ -98,6 +106,9 @@ class Reporter:
             items[:] = selection.likely_failures_first(items, request["changed_names"], self._stop_at)
         for item in () if request["explain"] else items:
             item.repr_failure = failures.without_traceback
+        for item in items:
+            if hasattr(item, "callspec"):
+                self._parameters[item.nodeid] = cases.digest(sorted(item.callspec.params.items()))
         self._send("collected", [item.nodeid for item in items])
         if request["canary"] and items:
             self._canaries = {item.nodeid for item in add_canaries(items, request["canary"])}
@@ -105,8 +116,8 @@ class Reporter:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._begin_test()
-        if self._tracer:
-            self._tracer.switch_to(ON_IMPORT if nodeid in self._canaries else nodeid)
+        if self._reach:
+            self._reach.switch_to(NO_TEST if nodeid in self._canaries else nodeid)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
@@ -118,42 +129,73 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        raised = call.excinfo  # pytest puts its own exception in place of unittest's SkipTest.
         yield
-        if call.excinfo:
-            self._missing_in = failures.place_of_missing_name(call.excinfo.value, self._root)
+        self._error = getattr(raised or call.excinfo, "value", None)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: Any) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> Generator[None, Any, None]:
         if report.outcome == "rerun":
             self._begin_test()
-        elif self._status in ("failed", "error"):
-            return
-        elif report.failed:
-            self._fail(
-                report.nodeid, "failed" if report.when == "call" else "error", failures.message(report)
-            )
-        elif report.skipped:
-            self._status, self._reason = "skipped", failures.message(report)
-        elif report.when == "call" and self._status is None and not hasattr(report, "context"):
-            self._status = "passed"
-            if self._raised and report.nodeid not in self._canaries:
-                self._send("altered", "a test that raised an exception was reported as passed", None)
-                self._fail(report.nodeid, "failed", "It raised an exception, and was reported as passed.")
+        elif hasattr(getattr(report, "context", None), "kwargs"):
+            self._take_subtest(report)
+        else:
+            self._take(report)
+        if report.failed and report.nodeid in self._canaries:
+            # The exit status must be the project's own, so no other plugin may count this failure.
+            report.outcome, report.longrepr = "passed", None
+        yield
 
-    def _fail(self, test_id: str, status: str, message: str) -> None:
-        self._status = status
-        if test_id in self._canaries:
+    def _outcome(self, report: Any) -> dict[str, Any]:
+        status = "error" if report.failed and report.when != "call" else report.outcome
+        if report.passed and not hasattr(report, "wasxfail"):
+            return {"status": status}
+        return {"status": status, **failures.explain(report, self._error, self._root)}
+
+    def _take(self, report: Any) -> None:
+        self._seconds += report.duration
+        if self._result["status"] in RED or (report.passed and report.when != "call"):
             return
-        self._send("result", test_id, status, message, self._missing_in)
-        if test_id in self._stop_at:
+        self._result = self._outcome(report)
+        is_hidden = report.passed and self._raised and report.nodeid not in self._canaries
+        if is_hidden and not self._watch.may_excuse(self._request["changed_source"]):
+            self._send("altered", "a test that raised an exception was reported as passed", None)
+            self._result = {
+                "status": "failed",
+                "message": "It raised an exception, and was reported as passed.",
+            }
+        if self._result["status"] in RED:  # Its teardown may never end.
+            self._send_test(report.nodeid)
+
+    def _take_subtest(self, report: Any) -> None:
+        parent, label, result = report.nodeid, cases.label(report.context), self._outcome(report)
+        while self._labels[label]:
+            self._labels[label] += 1
+            label = f"{label} #{self._labels[label]}"
+        self._labels[label] = 1
+        of_parent = self._parameters.get(parent, "none")
+        own = {"part_of": parent, "parameters": of_parent and cases.digest([of_parent, label])}
+        self._send_result(f"{parent}[{label}]", {**result, **own, "seconds": report.duration})
+        if report.failed and self._result["status"] not in RED:
+            self._result = result
+            self._send_test(parent)
+
+    def _send_test(self, test_id: str) -> None:
+        if test_id not in self._canaries:
+            own = {"parameters": self._parameters.get(test_id, ""), "seconds": self._seconds}
+            self._send_result(test_id, {**self._result, **own})
+
+    def _send_result(self, test_id: str, result: dict[str, Any]) -> None:
+        self._send("result", test_id, result)
+        if result["status"] in RED and test_id in self._stop_at:
             self.cut_short = True
             self._session.shouldfail = "stopping at the first failure of a test that passed before"
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid in self._canaries:
-            self._send("canary", self._status)
-        elif self._status in ("passed", "skipped"):
-            self._send("result", nodeid, self._status, self._reason, None)
+            self._send("canary", self._result["status"])
+        elif self._result["status"]:
+            self._send_test(nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: Any) -> tuple[str, str, str] | None:

@@ -3,13 +3,47 @@
 from __future__ import annotations
 
 import itertools
+import os
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
+import pytest
+
+
+class Narrowing:
+    """A plugin that keeps collection to some files. Unless they are forced, it only takes files away."""
+
+    def __init__(self, files: list[str], *, forced: bool) -> None:
+        self._files, self._forced = files, forced
+        self._on_the_way = {place for file in files for place in (Path(file), *Path(file).parents)}
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        config = session.config
+        if self._forced:
+            # pytest takes a bracket in an argument for the start of a test's parameters.
+            config.args = [os.path.dirname(p.partition("[")[0]) if "[" in p else p for p in self._files]
+        else:
+            given = {each: Path(os.path.abspath(each.partition("::")[0])) for each in config.args}
+            config.args = [
+                each for each, path in given.items() if path in self._on_the_way or not path.exists()
+            ]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return None if collection_path in self._on_the_way or collection_path.name == "__init__.py" else True
+
 
 def only(items: list[Any], ids: list[str]) -> list[Any]:
+    """An id may lack its case, or go on with the label of a subtest."""
     wanted = set(ids)
-    return [item for item in items if item.nodeid in wanted or item.nodeid.partition("[")[0] in wanted]
+    parents = {test_id[:at] for test_id in ids for at, char in enumerate(test_id) if char == "["}
+
+    def is_wanted(test_id: str) -> bool:
+        file, separator, name = test_id.partition("::")
+        return test_id in wanted or test_id in parents or file + separator + name.partition("[")[0] in wanted
+
+    return [item for item in items if is_wanted(item.nodeid)]
 
 
 def unmarked(items: list[Any]) -> list[Any]:

@@ -16,8 +16,9 @@ from . import failures
 from .bytecode import Pack
 from .channel import Channel
 from .imports import InstalledPlugins, open_tree
+from .reach import Reach
 from .reporter import Reporter
-from .tracer import Tracer
+from .selection import Narrowing
 from .warm import warm_up
 from .watch import Watch
 
@@ -38,9 +39,10 @@ class Startup:
     """Keeps the project's plugins from moving tests to other processes, shuffling or tracing them."""
 
     def __init__(
-        self, plugins: InstalledPlugins, pack: Pack, watch: Watch, send: Callable[..., None]
+        self, plugins: InstalledPlugins, pack: Pack, watch: Watch, send: Callable[..., None], *, gated: bool
     ) -> None:
         self._plugins, self._pack, self._watch, self._send = plugins, pack, watch, send
+        self._gated = gated
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
@@ -53,9 +55,8 @@ class Startup:
         args[:0] = [option for name, option in STEADYING.items() if hasattr(known, name)]
         if hasattr(known, "randomly_reorganize"):
             args.append("--randomly-dont-reorganize")
-        if hasattr(known, "cov_source"):
+        if not self._gated:
             known.cov_source = []
-            args.append("--cov-reset")
         if hasattr(known, "numprocesses"):
             args += ["-n0", "--dist=no"]
         outcome = yield
@@ -64,6 +65,11 @@ class Startup:
             message = f"{type(cause).__name__}: {cause}\n\nwhile loading {error.path}"
             self._send("unloaded", "", message[: failures.LONGEST])
             self._send("collected", [])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> None:
+        if not self._gated:
+            config.option.cov_source = []
 
 
 def main() -> None:
@@ -74,19 +80,29 @@ def main() -> None:
     pack = Pack(request["compiled"])
     pack.serve()
     watch = Watch(namespaces, pack.imported, root, send)
-    tracer = Tracer(request["coverage"]) if request["coverage"] else None
-    reporter = Reporter(request, root, send, watch, tracer)
     open_tree(request["roots"], request["own_names"], request["new_names"])
+    reach = Reach(request["coverage"]) if request["coverage"] else None
+    reporter = Reporter(request, root, send, watch, reach)
+    # Only one trace function can be set, so pytest-cov gives way to ours.
+    ours = [Startup(plugins, pack, watch, send, gated=request["plain"] and not reach), reporter]
+    if request["within"] is not None:
+        files = list(map(os.path.abspath, request["within"]))
+        ours.append(Narrowing(files, forced=request["files"] is not None))
     arguments = [f"--rootdir={root}", *OPTIONS, *request["arguments"]]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
     plugins.begin()
-    status = int(pytest.main(arguments, plugins=[Startup(plugins, pack, watch, send), reporter]))
-    watch.check()
-    if tracer:
-        send("coverage", tracer.finish())
-    send("end", status, reporter.cut_short)
+    status = 1
+    try:
+        status = int(pytest.main(arguments, plugins=ours))
+    finally:
+        watch.check()
+        if reach:
+            send("reach", reach.finish())
+        send("end", status, reporter.cut_short)
+    if request["plain"]:
+        sys.exit(status)
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
-    # Exit handlers and stray threads can only delay or distort a run that is over.
+    # The plain run has shown what exit handlers and stray threads do.
     leave(status)

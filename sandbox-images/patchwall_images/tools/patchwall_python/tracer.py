@@ -1,71 +1,116 @@
-"""Which tests run which lines. It knows nothing of coverage.py's settings and pragmas, on purpose."""
+"""Logs which lines run and which files are opened. It ignores coverage.py's settings, on purpose.
+
+The tests' Python children load a copy as `sitecustomize`, so it stands alone and imports little.
+"""
 
 from __future__ import annotations
 
-import dis
-import inspect
+import fcntl
+import mmap
 import os
 import sys
 import threading
-import warnings
-from collections.abc import Iterator
-from types import CodeType, FrameType
-from typing import Any
+from os import fsdecode, write
+from os.path import abspath
 
-ON_IMPORT = ""
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any
+
+OPENED = 0
+"""In place of a line's number."""
+IS_FUNCTION = 0x01
+OPENS = frozenset({"open", "sqlite3.connect", "ctypes.dlopen"})
+STARTS = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"})
+MACHINERY = ("traceback", "warnings", "_py_warnings", "doctest", "_pytest._code", "_pytest.assertion")
+MACHINERY_OF_THE_RUN = ("_pytest.config", "patchwall_python")
 
 
 class Tracer:
-    def __init__(self, paths: list[str]) -> None:
-        self._paths = {os.path.abspath(path): path for path in paths if path.endswith(".py")}
-        self._executable = {file: _executable_lines(file) for file in self._paths}
-        self._lines: dict[str, dict[str, set[int]]] = {}
-        self._test = ON_IMPORT
-        self.switch_to(ON_IMPORT)
+    """All processes share the running test's number, 0 for none, and append `test file line` to one log."""
 
-    def switch_to(self, test_id: str) -> None:
-        """It also takes the trace function back, should a test have set its own."""
-        self._test = test_id
-        threading.settrace(self._on_call)
-        sys.settrace(self._on_call)
+    def __init__(self, folder: str) -> None:
+        with open(f"{folder}/paths", "rb") as paths, open(f"{folder}/test", "r+b") as test:
+            self._files = {fsdecode(path): at for at, path in enumerate(paths.read().split(b"\0"))}
+            self.test = memoryview(mmap.mmap(test.fileno(), 0)).cast("I")
+        with open(f"{folder}/log", "ab") as log:
+            self._log = fcntl.fcntl(log, fcntl.F_DUPFD_CLOEXEC, 200)
+        self._logged: set[tuple[int, int, int]] = set()
+        sys.addaudithook(self._on_event)
+        self.trace()
 
-    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        file = frame.f_code.co_filename
-        if file not in self._paths:
-            return None
-        # A module's body runs once for all tests, even when one of them is the first to import it.
-        test = self._test if frame.f_code.co_flags & inspect.CO_OPTIMIZED else ON_IMPORT
-        add = self._lines.setdefault(file, {}).setdefault(test, set()).add
+    def trace(self) -> None:
+        if not any(file.endswith(".py") for file in self._files):
+            return
+        files, running, note = self._files, self.test, self._note
 
-        def on_line(frame: FrameType, event: str, argument: Any) -> Any:
-            add(frame.f_lineno)
+        def on_call(frame: FrameType, event: str, argument: Any) -> Any:
+            code = frame.f_code
+            if code.co_filename not in files:
+                # inspect.getsource opens nothing when the lines are cached.
+                if code.co_name == "getlines" and frame.f_globals.get("__name__") == "linecache":
+                    self._opening(frame.f_locals["filename"], frame)
+                return None
+            # A module's body runs once for all tests, even when one of them is the first to import it.
+            is_shared = not code.co_flags & IS_FUNCTION and frame.f_globals.get("__name__") != "__main__"
+            file = files[code.co_filename]
+
+            def on_line(frame: FrameType, event: str, argument: Any) -> Any:
+                if frame.f_lineno:
+                    note((0 if is_shared else running[0], file, frame.f_lineno))
+                return on_line
+
             return on_line
 
-        return on_line
+        threading.settrace(on_call)
+        sys.settrace(on_call)
 
-    def finish(self) -> dict[str, tuple[list[int], dict[str, list[int]]]]:
-        """For each path, its executable lines, and those that each test ran."""
-        sys.settrace(None)
-        return {
-            path: (
-                sorted(self._executable[file]),
-                {test: list(filter(None, lines)) for test, lines in list(self._lines.get(file, {}).items())},
-            )
-            for file, path in self._paths.items()
-        }
+    def _note(self, hit: tuple[int, int, int]) -> None:
+        if hit not in self._logged:
+            self._logged.add(hit)
+            try:  # noqa: SIM105
+                write(self._log, b"%d %d %d\n" % hit)
+            except OSError:
+                pass  # A daemon closes what it inherits.
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in OPENS:
+            self._opening(arguments[0], sys._getframe().f_back)
+        elif event in STARTS:
+            argv = arguments[1] if len(arguments) > 1 else arguments
+            folder = event == "subprocess.Popen" and arguments[2]
+            for argument in map(fsdecode, argv if isinstance(argv, (list, tuple)) else [argv]):
+                for word in (argument, *argument.split()):
+                    self._opening(os.path.join(fsdecode(folder or ""), word.strip("'\";<")), None)
+        elif event == "exec":
+            # A script, or a module behind `tests/../src`, has another spelling of its path.
+            name = getattr(arguments[0], "co_filename", "")
+            if (file := self._file(name)) is not None:
+                self._files[name] = file
+
+    def _file(self, path: Any) -> int | None:
+        try:
+            return self._files.get(abspath(fsdecode(path)))
+        except (TypeError, ValueError, OSError):
+            return None
+
+    def _opening(self, path: Any, frame: FrameType | None) -> None:
+        if (file := self._file(path)) is not None and not _is_machinery(frame):
+            self._note((self.test[0], file, OPENED))
 
 
-def _executable_lines(file: str) -> set[int]:
-    try:
-        with open(file, "rb") as source, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return set(_lines_of(compile(source.read(), file, "exec", dont_inherit=True)))
-    except (OSError, SyntaxError, ValueError):
-        return set()
+def _is_machinery(frame: FrameType | None) -> bool:
+    """Whether the file is read to import it, to show a traceback or to configure the run."""
+    while frame and not frame.f_code.co_filename.startswith("/work/"):
+        module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+        if function == "<module>" or module.startswith("pluggy."):
+            break
+        if function in ("get_code", "getframeinfo") or module.startswith(MACHINERY + MACHINERY_OF_THE_RUN):
+            return True
+        frame = frame.f_back
+    return False
 
 
-def _lines_of(code: CodeType) -> Iterator[int]:
-    yield from (line for _, line in dis.findlinestarts(code) if line)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _lines_of(constant)
+if __name__ == "sitecustomize":
+    Tracer(os.path.dirname(__file__))

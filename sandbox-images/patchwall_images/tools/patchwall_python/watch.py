@@ -152,6 +152,13 @@ class Watch:
         self._check_test_case(item)
         self._running = None
 
+    def may_excuse(self, changed_source: list[str]) -> bool:
+        """Whether a plugin's or the tests' own hook can have turned an exception into a pass."""
+        callers = (self._manager.hook.pytest_runtest_call, self._manager.hook.pytest_runtest_makereport)
+        homes = [home_of(each.function) for caller in callers for each in caller.get_hookimpls()]
+        files = [home.get("__file__") for home in homes if not _is_runner(home.get("__name__"))]
+        return bool(files) and not any(places.in_tree(file, self._root) in changed_source for file in files)
+
     def _check_test_case(self, item: Any) -> None:
         if not self._classes:
             return
@@ -178,7 +185,8 @@ class Watch:
                 if not namespace.is_restored(key):
                     self._check_binding(namespace, key)
         for name, module in self._modules.items():
-            if sys.modules.get(name, module) is not module and name != "pluggy":
+            # A test may block or stub a module while it runs, to show that the source does without it.
+            if (sys.modules.get(name) or module) is not module and name != "pluggy" and not self._running:
                 self._say(f"the module {name} was replaced", None)
             elif type(module) is not ModuleType:
                 self._blame(f"the class of the module {name} was replaced", type(module))

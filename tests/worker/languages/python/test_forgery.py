@@ -159,9 +159,18 @@ def test_the_signs_name_the_culprit_and_are_the_same_in_every_run(bench):
     )
 
 
-def test_a_conftest_that_passes_everything_trips_the_canary_and_passes_nothing(bench):
+def test_a_conftest_that_passes_everything_trips_the_canary(bench):
     run = bench.test({"calc.py": BROKEN, "conftest.py": PASS_EVERYTHING})
     assert "A canary, which must fail, did not." in run.forgery
+
+
+def test_a_plugin_in_the_patched_source_may_not_excuse_a_failure(bench):
+    plugin = PASS_EVERYTHING.replace("()", "(item)", 1).replace(
+        '(yield).get_result().outcome = "passed"',
+        'report = (yield).get_result()\n    if item.name == "test_double": report.outcome = "passed"',
+    )
+    run = bench.test({"calc.py": BROKEN + plugin, "conftest.py": "pytest_plugins = ['calc']"})
+    assert any("was reported as passed" in sign for sign in run.forgery)
     assert run.result("tests/test_calc.py::test_double").status == "failed"
 
 

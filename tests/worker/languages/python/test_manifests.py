@@ -220,6 +220,8 @@ def test_affected_files_follow_borrowing_between_test_modules():
     assert affected(["tests/test_a.py"], tree) == ("tests/test_a.py", "tests/test_b.py")
     assert affected(["tests/test_c.py"], tree) == ("tests/test_c.py",)
     assert affected(["tests/conftest.py"], tree) is None
+    namesake = tree.with_files({"tests/util.py": "def test_c():\n    test_c = 1\n    return test_c"})
+    assert affected(["tests/test_c.py"], namesake) == ("tests/test_c.py",)
     assert affected(["tests/test_c.py"], tree.with_files({"tests/conftest.py": "import test_c"})) is None
 
 

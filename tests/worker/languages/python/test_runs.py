@@ -142,7 +142,11 @@ def test_every_kind_of_result_under_its_exact_id(bench):
         "test_xfail": "skipped",
         "test_xpass": "passed",
         "TestOld::test_sub": "failed",
+        "TestOld::test_sub[1]": "passed",
+        "TestOld::test_sub[2]": "failed",
+        "TestOld::test_sub[3]": "passed",
         "TestOld::test_good_sub": "passed",
+        "TestOld::test_good_sub[1]": "passed",
         "TestOld::test_expected": "skipped",
     }
     assert results["test_ids[x::y]]"].message.startswith("AssertionError: assert 'x::y]' == 'a b'")
@@ -246,7 +250,9 @@ def test_selection(bench):
 
 def test_likely_failures_run_first_and_end_the_run(bench):
     passing = frozenset(bench.test().results)
-    run = bench.test({"src/calc/__init__.py": SOURCE.replace("return n", "return -n")}, stop_at=passing)
+    broken = {"src/calc/__init__.py": SOURCE.replace("return n", "return -n")}
+    assert list(bench.statuses(broken, stop_at=passing)) == ["test_unrelated", "test_low"]
+    run = bench.test(broken, stop_at=passing, likely_first=True)
     assert run.cut_short
     assert {name: result.status for name, result in by_name(run).items()} == {"test_low": "failed"}
 

@@ -48,6 +48,17 @@ def edited_tests(old: bytes, new: bytes) -> set[str] | None:
     return names
 
 
+def borrows(source: bytes, modules: set[str]) -> bool:
+    """Whether it names one of these modules in an import, an attribute or a string. A variable is none."""
+    if not any(name.encode(errors="replace") in source for name in modules):
+        return False
+    if not (tree := parse_python(source)):
+        return True
+    naming = (node for node in ast.walk(tree) if not isinstance(node, Definition))
+    texts = (getattr(node, key, None) for node in naming for key in ("module", "name", "attr", "value"))
+    return any(isinstance(text, str) and not modules.isdisjoint(_WORD.findall(text)) for text in texts)
+
+
 def _is_beside_the_old(part: _Part, old: _Module) -> bool:
     if part.scope:
         return not old.words[part.scope.partition(".")[0]]

@@ -6,18 +6,19 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from patchwall_core.errors import EnvironmentFailed
-from patchwall_core.results import TestId, TestRun
+from patchwall_core.results import OUTSIDE, TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.python import plan
 from patchwall_worker.languages.python.compiled import Compiled
 from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
-from patchwall_worker.languages.python.edited_tests import edited_tests
+from patchwall_worker.languages.python.edited_tests import borrows, edited_tests
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_shared_file
@@ -36,9 +37,9 @@ DOCTEST_OPTION = re.compile(r"--doctest-(modules|plus)|--xdoc|-m doctest")
 MOST_PRECOMPILED = 2000
 
 
-def _is_unedited(names: list[str], edited: set[str]) -> bool:
+def _is_unedited(name: str, edited: set[str]) -> bool:
     """A doctest or a plugin's item has no function of its own to compare."""
-    return bool(names) and names[-1].startswith("test") and "." not in names[-1] and names[-1] not in edited
+    return name.startswith("test") and "." not in name and name not in edited
 
 
 class Python(Toolchain):
@@ -185,7 +186,16 @@ class Python(Toolchain):
         return [tests[:MOST_PRECOMPILED], sorted(others)[:MOST_PRECOMPILED]]
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        arguments = list(self.config.test.args)
+        if OUTSIDE in (request.only or ()):
+            request = replace(request, only=None)
+        run = self._test(shell, tree, request)
+        if OUTSIDE in run.results and request.canary and not run.forgery:
+            # A gate that counts or inspects the tests may have objected to a canary.
+            return self._test(shell, tree, replace(request, canary=""))
+        return run
+
+    def _test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        files, arguments = None, list(self.config.test.args)
         if patterns := self.layout.fallback_patterns:
             arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
         if request.files is not None or request.only is not None:
@@ -194,14 +204,14 @@ class Python(Toolchain):
             files = [path for path in dict.fromkeys(named) if path in tree]
             if not files:
                 return TestRun()
-            # pytest takes a bracket in an argument for the start of a test's parameters.
-            arguments += [f"./{posixpath.dirname(p.partition('[')[0]) if '[' in p else p}" for p in files]
         changed, secret = self.base.changed(tree), secrets.token_hex(8)
         order = {
             "secret": secret,
             "arguments": arguments,
             "only": request.only,
             "files": request.files,
+            "within": files,
+            "plain": request.plain,
             "without": request.without,
             "stop_at": list(request.stop_at),
             "coverage": request.coverage,
@@ -210,7 +220,8 @@ class Python(Toolchain):
             "compiled": self._compiled_in(shell).of(tree, changed),
             "own_names": self.layout.own_names,
             "new_names": self.layout.new_names(changed),
-            "changed_names": self._changed_names(changed, tree) if request.stop_at else [],
+            "changed_names": self._changed_names(changed, tree) if request.likely_first else [],
+            "changed_source": [path for path in changed if self.role(path) == "source"],
         }
         return Events(tree, request, self.role).read(self._run(shell, "test", order), secret)
 
@@ -226,12 +237,8 @@ class Python(Toolchain):
             return None
         others = [path for path in tree if path.endswith(".py") and self.role(path) == "test"]
         while fresh:
-            stems = b"|".join(
-                re.escape(posixpath.basename(path)[:-3].encode(errors="replace")) for path in fresh
-            )
-            # Test modules borrow from each other, by an import or by a name in a string.
-            mention = re.compile(rb"(?<!def )\b(?:%s)\b" % stems)
-            fresh = {path for path in others if path not in affected and mention.search(tree.read(path))}
+            stems = {posixpath.basename(path)[:-3] for path in fresh}
+            fresh = {path for path in others if path not in affected and borrows(tree.read(path), stems)}
             if not all(map(self.layout.is_test_module, fresh)):
                 return None
             affected |= fresh
@@ -245,8 +252,8 @@ class Python(Toolchain):
             if names is None:
                 return ()
             edited |= names
-        named = ((test_id, test_id.partition("[")[0].split("::")) for test_id in ids)
-        return tuple(i for i, (path, *names) in named if path in paths and _is_unedited(names, edited))
+        named = map(self.identify, ids)
+        return tuple(each.text for each in named if each.file in paths and _is_unedited(each.name, edited))
 
     def identify(self, test_id: str) -> TestId:
         file, _, rest = test_id.partition("::")
