@@ -68,15 +68,16 @@ def git(
     stdout: int | IO[bytes] = subprocess.PIPE,
     as_user: bool = False,
     variables: Mapping[str, str] | None = None,
+    seconds: int = SECONDS,
 ) -> bytes:
     source = subprocess.PIPE if isinstance(stdin, bytes) else stdin
     with start_git(
         *args, cwd=cwd, as_user=as_user, variables=variables, stdin=source, stdout=stdout
     ) as process:
         try:
-            output, complaint = process.communicate(stdin if isinstance(stdin, bytes) else None, SECONDS)
+            output, complaint = process.communicate(stdin if isinstance(stdin, bytes) else None, seconds)
         except subprocess.TimeoutExpired:
-            raise GitFailed(args[0], f"it did not finish within {SECONDS} seconds.") from None
+            raise GitFailed(args[0], f"it did not finish within {seconds} seconds.") from None
         finally:
             process.kill()
     if process.returncode:

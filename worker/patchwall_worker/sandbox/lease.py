@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from threading import Event
 
+from patchwall_core.checkout import Checkout
 from patchwall_core.errors import EnvironmentFailed, SandboxLost
 from patchwall_core.trace.stages import SandboxFacts
 from patchwall_core.tree import Tree
@@ -35,6 +36,7 @@ class Session:
         self._backend, self._launch, self._stop = backend, launch, stop
         self._killed = False
         self._is_reset = False
+        self._checkout, self._tree = Checkout(), Tree.of({})
         self._connection = warm
         if warm:
             warm.interrupted = self._interrupted
@@ -131,6 +133,7 @@ class Session:
                 yield path, chunk
 
     def _lay_out(self, connection: Connection, tree: Tree, build: Build | None) -> None:
+        self._tree = tree = self._checkout.of(tree)
         layout, floor_ns = (
             over_build(tree, build.sources, build.products) if build else (tree_layout(tree), 0)
         )
@@ -174,7 +177,6 @@ class LeasedSandbox(Session):
     ) -> None:
         super().__init__(backend, launch, variables, stop, warm)
         self._facts, self._builds, self._scope = facts, builds, scope
-        self._tree = Tree.of({})
         self._last_build: Build | None = None
 
     @cached_property
@@ -182,7 +184,6 @@ class LeasedSandbox(Session):
         return self._facts()
 
     def reset(self, tree: Tree, *, start_from: str | None = None) -> bool:
-        self._tree = tree
         self._last_build = self._builds.get(self._key(start_from)) if start_from else None
         try:
             self.restore(tree, self._last_build)
