@@ -20,6 +20,7 @@ _PRIVATE = tuple(
     __snapshots__/ cassettes/ *.snap *.golden *.fixture *.fixture.* *.har
     """.split()  # noqa: SIM905
 )
+_SOURCE = tuple(".py .js .jsx .mjs .cjs .ts .tsx .go .rs .java .c .h .cc .cpp .hpp".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def scrubbed(path: str, text: str) -> Scrubbed:
     """Every line keeps its number. Give whole files: a key or comment is known by where it starts."""
     if path and is_private(path):
         return Scrubbed("\n" * text.count("\n"), (), ())
-    without_secrets = redact_secrets(text)
+    without_secrets = redact_secrets(text, source=path.lower().endswith(_SOURCE))
     blanked = blank_addresses(path, without_secrets)
     return Scrubbed(blanked, _differing(text, without_secrets), _differing(without_secrets, blanked))
 

@@ -30,7 +30,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|dsn)|_pass|secret|credentials?"
+    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|dsn)|_pass|secret|(?P<vague>credential)"
     r"|(?:api|access|account|auth|private|signing|encryption|master|licen[cs]e|secret)[_.-]?key(?:_base)?"
     r"|(?:api|access|auth|refresh|bot|bearer)[_.-]?token|(?P<loose>token|auth|key))"
     r"s?(?:_?(?:\d{1,2}|prod|dev|hash|value))?"
@@ -72,32 +72,50 @@ _RUN = re.compile(r"[A-Za-z0-9+/_-]{24,}+={0,2}")
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_a-z]+\}?|\$\{\{.*|\{+ ?[\w.]* ?\}+|%\(?\w*\)?s|<[\w -]*>|\[redacted\]")
 _TYPES = ("bytes", "string", "bool", "true", "false", "null", "int64")
 _EXPRESSION = re.compile(r"[*&!]?[A-Za-z_]+\d{0,2}(?:(?:\.|::|->)[A-Za-z_]\w*)*[:?.]?")
+_NOT_AN_ACCOUNT = re.compile(
+    r"(?:\b|_)(?:n|num|max|min|count|total|first|second|last|next|final|current|single|multi|one|two|low|high"
+    r"|band|render|shadow|compiler?|opt|lint|forward|backward|must|should|on|to)$",
+    re.IGNORECASE,
+)
+_PLAIN = re.compile(r"[A-Za-z]++(?:[-_ .][A-Za-z]++)*+|[\d._]+")
+_NUMBER = re.compile(r"-?\d[\d_]{0,6}(?:\.\d+)?:?")
+_NAME_PART = re.compile(
+    r"\d{0,8}|[A-Za-z]\d{1,3}|(?:(?:[A-Z]?[a-z]{2,14}+|[A-Z]{2,14}(?![a-z]))\d{0,4}+){1,5}"
+)
 
 
-def redact_secrets(text: str) -> str:
+def redact_secrets(text: str, source: bool = False) -> str:
+    """In `source` code a password needs quotes, so a short number without them is left alone."""
     text = _KEY_BLOCK.sub(lambda block: "\n".join([REDACTED] * (block[0].count("\n") + 1)), text)
     text = _TOKEN.sub(REDACTED, text)
     for pattern in (*_NAMED, *_IN_CONTEXT):
         text = pattern.sub(_without_value, text)
-    text = _BARE.sub(lambda match: match[0] if _is_code(match) else _without_value(match), text)
+    text = _BARE.sub(lambda match: match[0] if _is_code(match, source) else _without_value(match), text)
     return _RUN.sub(lambda run: REDACTED if _is_random(run[0]) else run[0], text)
 
 
 def _without_value(match: re.Match[str]) -> str:
     value = match["value"]
-    # Lexers have tokens and tables have keys, so under those names a value must also look generated.
-    ordinary = match.groupdict().get("loose") and not _is_generated(value)
-    if ordinary or _PLACEHOLDER.fullmatch(value):
+    if _is_ordinary(match) or _PLACEHOLDER.fullmatch(value):
         return match[0]
     start, end = (at - match.start() for at in match.span("value"))
     return match[0][:start] + REDACTED + match[0][end:]
 
 
-def _is_code(match: re.Match[str]) -> bool:
+def _is_ordinary(match: re.Match[str]) -> bool:
+    """Lexers have tokens, tables keys and compilers passes, so under such names the value decides."""
+    name, before = match.groupdict(), match.string[max(match.start() - 20, 0) : match.start()]
+    if name.get("loose"):
+        return not _is_generated(match["value"])
+    vague = name.get("vague") or (re.match(r"(?i)_pass(?!w|ph)", match[0]) and _NOT_AN_ACCOUNT.search(before))
+    return bool(vague and _PLAIN.fullmatch(match["value"]))
+
+
+def _is_code(match: re.Match[str], source: bool) -> bool:
     """`password = other.password` is code; `PASSWORD=swordfish` and `password: hunter2` are settings."""
     value, gets = match["value"], match["gets"]
     if not _EXPRESSION.fullmatch(value):
-        return False
+        return source and gets != "=" and bool(_NUMBER.fullmatch(value))
     if gets == "=" and match[0][: match.start("gets") - match.start()].isupper():
         return False
     rest_of_line = match.string[match.end() : match.end() + 1]
@@ -107,7 +125,10 @@ def _is_code(match: re.Match[str]) -> bool:
 
 def _is_generated(value: str) -> bool:
     mixed = any(char.isdigit() for char in value) and any(char.isalpha() for char in value)
-    return len(value) >= 12 and mixed and " " not in value
+    if len(value) < 12 or not mixed or " " in value:
+        return False
+    is_name = all(map(_NAME_PART.fullmatch, re.split(r"[-_.:/]", value)))  # such as address_line1
+    return not is_name or bool(re.search("secret|passw", value, re.IGNORECASE))
 
 
 def _is_random(run: str) -> bool:

@@ -46,6 +46,14 @@ PLAIN = "a1" * 20
         ("db:\n  password: {}\n", "swordfish"),
         ("aws_secret_access_key = {}", "abc/def+ghi"),
         ('token = "{}"', "0123456789abcdef0123456789abcdef"),
+        ('token = "{}"', "550e8400-e29b-41d4-a716-446655440000"),
+        ('key = "{}"', "my-secret-key-123"),
+        ('key = "{}"', "x7Kq2mZp9Lw4"),
+        ('db_pass = "{}"', "swordfish"),
+        ('first_password = "{}"', "swordfish"),
+        ("db_pass = {}", "123456"),
+        ('credentials = "{}"', "admin:swordfish"),
+        ('credentials = "{}"', "hunter2"),
         ("postgres://app:{}@db/app", "p@ss"),
         ("redis://:{}@cache", "swordfish"),
         ("Server=db;Pwd={};", "s3cret!"),
@@ -60,6 +68,7 @@ def test_a_secret_is_redacted_and_lines_keep_their_numbers(template, secret):
     result = scrubbed("", text)
     assert secret not in result.text
     assert result.secret_lines
+    assert secret.isdigit() or secret not in scrub("app.py", text)
     assert result.text.split("\n")[text.count("\n") - 1] == "last"
 
 
@@ -71,6 +80,19 @@ def test_a_secret_is_redacted_and_lines_keep_their_numbers(template, secret):
         "def login(user: str, password: str) -> bool:",
         "password = read_password(prompt)",
         'token = "number"',
+        'fetch(url, {credentials: "same-origin"})',
+        "credentials: 'include',",
+        "num_pass = 1000",
+        "run(max_pass=2048)",
+        "tests_pass = 1000",
+        "if secret == 1234:",
+        "max_secrets = 10_000",
+        'render_pass = "shadow"',
+        'key = "address_line1"',
+        'key = "shippingAddressLine2"',
+        'cache_key = "user:42:profile_v2"',
+        'token = "UTF8_STRING_LITERAL"',
+        'key = "reports/2024-01-15.csv"',
         'sorted(rows, key="created_at")',
         'password = "${DB_PASSWORD}"',
         'getpass("Password: ") or fail("none given")',
