@@ -45,7 +45,7 @@ IN_TRANSIT = {
     "blank lines after": lambda patch: patch + b"\n\n",
     "byte-order mark": lambda patch: b"\xef\xbb\xbf" + patch,
     "utf-16": lambda patch: patch.decode().replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": lambda patch: patch.decode().encode("utf-16-be"),
+    "big-endian utf-16": lambda patch: ("\ufeff" + patch.decode()).encode("utf-16-be"),
     "colours": coloured,
     "fenced": lambda patch: b"The fix:\n\n```diff\n" + patch + b"```\n\n- Tests pass.\n+1 from me\n",
     "fenced apart": fenced_apart,

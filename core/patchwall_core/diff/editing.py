@@ -1,16 +1,16 @@
 """Applies a file's hunks, in the line ends and the encoding that the file has."""
 
-import codecs
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
+import webencodings
+
 from patchwall_core.diff.limits import Effort
 from patchwall_core.diff.lines import split_lines
 from patchwall_core.diff.placement import AlreadyThere, Placer
 from patchwall_core.diff.sections import Repairs, Section, WrittenHunk, inapplicable, malformed
-from patchwall_core.diff.transport import wide_encoding
 from patchwall_core.errors import BadPatch
 from patchwall_core.text import one_line
 from patchwall_core.tree import object_id
@@ -101,13 +101,12 @@ def _readings(content: bytes, hunks: list[WrittenHunk]) -> Iterator[_Reading]:
 
 def _encodings(content: bytes, hunks: list[WrittenHunk]) -> Iterator[_Reading]:
     yield _Reading(content, hunks)
-    if content.startswith(codecs.BOM_UTF8):
-        yield _Reading(content[3:], hunks, ("kept the file's byte-order mark.",), mark=content[:3])
-    if wide_encoding(content) == "UTF-16":
-        encoding = "utf-16-le" if content.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
-        with suppress(UnicodeError):
-            narrow = content[2:].decode(encoding).encode()
-            yield _Reading(narrow, hunks, ("kept the file in UTF-16.",), content[:2], encoding)
+    with suppress(UnicodeError):
+        text, encoding = webencodings.decode(content, "utf-8", errors="surrogateescape")
+        if encoding.name != "utf-8":
+            yield _Reading(text.encode(), hunks, ("kept the file in UTF-16.",), content[:2], encoding.name)
+        elif (unmarked := text.encode(errors="surrogateescape")) != content:
+            yield _Reading(unmarked, hunks, ("kept the file's byte-order mark.",), content[:3])
     if all(line.isascii() for hunk in hunks for line in hunk.lines):
         return
     for source, target in (("cp1252", "utf-8"), ("latin-1", "utf-8"), ("utf-8", "cp1252")):

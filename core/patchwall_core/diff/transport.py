@@ -1,27 +1,13 @@
 """Undoes what editors, shells and terminals do to a whole patch."""
 
-import codecs
 import re
+
+import webencodings
 
 from patchwall_core.diff.sections import Repairs, malformed
 
 _HEADER = rb"(?:diff -|--- |\+\+\+ |@@|\*\*\* (?:Begin Patch|\w+ File:))"
 _COLOUR = rb"\x1b\[[0-9;]{0,40}[mK]"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
-
-
-def wide_encoding(data: bytes) -> str | None:
-    """UTF-16 or UTF-32, by its mark or by the zero bytes of its first two characters."""
-    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
-        return marked
-    if re.match(rb"(?:[^\0]\0){2}", data):
-        return "UTF-16-LE"
-    return "UTF-16-BE" if re.match(rb"(?:\0[^\0]){2}", data) else None
 
 
 def unwrap(patch: bytes, repairs: Repairs) -> bytes:
@@ -31,12 +17,13 @@ def unwrap(patch: bytes, repairs: Repairs) -> bytes:
 
 
 def _narrowed(patch: bytes, repairs: Repairs) -> bytes:
-    if encoding := wide_encoding(patch):
-        try:
-            patch = patch.decode(encoding).encode()
-        except UnicodeError:
-            raise malformed(f"The patch starts as {encoding} text, but is damaged or cut short.") from None
-        repairs.add(f"Decoded the patch from {encoding}.")
+    try:
+        text, encoding = webencodings.decode(patch, "utf-8", errors="surrogateescape")
+    except UnicodeError:
+        raise malformed("The patch starts as UTF-16 text, but is damaged or cut short.") from None
+    if encoding.name != "utf-8":
+        repairs.add("Decoded the patch from UTF-16.")
+        patch = text.encode(errors="surrogateescape")
     # Patches that were joined have a mark before each part.
     patch, marks = re.subn(rb"(?m)^(?:\xef\xbb\xbf)+", b"", patch)
     if marks:

@@ -1,17 +1,18 @@
-"""Reads the small text files that users write, in whatever encoding their editor chose."""
+"""Reads the small text files that users write, in UTF-8 or in UTF-16 with its mark."""
 
 from pathlib import Path
 
-from patchwall_core.diff.transport import wide_encoding
+import webencodings
+
 from patchwall_core.errors import UsageError
 from patchwall_core.text import one_line
 
 
 def decoded(content: bytes, origin: str) -> str:
     try:
-        return content.decode(wide_encoding(content) or "utf-8-sig")
+        return str(webencodings.decode(content, "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(
             f"Line {line} of {origin} is not valid {error.encoding}. Save it as UTF-8."
         ) from None

@@ -110,7 +110,7 @@ def test_mistakes_are_named(toml, words):
         configured(toml)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(encoding, tmp_path):
     (tmp_path / "c.toml").write_bytes('[test]\r\ncommand = """a\r\né"""'.encode(encoding))
     assert read_toml(tmp_path / "c.toml") == {"test": {"command": "a\né"}}

@@ -68,6 +68,8 @@ def _read_log(path: Path) -> str:
     """Its start and its end, in flat memory."""
     from contextlib import nullcontext
 
+    import webencodings
+
     from patchwall_core.errors import UsageError
 
     try:
@@ -77,6 +79,4 @@ def _read_log(path: Path) -> str:
                 tail = (tail + chunk)[-_BYTES_AT_EACH_END:]
     except OSError as error:
         raise UsageError(f"The log {path} cannot be read: {error.strerror}. Check its path.") from None
-    return (head + tail).decode(
-        "utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-    )
+    return str(webencodings.decode(head + tail, "utf-8")[0])
