@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import Request
-from fastapi.responses import StreamingResponse
+from fastapi import Depends, Request
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
 from patchwall.records.jobs import Caller, Change
@@ -17,34 +17,35 @@ from patchwall_core.errors import PatchwallError
 from patchwall_core.records import Text
 
 router = guarded_router(READERS, prefix="/v1", tags=["follow"])
-_KEEP_ALIVE = ": alive\n\n"
+_KEEP_ALIVE = ServerSentEvent(comment="alive")
+# FastAPI describes an event only as `itemSchema`, which readers of OpenAPI 3.1 do not know.
 _EVENT = {"type": "object", "properties": {"event": {"type": "string"}, "data": {"type": "string"}}}
 _EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {"schema": _EVENT}}}}
+Events = AsyncIterator[ServerSentEvent]
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
-    def __init__(self, events: AsyncIterator[str]) -> None:
-        super().__init__(events, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+def _whole_id(api: ApiDep, caller: CallerDep, patch_id: Text) -> str:
+    """As a dependency, it can refuse before the stream's status goes out."""
+    return api.service.summary(caller, patch_id).id
 
 
-@router.get("/patches/{patch_id}/events", response_class=StreamingResponse, responses=_EVENTS)
-async def follow_patch(api: ApiDep, caller: CallerDep, request: Request, patch_id: Text) -> EventStream:
+@router.get("/patches/{patch_id}/events", response_class=EventSourceResponse, responses=_EVENTS)
+async def follow_patch(
+    api: ApiDep, caller: CallerDep, request: Request, whole_id: Annotated[str, Depends(_whole_id)]
+) -> Events:
     """A `progress` event with the patch's summary at each change, then `done` with its trace."""
-    summary = await to_thread.run_sync(api.service.summary, caller, patch_id)
-    return EventStream(while_valid(api, bearer(request), _patch_events(api, caller, summary.id)))
+    async for event in while_valid(api, bearer(request), _patch_events(api, caller, whole_id)):
+        yield event
 
 
-@router.get("/events", response_class=StreamingResponse, responses=_EVENTS)
-async def follow_all(
-    api: ApiDep, caller: CallerDep, request: Request, batch: Text | None = None
-) -> EventStream:
+@router.get("/events", response_class=EventSourceResponse, responses=_EVENTS)
+async def follow_all(api: ApiDep, caller: CallerDep, request: Request, batch: Text | None = None) -> Events:
     """`ready`, then a `change` event for each change of a patch. Read what came before after `ready`."""
-    return EventStream(while_valid(api, bearer(request), change_events(api, caller, batch)))
+    async for event in while_valid(api, bearer(request), change_events(api, caller, batch)):
+        yield event
 
 
-async def change_events(api: Api, caller: Caller, batch: str | None) -> AsyncIterator[str]:
+async def change_events(api: Api, caller: Caller, batch: str | None) -> Events:
     def wanted(change: Change) -> bool:
         return caller.sees(change.tenant) and batch in (None, change.batch)
 
@@ -55,7 +56,7 @@ async def change_events(api: Api, caller: Caller, batch: str | None) -> AsyncIte
             yield _event("change", change) if change else _KEEP_ALIVE
 
 
-async def while_valid(api: Api, key: str, events: AsyncIterator[str]) -> AsyncIterator[str]:
+async def while_valid(api: Api, key: str, events: Events) -> Events:
     """Ends the stream when its key is revoked. A failure ends it too: the status has already gone out."""
     checked = time.monotonic()
     try:
@@ -69,7 +70,7 @@ async def while_valid(api: Api, key: str, events: AsyncIterator[str]) -> AsyncIt
         return
 
 
-async def _patch_events(api: Api, caller: Caller, patch_id: str) -> AsyncIterator[str]:
+async def _patch_events(api: Api, caller: Caller, patch_id: str) -> Events:
     last = None
     with api.watchers.watch(patch_id) as watch:
         while not watch.ended:
@@ -82,5 +83,5 @@ async def _patch_events(api: Api, caller: Caller, patch_id: str) -> AsyncIterato
             await watch.next()
 
 
-def _event(name: str, record: BaseModel) -> str:
-    return f"event: {name}\ndata: {record.model_dump_json()}\n\n"
+def _event(name: str, record: BaseModel) -> ServerSentEvent:
+    return ServerSentEvent(event=name, raw_data=record.model_dump_json())
