@@ -42,6 +42,13 @@ Hidden = Annotated[
 Checks = Annotated[
     list[str] | None, typer.Option("--check", metavar="COMMAND", help="A hidden command that must exit 0.")
 ]
+AsRecords = Annotated[bool, typer.Option("--json", help="Print one record per line.")]
+OnlyRepo = Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository: its name or path.")]
+OnlyBatch = Annotated[str | None, typer.Option(metavar="NAME", help="Only this batch.")]
+OnlyTenant = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tenant.")]
+OnlyLabels = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only with this label.")
+]
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A patch's id, or the start of it.")]
 
 

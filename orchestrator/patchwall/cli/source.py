@@ -1,18 +1,18 @@
-"""Reads stored traces: from files, from the cluster if one is named, else from this machine."""
+"""Stored traces and what belongs to them: in files, on the cluster if one is named, else on this machine."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
 from patchwall.intake.user_files import decoded, read_bytes
-from patchwall.records.jobs import LOCAL, JobFilter, JobSummary, Ordering
+from patchwall.records.jobs import LOCAL, Flake, FlakeFilter, JobFilter, JobSummary, Ordering
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
 from patchwall_core.trace import Trace
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from patchwall.service import Service
 
 _MAX_TRACE_BYTES = 64 * 2**20
+Filter = TypeVar("Filter", JobFilter, FlakeFilter)
 
 
 def read_trace(trace_id: str) -> Trace:
@@ -87,7 +88,21 @@ class Source(ExitStack):
 
         return plan_of(finished(self._service.database, LOCAL, self._local(wanted)), allowance)
 
-    def _local(self, wanted: JobFilter) -> JobFilter:
+    def flakes(self, wanted: FlakeFilter, forget: bool) -> Sequence[Flake]:
+        if self._client:
+            return (self._client.forget_flakes if forget else self._client.flakes)(wanted)
+        return (self._service.forget_flakes if forget else self._service.flakes)(LOCAL, self._local(wanted))
+
+    def cancel(self, trace_id: str) -> Trace:
+        return self._client.cancel(trace_id) if self._client else self._service.cancel(LOCAL, trace_id)
+
+    def dismiss(self, trace_id: str, finding: str, reason: str) -> None:
+        if self._client:
+            self._client.dismiss(trace_id, finding, reason)
+        else:
+            self._service.dismiss(LOCAL, trace_id, finding, reason)
+
+    def _local(self, wanted: Filter) -> Filter:
         """Takes the repository as `verify --repo` does, or by the last part of its path."""
         if not (name := wanted.repo):
             return wanted

@@ -9,7 +9,7 @@ with Client("http://127.0.0.1:8750", key) as client:
 from patchwall.client.client import Client
 from patchwall.records.accounts import Registration, WorkerStatus
 from patchwall.records.bodies import Identity, RepositoryInfo
-from patchwall.records.jobs import JobFilter, JobSummary, Ordering
+from patchwall.records.jobs import Flake, FlakeFilter, JobFilter, JobSummary, Ordering
 from patchwall.records.stats import Period, Plan, Stats
 from patchwall_core.connection import Problem, Refused, Unreachable
 from patchwall_core.submission import Submission
@@ -17,6 +17,8 @@ from patchwall_core.trace import Trace
 
 __all__ = [
     "Client",
+    "Flake",
+    "FlakeFilter",
     "Identity",
     "JobFilter",
     "JobSummary",

@@ -24,7 +24,7 @@ from patchwall.records.bodies import (
     SubmitRequest,
     TaskRequest,
 )
-from patchwall.records.jobs import JobFilter, JobSummary, Ordering, Page
+from patchwall.records.jobs import Flake, FlakeFilter, JobFilter, JobSummary, Ordering, Page
 from patchwall.records.stats import Period, Plan, Stats
 from patchwall_core.connection import Connection, Refused
 from patchwall_core.errors import UsageError
@@ -176,6 +176,13 @@ class Client:
             "POST", f"{_path(patch_id)}/dismissals", DismissRequest(finding=finding, reason=reason)
         )
 
+    def flakes(self, wanted: FlakeFilter | None = None) -> list[Flake]:
+        return self._flakes("GET", wanted or FlakeFilter())
+
+    def forget_flakes(self, wanted: FlakeFilter) -> list[Flake]:
+        """Gives those that were forgotten. An empty filter forgets all."""
+        return self._flakes("DELETE", wanted)
+
     def repositories(self) -> list[RepositoryInfo]:
         return TypeAdapter(list[RepositoryInfo]).validate_json(self._get("/v1/repos"))
 
@@ -191,6 +198,10 @@ class Client:
 
     def workers(self) -> list[WorkerStatus]:
         return TypeAdapter(list[WorkerStatus]).validate_json(self._get("/v1/workers"))
+
+    def _flakes(self, method: str, wanted: FlakeFilter) -> list[Flake]:
+        answer = self._connection.request(method, "/v1/flakes", params=wanted.model_dump(exclude_none=True))
+        return TypeAdapter(list[Flake]).validate_json(answer.content)
 
     def _ready(self, submission: Submission) -> Submission:
         repo, base = self._bases.on_the_cluster(submission.repo, submission.base)

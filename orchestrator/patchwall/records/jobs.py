@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from patchwall_core.errors import UsageError
-from patchwall_core.records import Record, Text
+from patchwall_core.records import Input, Record, Text
 from patchwall_core.trace import State
 from patchwall_core.trace.stages import StageName
 from patchwall_core.trace.verdict import Outcome
@@ -118,6 +118,23 @@ class Dismissal(Record):
     reason: Text
     by: Text
     at: datetime
+
+
+class Flake(Record):
+    """A test whose result varied on a base."""
+
+    tenant: str
+    repo: Text
+    test: Text
+    seen_at: datetime
+
+
+class FlakeFilter(Input):
+    """A misspelt key is refused, since it would widen what is forgotten."""
+
+    repo: Text | None = None
+    tenant: Text | None = None
+    test: tuple[Text, ...] = ()
 
 
 class QueueState(Record):

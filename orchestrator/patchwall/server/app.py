@@ -13,7 +13,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from patchwall.records.jobs import Change
 from patchwall.server.api.metrics import Meters
 from patchwall.server.api.rate import RateLimit
-from patchwall.server.api.routes import attempts, events, operating, reading, repositories, stats, submitting
+from patchwall.server.api.routes import (
+    attempts,
+    events,
+    flakes,
+    operating,
+    reading,
+    repositories,
+    stats,
+    submitting,
+)
 from patchwall.server.api.settings import ApiSettings
 from patchwall.server.api.state import Api
 from patchwall.server.api.watch import Watchers
@@ -32,6 +41,8 @@ _ROUTERS = (
     reading.router,
     stats.router,
     events.router,
+    flakes.reader_router,
+    flakes.admin_router,
     repositories.reader_router,
     repositories.admin_router,
     repositories.upload_router,

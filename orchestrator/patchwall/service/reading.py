@@ -10,6 +10,8 @@ from sqlalchemy import func, select
 from patchwall.records.jobs import (
     Caller,
     Dismissal,
+    Flake,
+    FlakeFilter,
     JobFilter,
     JobSummary,
     Metrics,
@@ -113,6 +115,17 @@ class Reading:
     def dismissals(self, caller: Caller, job_id: str) -> Sequence[Dismissal]:
         with self.database.read() as db:
             return lessons.dismissed_in(db, self._find(db, caller, job_id).id)
+
+    def flakes(self, caller: Caller, wanted: FlakeFilter) -> Sequence[Flake]:
+        """An agent's key may not learn which tests it could break unnoticed."""
+        caller.require("list flaky tests", "read")
+        with self.database.read() as db:
+            return [flake for flake in lessons.flakes(db, wanted) if caller.sees(flake.tenant)]
+
+    def forget_flakes(self, caller: Caller, wanted: FlakeFilter) -> Sequence[Flake]:
+        caller.require("forget flaky tests")
+        with self.database.write() as db:
+            return lessons.forget_flakes(db, wanted)
 
     def metrics(self) -> Metrics:
         """The cluster's queues."""

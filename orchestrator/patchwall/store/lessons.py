@@ -2,10 +2,10 @@
 
 from sqlalchemy import bindparam, select
 
-from patchwall.records.jobs import Dismissal
+from patchwall.records.jobs import Dismissal, Flake, FlakeFilter
 from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
-from patchwall.store.tables import dismissals, flaky_tests
+from patchwall.store.tables import dismissals, flaky_tests, jobs
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
@@ -30,6 +30,23 @@ def remember_flaky(db: Transaction, trace: Trace, tests: tuple[TestRecord, ...])
         for test in sorted(varied.difference(known_flaky(db, trace))):
             place = {"tenant": trace.tenant, "repo": trace.inputs.repo}
             db.put(flaky_tests, **place, sha256=digest(test), test=test, seen_at=db.now)
+
+
+def flakes(db: Transaction, wanted: FlakeFilter) -> list[Flake]:
+    given = wanted.model_dump(include={"tenant", "repo"}, exclude_none=True)
+    fresh = select(flaky_tests).filter_by(**given).where(flaky_tests.c.seen_at > db.now - FLAKY_SECONDS)
+    rows = db.execute(fresh.order_by("tenant", "repo", "test"))
+    return [Flake.model_validate(row._asdict()) for row in rows if not wanted.test or row.test in wanted.test]
+
+
+def forget_flakes(db: Transaction, wanted: FlakeFilter) -> list[Flake]:
+    for flake in (found := flakes(db, wanted)):
+        db.execute(flaky_tests.delete().filter_by(tenant=flake.tenant, repo=flake.repo, test=flake.test))
+    # A trace need not list a test that was excused, so no verdict on the repository may answer for another.
+    for tenant, repo in sorted({(flake.tenant, flake.repo) for flake in found}):
+        answering = jobs.update().filter_by(tenant=tenant, repo=repo).where(jobs.c.answer_key.is_not(None))
+        db.execute(answering.values(answer_key=None))
+    return found
 
 
 def _varies_on_the_base(test: TestRecord) -> bool:

@@ -21,22 +21,9 @@ def dismiss(
     Example:
       patchwall dismiss 3f9c 8d1e04b7aa --reason "The caller has already checked the path."
     """
-    from patchwall_core.errors import UsageError
-    from patchwall_core.settings import Settings
+    from patchwall.cli.source import Source
     from patchwall_core.text import one_line
 
-    if not reason.strip():
-        raise UsageError("The reason is empty. Say why the finding is no fault, for later reviews to read.")
-    settings = Settings.load()
-    if settings.server_url:
-        from patchwall.client import Client
-
-        with Client.from_settings(settings) as client:
-            client.dismiss(patch_id, finding, reason)
-    else:
-        from patchwall.records.jobs import LOCAL
-        from patchwall.service import Service
-
-        with Service.open(settings) as service:
-            service.dismiss(LOCAL, patch_id, finding, reason)
+    with Source() as source:
+        source.dismiss(patch_id, finding, reason)
     print(f"Dismissed {one_line(finding)}. Later reviews of this repository are told why.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from patchwall.cli.options import AsRecords
 from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,8 +17,6 @@ keys = typer.Typer(no_args_is_help=True, help="Make and revoke API keys, on the 
 tenants = typer.Typer(no_args_is_help=True, help="Set tenants' token allowances and shares of the workers.")
 app.add_typer(keys, name="keys")
 app.add_typer(tenants, name="tenants")
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one record per line.")]
 
 
 class Role(StrEnum):
@@ -54,7 +53,7 @@ def create(
 
 
 @keys.command("list")
-def list_keys(as_json: AsJson = False) -> None:
+def list_keys(as_json: AsRecords = False) -> None:
     """List the keys, without their secrets.
 
     \b
@@ -120,7 +119,7 @@ def set_tenant(
 
 
 @tenants.command("list")
-def list_tenants(as_json: AsJson = False) -> None:
+def list_tenants(as_json: AsRecords = False) -> None:
     """List the tenants. Each has the tokens that it has used in its present period.
 
     \b

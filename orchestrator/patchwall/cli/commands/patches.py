@@ -19,11 +19,9 @@ def list_patches(
     state: Annotated[State | None, typer.Option(help="Only in this state.")] = None,
     outcome: Annotated[Outcome | None, typer.Option(help="Only with this outcome.")] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Such as regression.")] = None,
-    repo: Annotated[str | None, typer.Option(metavar="NAME", help="Its name or path.")] = None,
-    batch: Annotated[str | None, typer.Option(metavar="NAME", help="Only this batch.")] = None,
-    labels: Annotated[
-        list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only with this label.")
-    ] = None,
+    repo: options.OnlyRepo = None,
+    batch: options.OnlyBatch = None,
+    labels: options.OnlyLabels = None,
     for_review: Annotated[bool, typer.Option("--for-review", help="Verified patches first.")] = False,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="0 lists all.")] = 30,
     as_json: Annotated[bool, typer.Option("--json", help="Print one summary per line.")] = False,
@@ -69,22 +67,10 @@ def cancel(
     Example:
       patchwall cancel 3f9c
     """
-    from contextlib import ExitStack
-    from functools import partial
+    from patchwall.cli.source import Source
+    from patchwall_core.summary import outcome_of
 
-    from patchwall.records.jobs import LOCAL
-    from patchwall_core.settings import Settings
-
-    settings = Settings.load()
-    with ExitStack() as held:
-        if settings.server_url:
-            from patchwall.client import Client
-
-            cancelled = map(held.enter_context(Client.from_settings(settings)).cancel, ids)
-        else:
-            from patchwall.service import Service
-
-            cancelled = map(partial(held.enter_context(Service.open(settings)).cancel, LOCAL), ids)
-        for trace in cancelled:
-            outcome = trace.verdict.outcome if trace.verdict else trace.state
+    with Source() as source:
+        for trace in map(source.cancel, ids):
+            outcome = outcome_of(trace)
             print(f"{trace.id}  {outcome if outcome == 'cancelled' else f'had already ended as {outcome}'}")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from patchwall.cli import options
+from patchwall.cli.options import AsRecords
 
 if TYPE_CHECKING:
     from patchwall.client import Client
@@ -14,8 +15,6 @@ repos = typer.Typer(
     no_args_is_help=True, help="Register the repositories that a cluster verifies patches of."
 )
 app.add_typer(repos, name="repos")
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one record per line.")]
 
 
 @repos.command()
@@ -81,7 +80,7 @@ def upload(
 
 
 @repos.command("list")
-def list_repos(as_json: AsJson = False) -> None:
+def list_repos(as_json: AsRecords = False) -> None:
     """List the repositories that this key may use.
 
     \b
@@ -119,7 +118,7 @@ def remove(name: str) -> None:
 
 
 @app.command()
-def workers(as_json: AsJson = False) -> None:
+def workers(as_json: AsRecords = False) -> None:
     """List a cluster's workers. Needs an admin key.
 
     \b

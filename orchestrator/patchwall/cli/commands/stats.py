@@ -17,12 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Period = StrEnum("Period", ["day", "week", "month"])
-Repo = Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository: its name or path.")]
-Batch = Annotated[str | None, typer.Option(metavar="NAME", help="Only this batch.")]
-Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tenant.")]
-Labels = Annotated[
-    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only with this label.")
-]
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, or an age such as 12h, 7d or 4w.")]
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Only patches submitted before this.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -33,10 +27,10 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 def stats(
     by: Annotated[str, typer.Option(metavar="KEY", help="The label to group by.")] = "agent",
     period: Annotated[Period, typer.Option(help="The period to group by, in UTC.")] = Period["week"],
-    repo: Repo = None,
-    batch: Batch = None,
-    tenant: Tenant = None,
-    labels: Labels = None,
+    repo: options.OnlyRepo = None,
+    batch: options.OnlyBatch = None,
+    tenant: options.OnlyTenant = None,
+    labels: options.OnlyLabels = None,
     since: Since = None,
     until: Until = None,
     as_json: AsJson = False,
@@ -66,10 +60,10 @@ def stats(
 @app.command()
 def plan(
     allowance: Annotated[int, typer.Option(min=0, max=10**15, metavar="N", help="Tokens to spend.")],
-    repo: Repo = None,
-    batch: Batch = None,
-    tenant: Tenant = None,
-    labels: Labels = None,
+    repo: options.OnlyRepo = None,
+    batch: options.OnlyBatch = None,
+    tenant: options.OnlyTenant = None,
+    labels: options.OnlyLabels = None,
     since: Since = None,
     until: Until = None,
     as_json: AsJson = False,
