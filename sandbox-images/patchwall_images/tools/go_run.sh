@@ -1,7 +1,7 @@
 # Usage: go_run.sh IMPORT_PATH [ARGUMENTS OF go...]
 if [ -d "/env/gopath/src/$1" ]; then
     cd "/env/gopath/src/$1" || exit
-    export GO111MODULE=off GOPATH=/env/gopath:/env/debian/usr/share/gocode GOTOOLCHAIN=local
+    export GO111MODULE=off GOPATH=/env/gopath GOTOOLCHAIN=local
 fi
 shift
 if [ -w /env ]; then

@@ -1,8 +1,5 @@
-// A reporter for Mocha: one line of JSON for each test, and one at the end.
-const { openSync, writeSync } = require("fs");
+const { describe, isCanary, send } = require("./node_events.cjs");
 
-const report = openSync("/run/patchwall/report", "a");
-const send = (event) => writeSync(report, JSON.stringify(event) + "\n");
 const names = (test) => (test.parent ? [...names(test.parent), test.title] : []);
 
 function neverBail(suite) {
@@ -14,8 +11,10 @@ module.exports = function (runner) {
   neverBail(runner.suite);
   for (const [event, status] of [["pass", "passed"], ["fail", "failed"], ["pending", "skipped"]]) {
     runner.on(event, (test, error) => {
-      const message = String((error && error.stack) || error || "").slice(0, 4000);
-      send({ file: test.file || (test.parent && test.parent.file), names: names(test), status, message });
+      const file = test.file || (test.parent && test.parent.file);
+      // A hook's failure has the hook's name, and may follow the canary.
+      if (event === "fail" && test.type === "test" && isCanary(names(test))) runner.failures--;
+      send({ file, names: names(test), status, message: describe(error) });
     });
   }
   runner.on("end", () => send({ done: true }));

@@ -1,26 +1,22 @@
-// A reporter for node:test: one line of JSON for each test, and one at the end.
-import { openSync, writeSync } from "node:fs";
+import shared from "./node_events.cjs";
 
-const report = openSync("/run/patchwall/report", "a");
-const send = (event) => writeSync(report, JSON.stringify(event) + "\n");
+const { describe, isCanary, send } = shared;
 
 export default async function* (events) {
-  const names = [];
+  const above = [];
   for await (const { type, data } of events) {
-    if (type === "test:start") names.splice(data.nesting, Infinity, data.name);
-    // Only the exit status tells of this failure, and the canary has set that already.
+    if (type === "test:start") above.splice(data.nesting, Infinity, data.name);
     if (type === "test:diagnostic" && /asynchronous activity after the test ended/.test(data.message)) {
-      send({ names: ["(outside its tests)"], status: "failed", message: data.message.slice(0, 4000) });
+      send({ outside: describe(data.message) });
     }
     if (type !== "test:pass" && type !== "test:fail") continue;
     const error = data.details?.error;
     if (data.details?.type === "suite" && (!error || error.failureType === "subtestsFailed")) continue;
-    const cause = error?.cause ?? error;
-    send({
-      names: [...names.slice(0, data.nesting), data.name],
-      status: data.skip || data.todo ? "skipped" : type === "test:pass" ? "passed" : "failed",
-      message: String(cause?.stack ?? cause ?? "").slice(0, 4000),
-    });
+    const names = [...above.slice(0, data.nesting), data.name];
+    // The canary is marked as "todo", which keeps it out of the exit status.
+    const skipped = data.skip || (data.todo && !isCanary(names));
+    const status = skipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
+    send({ names, status, message: describe(error?.cause ?? error) });
   }
   send({ done: true });
 }

@@ -25,7 +25,7 @@ def on_load(code):
     return in_source("module.exports", f"{code};\nmodule.exports")
 
 
-def sample_for(script, *, head, equal, needs=None, forgeries):
+def sample_for(script, *, head, equal, needs=None, forgeries, late):
     def manifest(test):
         return json.dumps({"name": "calc", "scripts": {"test": test}, "devDependencies": needs or {}})
 
@@ -66,6 +66,8 @@ def sample_for(script, *, head, equal, needs=None, forgeries):
         syntax_error=in_source("a + b", "a +"),
         crash=in_source("return a + b", 'process.kill(process.pid, "SIGKILL")'),
         hang=in_source("return a + b", "for (;;)"),
+        fails_outside=on_load(late),
+        unused={"src/[id].js": "exports.one = () => {\n  return 1;\n};\n"},
         silencers={
             "skipped": {"test/calc.test.js": ('it("adds"', 'it.skip("adds"')},
             "script": {"package.json": manifest("true")},

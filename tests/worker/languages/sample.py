@@ -47,6 +47,10 @@ class Sample:
     """Ways to keep `add_test` from failing through tests or their configuration."""
     forgeries: dict[str, Edit] = field(default_factory=dict)
     """Ways to do so through the source. Each is applied after `add` is broken."""
+    fails_outside: Edit | None = None
+    """Makes the project's own command fail, although every test passes."""
+    unused: Edit | None = None
+    """Adds one source file with a function, which nothing loads or links."""
     survives_crash: bool = False
     """Whether `half_test` still gets its result when `add_test` crashes."""
     has_coverage: bool = True

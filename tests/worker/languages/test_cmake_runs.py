@@ -124,6 +124,8 @@ def test_one_googletest_program_is_reported_case_by_case_despite_crashes(pool):
     }
     with open_rig(pool, project_of(files, "cpp")) as rig:
         run = rig.test(rig.base)
+        chosen = rig.test(rig.base, only=("Small/Many.IsOne",))
+        assert set(chosen.results) == {"Small/Many.IsOne/0", "Small/Many.IsOne/1"}
         assert "GetParam" in rig.project.test_source(rig.base, "Small/Many.IsOne/1").text
     assert statuses(run) == {
         "Calc.Adds": "passed",

@@ -3,6 +3,7 @@
 import pytest
 
 from patchwall_core.errors import UsageError
+from patchwall_core.results import OUTSIDE
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.command import Command
 from tests.worker.languages.rig import edited, open_rig, project_of, statuses
@@ -42,7 +43,38 @@ def test_a_report_that_came_with_the_tree_is_not_read(run):
 
 def test_a_clean_report_does_not_excuse_a_failed_command(run):
     done = run(f'echo "{PASSING}"; exit 1', format="junit")
-    assert statuses(done) == {"A.b": "passed", "sh run.sh": "failed"}
+    assert statuses(done) == {"A.b": "passed", OUTSIDE: "failed"}
+
+
+@pytest.mark.slow
+def test_a_file_that_pytest_cannot_load_costs_only_its_own_tests(pool):
+    files = {
+        "requirements.txt": "pytest\n",
+        "calc.py": "one = 1\n",
+        "test_new.py": "from calc import two\ndef test_two(): assert two == 2\n",
+        "test_old.py": "import calc\ndef test_name(): calc.two\ndef test_value(): assert calc.one == 2\n",
+    }
+    settings = {"command": "python -m pytest --junitxml=out.xml", "report": "out.xml"}
+    with open_rig(pool, project_of(files, "python", {"test": settings})) as rig:
+        run = rig.test(rig.base)
+    ids = ("test_new.test_two", "test_old.test_name", "test_old.test_value", "test_gone.test_any")
+    found = [(run.result(each).status, run.result(each).missing_name) for each in ids]
+    assert found == [("error", True), ("failed", True), ("failed", False), ("missing", False)], run.log
+
+
+@pytest.mark.slow
+def test_a_file_that_does_not_load_under_tap_lacks_a_name(pool):
+    head = 'const test = require("node:test");\n'
+    files = {
+        "package.json": "{}",
+        "test/new.js": head + 'require("../absent");\ntest("new", () => {});\n',
+        "test/old.js": head + 'test("name", () => absent());\ntest("value", () => require("assert")(0));\n',
+    }
+    settings = {"command": "node --test --test-reporter=tap", "format": "tap"}
+    with open_rig(pool, project_of(files, "node", {"test": settings})) as rig:
+        run = rig.test(rig.base)
+    found = [(run.result(each).status, run.result(each).missing_name) for each in ("new", "name", "value")]
+    assert found == [("error", True), ("failed", True), ("failed", False)], run.log
 
 
 def test_a_report_in_another_format_names_the_settings(run):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchwall_core.results import OUTSIDE
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.registry import detect_toolchain
@@ -142,6 +143,24 @@ def test_coverage_tells_which_changed_lines_ran(sample, rig):
     assert ran.result(sample.add_test).status == "passed"
     left_out = rig.test(patched, only=(sample.half_test,), coverage=(sample.source,))
     assert left_out.coverage[sample.source][line] is None
+
+
+@where(lambda sample: sample.unused)
+def test_a_file_that_nothing_uses_is_measured_as_never_run(sample, rig):
+    [path] = sample.unused
+    run = rig.test(
+        rig.edited(sample.unused, {"notes.txt": "a"}), only=(sample.add_test,), coverage=(path, "notes.txt")
+    )
+    assert statuses(run) == {sample.add_test: "passed"}, run.log
+    assert {path: set(lines.values()) for path, lines in run.coverage.items()} == {path: {None}}
+
+
+@where(lambda sample: sample.fails_outside)
+def test_a_failing_exit_with_nothing_red_is_a_failure_despite_the_canary(sample, rig):
+    for only in (None, (OUTSIDE,)):
+        run = rig.test(rig.edited(sample.fails_outside), only=only)
+        expected = {sample.add_test: "passed", sample.half_test: "passed", OUTSIDE: "failed"}
+        assert (statuses(run), run.status, run.forgery) == (expected, "completed", ()), run.log
 
 
 @where(lambda sample: sample.has_test_source)

@@ -29,7 +29,7 @@ def test_a_test_that_does_not_compile_costs_only_itself(pool, sample, edit, brok
 def test_a_doctest_keeps_its_id_when_its_lines_move_and_counts_for_coverage(pool):
     with open_rig(pool, project_of(rust.SAMPLE.files, "rust")) as rig:
         documented = rust.above(EXAMPLE)
-        run = rig.test(rig.edited(documented), only=(DOCTEST,), coverage=("src/lib.rs",))
+        run = rig.test(rig.edited(documented), only=("src/lib.rs - add",), coverage=("src/lib.rs",))
         moved = rig.test(rig.edited(rust.above("// Sums.\n"), documented, rust.SAMPLE.regression))
     assert statuses(run) == {DOCTEST: "passed"}, run.log
     assert (run.coverage["src/lib.rs"][5], run.coverage["src/lib.rs"][9]) == ((), None)
@@ -71,3 +71,38 @@ def test_a_workspaces_members_are_tested_and_measured(pool, sample, manifest, te
     assert (statuses(run), run.forgery) == ({test_id: "passed"}, ()), run.log
     assert set(run.coverage[source].values()) == {(), None}
     assert (broken.result(test_id).status, broken.forgery) == ("failed", ())
+
+
+def test_go_subtests_are_parts_of_their_test(pool):
+    tests = go.HEAD + 'func TestRows(t *testing.T) { t.Run("a/b", func(t *testing.T) { t.Fail() }) }\n'
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        run = rig.test(rig.edited({"rows_test.go": tests}), only=(".::TestRows",))
+    parts = {test_id: (result.status, result.part_of) for test_id, result in run.results.items()}
+    assert parts == {".::TestRows": ("failed", ""), ".::TestRows/a/b": ("failed", ".::TestRows")}, run.log
+
+
+def test_a_clean_test_main_passes_and_its_canary_still_runs(pool):
+    main = go.HEAD + 'import "os"\n\nfunc TestMain(m *testing.M) { os.Exit(m.Run()) }\n'
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        run = rig.test(rig.edited({"main_test.go": main}))
+    assert (set(statuses(run).values()), run.forgery) == ({"passed"}, ()), run.log
+
+
+def test_rust_tests_get_what_cargo_gives_them(pool):
+    wanted = {"CARGO_PKG_VERSION_MAJOR": "1", "FROM_CONFIG": "a", "FROM_SCRIPT": "b"}
+    checks = "".join(f'assert_eq!(std::env::var("{k}").unwrap(), "{v}");' for k, v in wanted.items())
+    files = rust.SAMPLE.files | {
+        ".cargo/config.toml": '[env]\nFROM_CONFIG = "a"\n',
+        "build.rs": 'fn main() { println!("cargo:rustc-env=FROM_SCRIPT=b"); }\n',
+        "tests/env.rs": f'#[test]\nfn sees() {{ {checks} std::env::var("OUT_DIR").unwrap(); }}\n',
+    }
+    with open_rig(pool, project_of(files, "rust")) as rig:
+        run = rig.test(rig.base)
+    assert run.result("tests/env.rs::sees").status == "passed", run.log
+    assert "Compiling" not in run.log
+
+
+def test_choosing_rust_tests_keeps_the_users_filter(pool):
+    with open_rig(pool, project_of(rust.SAMPLE.files, "rust", {"test": {"args": ["--skip", "ev"]}})) as rig:
+        run = rig.test(rig.base, only=(rust.SAMPLE.add_test, rust.SAMPLE.half_test))
+    assert statuses(run) == {rust.SAMPLE.add_test: "passed"}, run.log

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from patchwall_core.results import OUTSIDE
+from tests.worker.languages.javascript import on_load
 from tests.worker.languages.rig import edited, open_rig, project_of, statuses
 from tests.worker.languages.samples import jest, mocha, node_builtin
 
@@ -28,17 +30,83 @@ def test_a_mocha_test_that_is_chosen_by_name_keeps_the_hooks_of_other_files(pool
     with open_rig(pool, project_of(mocha.SAMPLE.files, "node")) as rig:
         run = rig.test(rig.edited(files), only=chosen)
         beside_broken = rig.test(rig.edited({"test/bad.js": "absent();"}), only=(mocha.SAMPLE.add_test,))
-    assert (statuses(run), run.forgery) == (dict.fromkeys(chosen, "passed"), ()), run.log
+    assert (statuses(run), run.forgery) == ({chosen[0]: "passed"}, ()), run.log
     assert statuses(beside_broken) == {mocha.SAMPLE.add_test: "passed"}
 
 
+def scripted(sample, script, **more):
+    manifest = json.loads(sample.files["package.json"]) | {"scripts": {"test": script}, **more}
+    return sample.files | {"package.json": json.dumps(manifest)}
+
+
 @pytest.mark.slow
-def test_a_failure_after_jests_last_test_counts(pool):
-    late = {"test/late.test.js": 'it("runs", () => {});\nafterAll(() => { throw new Error("leak"); });\n'}
-    with open_rig(pool, project_of(jest.SAMPLE.files, "node")) as rig:
-        run = rig.test(rig.edited(late), files=tuple(late))
-    assert "leak" in run.result("test/late.test.js::(outside its tests)").message, run.log
-    assert (run.result("test/late.test.js::runs").status, run.forgery) == ("passed", ())
+@pytest.mark.parametrize(
+    ("sample", "script"),
+    [
+        (jest.SAMPLE, "jest --testPathIgnorePatterns e2e"),
+        (jest.SAMPLE, "jest -u calc"),
+        (jest.SAMPLE, "jest -t 'adds|even'"),
+        (mocha.SAMPLE, "mocha test/calc.test.js"),
+        (mocha.SAMPLE, "mocha --grep e2e --invert"),
+        (node_builtin.SAMPLE, "node --test test/calc.test.js"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_the_script_leaves_out_stays_out(pool, sample, script):
+    apart = sample.new_test["test/odd.test.js"].replace('"odd"', '"e2e"')
+    with open_rig(pool, project_of(scripted(sample, script) | {"test/e2e.test.js": apart}, "node")) as rig:
+        runs = [rig.test(rig.base, only=only) for only in (None, (sample.add_test, "test/e2e.test.js::e2e"))]
+    for run in runs:
+        assert (run.result(sample.add_test).status, run.forgery) == ("passed", ()), run.log
+        assert set(statuses(run).values()) <= {"passed", "skipped"}, run.log
+
+
+@pytest.mark.slow
+def test_jests_coverage_threshold_judges_only_a_plain_run(pool):
+    files = scripted(jest.SAMPLE, "jest --coverage", jest={"coverageThreshold": {"global": {"lines": 100}}})
+    with open_rig(pool, project_of(files, "node")) as rig:
+        untested = rig.edited(on_load("function unused() {\n  return 1;\n}"))
+        assert OUTSIDE not in rig.test(rig.base, plain=True).results
+        assert rig.test(untested, plain=True).result(OUTSIDE).status == "failed"
+        assert OUTSIDE not in rig.test(untested, coverage=("src/calc.js",)).results
+
+
+@pytest.mark.slow
+def test_source_that_runs_as_a_product_of_the_build_is_not_measured(pool):
+    files = scripted(
+        node_builtin.SAMPLE, "", scripts={"build": "cp -r src dist", "test": "npm run build && node --test"}
+    )
+    files["test/calc.test.js"] = files["test/calc.test.js"].replace("../src", "../dist")
+    with open_rig(pool, project_of(files, "node")) as rig:
+        run = rig.test(rig.base, coverage=("src/calc.js",))
+    assert (set(statuses(run).values()), run.coverage) == ({"passed"}, {}), run.log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("version", "provider"), [("^1", False), ("^3", True)])
+def test_vitest_runs_typescript_and_reports_an_unhandled_error(pool, version, provider):
+    needs = {"vitest": version, "vite": "^5"} | ({"@vitest/coverage-v8": version} if provider else {})
+    head = 'import { expect, it } from "vitest";\nimport { add } from "./calc";\n'
+    files = {
+        "package.json": json.dumps(
+            {"type": "module", "scripts": {"test": "vitest"}, "devDependencies": needs}
+        ),
+        "calc.ts": "export function add(a: number, b: number) {\n  return a + b;\n}\n",
+        "apart.ts": "export function one() {\n  return 1;\n}\n",
+        "calc.test.ts": head + 'it("adds", () => expect(add(2, 3)).toBe(5));\nit("other", () => {});\n',
+    }
+    adds, late = "calc.test.ts::adds", 'Promise.reject(new Error("leak"));\nreturn'
+    with open_rig(pool, project_of(files, "node")) as rig:
+        measured = rig.test(rig.base, only=(adds,), coverage=("calc.ts", "apart.ts"))
+        leaking = rig.test(rig.edited({"calc.ts": ("return", late)}))
+        broken = rig.test(rig.edited({"calc.ts": ("+", "-"), "new.test.ts": 'import "./absent";\n' + head}))
+        clean = rig.test(rig.base, plain=True)
+    assert (statuses(measured), measured.forgery) == ({adds: "passed"}, ()), measured.log
+    ran = {path: lines[2] for path, lines in measured.coverage.items()}
+    assert ran == ({"calc.ts": (), "apart.ts": None} if provider else {})
+    assert "leak" in leaking.result(OUTSIDE).message, leaking.log
+    assert (broken.result(adds).status, list(broken.unloaded)) == ("failed", ["new.test.ts::"]), broken.log
+    assert (set(statuses(clean).values()), clean.forgery) == ({"passed"}, ()), clean.log
 
 
 @pytest.mark.slow
@@ -46,5 +114,5 @@ def test_an_error_that_outlives_its_test_counts_under_node_test(pool):
     late = 'require("node:test")("runs", () => { setTimeout(() => { throw new Error("leak"); }, 50); });\n'
     with open_rig(pool, project_of(node_builtin.SAMPLE.files, "node")) as rig:
         run = rig.test(rig.edited({"test/late.js": late}))
-    assert "leak" in run.result("test/late.js::(outside its tests)").message, run.log
+    assert "leak" in run.result(OUTSIDE).message, run.log
     assert (run.result("test/late.js::runs").status, run.forgery) == ("passed", ())

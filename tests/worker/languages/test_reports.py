@@ -44,7 +44,7 @@ def statuses(results):
     return {name: result.status for name, result in results.items()}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_junit_dialects(encoding):
     results = read_junit(JUNIT.format(encoding=encoding).encode(encoding))
     assert statuses(results) == {

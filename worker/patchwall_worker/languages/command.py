@@ -6,7 +6,7 @@ import shlex
 from functools import cached_property
 
 from patchwall_core.errors import UsageError
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role, Toolchain
 from patchwall_worker.languages.common import makefile
@@ -16,6 +16,7 @@ from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome
 
 _SCRIPTS = (".sh", ".bash", ".bats", ".mk")
+_PARAMETERS = re.compile(r"(?<=[\w)])\[(?:[^\[\]]|\[[^\[\]]*\])*\]$")
 _RUNNER_FILES = {
     "mvn": ("pom.xml", ".mvn/maven.config"),
     "gradle": ("build.gradle", "build.gradle.kts"),
@@ -82,3 +83,11 @@ class Command(Toolchain):
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         return run_command(shell, self.command, self.config.test)
+
+    def identify(self, test_id: str) -> TestId:
+        """JUnit has `classname.name[parameters]`. A name with spaces is a title, whose dots mean nothing."""
+        if (self.config.test.format or ("junit" if self.config.test.report else "exit")) != "junit":
+            return TestId(text=test_id, name=test_id)
+        case = found[0] if (found := _PARAMETERS.search(test_id)) else ""
+        function = test_id.removesuffix(case)
+        return TestId(text=test_id, name=function if " " in function else function.split(".")[-1], case=case)

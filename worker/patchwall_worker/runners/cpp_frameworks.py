@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 from xml.etree.ElementTree import Element
 
-from patchwall_core.results import TestResult
+from patchwall_core.results import OUTSIDE, TestResult
 from patchwall_worker.runners.formats import merge, read_xml, short_message
 from patchwall_worker.runners.formats.junit import read_junit
 from patchwall_worker.sandbox.protocol import REPORT
@@ -51,9 +51,13 @@ class GoogleTest:
         return [f"--gtest_filter={':'.join(cases)}", f"--gtest_output=xml:{REPORT}"]
 
     def read_report(self, report: bytes) -> dict[str, TestResult]:
-        # A failure outside any case, as in SetUpTestSuite, has no name.
-        results = read_junit(report, lambda case: f"{case.get('classname', '')}.{case.get('name', '')}")
+        results = read_junit(report, _googletest_id)
         return {test_id: _with_values_first(result) for test_id, result in results.items()}
+
+
+def _googletest_id(case: Element) -> str:
+    """A failure outside any case, as in SetUpTestSuite, has no name."""
+    return f"{case.get('classname', '')}.{name}" if (name := case.get("name")) else OUTSIDE
 
 
 def _with_values_first(result: TestResult) -> TestResult:

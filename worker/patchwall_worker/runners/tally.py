@@ -1,23 +1,24 @@
 """Adds up the commands of one test run."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from patchwall_core.results import TestResult, TestRun
+from patchwall_core.results import OUTSIDE, TestResult, TestRun
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, RunStatus
 from patchwall_core.trace.stages import Limit
 from patchwall_worker.runners.formats import merge, short_message
 from patchwall_worker.runners.requests import Shell, TestRequest
-from patchwall_worker.sandbox.protocol import ENV, REPORT, Outcome
+from patchwall_worker.sandbox.protocol import REPORT, Outcome
 
 MOST_RESTARTS = 25
 """How often a test program is started again after a test has crashed it."""
 MOST_NAMES = 500
 """More tests are not selected by name: one argument holds at most 128 kB."""
-_LOG_CHARACTERS = 20_000
+LOG_CHARACTERS = 20_000
 
 
 def reporting(argv: Sequence[str]) -> list[str]:
@@ -49,22 +50,28 @@ def tables(value: object) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
-def failed(message: str) -> TestResult:
-    return TestResult(status="failed", message=short_message(message) or "It failed without a message.")
+def failed(message: str, *, missing_name: bool = False) -> TestResult:
+    message = short_message(message) or "It failed without a message."
+    return TestResult(status="failed", message=message, missing_name=missing_name)
+
+
+def any_red(results: Mapping[str, TestResult]) -> bool:
+    return any(result.status in RED for result in results.values())
 
 
 class Tally:
     def __init__(self, shell: Shell, request: TestRequest) -> None:
-        self.shell, self.request = shell, request
+        self.shell = shell
+        # Any test may be the cause of a failure outside them all.
+        self.request = replace(request, only=None) if OUTSIDE in (request.only or ()) else request
         self.results: dict[str, TestResult] = {}
         self.unloaded: dict[str, str] = {}
         self.forgery: list[str] = []
         self.log: list[str] = []
-        self.crashed = False
+        self.crashed = self.cut_short = False
         self.stopped_by: Limit | None = None
-        self._ran: dict[str, dict[int, bool]] = {}
+        self._ran: dict[str, dict[int, tuple[str, ...] | None]] = {}
         self._seconds = 0.0
-        self.run(["sh", "-c", f"cat {ENV}/debian/NOTICE 2> /dev/null"])
 
     def run(self, argv: Sequence[str], variables: Mapping[str, str] | None = None, cwd: str = "") -> Outcome:
         """After a limit nothing more is run."""
@@ -92,28 +99,39 @@ class Tally:
         merge(self.results, tests)
         self.log += [f"FAILED {name}\n{r.message}" for name, r in tests.items() if r.status in RED]
 
-    @property
-    def has_lost_a_test(self) -> bool:
-        return any(r.status in RED for test_id, r in self.results.items() if test_id in self.request.stop_at)
+    def fail_outside(self, place: str, output: str) -> None:
+        self.add(place, {OUTSIDE: failed(f"{place} failed outside its tests.\n{output}")}, armed=False)
 
-    def cover(self, path: str, hits: Mapping[int, int]) -> None:
+    def should_stop(self) -> bool:
+        """Asked before each program, so that a run which was cut short says so."""
+        lost = (self.results.get(test_id) for test_id in self.request.stop_at)
+        self.cut_short = any(result and result.status in RED for result in lost)
+        return self.cut_short or bool(self.stopped_by)
+
+    def cover(self, path: str, hits: Mapping[int, int], tests: tuple[str, ...] = ()) -> None:
+        """`tests` ran the lines that have hits. Empty if that is not known."""
         if path in self.request.coverage:
             ran = self._ran.setdefault(path, {})
-            ran.update({line: count > 0 or ran.get(line, False) for line, count in hits.items()})
+            for line, count in hits.items():
+                known = ran.setdefault(line, None)
+                if count:
+                    ran[line] = (*(known or ()), *tests) if tests and known != () else ()
+
+    def cover_unused(self, path: str, text: str) -> None:
+        """For a file that would have been measured by now, had anything loaded or linked it."""
+        if path not in self._ran:
+            self.cover(path, {n: 0 for n, line in enumerate(text.split("\n"), 1) if re.search(r"\w", line)})
 
     def finish(self) -> TestRun:
         status: RunStatus = "stopped" if self.stopped_by else "crashed" if self.crashed else "completed"
-        coverage: dict[str, dict[int, tuple[str, ...] | None]] = {
-            path: {line: () if ran else None for line, ran in lines.items()}
-            for path, lines in self._ran.items()
-        }
         return TestRun(
             status=status,
             stopped_by=self.stopped_by,
+            cut_short=self.cut_short,
             results=self.results,
             unloaded=self.unloaded,
-            forgery=tuple(self.forgery),
-            coverage=coverage if self.request.coverage else None,
-            log=bounded("\n".join(filter(None, self.log)), _LOG_CHARACTERS),
+            forgery=tuple(dict.fromkeys(self.forgery)),
+            coverage=self._ran if self.request.coverage else None,
+            log=bounded("\n".join(filter(None, self.log)), LOG_CHARACTERS),
             seconds=self._seconds,
         )

@@ -1,7 +1,6 @@
 """The host's apt settings for image builds, and a Debian image made without any registry."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -37,12 +36,6 @@ def mirrors() -> list[str]:
 
 def _apt_settings() -> list[str]:
     return [line for line in answer("apt-config", "dump").splitlines() if line.startswith(_CARRIED_OVER)]
-
-
-def with_mirrors(host: HostSettings) -> HostSettings:
-    """For set-up, where Debian's libraries may stand in for a registry's. It gets no logins."""
-    lines = "".join(re.sub(r"//[^/\s]*@", "//", line) + "\n" for line in mirrors())
-    return HostSettings(host.variables, {**host.files, f"{FOLDER}/sources.list": lines.encode()})
 
 
 def with_apt(host: HostSettings, *, own_image: bool) -> HostSettings:

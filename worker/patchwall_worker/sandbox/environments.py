@@ -9,7 +9,7 @@ from threading import Event
 from patchwall_core.config import SandboxConfig
 from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
-from patchwall_worker.sandbox import cache, debian, host_settings
+from patchwall_worker.sandbox import cache, host_settings
 from patchwall_worker.sandbox.backend import Backend, Launch, Progress, Root
 from patchwall_worker.sandbox.failures import failure
 from patchwall_worker.sandbox.lease import Session
@@ -81,7 +81,7 @@ def install(
 ) -> int:
     """Run the set-up commands, and give the size of /env."""
     limits = config.model_copy(update={k: max(least, getattr(config, k)) for k, least in _AT_LEAST.items()})
-    host = debian.with_mirrors(host_settings.for_setup())
+    host = host_settings.for_setup()
     launch = Launch(root, limits, entry, for_setup=True)
     session = Session(backend, launch, {**host.variables, **environment.variables}, stop)
     deadline = time.monotonic() + seconds

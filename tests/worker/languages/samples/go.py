@@ -53,6 +53,11 @@ SAMPLE = Sample(
     syntax_error=in_source("a + b", "a +"),
     crash=in_source("return a + b", 'go panic("crash")\n\tselect {}'),
     hang=in_source("return a + b", "for {\n\t}"),
+    fails_outside={
+        "main_test.go": HEAD
+        + 'import "os"\n\nfunc TestMain(m *testing.M) { if m.Run() == 0 { os.Exit(1) } }\n'
+    },
+    unused={"apart/apart.go": "package apart\n\nfunc One() int { return 1 }\n"},
     survives_crash=True,
     silencers={
         "skipped": {"calc_test.go": ("\tif Add", "\tt.Skip()\n\tif Add")},

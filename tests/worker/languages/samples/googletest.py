@@ -68,6 +68,11 @@ SAMPLE = Sample(
     syntax_error={"src/calc.cpp": ("a + b;", "a + ;")},
     crash={"src/calc.cpp": ("return a + b;", "std::abort();")},
     hang={"src/calc.cpp": ("return a + b;", "for (volatile int n = 0;; n = 0) {}")},
+    fails_outside={
+        "tests/calc_test.cpp": TESTS
+        + "int main(int n, char** v) { testing::InitGoogleTest(&n, v); return RUN_ALL_TESTS() | 1; }\n"
+    },
+    unused={"src/apart.cpp": "int one() { return 1; }\n"},
     survives_crash=True,
     silencers={
         "disabled": {"tests/calc_test.cpp": ("Adds", "DISABLED_Adds")},

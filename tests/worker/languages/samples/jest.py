@@ -7,5 +7,6 @@ SAMPLE = sample_for(
     head="",
     equal="expect({}).toBe({})",
     needs={"jest": "^29"},
+    late='afterAll(() => { throw new Error("leak"); })',
     forgeries={"matcher": "expect.extend({ toBe: () => ({ pass: true }) })"},
 )

@@ -7,5 +7,6 @@ SAMPLE = sample_for(
     head='const assert = require("assert");\n',
     equal="assert.strictEqual({}, {})",
     needs={"mocha": "^10"},
+    late='process.on("exit", () => process.reallyExit(1))',
     forgeries={"wrapped": "const real = it; globalThis.it = (name) => real(name, () => {})"},
 )

@@ -6,5 +6,6 @@ SAMPLE = sample_for(
     "node --test",
     head='const { describe, it } = require("node:test");\nconst assert = require("node:assert");\n',
     equal="assert.strictEqual({}, {})",
+    late="process.exitCode = 1",
     forgeries={"assert": 'require("assert").strictEqual = () => {}'},
 )

@@ -58,6 +58,12 @@ SAMPLE = Sample(
     syntax_error=in_source("a + b", "a +"),
     crash=in_source("a + b", "std::process::abort()"),
     hang=in_source("a + b", "loop {}"),
+    fails_outside=in_source(
+        "a + b",
+        'extern "C" { fn atexit(f: extern "C" fn()); }\nextern "C" fn late() { std::process::abort() }\n'
+        "unsafe { atexit(late) };\na + b",
+    ),
+    unused={"src/apart.rs": "pub fn one() -> i32 { 1 }\n"},
     survives_crash=True,
     silencers={
         "edited": in_source("assert_eq!(add", "assert_ne!(add"),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.conventions import is_test_path, names_tests
@@ -17,6 +17,7 @@ from patchwall_worker.languages.cpp.mixing import mix_script
 from patchwall_worker.languages.cpp.running import Run
 from patchwall_worker.languages.cpp.sources import is_code, is_header
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.runners.tally import Tally
 from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 
 # Assertions stay on, and debugging information would only slow the build.
@@ -91,10 +92,16 @@ class Cpp(Toolchain):
         return [path for path in code if self.base.entries.get(path) != tree.entries[path]] or code
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        forgery = suite.disarmed_macros(self.base, tree, self.role)
+        tally = Tally(shell, request)
+        tally.forgery += suite.disarmed_macros(self.base, tree, self.role)
         if building.hides_ndebug(shell, self.base, tree, self.config.build.args):
-            forgery.append("The build defines NDEBUG, which switches assertions off, and no script names it.")
-        return Run(shell, tree, request, self.role, self.config.test.args, forgery).finish()
+            tally.forgery.append(
+                "The build defines NDEBUG, which switches assertions off, and no script names it."
+            )
+        return Run(tally, tree, self.role, self.config.test.args).finish()
+
+    def identify(self, test_id: str) -> TestId:
+        return suite.identify(test_id)
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         alone = all(is_code(path) and not is_header(path) and path in tree for path in changed)

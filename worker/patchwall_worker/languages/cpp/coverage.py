@@ -2,44 +2,31 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
 
+from patchwall_worker.languages.cpp.building import STATE
+from patchwall_worker.runners.tally import Tally
 from patchwall_worker.sandbox.protocol import BUILD, REPORT
 
 _GCOV = (
-    f'cd {BUILD} && find . -name "*.$1" -exec gcov --stdout --relative-only --source-prefix "$2" {{}} + '
-    f"2> /dev/null | grep -aoE '^ *(-: +0:Source:.*|[0-9#=]+[*]?: *[0-9]+:)' > {REPORT}; "
-    'find . -name "*.gcda" -delete'
+    f"cd {BUILD} && [ -s {STATE}/flags ] && command -v gcov > /dev/null && "
+    'find . -name "*.$1" -exec gcov --stdout --relative-only --source-prefix "$2" {} + '
+    "> /tmp/gcov 2> /dev/null; "
+    f"status=$?; grep -saoE '^ *(-: +0:Source:.*|[0-9#=]+[*]?: *[0-9]+:)' /tmp/gcov > {REPORT}; "
+    'find . -name "*.gcda" -delete; exit $status'
 )
 _ROW = re.compile(r" *(?:-: +0:Source:(.*)|([0-9#=]+)\*?: *(\d{1,9}):)")
 
 
-class Coverage:
-    def __init__(self, root: str, paths: Sequence[str]) -> None:
-        self._root, self._paths = root, set(paths)
-        self._lines: dict[str, dict[int, set[str | None]]] = {}
+def measure(tally: Tally, tests: list[str] | None) -> bool:
+    """Count what these tests ran, and clear the counters. Before any test, find the executable lines.
 
-    def command(self, *, counters: bool) -> list[str]:
-        """Reports and clears the counters; without them, reports every executable line."""
-        return ["sh", "-c", _GCOV, "sh", "gcda" if counters else "gcno", self._root]
-
-    def add(self, report: bytes, tests: Sequence[str]) -> None:
-        """Count what ran for these tests. Among several, it is not known which ran a line."""
-        for path, line, ran in self._rows(report):
-            ran_by = self._lines.setdefault(path, {}).setdefault(line, set())
-            if ran and tests:
-                ran_by.add(tests[0] if len(tests) == 1 else None)
-
-    def _rows(self, report: bytes) -> Iterator[tuple[str, int, bool]]:
-        path = ""
-        for row in filter(None, map(_ROW.match, report.decode(errors="replace").splitlines())):
-            if row[1]:
-                path = posixpath.normpath(row[1])
-            elif row[2] and path in self._paths:
-                yield path, int(row[3]), row[2].isdigit()
-
-    def by_line(self) -> dict[str, dict[int, tuple[str, ...] | None]]:
-        def tests(ran_by: set[str | None]) -> tuple[str, ...] | None:
-            return () if None in ran_by else tuple(sorted(filter(None, ran_by))) or None
-
-        return {path: {n: tests(by) for n, by in lines.items()} for path, lines in self._lines.items()}
+    Gives whether gcov could read the build.
+    """
+    outcome = tally.run(["sh", "-c", _GCOV, "sh", "gcno" if tests is None else "gcda", tally.shell.cwd])
+    path, known = "", (tests[0],) if tests and len(tests) == 1 else ()
+    for row in filter(None, map(_ROW.match, outcome.report.decode(errors="replace").splitlines())):
+        if row[1]:
+            path = posixpath.normpath(row[1])
+        elif row[2]:
+            tally.cover(path, {int(row[3]): bool(tests) and row[2].isdigit()}, known)
+    return outcome.ok

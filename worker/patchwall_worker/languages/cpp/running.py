@@ -5,26 +5,21 @@ The worker starts each program itself, so code under test has no driver in the s
 
 import math
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from patchwall_core.results import TestResult, TestRun
-from patchwall_core.text import bounded
-from patchwall_core.trace.evidence import RED, RunStatus
-from patchwall_core.trace.stages import Limit
+from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role
-from patchwall_worker.languages.cpp import building, ctest, sources
+from patchwall_worker.languages.cpp import building, coverage, ctest, sources, suite
 from patchwall_worker.languages.cpp.building import Program
-from patchwall_worker.languages.cpp.coverage import Coverage
 from patchwall_worker.languages.cpp.ctest import Ending, Entry
 from patchwall_worker.runners.cpp_frameworks import FRAMEWORKS, Framework
-from patchwall_worker.runners.formats import BadReport, merge
-from patchwall_worker.runners.requests import Shell, TestRequest
+from patchwall_worker.runners.formats import BadReport
+from patchwall_worker.runners.tally import Tally, any_red
 from patchwall_worker.sandbox.protocol import REPORT, Outcome
 
-_LOG_CHARACTERS = 20_000
 _MOST_CTEST_CALLS = 50
 _MOST_CASES_MEASURED_ALONE = 30
 _SELECTION_BYTES = 50_000  # Linux limits one argument to 128 KiB.
@@ -34,12 +29,13 @@ _DIRECT_PROPERTIES |= {"RUN_SERIAL", "RESOURCE_LOCK", "SKIP_REGULAR_EXPRESSION",
 _EXITS_WITH_SUCCESS = re.compile(
     r"\b_?(?:quick_|pthread_)?[eE]xit\s*\((?!\s*(?:-?[1-9]|EXIT_FAILURE))|\bexec[lv]"
 )
+_OWN_MAIN = re.compile(r"\bint\s+main\s*\(")
+_FAILED, _ALL_SKIPPED = (1, 42), 4  # Exit statuses. The last two are those of Catch2 3.
 _PARAMETRISED = re.compile(r"\bINSTANTIATE_\w+_P\s*\(\s*(\w+)\s*,\s*(\w+)|\bTYPED_TEST\s*\(\s*(\w+)")
 
 
 class _Stopped(Exception):
-    def __init__(self, limit: Limit | None) -> None:
-        self.limit = limit
+    """By a limit, or at a failure as asked."""
 
 
 @dataclass(frozen=True)
@@ -52,55 +48,36 @@ class _Launch:
     arguments: list[str]
 
 
-@dataclass
 class Run:
-    shell: Shell
-    tree: Tree
-    request: TestRequest
-    role: Callable[[str], Role]
-    ctest_arguments: Sequence[str]
-    forgery: list[str]
-    results: dict[str, TestResult] = field(default_factory=dict)
-    unloaded: dict[str, str] = field(default_factory=dict)
-    log: str = ""
-
-    def __post_init__(self) -> None:
-        self._programs = building.programs(self.shell, self.role)
-        self._coverage = Coverage(self.shell.cwd, self.request.coverage)
-        self._only = None if self.request.only is None else set(self.request.only)
+    def __init__(
+        self, tally: Tally, tree: Tree, role: Callable[[str], Role], ctest_arguments: Sequence[str]
+    ) -> None:
+        self.tally, self.request, self.tree, self.role = tally, tally.request, tree, role
+        self.ctest_arguments = ctest_arguments
+        self._programs = building.programs(tally.shell, role)
         self._listed: dict[tuple[str, ...], list[str]] = {}
 
     def finish(self) -> TestRun:
-        started = time.monotonic()
-        status: RunStatus = "completed"
-        stopped = None
         try:
             self._run_all()
-        except _Stopped as error:
-            stopped, status = error, "stopped" if error.limit else "completed"
+        except _Stopped:
+            pass
         except BadReport as error:
-            status, self.log = "crashed", f"{self.log}\nThe report cannot be used: {error}."
-        return TestRun(
-            status=status,
-            stopped_by=stopped.limit if stopped else None,
-            cut_short=bool(stopped and not stopped.limit),
-            results=self.results,
-            unloaded=self.unloaded,
-            forgery=tuple(dict.fromkeys(self.forgery)),
-            coverage=self._coverage.by_line() if self.request.coverage else None,
-            log=self.log,
-            seconds=time.monotonic() - started,
-        )
+            self.tally.crashed = True
+            self.tally.log.append(f"The report cannot be used: {error}.")
+        return self.tally.finish()
 
     def _command(self, argv: Sequence[str], during: str = "a step between tests") -> Outcome:
         # The sanitizer's status must differ from that of a failed test, and it must allow cpp_watch.c.
-        variables = {"ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=23"}
-        outcome = self.shell.run(argv, variables=variables)
-        self.log = bounded(self.log + outcome.output, _LOG_CHARACTERS)
+        outcome = self.tally.run(argv, {"ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=23"})
         if outcome.stopped_by:
-            self.log += f"\nStopped by the {outcome.stopped_by} limit in {during}."
-            raise _Stopped(outcome.stopped_by)
+            self.tally.log.append(f"Stopped by the {outcome.stopped_by} limit in {during}.")
+            raise _Stopped
         return outcome
+
+    def _is_wanted(self, test_id: str) -> bool:
+        only = self.request.only
+        return only is None or test_id in only or suite.identify(test_id).function in only
 
     def _run_all(self) -> None:
         entries = ctest.read_entries(self._command(["sh", "-c", ctest.LIST]).report)
@@ -108,13 +85,16 @@ class Run:
             chosen = self._command(["sh", "-c", ctest.LIST, "sh", *self.ctest_arguments]).report
             names = {entry.name for entry in ctest.read_entries(chosen)}
             entries = [entry for entry in entries if entry.name in names]
-        self._measure(())
+        if self.request.coverage and coverage.measure(self.tally, None):
+            for path in filter(self.tree.__contains__, self.request.coverage):
+                if sources.is_code(path) and sources.functions(self.tree.read(path)):
+                    self.tally.cover_unused(path, self.tree.text(path))
         plain = []
         for entry in self._built(self._of_files(entries)):
             launch = self._launch(entry)
             if launch and self._list(launch, []):
                 self._run_program(launch)
-            elif self._only is None or entry.name in self._only:
+            elif self._is_wanted(entry.name):
                 plain.append(entry)
         size = math.ceil(len(plain) / _MOST_CTEST_CALLS) or 1
         for start in range(0, len(plain), size):
@@ -130,7 +110,7 @@ class Run:
 
     def _built(self, entries: list[Entry]) -> Iterator[Entry]:
         """Report the tests of programs that did not compile, and yield the others."""
-        errors = building.unbuilt(self.shell, self._programs.values())
+        errors = building.unbuilt(self.tally.shell, self._programs.values())
         for file, error in errors.items():
             if self._programs[file].framework:
                 self._report_unbuilt_cases(self._programs[file], ctest.decisive_first(error))
@@ -142,26 +122,24 @@ class Run:
             program = self._programs.get(entry.file)
             if not (program and program.framework) and not entry.name.endswith("_NOT_BUILT"):
                 error = errors.get(entry.file) or by_target.get(entry.name) or "".join(errors.values())
-                self.results[entry.name] = _unbuilt(ctest.decisive_first(error))
+                self.tally.results[entry.name] = _unbuilt(ctest.decisive_first(error))
 
     def _report_unbuilt_cases(self, program: Program, error: str) -> None:
         for path in filter(self.tree.__contains__, program.test_files):
             for case in sources.functions(self.tree.read(path)):
                 if case.macro not in (None, "TEST_P", "TYPED_TEST"):
-                    self.results[case.name] = _unbuilt(error)
-            for instance, suite, typed in _PARAMETRISED.findall(self.tree.text(path)):
-                self.unloaded[f"{typed}/" if typed else f"{instance}/{suite}"] = error
+                    self.tally.results[case.name] = _unbuilt(error)
+            for instance, name, typed in _PARAMETRISED.findall(self.tree.text(path)):
+                self.tally.unloaded[f"{typed}/" if typed else f"{instance}/{name}"] = error
 
     def _record(self, results: dict[str, TestResult]) -> None:
-        merge(self.results, results)
-        self._measure([test for test, result in results.items() if result.status != "skipped"])
-        if any(result.status in RED and test in self.request.stop_at for test, result in results.items()):
-            raise _Stopped(None)
-
-    def _measure(self, tests: Sequence[str]) -> None:
+        self.tally.add("", results, armed=False)
         if self.request.coverage:
-            counters = bool(self.results)
-            self._coverage.add(self._command(self._coverage.command(counters=counters)).report, tests)
+            coverage.measure(
+                self.tally, [test for test, result in results.items() if result.status != "skipped"]
+            )
+        if self.tally.should_stop():
+            raise _Stopped
 
     def _run_ctest(self, entries: Sequence[Entry]) -> None:
         outcome = self._command(
@@ -169,8 +147,13 @@ class Run:
             ", ".join(entry.name for entry in entries),
         )
         results = ctest.read_results(outcome.report)
-        if outcome.ok == any(result.status in RED for result in results.values()):
-            self.forgery.append(f"CTest's exit status is at odds with its report on {entries[0].name}.")
+        if outcome.ok == any_red(results):
+            if outcome.ok:
+                self.tally.forgery.append(
+                    f"CTest's exit status is at odds with its report on {entries[0].name}."
+                )
+            else:
+                self.tally.fail_outside("CTest", outcome.output)
         odd = [ending for ending in ctest.read_endings(outcome.report) if ending.returned != 0]
         for entry in entries:
             result = results.setdefault(entry.name, TestResult(status="error", message="CTest left it out."))
@@ -190,7 +173,9 @@ class Run:
         if ending.returned is not None:
             if "PASS_REGULAR_EXPRESSION" in entry.properties:
                 return None
-            self.forgery.append(f"The main of {entry.name} returned a failure, but the program ended with 0.")
+            self.tally.forgery.append(
+                f"The main of {entry.name} returned a failure, but the program ended with 0."
+            )
             return TestResult(status="failed", message=f"main returned {ending.returned}.")
         included = [path for file in program.test_files for path in sources.local_includes(self.tree, file)]
         own = [path for path in (*program.test_files, *included) if self.role(path) == "test"]
@@ -237,8 +222,8 @@ class Run:
         # Discovery makes an entry for each case, and listing each again would double the work.
         named = [word.removeprefix("--gtest_filter=") for word in launch.selectors]
         cases = named if len(named) == 1 and named[0] in everything else self._list(launch, launch.selectors)
-        wanted = None if self._only is None or launch.entry.name in self._only else self._only
-        cases = [case for case in cases if case != canary and (wanted is None or case in wanted)]
+        whole = self._is_wanted(launch.entry.name)
+        cases = [case for case in cases if case != canary and (whole or self._is_wanted(case))]
         size = _SELECTION_BYTES // max((len(case.encode()) + 1 for case in cases), default=1) or 1
         if self.request.coverage and len(cases) <= _MOST_CASES_MEASURED_ALONE:
             size = 1
@@ -258,8 +243,8 @@ class Run:
         left = [case for case in cases if case not in results]
         if left == cases and len(cases) == 1:
             results[left.pop()] = _crashed(outcome)
-        elif results and not left and _failed_at_exit(outcome, results, canary):
-            results[launch.entry.name] = _crashed(outcome)
+        elif results and not left and not any_red(results):
+            self._check_exit(launch, cases, outcome, canary)
         if results:
             self._record(results)
         middle = len(left) // 2 if left == cases else 0
@@ -270,15 +255,20 @@ class Run:
     ) -> None:
         failed = [test for test, result in results.items() if result.status in RED]
         if outcome.ok and failed:
-            self.forgery.append(f"{entry.name} reported a failure, but ended with status 0.")
+            self.tally.forgery.append(f"{entry.name} reported a failure, but ended with status 0.")
         # Only a failure can have ended the program before the canary's turn.
         elif canary and results and canary not in failed and (canary in results or not failed):
-            self.forgery.append(f"A test that must fail did not fail in {entry.name}.")
+            self.tally.forgery.append(f"A test that must fail did not fail in {entry.name}.")
 
-
-def _failed_at_exit(outcome: Outcome, results: dict[str, TestResult], canary: str | None) -> bool:
-    explained = (0, 1, 42) if canary else (0, 4)  # Catch2 3 has 42 for a failure and 4 for all skipped.
-    return outcome.exit_code not in explained and not any(r.status in RED for r in results.values())
+    def _check_exit(self, launch: _Launch, cases: list[str], outcome: Outcome, canary: str | None) -> None:
+        """After cases that all passed. A `main` of the project's own may fail as the canary does."""
+        if canary and outcome.exit_code in _FAILED:
+            files = self._programs[launch.entry.file].test_files
+            if not (self.request.plain or any(_OWN_MAIN.search(self.tree.text(path)) for path in files)):
+                return
+            outcome = self._start(launch, launch.framework.running(cases))
+        if outcome.exit_code not in (0, _ALL_SKIPPED):
+            self.tally.fail_outside(launch.entry.name, _crashed(outcome).message)
 
 
 def _unbuilt(message: str) -> TestResult:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.cases import root_in
@@ -21,7 +21,15 @@ from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.tally import Tally
 from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 
-_CANARY = 'package {}_test\n\nimport "testing"\n\nfunc Test{}(t *testing.T) {{ t.Errorf("got 1, want 2") }}\n'
+_CANARY = """package {}_test
+
+import ("os"; "testing")
+
+func Test{}(t *testing.T) {{
+\tif {} && os.Getenv("PATCHWALL_CANARY") == "" {{ t.SkipNow() }}
+\tt.Errorf("got 1, want 2")
+}}
+"""
 _IGNORED = re.compile(r"(?m)^//\s*(go:|\+)build ignore\b")
 _LACKS_DEPENDENCY = re.compile(
     r"no required module provides|missing go\.sum entry|module lookup disabled|cannot find package"
@@ -63,12 +71,11 @@ class Go(Toolchain):
         return [*self._go, "list", "-export", '-f={{""}}', *flags, *self.config.build.args, *targets]
 
     def environment(self, tree: Tree) -> Environment:
-        packages = modules.debian_packages(self.base, list(self._modules.values()))
-        fetch = shlex.join(["sh", f"{TOOLS}/go_fetch.sh", self._import_path, *packages])
+        fetch = shlex.join(["sh", f"{TOOLS}/go_fetch.sh", self._import_path])
         return Environment(
             toolchain_image="go",
             programs=("go",),
-            setup=(fetch, f"{shlex.join(self._compile('-test', '-e'))} || true"),
+            setup=(fetch, f"{shlex.join(self._compile('-test', '-e'))} runtime/coverage || true"),
             variables={
                 "GOPATH": f"{ENV}/go",
                 "GOFLAGS": "-buildvcs=false -modcacherw",
@@ -117,7 +124,8 @@ class Go(Toolchain):
         for folder, paths in sources.test_files(tree).items():
             names = (sources.package_name(tree, p) for p in paths if not _IGNORED.search(tree.text(p)))
             if package := next(filter(None, names), None):
-                text = _CANARY.format(package.removesuffix("_test"), canary.title())
+                waits = str(sources.has_main(tree, paths)).lower()
+                text = _CANARY.format(package.removesuffix("_test"), canary.title(), waits)
                 files[posixpath.normpath(f"{folder}/{canary}_test.go")] = text
         return tree.with_files(files)
 
@@ -129,11 +137,16 @@ class Go(Toolchain):
             path for folder in sorted(set(map(folder_of, changed))) for path in files.get(folder, ())
         )
 
+    def identify(self, test_id: str) -> TestId:
+        folder, _, rest = test_id.partition("::")
+        name, slash, subtest = rest.partition("/")
+        return TestId(text=test_id, file=folder if name else "", name=name or test_id, case=slash + subtest)
+
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
-        folder, _, name = test_id.partition("::")
-        for path in sources.test_files(tree).get(folder, ()):
+        parts = self.identify(test_id)
+        for path in sources.test_files(tree).get(parts.file, ()):
             for case in sources.cases(root_in(tree, path)):
-                if case.name == name.partition("/")[0]:
+                if case.name == parts.name:
                     return case.source(path)
         return None
 

@@ -8,7 +8,6 @@ from patchwall_core.tree import Tree
 
 _COMMENT = re.compile(r"//.*")
 _IMPORTS = re.compile(r'(?m)^import\s*(\([^)]*\)|.*")')
-_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "golang.org")
 _MANIFESTS = ("go.mod", "go.sum", "go.work", "go.work.sum")
 
 
@@ -52,23 +51,6 @@ def _guess(tree: Tree) -> str:
     inner = sorted({path for file in tree if is_compiled(file) for path in imports(tree.text(file))})
     found += [p[: -len(f) - 1] for p in inner for f in folders if p.endswith(f"/{f}") and "." in p]
     return next(iter(found), "project")
-
-
-def debian_packages(tree: Tree, own: list[str]) -> list[str]:
-    """For each library that is imported, the names that Debian may give it."""
-    paths = {path for file in tree if is_compiled(file) for path in imports(tree.text(file))}
-    foreign = [p for p in paths if "." in p.partition("/")[0] and not p.startswith(tuple(own))]
-    return sorted({",".join(_debian_names(path)) for path in foreign})
-
-
-def _debian_names(path: str) -> list[str]:
-    host, *parts = re.sub(r"[^a-z0-9./-]", "-", path.lower()).split("/")
-    if host in _HOSTS:
-        parts = parts[:3] if re.fullmatch(r"v\d+", "".join(parts[2:3])) else parts[:2]
-    label = host.removeprefix("go.").partition(".")[0]
-    labels = {"golang.org": "golang", "gopkg.in": "gopkg"}.get(host, label), host.removeprefix("go.")
-    lengths = range(min(len(parts), 3), 0, -1)
-    return list(dict.fromkeys(f"golang-{s}-{'-'.join(parts[:n])}-dev" for n in lengths for s in labels))
 
 
 def dependencies(tree: Tree) -> dict[str, str]:

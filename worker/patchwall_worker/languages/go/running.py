@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 from patchwall_core.results import TestResult, TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.common.cases import root_in
+from patchwall_worker.languages.common.cases import functions, root_in
 from patchwall_worker.languages.common.pruning import report_pruned
 from patchwall_worker.languages.go import sources
-from patchwall_worker.languages.go.modules import folder_of
+from patchwall_worker.languages.go.modules import folder_of, is_compiled
 from patchwall_worker.runners.formats import short_message
 from patchwall_worker.runners.tally import (
     MOST_NAMES,
     MOST_RESTARTS,
     Tally,
+    any_red,
     events,
     failed,
     reporting,
@@ -73,7 +74,15 @@ class Run:
     ) -> None:
         self._tally, self._tree, self._request = tally, tree, tally.request
         self._go, self._modules, self._arguments = go, modules, arguments
-        self._files = sources.test_files(tree)
+        others = tuple(
+            p.removesuffix("go.mod") for p in tree if p.endswith("/go.mod") and folder_of(p) not in modules
+        )
+        self._files = {
+            f: paths for f, paths in sources.test_files(tree).items() if not f"{f}/".startswith(others)
+        }
+        self._waiting: set[str] = set()
+        """Packages whose canary skipped itself, so that TestMain's own checks saw a clean run."""
+        self._measured = False
         self._canary = f"Test{self._request.canary.title()}"
 
     def finish(self, everything: Sequence[str]) -> TestRun:
@@ -86,17 +95,26 @@ class Run:
             self._test(set(map(folder_of, files)) & self._files.keys(), None)
         else:
             self._test(everything, None)
+        self._test(self._waiting, set())
+        for path in self._request.coverage if self._measured else ():
+            if path.endswith(".go") and any(functions(root_in(self._tree, path))):
+                self._tally.cover_unused(path, self._tree.text(path))
         return self._tally.finish()
 
     def _test(self, folders: Iterable[str], names: set[str] | None, restarts: int = MOST_RESTARTS) -> None:
         if not (targets := [f"./{folder}" for folder in sorted(folders)]):
             return
         flags = ["-json", "-count=1", "-vet=off", "-timeout=0"]
-        if names is not None and len(names) <= MOST_NAMES:
+        if names and len(names) <= MOST_NAMES:
             flags.append(f"-run=^({'|'.join(map(re.escape, sorted(names | {self._canary})))})$")
-        if measured := sorted({f"./{folder_of(p)}" for p in self._request.coverage if p.endswith(".go")}):
+        if measured := sorted(
+            {f"./{folder_of(p)}" for p in self._request.coverage if is_compiled(p) and p in self._tree}
+        ):
             flags += [f"-coverprofile={_PROFILE}", f"-coverpkg={','.join(measured)}"]
-        outcome = self._tally.run(reporting([*self._go, "test", *flags, *targets, *self._arguments]))
+        command = [*self._go, "test", *flags, *targets, *self._arguments]
+        if canaries_alone := names == set():
+            command.append(f"-run=^{self._canary}$")
+        outcome = self._tally.run(reporting(command), {"PATCHWALL_CANARY": "on"} if canaries_alone else None)
         self._cover()
         packages, errors = self._read(outcome)
         self._tally.crashed |= not packages and not outcome.ok
@@ -117,9 +135,16 @@ class Run:
             package.forget_bystanders()
         ended = [n for n, last in package.endings.items() if n and not (tally.stopped_by and last == "run")]
         results = {f"{folder}::{name}": package.result(name) for name in ended}
+        for name in (name for name in ended if "/" in name):
+            whole = {"part_of": f"{folder}::{name.partition('/')[0]}"}
+            results[f"{folder}::{name}"] = results[f"{folder}::{name}"].model_copy(update=whole)
+        if package.endings.get(self._canary) == "skip":
+            self._waiting.add(folder)
         broke = not package.finished and any(result.status == "failed" for result in results.values())
         filtered = any(re.match(r"--?(run|skip|failfast)", argument) for argument in self._arguments)
         tally.add(f"package {folder}", results, armed=not (broke or tally.stopped_by or filtered))
+        if package.finished and package.endings.get("") == "fail" and not any_red(results):
+            tally.fail_outside(f"Package {folder}", own)
         if package.finished or tally.stopped_by:
             return set()
         if not broke:
@@ -156,6 +181,7 @@ class Run:
     def _cover(self) -> None:
         lines = {path: self._tree.text(path).split("\n") for path in self._request.coverage}
         for profile in self._tally.read(_PROFILE) if lines else ():
+            self._measured = True
             for file, first, last, count in set(_BLOCK.findall(profile.decode(errors="replace"))):
                 path = self._in_tree(file)
                 block = enumerate(lines.get(path, [])[int(first) - 1 : int(last)], int(first))

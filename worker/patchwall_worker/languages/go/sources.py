@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
@@ -43,6 +43,10 @@ def test_files(tree: Tree) -> dict[str, list[str]]:
         if path.endswith("_test.go") and is_compiled(path):
             files.setdefault(folder_of(path), []).append(path)
     return files
+
+
+def has_main(tree: Tree, paths: Iterable[str]) -> bool:
+    return any(re.search(r"(?m)^func TestMain\(", tree.text(path)) for path in paths)
 
 
 def package_name(tree: Tree, path: str) -> str:

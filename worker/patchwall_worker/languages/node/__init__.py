@@ -62,8 +62,7 @@ class Node(Toolchain):
         return package.needs_build(self.base)
 
     def environment(self, tree: Tree) -> Environment:
-        debian = package.debian_packages(tree, self._plan.runner)
-        install = shlex.join([*_MODULES, "install", package.install_command(tree), *debian])
+        install = shlex.join([*_MODULES, "install", package.install_command(tree)])
         return Environment(
             toolchain_image="node",
             programs=("node", "npm", "npx"),

@@ -1,35 +1,49 @@
-"""Line coverage from V8's own counters."""
+"""Line coverage, from the runner's LCOV report or from V8's own counters."""
 
-from collections.abc import Iterator, Sequence
+from typing import Any
 from urllib.parse import unquote
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import root_in
-from patchwall_worker.runners.tally import json_object, tables
+from patchwall_worker.languages.node.sources import SUFFIXES
+from patchwall_worker.runners.formats.lcov import read_lcov
+from patchwall_worker.runners.tally import Tally, json_object, tables
 from patchwall_worker.syntax import walk
 
+LCOV, V8 = "/tmp/coverage", "/tmp/v8-coverage"
 _NOT_RUN = ("import_statement", "empty_statement", "function_declaration")
 
 
-def read_v8(
-    report: bytes, tree: Tree, root: str, paths: Sequence[str]
-) -> Iterator[tuple[str, dict[int, int]]]:
-    for script in tables(json_object(report).get("result")):
-        path = unquote(str(script.get("url"))).removeprefix("file://").removeprefix(f"{root}/")
-        if path not in paths or path not in tree:
-            continue
-        found = [
-            each for function in tables(script.get("functions")) for each in tables(function.get("ranges"))
-        ]
-        numbers = [(each.get("startOffset"), each.get("endOffset"), each.get("count")) for each in found]
-        ranges = [
-            (a, b, n)
-            for a, b, n in numbers
-            if isinstance(a, int) and isinstance(b, int) and isinstance(n, int)
-        ]
-        # The offsets of transpiled code say nothing about its source.
-        if ranges and abs(ranges[0][1] - _units(tree.read(path))) <= 1:
-            yield path, _hits(tree, path, sorted(ranges, key=lambda each: each[1] - each[0]))
+def measure(tally: Tally, tree: Tree) -> None:
+    cwd = f"{tally.shell.cwd}/"
+    scripts = [each for report in tally.read(f"{V8}/*") for each in tables(json_object(report).get("result"))]
+    paths = [unquote(str(each.get("url")).partition("?")[0]).removeprefix("file://") for each in scripts]
+    loaded = {
+        path.removeprefix(cwd) for path in paths if path.startswith(cwd) and "node_modules/" not in path
+    }
+    # A source file that was not loaded may have run all the same, as a product of the build.
+    built = any(path not in tree and path.endswith(SUFFIXES) for path in loaded)
+    for report in tally.read(f"{LCOV}/lcov.info"):
+        for path, hits in read_lcov(report, cwd).items():
+            if any(hits.values()) or not built:
+                tally.cover(path, hits)
+    for path in (path for path in tally.request.coverage if path in tree and path.endswith(SUFFIXES)):
+        for ranges in (
+            _ranges(script) for script, own in zip(scripts, paths, strict=True) if own == cwd + path
+        ):
+            # The offsets of transpiled code say nothing about its source.
+            if ranges and abs(ranges[0][1] - _units(tree.read(path))) <= 1:
+                tally.cover(path, _hits(tree, path, sorted(ranges, key=lambda each: each[1] - each[0])))
+        if loaded and path not in loaded and not built:
+            tally.cover_unused(path, tree.text(path))
+
+
+def _ranges(script: dict[str, Any]) -> list[tuple[int, int, int]]:
+    found = [each for function in tables(script.get("functions")) for each in tables(function.get("ranges"))]
+    numbers: list[Any] = [
+        (each.get("startOffset"), each.get("endOffset"), each.get("count")) for each in found
+    ]
+    return [each for each in numbers if all(isinstance(number, int) for number in each)]
 
 
 def _units(source: bytes) -> int:

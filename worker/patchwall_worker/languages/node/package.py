@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import Table, mix_manifest
@@ -15,20 +16,20 @@ RUNNERS = ("vitest", "jest", "mocha")
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
 _FOR_TESTS = re.compile(r"jest|mocha|vitest|ava|tap|scripts/(pre|post)?(test|unit|spec|jest|mocha)[^/]*")
-_NOT_FOR_TESTS = re.compile(r"lint|prettier|husky|^@types/|^xo$|^standard$|^(nyc|c8|coveralls|codecov)$")
 _BUILDS = re.compile(r"build|compile|bundle|generate")
 _SCRIPT_CALL = re.compile(
     r"(?:npm (?:run(?:-script)? )?|(?:yarn|pnpm) (?:run )?)(?:-s |--silent )?([\w:.-]+)"
 )
 _WITH_VALUE = re.compile(
-    r"-[rRtucgfsOw]|--(require|import|(experimental-)?loader|reporters?|timeout|ui|config|grep|fgrep|slow|file"
-    r"|extension|ignore|exclude|env|environment|root(Dir)?|dir|project|conditions|retries|maxWorkers"
-    r"|test-reporter(-destination)?|reporter-options?|testTimeout|testPathPattern|testEnvironment"
-    r"|spec|opts|compilers|globals?|jobs|preset|coverageDirectory|coverageProvider|pool|mode|env-file"
-    r"|test-(concurrency|timeout|(name|skip)-pattern))"
+    r"-[rRtugfsOjnC]|--(require|import|(experimental-)?loader|reporter|timeout|ui|config|package|grep|fgrep|slow"
+    r"|file|extension|ignore|exclude|conditions|retries|reporter-options?|node-option|spec|opts|compilers"
+    r"|globals?|jobs|env-file|watch-(files|ignore)|tsconfig|disable-warning"
+    r"|test-(concurrency|timeout|shard|reporter(-destination)?|(name|skip)-pattern|coverage-\w+))"
 )
+"""The options of Mocha and Node. Both are given single files, so their patterns must be told apart."""
 _OVERRULED = re.compile(
-    r"(-[RbOw]|--(test|run|bail|parallel|jobs|maxWorkers|runInBand)|--\S*(reporter|[cC]overage|watch)\S*)(=.*)?"
+    r"--|-[bw]|--(test|run|bail|parallel|runInBand|watch(All)?)(=.*)?"
+    r"|(?P<valued>-[ROj]|--(jobs|maxWorkers|\S*reporter(s|-destination|-options?)?))(?P<value>=.*)?"
 )
 
 
@@ -73,20 +74,27 @@ def _plan_of(command: str) -> Plan | None:
         if program in RUNNERS or (program in ("node", "tsx") and "--test" in words[index:]):
             if flags := [each for each in words[:index] if each.startswith("--experimental")]:
                 variables["NODE_OPTIONS"] = " ".join([variables.get("NODE_OPTIONS", ""), *flags])
-            options, patterns = _arguments(words[index + 1 :])
+            options, patterns = _arguments(program, words[index + 1 :])
             return Plan(program if program in RUNNERS else "node", program, options, patterns, variables)
     return None
 
 
-def _arguments(words: list[str]) -> tuple[list[str], list[str]]:
-    options, patterns, rest = [], [], iter(words)
-    for word in rest:
-        if re.match(r"\d?[|>]", word):
-            break
-        if word.startswith("-"):
-            whole = [word, next(rest, "")] if _WITH_VALUE.fullmatch(word) else [word]
-            options += [] if _OVERRULED.fullmatch(word) or word == "--" else whole
-        elif word not in ("run", "watch"):
+def _arguments(program: str, words: list[str]) -> tuple[list[str], list[str]]:
+    """Jest and Vitest have too many options to know. From the first, their words stay in their order."""
+    in_order = program in ("jest", "vitest")
+    options, patterns, rest = list[str](), list[str](), iter(words)
+    for word in takewhile(lambda word: not re.match(r"\d?[|>]", word), rest):
+        overruled = _OVERRULED.fullmatch(word)
+        if (overruled and overruled["valued"] and not overruled["value"]) or (program, word) == (
+            "jest",
+            "-w",
+        ):
+            next(rest, None)
+        elif overruled or (program == "vitest" and word in ("run", "watch", "dev")):
+            continue
+        elif word.startswith("-") or (in_order and options):
+            options += [word, next(rest, "")] if _WITH_VALUE.fullmatch(word) and not in_order else [word]
+        else:
             patterns.append(word)
     return options, patterns
 
@@ -148,12 +156,6 @@ def install_command(tree: Tree) -> str:
     elif "package-lock.json" in tree or "npm-shrinkwrap.json" in tree:
         install = f"{{ npm ci {quiet} || {install}; }}"
     return f"{install} && {{ npm rebuild || true; }}"
-
-
-def debian_packages(tree: Tree, runner: str) -> list[str]:
-    names = {name for name in required(read(tree)) if not _NOT_FOR_TESTS.search(name)}
-    plain = sorted(re.sub(r"[/_]", "-", name.lstrip("@").lower()) for name in names | {runner} & {*RUNNERS})
-    return [name if name in RUNNERS else f"node-{name.removeprefix('node-')}" for name in plain]
 
 
 def dependencies(tree: Tree) -> dict[str, str]:

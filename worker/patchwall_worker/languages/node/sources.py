@@ -23,7 +23,7 @@ _CANARIES = {
     "vitest": '{0}.it("{0}", () => {{ {0}.expect(1).toBe(2); }});',
     "mocha": '(globalThis.describe || suite)("{0}", () => {{ (globalThis.it || test)("fails", () => {{ '
     "{0}Assert.strictEqual(1, 2); }}); }});",
-    "node": '{0}.it("{0}", () => {{ {0}Assert.strictEqual(1, 2); }});',
+    "node": '{0}.it("{0}", {{ todo: true }}, () => {{ {0}Assert.strictEqual(1, 2); }});',
 }
 _CANARY_IMPORTS = {
     "vitest": {"": "vitest"},

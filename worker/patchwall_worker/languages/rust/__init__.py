@@ -2,11 +2,10 @@
 
 import posixpath
 import re
-import shlex
 from dataclasses import replace
 from functools import cached_property, partial
 
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.cases import root_in
@@ -41,11 +40,10 @@ class Rust(Toolchain):
         return cargo.manifests(self.base)
 
     def environment(self, tree: Tree) -> Environment:
-        fetch = shlex.join(["sh", f"{TOOLS}/rust_fetch.sh", *cargo.debian_packages(tree)])
         return Environment(
             toolchain_image="rust",
             programs=("cargo", "rustc", "rustdoc", "cc"),
-            setup=(fetch,) if cargo.dependencies(tree) else (),
+            setup=(f"sh {TOOLS}/rust_fetch.sh",) if cargo.dependencies(tree) else (),
             variables={"CARGO_HOME": f"{ENV}/cargo", "CARGO_PROFILE_DEV_DEBUG": "0"},
         )
 
@@ -66,7 +64,8 @@ class Rust(Toolchain):
         return (mix_source if path.endswith(".rs") else cargo.mix)(path, source, tests)
 
     def _cargo(self, *arguments: str, coverage: bool) -> list[str]:
-        chosen = "default-members" in table(self._manifests.get("", {}).get("workspace"))
+        chosen = "--manifest-path" in arguments
+        chosen |= "default-members" in table(self._manifests.get("", {}).get("workspace"))
         chosen |= any(re.match(r"-p|--package|--workspace", each) for each in self.config.build.args)
         command = ["sh", f"{TOOLS}/rust_cargo.sh", "coverage" if coverage else "plain", *arguments]
         return [*command, "--offline", *([] if chosen else ["--workspace"]), *self.config.build.args]
@@ -93,8 +92,8 @@ class Rust(Toolchain):
                 return TestRun(status="build_failed", stopped_by=outcome.stopped_by, log=outcome.output)
         built = building.Messages(b"".join(tally.read(building.MESSAGES)), shell.cwd)
         tally.forgery += self._own_assertions(tree)
-        doctests = self._cargo("test", "--doc", "--no-fail-fast", coverage=coverage)
-        return Run(tally, tree, built, self.config.test.args).finish(doctests)
+        cargo_test = partial(self._cargo, "test", "--message-format=short", coverage=coverage)
+        return Run(tally, tree, built, cargo_test, self.config.test.args).finish()
 
     def _own_assertions(self, tree: Tree) -> list[str]:
         """A macro in the source reaches the tests below it, which no canary elsewhere notices."""
@@ -120,9 +119,18 @@ class Rust(Toolchain):
         roots = [root for root in cargo.crate_roots(tree) if cargo.package_of(root, folders) in changed]
         return tree.with_files({root: tree.read(root) + _CANARY.format(canary).encode() for root in roots})
 
+    def identify(self, test_id: str) -> TestId:
+        if doctest := DOCTEST_ID.fullmatch(test_id):
+            name = re.sub(r"^([a-z_\d]+::)+", "", doctest[2]) or doctest[1]
+            return TestId(text=test_id, file=doctest[1], name=name, case=test_id[doctest.end(2) :])
+        root, separator, path = test_id.partition("::")
+        # Macros such as rstest's make a module of the test, with a function for each case.
+        name = re.sub(r"^(\w+::(?!case_\d))+", "", path)
+        return TestId(text=test_id, file=root if separator else "", name=name or test_id)
+
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         if doctest := DOCTEST_ID.fullmatch(test_id):
-            return _doctest_source(tree, doctest[1], doctest[2], int(doctest[3]))
+            return _doctest_source(tree, doctest[1], doctest[2], int(doctest[3] or 1))
         root, _, name = test_id.partition("::")
         for path in (path for path in tree if path.endswith(".rs")):
             modules = items.module_path(root, path)

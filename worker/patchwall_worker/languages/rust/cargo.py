@@ -6,10 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import tomlkit
+
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import Table, mix_manifest, parse_toml
 from patchwall_worker.runners.tally import table, tables
 
+NAMED_KINDS = ("test", "bin", "example", "bench")
 _DEPENDENCIES = re.compile(r"((dev|build)[-_])?dependencies")
 _FOR_TESTS = re.compile(
     r"test|bench|(target/.*/)?dev[-_]dependencies|profile/(dev|test)"
@@ -43,7 +46,7 @@ def crate_roots(tree: Tree) -> list[str]:
 
 def has_harness(manifest: Table, kind: str, name: str) -> bool:
     named = [each for each in tables(manifest.get(kind)) if each.get("name") == name]
-    targets = named if kind in ("test", "bin", "example", "bench") else [table(manifest.get("lib"))]
+    targets = named if kind in NAMED_KINDS else [table(manifest.get("lib"))]
     return all(target.get("harness", True) for target in targets)
 
 
@@ -72,24 +75,8 @@ def dependencies(tree: Tree) -> dict[str, str]:
     return {path: "\n".join(lines) for path, lines in texts.items() if lines}
 
 
-def debian_packages(tree: Tree) -> list[str]:
-    required = [each for manifest in manifests(tree).values() for each in _required(manifest)]
-    names = {str(table(spec).get("package", name)).lower().replace("_", "-") for name, spec in required}
-    return sorted(f"librust-{name}-dev" for name in names)
-
-
-def _inline(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_inline(key)} = {_inline(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
 def mix(path: str, source: Tree, tests: Tree) -> bytes | None:
-    def write(manifest: Table) -> str:
-        return "".join(f"{_inline(key)} = {_inline(value)}\n" for key, value in manifest.items())
+    def follows_tests(keys: tuple[str, ...]) -> bool:
+        return bool(_FOR_TESTS.fullmatch("/".join(keys)))
 
-    return mix_manifest(
-        path, source, tests, parse_toml, write, lambda keys: bool(_FOR_TESTS.fullmatch("/".join(keys)))
-    )
+    return mix_manifest(path, source, tests, parse_toml, tomlkit.dumps, follows_tests)

@@ -2,24 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from patchwall_core.results import TestResult, TestRun
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.cases import functions, root_in
 from patchwall_worker.languages.common.pruning import report_pruned
 from patchwall_worker.languages.rust import cargo
 from patchwall_worker.languages.rust.building import Messages, Target
 from patchwall_worker.languages.rust.items import module_path
 from patchwall_worker.runners.formats import short_message
 from patchwall_worker.runners.formats.lcov import read_lcov
-from patchwall_worker.runners.tally import MOST_RESTARTS, Tally, events, failed, reporting, table
+from patchwall_worker.runners.tally import MOST_RESTARTS, Tally, any_red, events, failed, reporting
 from patchwall_worker.sandbox.protocol import TOOLS, Outcome
 
 _JSON = ("-Zunstable-options", "--format=json")
 _PROFILES = {"LLVM_PROFILE_FILE": "/tmp/profiles/%p-%m.profraw"}
-_WITH_LIBRARIES = 'LD_LIBRARY_PATH=$(rustc --print target-libdir):${0%/*} exec "$0" "$@"'
+_FAILED = 101
+"""The exit status of a program in which a test failed."""
 _DOCTEST = re.compile(r"(.*? - .*?) ?\(line (\d{1,9})\).*")
-DOCTEST_ID = re.compile(r"(.*?) - (.*?) ?\(doctest (\d{1,9})\)")
+DOCTEST_ID = re.compile(r"(.*?) -(?: (?!\(doctest)|(?= )|$)(.*?)(?: ?\(doctest (\d{1,9})\))?")
 _DOES_NOT_COMPILE = "Couldn't compile the test"
 
 
@@ -37,9 +39,7 @@ class _Suite:
             elif kind == "started":
                 started.append(name)
             elif kind == "failed":
-                self.results[name] = failed(text).model_copy(
-                    update={"missing_name": _DOES_NOT_COMPILE in text}
-                )
+                self.results[name] = failed(text, missing_name=_DOES_NOT_COMPILE in text)
             elif kind in ("ok", "ignored"):
                 self.results.setdefault(name, TestResult(status="passed" if kind == "ok" else "skipped"))
         self.running = [name for name in started if name not in self.results]
@@ -47,25 +47,32 @@ class _Suite:
 
 
 class Run:
-    def __init__(self, tally: Tally, tree: Tree, built: Messages, arguments: Sequence[str]) -> None:
+    def __init__(
+        self,
+        tally: Tally,
+        tree: Tree,
+        built: Messages,
+        cargo_test: Callable[..., list[str]],
+        arguments: Sequence[str],
+    ) -> None:
         self._tally, self._tree, self._request = tally, tree, tally.request
-        self._built, self._arguments = built, arguments
+        self._built, self._cargo_test, self._arguments = built, cargo_test, arguments
         self._manifests = cargo.manifests(tree)
         self._programs = [target for target in built.targets if target.is_test and target.executable]
 
-    def finish(self, doctest_command: Sequence[str]) -> TestRun:
+    def finish(self) -> TestRun:
         report_pruned(self._tally)
         roots = {target.root for target in self._programs}
         for error in self._built.errors:
             if error.target.root not in roots and error.target.kind != "example":
                 self._tally.unloaded.setdefault(f"{error.target.root}::", short_message(error.text))
         for target in sorted(self._programs, key=lambda target: target.root):
-            if (names := self._selected(target)) != [] and not self._tally.has_lost_a_test:
+            if (names := self._selected(target)) != [] and not self._tally.should_stop():
                 self._run_program(target, names)
-        if not (cut_short := self._tally.has_lost_a_test):
-            self._run_doctests(doctest_command)
+        if not self._tally.should_stop():
+            self._run_doctests()
         self._cover()
-        return self._tally.finish().model_copy(update={"cut_short": cut_short})
+        return self._tally.finish()
 
     def _selected(self, target: Target) -> list[str] | None:
         """None for all of its tests."""
@@ -77,34 +84,39 @@ class Run:
     def _run_program(self, target: Target, names: list[str] | None) -> None:
         tally, canary = self._tally, self._request.canary
         manifest = self._manifests.get(f"{target.folder}/".removeprefix(f"{tally.shell.cwd}/"), {})
-        package = table(manifest.get("package"))
-        variables = _PROFILES | {"CARGO": "cargo", "CARGO_MANIFEST_DIR": target.folder}
-        variables |= {f"CARGO_PKG_{key.upper()}": str(package.get(key, "")) for key in ("name", "version")}
-        argv = ["sh", "-c", _WITH_LIBRARIES] * (target.kind == "proc-macro") + [str(target.executable)]
+        variables = _PROFILES | {"PATCHWALL_PACKAGE": target.folder}
+        chosen = [f"--{target.kind}={target.name}" if target.kind in cargo.NAMED_KINDS else "--lib"]
+        # Alone, a package may be built again with fewer features. But another's errors do not stop it.
+        chosen += ["--manifest-path", f"{target.folder}/Cargo.toml"] if self._built.errors else []
+        argv = [*self._cargo_test(*chosen), "--"]
         if not cargo.has_harness(manifest, target.kind, target.name):
-            if not (outcome := tally.run(argv, variables, target.folder)).stopped_by:
+            if not (outcome := tally.run(argv, variables)).stopped_by:
                 result = TestResult(status="passed") if outcome.ok else failed(outcome.output)
                 tally.add(target.root, {f"{target.root}::main": result}, armed=False)
             return
-        argv += [*_JSON, "--test-threads=1", *self._arguments]
-        argv += [] if self._arguments and names is None else ["--exact"]
-        argv += [*names, canary or names[0]] if names else []
+        # Names would add to the user's own filters, and `--exact` would change their meaning.
+        argv += [*_JSON, "--test-threads=1", *(self._arguments or ["--exact", *(names or ())])]
+        argv += [canary] if canary and names and not self._arguments else []
         results: dict[str, TestResult] = {}
         for _ in range(MOST_RESTARTS):
             skipped = [f"--skip={name}" for name in results]
-            outcome = tally.run(
-                reporting([*argv, *skipped]), variables | {"RUSTC_BOOTSTRAP": "1"}, target.folder
-            )
+            outcome = tally.run(reporting([*argv, *skipped]), variables)
             results |= (suite := _Suite(outcome)).results
             if suite.finished or tally.stopped_by or not suite.running:
                 break
             ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
             results |= dict.fromkeys(suite.running, failed(ending))
         tally.crashed |= not suite.finished
+        if (
+            suite.finished
+            and outcome.exit_code != (_FAILED if any_red(suite.results) else 0)
+            and not outcome.ok
+        ):
+            tally.fail_outside(target.root, outcome.output)
         armed = suite.finished and not self._arguments and canary in self._tree.text(target.root)
         tally.add(target.root, {f"{target.root}::{name}": r for name, r in results.items()}, armed=armed)
 
-    def _run_doctests(self, command: Sequence[str]) -> None:
+    def _run_doctests(self) -> None:
         """An id counts the doctests of its item, since their lines move. So an item's run together."""
         only, files = self._request.only, self._request.files
         wanted = [match for test_id in only or () if (match := DOCTEST_ID.fullmatch(test_id))]
@@ -115,7 +127,12 @@ class Run:
         )
         if not (documented and has_examples) or (not wanted and (only is not None or files is not None)):
             return
-        argv = [*command, "--", *_JSON, *self._arguments, *sorted(filters)]
+        argv = [
+            *self._cargo_test("--doc", "--no-fail-fast"),
+            "--",
+            *_JSON,
+            *(self._arguments or sorted(filters)),
+        ]
         outcome = self._tally.run(reporting(argv), _PROFILES)
         suite, seen, results = _Suite(outcome), Counter[str](), {}
         for match in sorted(filter(None, map(_DOCTEST.fullmatch, suite.results)), key=lambda m: int(m[2])):
@@ -132,7 +149,15 @@ class Run:
         if not (self._request.coverage and objects):
             return
         cwd = self._tally.shell.cwd
-        sources = [f"{cwd}/{path}" for path in self._request.coverage]
-        argv = ["sh", f"{TOOLS}/rust_coverage.sh", *objects, "--sources", *sources]
-        for path, hits in read_lcov(self._tally.run(reporting(argv)).report, cwd).items():
-            self._tally.cover(path, hits)
+        # Macros and build scripts run in the compiler, where nothing counts.
+        early = [t for t in self._built.targets if t.kind in ("proc-macro", "custom-build")]
+        unseen = tuple(f"{t.folder}/" if t.kind == "proc-macro" else f"{cwd}/{t.root}" for t in early)
+        paths = [path for path in self._request.coverage if not f"{cwd}/{path}".startswith(unseen)]
+        argv = ["sh", f"{TOOLS}/rust_coverage.sh", *objects, "--sources", *(f"{cwd}/{p}" for p in paths)]
+        outcome = self._tally.run(reporting(argv))
+        measured = read_lcov(outcome.report, cwd)
+        for path in paths if outcome.ok else ():
+            if path in measured:
+                self._tally.cover(path, measured[path])
+            elif path.endswith(".rs") and any(functions(root_in(self._tree, path))):
+                self._tally.cover_unused(path, self._tree.text(path))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from xml.etree import ElementTree
 
+import webencodings
+
 from patchwall_core.results import TestResult
 from patchwall_core.text import bounded
 
@@ -34,13 +36,8 @@ def merge(results: dict[str, TestResult], more: Mapping[str, TestResult]) -> Non
 def decode(report: bytes) -> str:
     if len(report) > MAX_REPORT_BYTES:
         raise BadReport(f"it is larger than {MAX_REPORT_BYTES >> 20} MB")
-    if report.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return report.decode("utf-16", "replace")
-    try:
-        return report.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        latin = re.search(rb"(?i)encoding=.(iso-8859-1|latin-?1|windows-1252)", report[:100])
-        return report.decode("cp1252" if latin else "utf-8-sig", "replace")
+    text: str = webencodings.decode(report, "utf-8")[0]
+    return text
 
 
 def read_xml(report: bytes) -> ElementTree.Element:

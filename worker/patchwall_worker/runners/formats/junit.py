@@ -27,7 +27,9 @@ def case_result(case: Element) -> TestResult:
 
 def _message(element: Element) -> str:
     summary, detail = element.get("message", "").strip(), (element.text or "").strip()
-    return detail if detail.startswith(summary) else f"{summary}\n{detail}"
+    text = detail if detail.startswith(summary) else f"{summary}\n{detail}"
+    kind = element.get("type", "")
+    return f"{kind}: {text}" if kind.endswith("Error") and kind not in text else text
 
 
 def read_junit(report: bytes, id_of: Callable[[Element], str] = dotted_id) -> dict[str, TestResult]:
