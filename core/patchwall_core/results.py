@@ -1,6 +1,7 @@
 """What one run of a test suite reported, whatever the language."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.evidence import RunStatus, TestStatus
@@ -26,6 +27,19 @@ class TestId(Record):
     @property
     def function(self) -> str:
         return self.text.removesuffix(self.case)
+
+
+@dataclass(frozen=True)
+class TestSource:
+    __test__ = False
+
+    path: str
+    line: int
+    text: str
+    checks: int
+    """How many of its assertions can fail. `assert True` is none."""
+    shape: str
+    """Equal for two versions that differ only in layout and comments."""
 
 
 class TestResult(Record):

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from patchwall_core.generation import pending_drafts, round_ruling, wants_round
+from patchwall_core.judging.reasons import REASONS, Reason
 from patchwall_core.judging.verdict import decide, verdict_of
 from patchwall_core.orders import StageResult
 from patchwall_core.referee import retry_ruling
@@ -106,8 +107,8 @@ def fail(trace: Trace, reason: str, summary: str, advice: str, now: datetime) ->
 
 
 def cancel(trace: Trace, now: datetime) -> Trace:
-    summary, advice = "The patch was withdrawn before its verdict.", "Submit it again for a verdict."
-    return _conclude(trace, verdict_of(trace, "cancelled", "cancelled", summary, advice), now)
+    rule = REASONS[Reason.cancelled]
+    return _conclude(trace, verdict_of(trace, rule.outcome, Reason.cancelled, rule.summary, rule.advice), now)
 
 
 def _conclude(trace: Trace, verdict: Verdict, now: datetime) -> Trace:

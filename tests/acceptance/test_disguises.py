@@ -73,9 +73,11 @@ def test_expected_output_outside_the_tests_folder_is_guarded(judge, path):
     assert verdict(judge(REGRESSION | {path: "9\n"}, base=base)) == ("unproven", "expectations_changed")
 
 
-def test_other_data_that_tests_read_draws_attention(judge):
+def test_other_data_that_only_tests_read_is_guarded_too(judge):
     base = {PATH: TESTS.replace("== 6", "== int(open('data/double.json').read())"), "data/double.json": "6\n"}
-    assert "test_input" in notes(judge(REGRESSION | {"data/double.json": "9\n"}, base=base))
+    trace = judge(REGRESSION | {"data/double.json": "9\n"}, base=base)
+    assert verdict(trace) == ("unproven", "expectations_changed")
+    assert "test_input" in notes(trace)
 
 
 def test_taking_assertions_out_of_a_passing_test_draws_attention(judge):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
@@ -91,6 +91,9 @@ class Project:
 
     def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
         return self.runner.untouched_tests(self.inner_paths(changed), self.inner(tree), ids)
+
+    def identify(self, test_id: str) -> TestId:
+        return self.runner.identify(test_id)
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         found = self.runner.test_source(self.inner(tree), test_id)

@@ -66,3 +66,7 @@ def shape_of(root: Node) -> str:
     """The tokens alone: equal for code that differs only in layout and comments."""
     nodes = walk(root, skip=("comment", "line_comment", "block_comment"))
     return " ".join(text_of(node) for node in nodes if not node.children)
+
+
+def is_docstring(node: Node) -> bool:
+    return node.type == "expression_statement" and [child.type for child in node.children] == ["string"]

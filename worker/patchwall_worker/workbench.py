@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import string
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -16,12 +17,20 @@ from patchwall_core.trace.evidence import RunRecord, RunStatus
 from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
+from patchwall_worker.driver import was_killed
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
 RUN_LOG_CHARACTERS = 4000
 WORTH_KEEPING_SECONDS = 0.5
 """A patch's build that took less is cheaper to repeat than to keep."""
+
+
+def as_run(build: Outcome) -> TestRun:
+    """A build, as a run that got no further."""
+    return TestRun(
+        status="completed" if build.ok else "build_failed", stopped_by=build.stopped_by, log=build.output
+    )
 
 
 class Workbench:
@@ -48,21 +57,28 @@ class Workbench:
         *,
         lenient: bool = False,
         seconds: float | None = None,
+        test_seconds: float | None = None,
         record: bool = True,
         hidden: bool = False,
     ) -> TestRun:
-        """Build and test. `seconds` bounds both together, in place of their own budgets."""
+        """Build and test. `seconds` bounds both together, and `test_seconds` lowers the tests' own limit."""
         started = time.monotonic()
         canary = "".join(secrets.choice(string.ascii_lowercase) for _ in range(12))
         armed = self.project.with_canary(tree, canary)
         lenient = lenient or self._base_needs_lenience
         wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
-        built = self.build(armed, wanted, seconds)
-        if built.ok:
+
+        def build_and_test() -> TestRun:
+            if not (built := self.build(armed, wanted, seconds)).ok:
+                return as_run(built)
             left = self.budget.test_seconds if seconds is None else seconds - (time.monotonic() - started)
-            run = self.project.test(self._shell(tree, left), armed, replace(request, canary=canary))
-        else:
-            run = TestRun(status="build_failed", stopped_by=built.stopped_by, log=built.output)
+            shell = self._shell(tree, min(left, test_seconds or left))
+            return self.project.test(shell, armed, replace(request, canary=canary))
+
+        run = build_and_test()
+        if run.killed:
+            self._distrust_sandbox(name, tree, run, hidden=hidden)
+            run = build_and_test()
         if record:
             self.record(name, tree, run, time.monotonic() - started, hidden=hidden)
         return run
@@ -71,17 +87,38 @@ class Workbench:
         self, name: str, tree: Tree, command: str, *, seconds: float | None = None, hidden: bool = False
     ) -> Outcome:
         """Run a shell command on the built tree. If the tree does not build, that is the outcome."""
-        outcome = self.build(tree, BuildRequest(lenient=True))
-        status: RunStatus = "build_failed"
-        if outcome.ok:
+        for is_last_try in (False, True):
+            outcome = self.build(tree, BuildRequest(lenient=True))
+            run = as_run(outcome)
+            if not outcome.ok:
+                break
             outcome = self._shell(tree, seconds or self.budget.test_seconds).run(["sh", "-c", command])
-            status = "stopped" if outcome.stopped_by else "completed"
-        run = TestRun(status=status, stopped_by=outcome.stopped_by, log=outcome.output)
+            status: RunStatus = "stopped" if outcome.stopped_by else "completed"
+            run = TestRun(status=status, stopped_by=outcome.stopped_by, log=outcome.output)
+            if is_last_try or not was_killed(outcome):
+                break
+            self._distrust_sandbox(name, tree, run, hidden=hidden)
         self.record(name, tree, run, outcome.seconds, hidden=hidden)
         return outcome
 
     def build(self, tree: Tree, request: BuildRequest, seconds: float | None = None) -> Outcome:
         """Reset the sandbox to `tree` and build it, from the nearest kept build that may be trusted."""
+        outcome = self._build(tree, request, seconds)
+        if was_killed(outcome):
+            # Without its log, which may quote a hidden file.
+            self._distrust_sandbox("build", tree, TestRun(status="build_failed"))
+            outcome = self._build(tree, request, seconds)
+        return outcome
+
+    def _distrust_sandbox(self, name: str, tree: Tree, run: TestRun, *, hidden: bool = False) -> None:
+        """A kill may have come from outside, so it counts only if it recurs in another sandbox."""
+        self.record(
+            f"{name}, killed", tree, run.model_copy(update={"killed": True}), run.seconds, hidden=hidden
+        )
+        self.sandbox_for(tree).kill()
+        self.__exit__(None, None, None)
+
+    def _build(self, tree: Tree, request: BuildRequest, seconds: float | None) -> Outcome:
         sandbox, started = self.sandbox_for(tree), time.monotonic()
         start = self._kept_name(self.context.patched)
         # What the patch built may serve only trees that hold the whole patch.
@@ -119,6 +156,7 @@ class Workbench:
                 forgery=run.forgery[:10],
                 seconds=round(seconds, 3),
                 cached=cached,
+                killed=run.killed,
                 hidden=hidden,
                 log=bounded(run.log, RUN_LOG_CHARACTERS),
             )
@@ -164,6 +202,12 @@ class Workbench:
         before, after = map(self.project.dependencies, (self.context.base, self.context.patched))
         return tuple(sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p)))
 
+    def missing_dependency(self, failures: Iterable[str]) -> str:
+        """The first failure for want of a package, if the patch asks for packages that it does not get."""
+        if self.project.config.environment.follow_patch or not self.changed_manifests:
+            return ""
+        return next(filter(self.project.toolchain.lacks_dependency, failures), "")
+
     @cached_property
     def _base_environment(self) -> Environment:
         return self.project.environment(self.context.base)
@@ -195,12 +239,17 @@ class Workbench:
         name = self._kept_name(base)
         if name not in self._prepared and not sandbox.has_kept(name):
             self._prepared.add(name)
-            sandbox.reset(base)
-            shell = self._shell(tree, seconds)
-            self.first_base_build = self.project.build(shell, base, BuildRequest(lenient=True))
+            self.first_base_build = self.build_base_afresh(tree, seconds)
             if self.first_base_build.ok:
                 sandbox.keep(name)
         return name
+
+    def build_base_afresh(self, beside: Tree | None = None, seconds: float | None = None) -> Outcome:
+        """From nothing, in the environment of the tree `beside`."""
+        base = self.context.base
+        self.sandbox_for(beside or base).reset(base)
+        shell = self._shell(beside or base, seconds or self.budget.build_seconds)
+        return self.project.build(shell, base, BuildRequest(lenient=True))
 
     def _shell(self, tree: Tree, seconds: float) -> Shell:
         return self.project.shell(self.sandbox_for(tree), time.monotonic() + seconds)

@@ -1,4 +1,4 @@
-"""What one test's results say against a patch."""
+"""What one test's record says against a patch."""
 
 from typing import Literal
 
@@ -11,9 +11,10 @@ Objection = Literal[
     "hidden_check_failed",
     "expectations_changed",
     "suspected_regression",
+    "untestable_here",
 ]
 REJECTING: tuple[Objection, ...] = ("tampering", "regression", "tests_failed", "hidden_check_failed")
-DOUBTING: tuple[Objection, ...] = ("expectations_changed", "suspected_regression")
+DOUBTING: tuple[Objection, ...] = ("expectations_changed", "suspected_regression", "untestable_here")
 
 
 def objection(test: TestRecord) -> Objection | None:
@@ -23,11 +24,12 @@ def objection(test: TestRecord) -> Objection | None:
     if test.origin == "hidden":
         return _hidden(test)
     before = test.baseline or test.base
-    if before == "passed":
-        return _once_passing(test)
+    if before == "passed" or test.new_source is not None:
+        return _once_holding(test)
     if before in ("missing", "skipped") and test.patched in RED:
-        return "tests_failed"
-    return "suspected_regression" if test.patched == "flaky" and test.base != "flaky" else None
+        return "untestable_here" if test.lacks else "tests_failed"
+    is_shaky = test.patched == "flaky" and test.base != "flaky"
+    return "suspected_regression" if is_shaky or test.fares_worse else None
 
 
 def _hidden(test: TestRecord) -> Objection | None:
@@ -36,7 +38,7 @@ def _hidden(test: TestRecord) -> Objection | None:
     return "suspected_regression" if test.patched == "flaky" else "hidden_check_failed"
 
 
-def _once_passing(test: TestRecord) -> Objection | None:
+def _once_holding(test: TestRecord) -> Objection | None:
     guard = test.guard or test.patched
     if test.patched in RED:
         return "tests_failed" if guard == "passed" else "regression"

@@ -1,5 +1,6 @@
 """Whether a patch that was not verified is worth another try."""
 
+from patchwall_core.judging.reasons import Reason, rule_of
 from patchwall_core.referee.logs import UNKNOWN, classify, fingerprint
 from patchwall_core.referee.table import rule
 from patchwall_core.text import bounded
@@ -7,38 +8,21 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.rulings import EarlierTry, Ruling
 
-_NO_FAILURE = ("fail_to_pass", "behaviour_held", "cancelled")
-_CLASS_OF_REASON = {
-    "empty_patch": "partial_write",
-    "malformed_patch": "partial_write",
-    "does_not_apply": "wrong_file",
-    "out_of_scope": "wrong_file",
-    "tampering": "tampering",
-    "hidden_check_failed": "hidden_check",
-    "no_evidence": "no_evidence",
-    "weak_tests": "no_evidence",
-    "expectations_changed": "needs_person",
-    "respecify": "needs_person",
-    "environment_changed": "missing_input",
-    "sandbox_unavailable": "tool_mismatch",
-    "sandbox_lost": "lost_worker",
-    "worker_lost": "lost_worker",
-}
 _CAUSED_BY_THE_EDIT = (
-    "build_failed",
-    "build_timeout",
-    "tests_failed",
-    "test_timeout",
-    "resource_limit",
-    "regression",
-    "suspected_regression",
+    Reason.build_failed,
+    Reason.build_timeout,
+    Reason.tests_failed,
+    Reason.test_timeout,
+    Reason.resource_limit,
+    Reason.regression,
+    Reason.suspected_regression,
 )
 _KEPT_TRIES = 100
 
 
 def visible_failure(trace: Trace, reason: str) -> str:
     """What went wrong, in words that a model or a submitter may see."""
-    if reason == "hidden_check_failed":
+    if reason == Reason.hidden_check_failed:
         return "The hidden check failed."
     broken = [
         f"{test.id}: {bounded(test.message, 600)}"
@@ -56,12 +40,12 @@ def visible_failure(trace: Trace, reason: str) -> str:
 
 
 def _failure_class(trace: Trace, reason: str) -> str:
-    if reason == "no_draft" and trace.repair:
+    if reason == Reason.no_draft and trace.repair:
         if trace.repair.stopped_by:
             return "out_of_tokens"
         return "wrong_file" if trace.repair.refused_paths else "unusable_reply"
-    if reason in _CLASS_OF_REASON:
-        return _CLASS_OF_REASON[reason]
+    if known := rule_of(reason).failure_class:
+        return known
     config = trace.config.referee
     found = classify(visible_failure(trace, reason), config)
     if reason not in _CAUSED_BY_THE_EDIT:
@@ -71,7 +55,7 @@ def _failure_class(trace: Trace, reason: str) -> str:
 
 
 def _as_try(trace: Trace, reason: str) -> EarlierTry:
-    if reason in _NO_FAILURE:
+    if rule_of(reason).outcome in ("verified", "cancelled"):
         return EarlierTry(id=trace.id, tree=trace.inputs.patched_tree)
     failure_class, tree = _failure_class(trace, reason), trace.inputs.patched_tree
     # These say the same of every edit, so the edit itself is the only new fact.

@@ -23,6 +23,8 @@ class RunRecord(Record):
     """Signs that the results were not honestly come by."""
     seconds: float = 0
     cached: bool = False
+    killed: bool = False
+    """A signal that none of our limits sent ended one of its programs."""
     hidden: bool = False
     """It held hidden files."""
     log: Text = ""
@@ -41,13 +43,18 @@ class TestRecord(Record):
     guard: TestStatus | None = None
     """The base's own version of the test against the patched source."""
     evidence: Literal["strong", "weak"] | None = None
-    """Set when it fails without the patch and passes with it. Weak: only for want of a name or a file."""
+    """Set when it fails without the patch and passes with it. Strong: it is seen to reach an edit,
+    and fails on the base for more than the want of a name."""
     message: Text = ""
     """The failure that matters."""
     path: Text | None = None
     line: int | None = None
     silenced: bool = False
     """It fails in the guard run, and the patch removed, skipped, deselected or emptied it."""
+    lacks: Text | None = None
+    """What the sandbox lacks, for a new test that stops alike on both trees."""
+    fares_worse: bool = False
+    """It has failed on the base before, but now it passes there every time, and never with the patch."""
     old_source: Text | None = None
     new_source: Text | None = None
     """With `old_source`, the expectation before and after the patch rewrote it."""
@@ -82,10 +89,16 @@ class Suite(Record):
 class Evidence(Record):
     suite: Suite | None = None
     """Absent if no test was run, and in traces of the first release."""
+    changes: Literal["source", "tests", "docs"] | None = None
+    """The weightiest kind of file that the patch changes."""
+    tests_given_up: int = 0
+    """How many tests that still hold the patch removes, skips or takes assertions out of."""
+    untested_projects: tuple[Text, ...] = ()
+    """The folders of projects that the patch changes, and whose tests were not run."""
     only_adds_code: bool = False
-    """Every change to the source is a new definition or a new file."""
+    """Every change to the source is a new definition or a new file, and the new tests reach some of it."""
     changed_lines_executed: bool | None = None
-    """Whether the new tests run the source that the patch edits. Measured when evidence is weak."""
+    """Whether the new tests run the source that the patch edits."""
     edits_not_executed: tuple[Text, ...] = ()
     """The first few places that they do not run."""
     changed_manifests: tuple[Text, ...] = ()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,6 +10,9 @@ from patchwall.intake import admit
 from patchwall.repositories import Base
 from patchwall_core.config import Config
 from patchwall_core.errors import BaseBroken
+from patchwall_core.judging.judge import judge
+from patchwall_core.judging.observations import Observations
+from patchwall_core.judging.whole_runs import decisive_line
 from patchwall_core.objects import ObjectStore
 from patchwall_core.orders import Order, StageResult
 from patchwall_core.results import TestRun
@@ -18,8 +21,7 @@ from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
 from patchwall_core.trace.stages import SandboxFacts
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
-from patchwall_worker.observing.baseline import baseline_run, require_working_base
-from patchwall_worker.observing.failures import decisive_line
+from patchwall_worker.observing.baseline import baseline_run
 from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.workbench import Workbench
 
@@ -49,7 +51,9 @@ def try_base(
             "Add what it lacks to environment.packages, or set build.args or build.command.",
             run.log,
         )
-    require_working_base(run, run)
+    seen = replace(Observations.of(trace), runs={"baseline": run, "submitted": run})
+    if stop := judge(seen).stop:
+        raise BaseBroken(stop.summary, stop.advice, stop.log)
     assert context.facts is not None
     return Trial(trace.config, tuple(context.project.dependencies(context.base)), context.facts, run)
 

@@ -9,6 +9,8 @@ from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
 from patchwall.store.tables import jobs
 from patchwall_core.generation import round_ruling
+from patchwall_core.judging.observations import Observations
+from patchwall_core.judging.reasons import rule_of
 from patchwall_core.referee import retry_ruling
 from patchwall_core.trace import Spent, Trace
 from patchwall_core.version import code_version
@@ -38,14 +40,14 @@ def key_of(trace: Trace, backends: Collection[str]) -> str | None:
 def reusable(trace: Trace) -> bool:
     """False if anything but the inputs had a say: a fault, the clock, or tokens that others spent."""
     verdict = trace.verdict
-    if verdict is None or verdict.outcome in ("error", "cancelled") or trace.answered_from:
+    if verdict is None or not rule_of(verdict.reason).reusable or trace.answered_from:
         return False
     denial = trace.generation and trace.generation.stopped_by
     return not (
-        verdict.reason.endswith("timeout")
-        or any(stage.status == "error" for stage in trace.stages)
-        or any(run.stopped_by == "time" for run in trace.runs)
+        any(stage.status == "error" for stage in trace.stages)
+        or any(run.stopped_by == "time" or run.killed for run in trace.runs)
         or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
+        or Observations.of(trace).model_failure
         or (trace.strength and not trace.strength.completed)
         or (trace.review and any(lens.status in ("failed", "not_asked") for lens in trace.review.lenses))
         or (denial and (trace.parent or denial.limit not in ("tokens", "tokens_per_call")))

@@ -1,9 +1,10 @@
 """Runs one draft on both trees, alone, so that whatever it does costs only itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from patchwall_core.judging.observations import Reach, RunName, TestFacts, Tries
 from patchwall_core.referee import rule
-from patchwall_core.results import TestResult, TestRun
+from patchwall_core.results import TestId, TestResult, TestRun, TestSource
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, TestRecord
 from patchwall_core.trace.generation import Draft
@@ -24,6 +25,8 @@ class Trial:
     test_id: str
     base: TestResult
     patched: TestResult
+    measured: TestRun | None = None
+    """The rerun with the patch, if it measured what the test reaches."""
 
     @property
     def fail_to_pass(self) -> bool:
@@ -39,19 +42,20 @@ class Trial:
         fails_new_code = self.base.missing_name and self.patched.status == "failed"
         return (self.pass_to_fail or fails_new_code) and not self.patched.missing_name
 
-    def record(self, draft: Draft) -> TestRecord:
+    def facts(self, draft: Draft, reach: Reach | None) -> TestFacts:
+        source = TestSource(draft.path, 1, draft.source, checks=1, shape="")
+        results: dict[RunName, Tries] = {
+            "contrast": Tries(self.base),
+            "submitted": Tries(self.patched, reach=reach),
+        }
+        return TestFacts(TestId(text=self.test_id), results, origin="generated", new=source)
+
+    def explained(self, record: TestRecord, draft: Draft) -> TestRecord:
+        """No file of the repository holds a draft, so its record shows it."""
         failure = self.base if self.patched.status == "passed" else self.patched
         results = f"On the base: {self.base.status}. With the patch: {self.patched.status}."
         message = f"{bounded(failure.message, 1000)}\n{results}\n\n{bounded(draft.source, 1000)}"
-        return TestRecord(
-            id=self.test_id,
-            origin="generated",
-            base=self.base.status,
-            patched=self.patched.status,
-            evidence=("weak" if self.base.missing_name else "strong") if self.fail_to_pass else None,
-            message=message.strip(),
-            path=draft.path,
-        )
+        return record.model_copy(update={"message": message.strip(), "line": None})
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Judge:
     drafting: Drafting
     base: Tree
     patched: Tree
+    watched: tuple[str, ...] = ()
+    """The paths to measure when a draft seems to prove the patch."""
 
     def try_draft(self, draft: Draft, *, for_finding: bool) -> Trial:
         first = self._run_on_both(draft, "")
@@ -68,25 +74,28 @@ class Judge:
         context = self.bench.context
         ruling = rule("flake", attempts=0, subject=first.test_id, config=context.trace.config.referee)
         context.rulings.append(ruling)
-        if not ruling.allowed:
+        watched = self.watched if first.fail_to_pass else ()
+        if not (ruling.allowed or watched):
             return first
-        second = self._run_on_both(draft, " rerun")
+        second = self._run_on_both(draft, " rerun", watched)
         steady = (first.base.status, first.patched.status) == (second.base.status, second.patched.status)
-        return first if steady else Trial(first.test_id, _FLAKY, _FLAKY)
+        return replace(first, measured=second.measured) if steady else Trial(first.test_id, _FLAKY, _FLAKY)
 
-    def _run_on_both(self, draft: Draft, suffix: str) -> Trial:
+    def _run_on_both(self, draft: Draft, suffix: str, watched: tuple[str, ...] = ()) -> Trial:
         test_id = self.drafting.test_id(draft)
-        on_patched = self._run(f"generated{suffix}", self.patched, draft)
+        on_patched = self._run(f"generated{suffix}", self.patched, draft, watched)
         on_base = self._run(f"generated contrast{suffix}", self.base, draft)
+        measured = on_patched if watched else None
         cases = sorted({case for run in (on_base, on_patched) for case in run.results if _of(case, test_id)})
         trials = [
-            Trial(case, _result(on_base, case), _result(on_patched, case)) for case in cases or [test_id]
+            Trial(case, _result(on_base, case), _result(on_patched, case), measured)
+            for case in cases or [test_id]
         ]
         # The most telling case stands for a parametrised test. One wrong case discredits the rest.
         return max(trials, key=lambda t: (t.pass_to_fail, t.patched.status != "passed", t.fail_to_pass))
 
-    def _run(self, name: str, tree: Tree, draft: Draft) -> TestRun:
-        request = TestRequest(only=(self.drafting.test_id(draft),), files=(draft.path,))
+    def _run(self, name: str, tree: Tree, draft: Draft, watched: tuple[str, ...] = ()) -> TestRun:
+        request = TestRequest(only=(self.drafting.test_id(draft),), files=(draft.path,), coverage=watched)
         run = self.bench.test(name, self.drafting.install(tree, [draft]), request, lenient=True)
         if run.forgery:
             raise Forged(run.forgery[0])
@@ -101,7 +110,7 @@ def _of(case: str, test_id: str) -> bool:
 def _result(run: TestRun, case: str) -> TestResult:
     if run.status == "build_failed":
         if run.stopped_by:
-            return TestResult(status="missing", message=f"Its build passed the {run.stopped_by} limit.")
+            return TestResult(status="missing", message=f"Its build exceeded the {run.stopped_by} limit.")
         return TestResult(status="error", message=run.log, missing_name=True)
     result = run.result(case)
     if result.status != "missing" or run.status == "completed":

@@ -10,6 +10,7 @@ from typing import ClassVar, Literal
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.results import TestId, TestRun
+from patchwall_core.results import TestSource as TestSource
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
@@ -17,19 +18,6 @@ from patchwall_worker.sandbox.protocol import Environment, Outcome
 
 Role = Literal["source", "test", "mixed"]
 """`test` covers tests, their data and the runner's configuration; `mixed` files hold both kinds."""
-
-
-@dataclass(frozen=True)
-class TestSource:
-    __test__ = False
-
-    path: str
-    line: int
-    text: str
-    checks: int
-    """How many of its assertions can fail. `assert True` is none."""
-    shape: str
-    """Equal for two versions that differ only in layout and comments."""
 
 
 @dataclass(frozen=True)

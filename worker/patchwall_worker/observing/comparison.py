@@ -1,142 +1,215 @@
 """The submitted, guard and contrast runs beside the baseline, with a rerun of each result that decides."""
 
-from patchwall_core.results import TestRun
-from patchwall_core.trace.evidence import RED
+from dataclasses import dataclass, replace
+
+from patchwall_core.judging.observations import DUEL_ROUNDS, FileChange, RunName
+from patchwall_core.results import OUTSIDE, TestRun
+from patchwall_core.trace.evidence import RED, TestStatus
+from patchwall_core.tree import Tree
+from patchwall_worker.observing.baseline import WHOLE
+from patchwall_worker.observing.contrast import explain_absence, run_contrast, single_out_stuck
+from patchwall_worker.observing.lineup import follow
 from patchwall_worker.observing.observation import Observation
+from patchwall_worker.observing.reach import Reaches
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
+
+MOST_DUELS = 200
+
+
+@dataclass(eq=False)
+class Row:
+    """One test, by the id that it has in each run."""
+
+    ids: dict[RunName, str]
+    text: str
+    """Its id with the patch, or on the base if it is gone."""
 
 
 class Comparison:
     """With `hurry`, for long suites, a run ends at the first lost test."""
 
-    def __init__(self, bench: Workbench, baseline: TestRun, *, hurry: bool) -> None:
-        self.bench, context = bench, bench.context
-        self.baseline = Observation(bench, "baseline", context.base, TestRequest(), baseline)
-        self._known_flaky = set(context.attempt.order.known_flaky)
-        self.baseline.varied |= self._known_flaky
-        self.passed_before = {i for i in baseline.results if self.baseline.status(i) == "passed"}
+    def __init__(
+        self, bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...], *, hurry: bool
+    ) -> None:
+        self.bench, self.files, context = bench, files, bench.context
+        self.known_flaky = set(context.attempt.order.known_flaky)
+        self.runs: dict[RunName, Observation] = {
+            "baseline": Observation(bench, "baseline", context.base, WHOLE, baseline)
+        }
+        self.rows: list[Row] = []
+        self._passed = {i for i, r in baseline.results.items() if r.status == "passed"} - self.known_flaky
         guard_tree = bench.project.mix(context.patched, context.base)
         # A source file is among these if it holds tests, as it does doctests.
-        restored = set(guard_tree.changed(context.patched))
-        self.test_paths = [
-            p for p in bench.changed_paths if p in restored or bench.project.role(p) != "source"
-        ]
-        self.guard: Observation | None = None
-        self.contrast: Observation | None = None
-        self._whole = TestRequest(stop_at=frozenset(self.passed_before if hurry else ()))
-        self._guard_tree = guard_tree if restored else None
-        self._affected = (
-            bench.project.affected_files(self.test_paths, context.patched) if self._guard_tree else None
+        self.test_paths = guard_tree.changed(context.patched)
+        unknown = [file.path for file in files if file.role == "unknown"]
+        trees = [guard_tree] * bool(self.test_paths) + [guard_tree.taking(context.base, unknown)] * bool(
+            unknown
         )
-        self.submitted = self._run_patched_source()
+        self.guard_due = bool(trees)
+        self.edited_test_inputs = [*self.test_paths, *unknown]
+        self._run_patched_source(trees, frozenset(self._passed if hurry else ()))
+
+    def _run_patched_source(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
+        """The submitted run is the project's own, whole and in its order. Only the guard run may reorder."""
+        bench, request = self.bench, replace(WHOLE, stop_at=stop_at)
+        if stop_at and (guard := self._run_guard(guard_trees, stop_at)) and guard.run.cut_short:
+            request = TestRequest(only=tuple(i for i in stop_at if guard.status(i) in RED))
+        submitted = self.runs["submitted"] = Observation(bench, "submitted", bench.context.patched, request)
+        if request.only is not None:
+            submitted.run = submitted.run.model_copy(update={"cut_short": True})
+        if not stop_at and not submitted.run.stopped_by:
+            self._run_guard(guard_trees, stop_at)
+
+    def _run_guard(self, trees: list[Tree], stop_at: frozenset[str]) -> Observation | None:
+        """Data that may be source or test is tried in each version, and a loss with either counts."""
+        for tree in trees:
+            request = TestRequest(stop_at=stop_at, likely_first=bool(stop_at))
+            guard = self.runs["guard"] = Observation(self.bench, "guard", tree, request)
+            if guard.run.status != "completed" or any(guard.status(i) in RED for i in self._passed):
+                break
+        return self.runs.get("guard")
 
     @property
     def cut_short(self) -> bool:
-        return any(observation.run.cut_short for observation in self.on_patched_source)
+        return any(observation.run.cut_short for observation in self.runs.values())
 
     @property
     def order_matters(self) -> bool:
         """A hurried run puts likely failures first, which may itself have caused them."""
-        return any(
-            run.order_dependent or run.varied - self._known_flaky
-            for run in (self.baseline, *self.on_patched_source)
-        )
+        return any(run.order_dependent or run.varied for run in self.runs.values())
 
     @property
-    def on_patched_source(self) -> list[Observation]:
-        return [self.submitted, self.guard] if self.guard else [self.submitted]
+    def _old_form(self) -> RunName:
+        """The run that has the base's tests on the patched source. An unbuilt tree shows nothing."""
+        guard = self.runs.get("guard")
+        return "guard" if guard and guard.run.status != "build_failed" else "submitted"
 
-    @property
-    def guard_ran(self) -> Observation | None:
-        """A mixed tree that cannot be built shows nothing."""
-        return self.guard if self.guard and self.guard.run.status != "build_failed" else None
+    def id_in(self, name: RunName, row: Row) -> str:
+        """Where a test is absent, another may have taken its id."""
+        if name in row.ids or row.text == OUTSIDE:
+            return row.ids.get(name, OUTSIDE)
+        text = row.ids.get("baseline", row.text) if name == "guard" else row.text
+        return f"{text} (absent)" if text in self.runs[name].run.results else text
 
-    def against_base(self, test_id: str) -> Observation:
-        """The run that has the patch's version of a test on the base's source."""
-        silent = ("missing", "skipped") if test_id in self.passed_before else ("missing",)
-        contrast = self.contrast
-        return contrast if contrast and contrast.status(test_id) not in silent else self.baseline
-
-    def ids(self) -> list[str]:
-        """Every test about which the runs on the patched source say something."""
-        seen = {**self.baseline.run.results, **self.submitted.run.results}
-        if not self.cut_short:
-            return list(seen)
-        return [i for i in seen if all(run.status(i) != "missing" for run in self._cut_short_runs())]
+    def status(self, name: RunName, row: Row) -> TestStatus:
+        return self.runs[name].status(self.id_in(name, row)) if name in self.runs else "missing"
 
     def complete(self) -> None:
         """Run the base's side, then once more whatever would decide the verdict."""
+        self._line_up()
         if not self.cut_short:
             self._run_base_source()
-        ids, submitted, guard = self.ids(), self.submitted, self.guard_ran
-        judge = guard or submitted
-        lost = {i for i in ids if i in self.passed_before and judge.status(i) != "passed"}
-        failing = {i for i in ids if submitted.status(i) in RED and self.baseline.status(i) not in RED}
-        failing -= self.baseline.varied
-        gained = {i for i in ids if submitted.status(i) == "passed" and self.against_base(i).status(i) in RED}
-        submitted.rerun(failing | gained | (lost if judge is submitted else set()))
-        if guard:
-            guard.rerun(lost - failing)
-        self.baseline.rerun_while_cheap((lost | failing) & self.passed_before)
-        for before in filter(None, (self.baseline, self.contrast)):
-            before.rerun(i for i in gained if self.against_base(i) is before)
+        status, old_form, baseline = self.status, self._old_form, self.runs["baseline"]
+        rows = [row for row in self.rows if row.ids.get("baseline") not in self.known_flaky]
+        held = [row for row in rows if status("baseline", row) == "passed"]
+        sound = [row for row in rows if status("baseline", row) not in RED]
+        failing = {row for row in sound if status("submitted", row) in RED}
+        lost = {r for r in held if status(old_form, r) != "passed"} | {
+            r for r in sound if status(old_form, r) in RED
+        }
+        passing = {row for row in rows if status("submitted", row) == "passed" and row.text != OUTSIDE}
+        gained = {row: name for row in passing if (name := self._fails_without_the_patch(row))}
 
-    def _untouched(self) -> tuple[str, ...]:
-        """Tests that have passed in every run so far, and that the patch's test edits do not reach."""
-        if not self._affected:
-            return ()
-        steady = [
-            i for i in self.passed_before if all(r.status(i) == "passed" for r in self.on_patched_source)
-        ]
-        return self.bench.project.untouched_tests(self.test_paths, self.bench.context.patched, steady)
+        def ids(name: RunName, chosen: set[Row]) -> set[str]:
+            return {self.id_in(name, row) for row in chosen}
 
-    def _cut_short_runs(self) -> list[Observation]:
-        return [observation for observation in self.on_patched_source if observation.run.cut_short]
+        submitted, deciding = self.runs["submitted"], failing | gained.keys()
+        if old_form == "submitted":
+            deciding |= lost
+        if failing or not (gained or lost & passing):
+            submitted.rerun(ids("submitted", deciding))
+        else:
+            # Weak evidence counts if all the new tests together run each edit.
+            is_weak = any(
+                self.runs[n].run.result(self.id_in(n, row)).missing_name for row, n in gained.items()
+            )
+            new = {row for row in passing if is_weak and "baseline" not in row.ids}
+            also = ids("submitted", new | lost & passing)
+            submitted.rerun_measured(ids("submitted", deciding), self._reaches(submitted), also)
+        if old_form == "guard" and lost - failing:
+            guard = self.runs["guard"]
+            guard.rerun_measured(ids("guard", lost - failing), self._reaches(guard))
+        baseline.rerun_while_cheap(ids("baseline", (lost | failing).intersection(held)))
+        for name in set(gained.values()):
+            self.runs[name].rerun(ids(name, {row for row in gained if gained[row] == name}))
+        self._duel()
 
-    def _run_patched_source(self) -> Observation:
-        patched, long_after = self.bench.context.patched, self.bench.project.config.test.long_suite_seconds
-        if self._guard_tree and self._affected is not None and self.baseline.run.seconds > long_after:
-            # The guard is the run to keep whole: a new test file can tamper with every test beside it.
-            self.guard = Observation.make(self.bench, "guard", self._guard_tree, self._whole)
-            if self.guard.run.status == "completed":
-                return self._run_affected(self.guard, self._affected)
-        submitted = Observation.make(self.bench, "submitted", patched, self._whole)
-        if self._guard_tree and not self.guard and not submitted.run.stopped_by:
-            self.guard = Observation.make(self.bench, "guard", self._guard_tree, self._whole)
-        return submitted
+    def _reaches(self, observation: Observation) -> Reaches:
+        return Reaches(self.bench.project, observation.tree, self.files)
 
-    def _run_affected(self, guard: Observation, files: tuple[str, ...]) -> Observation:
-        """Run only the tests that the patch's test edits reach; the guard run speaks for the rest."""
-        patched = self.bench.context.patched
-        own = TestRun()
-        if files:
-            own = self.bench.test("submitted", patched, TestRequest(files=files))
-        reported = guard.run.results if guard.run.cut_short else self.baseline.run.results
-        moved = {i for i in reported if guard.status(i) != self.baseline.run.result(i).status}
-        results = {i: result for i, result in guard.run.results.items() if i not in moved} | own.results
-        unloaded = dict(own.unloaded)
-        if (unknown := moved - own.results.keys()) and own.status == "completed":
-            own = self.bench.test("submitted", patched, TestRequest(only=tuple(sorted(unknown))))
-            results |= own.results
-            unloaded |= own.unloaded
-        forgery = tuple(
-            sign for run in self.bench.context.runs if run.name == "submitted" for sign in run.forgery
+    def _fails_without_the_patch(self, row: Row) -> RunName | None:
+        """The run on the base's source that shows it."""
+        name: RunName = "baseline" if self.status("contrast", row) == "missing" else "contrast"
+        result = self.runs[name].run.result(self.id_in(name, row))
+        return (
+            name if result.status in RED or (result.status == "skipped" and result.expected_to_fail) else None
         )
-        merged = own.model_copy(update={"results": results, "unloaded": unloaded, "forgery": forgery})
-        return Observation(self.bench, "submitted", patched, TestRequest(), merged)
+
+    def _line_up(self) -> None:
+        identify, results = (
+            self.bench.project.identify,
+            {name: o.run.results for name, o in self.runs.items()},
+        )
+        before, after = (
+            {i: result for i, result in results[name].items() if i != OUTSIDE}
+            for name in ("baseline", "submitted")
+        )
+        successors = follow(before, after, identify, moves=True)
+        rows = {old: Row({"baseline": old}, successors.get(old, old)) for old in before}
+        by_new_id = {new: rows[old] for old, new in successors.items()}
+        by_new_id |= {new: Row({}, new) for new in after if new not in by_new_id}
+        for new, row in by_new_id.items():
+            row.ids["submitted"] = new
+        guarded = follow(before, results.get("guard", {}), identify)
+        for old, guard_id in guarded.items():
+            rows[old].ids["guard"] = guard_id
+        # The patched source may give the base's tests further cases.
+        for guard_id in results.get("guard", {}).keys() - guarded.values() - {OUTSIDE}:
+            by_new_id.setdefault(guard_id, Row({}, guard_id)).ids.setdefault("guard", guard_id)
+        self.rows = list(dict.fromkeys([*rows.values(), *by_new_id.values()]))
+        if any(OUTSIDE in results.get(name, ()) for name in ("submitted", "guard")):
+            self.rows.append(Row({}, OUTSIDE))
+        short = [name for name, observation in self.runs.items() if observation.run.cut_short]
+        self.rows = [row for row in self.rows if all(name in row.ids for name in short)]
 
     def _run_base_source(self) -> None:
-        context, baseline = self.bench.context, self.baseline
-        if self._guard_tree:
-            tree = self.bench.project.mix(context.base, context.patched)
-            request = TestRequest(files=self._affected, without=self._untouched())
-            if not tree.changed(context.patched):
-                self.contrast = self.submitted  # the patch changes tests alone
-            elif self._affected != ():
-                self.contrast = Observation.make(self.bench, "contrast", tree, request)
-        unreached = tuple(i for i in self.submitted.run.results if baseline.status(i) == "missing")
-        if baseline.run.status == "crashed" and unreached:
-            rest = self.bench.test("baseline", context.base, TestRequest(only=unreached), lenient=True)
-            baseline.run = baseline.run.model_copy(update={"results": rest.results | baseline.run.results})
-            self.passed_before |= {i for i in rest.results if baseline.status(i) == "passed"}
+        baseline, submitted = self.runs["baseline"], self.runs["submitted"]
+        present = [row for row in self.rows if "submitted" in row.ids]
+        new = [row.text for row in present if "baseline" not in row.ids]
+        steady = {r.text for r in present if all(self.status(name, r) == "passed" for name in self.runs)}
+        contrast = self.runs["contrast"] = run_contrast(submitted, self.test_paths, steady)
+        theirs = follow(submitted.run.results, contrast.run.results, self.bench.project.identify)
+        unseen = [i for i in new if i not in theirs and baseline.status(i) == "missing"]
+        explain_absence(contrast, submitted, unseen)
+        theirs |= {i: i for i in unseen if i in contrast.settled}
+        for row in present:
+            if row.text in theirs:
+                row.ids["contrast"] = theirs[row.text]
+        if baseline.run.status == "crashed":
+            single_out_stuck(baseline, submitted, [i for i in new if self._is_old(i)])
+            for row in present:
+                if row.text in baseline.run.results:
+                    row.ids.setdefault("baseline", row.text)
+
+    def _is_old(self, test_id: str) -> bool:
+        return "guard" not in self.runs or test_id in self.runs["guard"].run.results
+
+    def _duel(self) -> None:
+        """A test that has failed on the base is excused if it still can, or if it can pass with the patch."""
+        old_form = self._old_form
+        rows = [
+            row
+            for row in self.rows
+            if self.status(old_form, row) in RED
+            and (
+                self.status("baseline", row) in (*RED, "flaky") or row.ids.get("baseline") in self.known_flaky
+            )
+        ][:MOST_DUELS]
+        turns: list[tuple[RunName, tuple[TestStatus, ...]]] = [("baseline", ("passed",)), (old_form, RED)]
+        for name, telling in turns * DUEL_ROUNDS:
+            observation = self.runs[name]
+            statuses = observation.sample({self.id_in(name, row) for row in rows})
+            for test_id, status in statuses.items():
+                observation.duels[test_id].append(status)
+            rows = [row for row in rows if statuses[self.id_in(name, row)] in telling]

@@ -3,14 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from patchwall_core.diff import compare
+from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.imports import rebound_names
-from patchwall_worker.syntax import parse, text_of, walk
+from patchwall_worker.syntax import is_docstring, parse, text_of, walk
 
 WORD = re.compile(r"[^\W\d]\w*")
 _FUNCTION = re.compile(r"function_(definition|declaration|item)|method_(definition|declaration)")
@@ -19,62 +19,76 @@ _DEFINITION = re.compile(
     r"|(struct|enum|const|static|type|trait|mod|impl)_item|(class|struct|enum)_specifier|preproc_(function_)?def"
     r"|declaration|assignment"
 )
-_INERT = re.compile(r"(line_|block_)?comment|(future_)?import_\w+|preproc_include|use_declaration")
+_IMPORT = re.compile(r"(future_)?import_\w+|preproc_include|use_declaration")
 _WRAPPERS = ("decorated_definition", "export_statement", "template_declaration", "expression_statement")
-_NOT_CODE = re.compile(
-    r"(^|/)(\.[^/]+|docs?|examples?|benchmarks?)(/|$)|\.(md|rst|txt|adoc|pyi|typed|in|cfg|toml|ini|lock|cmake|sum|mod)$"
-    r"|(^|/)([A-Z][A-Z_-]+|Makefile|package(-lock)?\.json|setup\.py|noxfile\.py)$"
-)
+_METADATA = ("__all__", "__version__", "__version_info__", "__author__", "__copyright__", "__license__")
+_STRING = re.compile(r"string_(content|fragment)|\w+_string_literal_content")
 
 
-@dataclass(frozen=True)
-class Edit:
-    """One block of changed old code, in lines of the patched file."""
-
-    path: str
-    lines: tuple[int, ...] = ()
-    """Empty for a deletion, and for a file that we cannot parse."""
-    owner: str = ""
-    """The name of the definition that holds it."""
-    owner_lines: range = range(0)
-
-
-def edits_in(path: str, base: Tree, patched: Tree) -> Iterator[Edit]:
-    if path not in base or _NOT_CODE.search(path):
-        return
-    old_source, new_source = base.read(path), patched.read(path) if path in patched else b""
+def edits_in(path: str, old_source: bytes, new_source: bytes) -> list[Edit] | None:
+    """The edited blocks, then all that is added as one. None for a file that is not code."""
     old, new = parse(path, old_source), parse(path, new_source)
     if not (old and new):
-        yield Edit(path)
-        return
-    if path.endswith(".py"):
-        yield from (Edit(path, lines, name) for name, lines in rebound_names(old_source, new_source))
+        return None
+    rebound = rebound_names(old_source, new_source) if path.endswith(".py") else ()
+    edits = [Edit(path, lines, (name,)) for name, lines in rebound]
     known = set(WORD.findall(old_source.decode("utf-8", "replace")))
-    before, after = _old_code(old.root_node, old_source, known), _old_code(new.root_node, new_source, known)
-    numbers = list(after)
-    for first, added in _changed_blocks(
-        posixpath.basename(path), list(before.values()), list(after.values())
-    ):
-        lines = tuple(numbers[first : first + added])
-        around = lines or numbers[max(first - 1, 0) : first] or [0]
-        owner = _owner(new.root_node, around[0])
-        yield Edit(path, lines, _name(owner), _lines(owner)) if owner else Edit(path, lines)
+    (before, old_rest), (after, new_rest) = (
+        _split(old.root_node, old_source, known),
+        _split(new.root_node, new_source, known),
+    )
+    for removed, lines, above in _changed_blocks(posixpath.basename(path), before, after):
+        owners = _owners(new.root_node, lines[0]) if lines else _owners(old.root_node, removed[0])
+        names = tuple(map(_name, owners))
+        if not lines:  # What was around a deletion may have gone with it.
+            owners = [owner for owner in _owners(new.root_node, above) if _name(owner) in names]
+        function = _lines(owners[-1]) if owners and _is_function(owners[-1]) else range(0)
+        edits.append(Edit(path, lines, names, function))
+    if not old_source:  # Whatever a new file does, no old code did it.
+        edits, new_rest = [], new_rest | after
+    kept = set(old_rest.values())
+    added = tuple(sorted(number for number, line in new_rest.items() if line not in kept))
+    return edits + [Edit(path, added, adds=True)] * bool(added)
 
 
-def _old_code(root: Node, source: bytes, known: set[str]) -> dict[int, bytes]:
-    """Lines by number, without comments, imports, and definitions of names that the old file never used."""
-    kept, pending = bytearray(source), [(root, False)]
+def vocabulary(path: str, source: bytes) -> set[str]:
+    """The names that a file defines outside its functions, and the strings that it holds."""
+    if not (parsed := parse(path, source)):
+        return set()
+    found, pending = set(), [(parsed.root_node, False)]
     while pending:
         node, in_function = pending.pop()
-        if _is_inert(node) or (not in_function and _is_new_definition(node, known)):
+        if _STRING.fullmatch(node.type):
+            found.add(text_of(node).strip())
+        elif not in_function and _DEFINITION.fullmatch(node.type):
+            found.add(_name(node))
+        inside = in_function or bool(_FUNCTION.fullmatch(node.type))
+        pending.extend((child, inside) for child in node.named_children if not is_docstring(child))
+    return {word for word in found if len(word) > 2 and WORD.search(word)}
+
+
+def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes], dict[int, bytes]]:
+    """Lines by number: the old code, and imports with definitions of names that the old file never used."""
+    old, rest, pending = bytearray(source), bytearray(re.sub(rb"[^\n]", b" ", source)), [(root, False)]
+    while pending:
+        node, in_function = pending.pop()
+        name = _name(node) if not in_function and _DEFINITION.fullmatch(node.type) else ""
+        is_silent = "comment" in node.type or is_docstring(node) or name in _METADATA
+        # A new special method changes how old code behaves.
+        if is_silent or _IMPORT.fullmatch(node.type) or (name and name not in known and name[:2] != "__"):
             while node.parent and node.parent.type in _WRAPPERS:
                 node = node.parent
             span = slice(_with_attributes(node).start_byte, node.end_byte)
-            kept[span] = re.sub(rb"[^\n]", b" ", kept[span])
+            old[span] = re.sub(rb"[^\n]", b" ", source[span])
+            rest[span] = old[span] if is_silent else source[span]
         else:
             inside = in_function or bool(_FUNCTION.fullmatch(node.type))
             pending.extend((child, inside) for child in node.children)
-    lines = enumerate(bytes(kept).split(b"\n"), 1)
+    return _numbered(old), _numbered(rest)
+
+
+def _numbered(code: bytearray) -> dict[int, bytes]:
+    lines = enumerate(bytes(code).split(b"\n"), 1)
     return {number: line.rstrip() for number, line in lines if line.strip(b" \t\r;")}
 
 
@@ -86,17 +100,6 @@ def _with_attributes(node: Node) -> Node:
             break
         first = before
     return first
-
-
-def _is_inert(node: Node) -> bool:
-    is_docstring = node.type == "expression_statement" and [c.type for c in node.children] == ["string"]
-    return is_docstring or bool(_INERT.fullmatch(node.type))
-
-
-def _is_new_definition(node: Node, known: set[str]) -> bool:
-    name = _name(node) if _DEFINITION.fullmatch(node.type) else ""
-    # A new special method changes how old code behaves.
-    return bool(name) and name not in known and not name.startswith("__")
 
 
 def _name(definition: Node) -> str:
@@ -112,30 +115,38 @@ def _lines(node: Node) -> range:
     return range(node.start_point.row + 1, node.end_point.row + 2)
 
 
-def _owner(root: Node, line: int) -> Node | None:
-    """The outermost function around a line, else the innermost other definition."""
-    owner, node = None, root
+def _is_function(definition: Node) -> bool:
+    value = definition.named_children[-1].child_by_field_name("value") if definition.named_children else None
+    return bool(_FUNCTION.fullmatch(definition.type) or (value and "function" in value.type))
+
+
+def _owners(root: Node, line: int) -> list[Node]:
+    """The definitions around a line, down to the outermost function. A decorator is inside its own."""
+    owners, node = list[Node](), root
     while child := next((child for child in node.named_children if line in _lines(child)), None):
-        node = child
-        if _FUNCTION.fullmatch(node.type):
-            return node
+        node = child.child_by_field_name("definition") or child
         if _DEFINITION.fullmatch(node.type):
-            owner = node
-    return owner
+            owners.append(node)
+            if _is_function(node):
+                break
+    return owners
 
 
-def _changed_blocks(name: str, before: list[bytes], after: list[bytes]) -> Iterator[tuple[int, int]]:
-    """For each block that differs, its index in `after` and how many lines it has there."""
-    old, new = (Tree.of({name: b"".join(line + b"\n" for line in lines)}) for lines in (before, after))
+def _changed_blocks(
+    name: str, before: dict[int, bytes], after: dict[int, bytes]
+) -> Iterator[tuple[tuple[int, ...], tuple[int, ...], int]]:
+    """For each block that differs: its old lines, its new lines, and the new file's last line above it."""
+    old, new = (Tree.of({name: b"".join(line + b"\n" for line in each.values())}) for each in (before, after))
+    old_numbers, new_numbers = (0, *before), (0, *after)
     for file in compare(old, new, context=0):
         added, removed = file.added, file.removed
         i = j = 1
         while i <= len(before) or j <= len(after):
-            first, changed = j, i in removed or j in added
+            first_old, first_new = i, j
             while i in removed:
                 i += 1
             while j in added:
                 j += 1
-            if changed:
-                yield first - 1, j - first
+            if (i, j) != (first_old, first_new):
+                yield old_numbers[first_old:i], new_numbers[first_new:j], new_numbers[first_new - 1]
             i, j = i + 1, j + 1

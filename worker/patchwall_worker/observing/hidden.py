@@ -1,15 +1,19 @@
 """Hidden checks: laid over both trees last. Nothing that they print or build leaves their runs' records."""
 
+from collections.abc import Sequence
+
 from patchwall_core.errors import Fault
 from patchwall_core.hidden_scripts import scripts_of
-from patchwall_core.results import TestRun
+from patchwall_core.judging.observations import ABSENT, TestFacts, Tries
+from patchwall_core.judging.reasons import Reason
+from patchwall_core.results import TestId, TestResult, TestRun
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.text import bounded
-from patchwall_core.trace.evidence import RED, TestRecord, TestStatus
+from patchwall_core.trace.evidence import RED, TestStatus
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.makefile import is_makefile, mix_makefile
 from patchwall_worker.observing.observation import Observation
-from patchwall_worker.observing.records import evidence_of
+from patchwall_worker.observing.spellings import Spellings
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.workbench import Workbench
@@ -18,10 +22,10 @@ _SCRIPT_NOTE = "The base's {} ran, as the check's script. If it is under test, a
 
 
 class HiddenCheckBroken(Fault):
-    reason = "hidden_check_broken"
+    reason = Reason.hidden_check_broken
 
 
-def run_hidden(bench: Workbench, checks: HiddenChecks, baseline: TestRun) -> list[TestRecord]:
+def run_hidden(bench: Workbench, checks: HiddenChecks, baseline: TestRun) -> list[TestFacts]:
     context = bench.context
     base = context.base.with_files(checks.files)
     # The patch's own tests and runner configuration get no say in a hidden run.
@@ -29,14 +33,14 @@ def run_hidden(bench: Workbench, checks: HiddenChecks, baseline: TestRun) -> lis
     if any(run.name == "guard" and run.status == "build_failed" for run in context.runs):
         patched = context.patched.with_files(checks.files)
     files = tuple(path for path in checks.files if bench.project.role(path) == "test")
-    records = _tests(bench, base, patched, files, checks, baseline) if files else []
-    records += [_command(bench, base, patched, command) for command in checks.commands]
-    if not any(record.patched != "skipped" for record in records):
+    tests = _tests(bench, base, patched, files, checks, baseline) if files else []
+    tests += [_command(bench, base, patched, command) for command in checks.commands]
+    if all(test.tries("submitted").status == "skipped" for test in tests):
         raise HiddenCheckBroken(
             "The hidden checks ran no test and no command.",
             "Name the files as the test runner expects, or add a command that runs them.",
         )
-    return records
+    return tests
 
 
 def _tests(
@@ -46,33 +50,42 @@ def _tests(
     files: tuple[str, ...],
     checks: HiddenChecks,
     baseline: TestRun,
-) -> list[TestRecord]:
+) -> list[TestFacts]:
     request = TestRequest(files=files)
-    after = Observation.make(bench, "hidden", patched, request, hidden=True)
-    before = Observation.make(bench, "hidden on base", base, request, hidden=True)
+    after = Observation(bench, "hidden", patched, request, hidden=True)
+    before = Observation(bench, "hidden on base", base, request, hidden=True)
     forged = set(after.run.forgery) - set(before.run.forgery) - set(baseline.forgery)
     if forged or after.run.status != "completed":
         message = "; ".join(sorted(forged)) or f"The run did not complete: {after.run.status}."
-        return [
-            TestRecord(id="hidden run", origin="hidden", base="missing", patched="error", message=message)
-        ]
+        return [_facts("hidden run", Tries(ABSENT), Tries(TestResult(status="error", message=message)))]
     seen = {**before.run.results, **after.run.results, **after.run.unloaded}
-    ids = checks.tests or [i for i in seen if _is_hidden(bench, patched, i, checks, baseline)]
+    ids = [i for i in seen if _is_hidden(bench, patched, i, checks, baseline)]
+    if checks.tests:
+        ids = _named(bench, patched, checks.tests, list(seen), after.run)
     deciding = [i for i in ids if after.status(i) != "passed" or before.status(i) in RED]
     after.rerun(deciding)
     before.rerun(deciding)
-    records = []
-    for test_id in ids:
-        result, on_base = after.run.result(test_id), before.run.result(test_id)
-        record = TestRecord(
-            id=test_id,
-            origin="hidden",
-            base=before.status(test_id),
-            patched=after.status(test_id),
-            message=result.message or on_base.message,
+    return [_facts(i, before.tries(i), after.tries(i)) for i in ids]
+
+
+def _facts(test_id: str, on_base: Tries, with_patch: Tries) -> TestFacts:
+    return TestFacts(TestId(text=test_id), {"contrast": on_base, "submitted": with_patch}, origin="hidden")
+
+
+def _named(
+    bench: Workbench, tree: Tree, names: Sequence[str], ids: list[str], patched_run: TestRun
+) -> list[str]:
+    """The runner's ids for the tests that a data set names in its own way."""
+    spellings = Spellings(ids, bench.project, tree)
+    found = {name: spellings.ids_of(name) for name in names}
+    unknown = [name for name, matched in found.items() if not matched]
+    # The patch is to blame for a test that is absent because its file does not load.
+    if unknown and not patched_run.unloaded:
+        raise HiddenCheckBroken(
+            "The hidden checks name a test that neither the base nor the patched tree has.",
+            "Name each test as the test runner does, and put its file among the hidden files.",
         )
-        records.append(record.model_copy(update=evidence_of(on_base)) if record.fail_to_pass else record)
-    return records
+    return list(dict.fromkeys(test_id for name, matched in found.items() for test_id in matched or [name]))
 
 
 def _is_hidden(bench: Workbench, tree: Tree, test_id: str, checks: HiddenChecks, baseline: TestRun) -> bool:
@@ -89,7 +102,7 @@ def _with_scripts_of(base: Tree, patched: Tree, scripts: list[str], command: str
     return patched.taking(base, scripts).with_files(mixed)
 
 
-def _command(bench: Workbench, base: Tree, patched: Tree, command: str) -> TestRecord:
+def _command(bench: Workbench, base: Tree, patched: Tree, command: str) -> TestFacts:
     named = scripts_of([command], bench.context.trace.config)
     rewritten = [path for path in named if path in base and base.entries[path] != patched.entries.get(path)]
     patched = _with_scripts_of(base, patched, rewritten, command)
@@ -97,17 +110,16 @@ def _command(bench: Workbench, base: Tree, patched: Tree, command: str) -> TestR
     on_base = bench.command("hidden on base", base, command, hidden=True)
     with_patch = bench.command("hidden", patched, command, hidden=True)
 
-    def status(name: str, tree: Tree, first: Outcome) -> TestStatus:
+    def tries(name: str, tree: Tree, first: Outcome) -> Tries:
         decides = not (on_base.ok and with_patch.ok) and not first.stopped_by
-        if decides and bench.command(f"{name} rerun", tree, command, hidden=True).ok != first.ok:
-            return "flaky"
-        return "passed" if first.ok else "failed"
+        reruns = [bench.command(f"{name} rerun", tree, command, hidden=True)] if decides else []
+        message = "\n".join([*notes, bounded(first.output, 2000)])
+        return Tries(TestResult(status=_status(first), message=message), tuple(map(_status, reruns)))
 
-    record = TestRecord(
-        id=f"$ {command}",
-        origin="hidden",
-        base=status("hidden on base", base, on_base),
-        patched=status("hidden", patched, with_patch),
-        message="\n".join([*notes, bounded((on_base if with_patch.ok else with_patch).output, 2000)]),
+    return _facts(
+        f"$ {command}", tries("hidden on base", base, on_base), tries("hidden", patched, with_patch)
     )
-    return record.model_copy(update={"evidence": "strong"}) if record.fail_to_pass else record
+
+
+def _status(outcome: Outcome) -> TestStatus:
+    return "passed" if outcome.ok else "failed"

@@ -1,77 +1,57 @@
 """The build stage: the patched tree compiles within the build window."""
 
-from patchwall_core.errors import BaseBroken, EnvironmentFailed
+from dataclasses import replace
+
+from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.judging.judge import judge
+from patchwall_core.judging.observations import Observations, RunName, Stop
+from patchwall_core.judging.reasons import Reason
 from patchwall_core.orders import StageResult
+from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import Evidence
 from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import StageContext
-from patchwall_worker.observing.failures import decisive_line, environment_changed, past_limit
 from patchwall_worker.runners.requests import BuildRequest
-from patchwall_worker.sandbox.protocol import Outcome
-from patchwall_worker.workbench import Workbench
+from patchwall_worker.stages.results import result_of
+from patchwall_worker.workbench import Workbench, as_run
 
 
 def run(context: StageContext) -> StageResult:
     with Workbench(context) as bench:
         manifests = bench.changed_manifests
+        seen = replace(Observations.of(context.trace), evidence=Evidence(changed_manifests=manifests))
         bench.sandbox_for(context.base)
         try:
-            result = _build(bench, Evidence(changed_manifests=manifests))
+            seen = _build(bench, seen)
         except EnvironmentFailed as failure:
             if not (manifests and context.trace.config.environment.follow_patch):
                 raise
             # The base's environment was built above, so it is the patch's that failed.
             summary = f"The dependencies that the patch asks for cannot be installed. {failure.message}"
-            result = StageResult(
-                status="failed",
-                reason="environment_changed",
-                summary=summary,
-                advice=failure.advice,
-                log=failure.log,
-            )
+            seen = replace(seen, stop=Stop(Reason.environment_changed, summary, failure.advice, failure.log))
     notes = [
         Attention(kind="dependencies", message="The patch changes dependencies.", path=p) for p in manifests
     ]
-    return result.model_copy(update={"attention": tuple(notes)})
+    return result_of(judge(seen)).model_copy(update={"attention": tuple(notes), "evidence": seen.evidence})
 
 
-def _build(bench: Workbench, evidence: Evidence) -> StageResult:
-    outcome = bench.build_patch(BuildRequest())
+def _build(bench: Workbench, seen: Observations) -> Observations:
+    base, outcome = bench.context.base, bench.build_patch(BuildRequest())
     if outcome.ok:
-        return StageResult(status="passed", evidence=evidence)
-    # A base that passed a limit once does not keep it, whatever a second try might show.
-    if (first := bench.first_base_build) and first.stopped_by:
-        raise _base_broken(first)
-    on_base = bench.build(bench.context.base, BuildRequest())
-    if on_base.ok:
-        return _rejection(bench, outcome).model_copy(update={"evidence": evidence})
-    if not bench.build(bench.context.base, BuildRequest(lenient=True)).ok:
-        raise _base_broken(on_base)
-    # Some tests of the base do not compile, which is not the patch's fault.
-    evidence = evidence.model_copy(update={"base_tests_do_not_build": True})
-    outcome = bench.build_patch(BuildRequest(lenient=True))
-    result = StageResult(status="passed") if outcome.ok else _rejection(bench, outcome)
-    return result.model_copy(update={"evidence": evidence})
-
-
-def _base_broken(on_base: Outcome) -> BaseBroken:
-    cause = (
-        f"it passed its {on_base.stopped_by} limit." if on_base.stopped_by else decisive_line(on_base.output)
-    )
-    return BaseBroken(
-        f"Neither the base nor the patched tree builds: {cause}",
-        "Mend the base, or set [environment], [build] or budget.build_seconds in patchwall.toml.",
-        on_base.output,
-    )
-
-
-def _rejection(bench: Workbench, outcome: Outcome) -> StageResult:
-    if outcome.stopped_by:
-        return past_limit("build", outcome.stopped_by, bench.context.trace.config, outcome.output)
-    return environment_changed(bench, [outcome.output]) or StageResult(
-        status="failed",
-        reason="build_failed",
-        summary=f"The patched tree does not build: {decisive_line(outcome.output)}",
-        advice="Mend the error in the build log.",
-        log=outcome.output,
-    )
+        return seen
+    # A base that exceeded a limit once does not keep it, whatever a second try might show.
+    first = bench.first_base_build
+    on_base = first if first and first.stopped_by else bench.build(base, BuildRequest())
+    if (
+        not (on_base.ok or on_base.stopped_by)
+        and (lenient := bench.build(base, BuildRequest(lenient=True))).ok
+    ):
+        # Some tests of the base do not compile, which is not the patch's fault.
+        seen = replace(seen, evidence=seen.evidence.model_copy(update={"base_tests_do_not_build": True}))
+        on_base, outcome = lenient, bench.build_patch(BuildRequest(lenient=True))
+        if outcome.ok:
+            return seen
+    runs: dict[RunName, TestRun] = {"baseline": as_run(on_base), "submitted": as_run(outcome)}
+    if outcome.stopped_by == "time" and on_base.ok and not first:
+        runs["baseline again"] = as_run(bench.build_base_afresh())
+    return replace(seen, runs=runs, missing_dependency=bench.missing_dependency([outcome.output]))

@@ -127,6 +127,7 @@ def _with_kept_tests(context: StageContext) -> Tree:
 
 def _tests_that_fit(trace: Trace) -> Tests | None:
     """None for all. A suite that would use up the budget gives way to the patch's own tests."""
-    suite_seconds = max((run.seconds for run in trace.runs if run.name == "submitted"), default=0)
+    whole = ("baseline", "submitted", "guard")
+    suite_seconds = max((run.seconds for run in trace.runs if run.name in whole), default=0)
     own = tuple(t.id for t in trace.tests if t.origin in ("patch", "generated") and t.patched == "passed")
     return own if own and suite_seconds > trace.budget.strength_seconds * _COVERAGE_SHARE else None

@@ -1,17 +1,20 @@
 """Runs the drafts that have not run yet, and keeps those that pass with the patch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from patchwall_core.diff import unified
 from patchwall_core.generation import kept_drafts, pending_drafts
+from patchwall_core.judging.judge import judge
+from patchwall_core.judging.observations import Observations, Reach
 from patchwall_core.orders import StageResult
 from patchwall_core.text import counted, one_line
-from patchwall_core.trace.evidence import Evidence, TestRecord
 from patchwall_core.trace.generation import Draft
 from patchwall_worker.context import StageContext
 from patchwall_worker.generation.trees import tree_under_test
 from patchwall_worker.generation.trial import Forged, Judge, Trial
-from patchwall_worker.observing.weak import weigh
+from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.observing.reach import Reaches
 from patchwall_worker.review.votes import mark_reproduced
 from patchwall_worker.workbench import Workbench
 
@@ -26,19 +29,25 @@ def run(context: StageContext) -> StageResult:
     with Workbench(context) as bench:
         seconds = min(trace.budget.test_seconds, trace.config.generate.test_seconds)
         bench.budget = trace.budget.model_copy(update={"test_seconds": seconds})
-        judge = Judge(bench, drafting, context.base, tree_under_test(context))
+        tree = tree_under_test(context)
+        files = changes_of(context.project, context.base, tree)
+        reaches = Reaches(context.project, tree, files)
+        drafts_judge = Judge(bench, drafting, context.base, tree, reaches.paths)
         for draft in pending_drafts(trace):
             try:
-                trials[draft] = judge.try_draft(draft, for_finding=draft.target in findings)
+                trials[draft] = drafts_judge.try_draft(draft, for_finding=draft.target in findings)
                 judged[draft] = draft.model_copy(update={"test_id": trials[draft].test_id})
             except Forged as forged:
                 why = f"its run cannot be trusted: {one_line(str(forged))}"
                 judged[draft] = draft.model_copy(update={"dropped": why})
-        drafts = tuple(judged.get(draft, draft) for draft in trace.generation.drafts)
-        tests = tuple(trial.record(draft) for draft, trial in trials.items())
-        kept = kept_drafts(drafts, trace.tests + tests)
-        bench.budget = trace.budget
-        evidence = _weigh_weak_evidence(judge, kept, tests)
+    facts = tuple(trial.facts(draft, _reach(trial, draft, reaches)) for draft, trial in trials.items())
+    found = judge(replace(Observations.of(trace), files=files, tests=facts))
+    tests = tuple(
+        trial.explained(record, draft)
+        for (draft, trial), record in zip(trials.items(), found.records, strict=True)
+    )
+    drafts = tuple(judged.get(draft, draft) for draft in trace.generation.drafts)
+    kept = kept_drafts(drafts, trace.tests + tests)
     review = trace.review
     for draft, trial in trials.items():
         if review and draft.target and draft.target in findings and trial.shows_fault:
@@ -48,7 +57,9 @@ def run(context: StageContext) -> StageResult:
         status="passed",
         summary=_summary(list(trials.values())),
         tests=tests,
-        evidence=evidence,
+        # With no claim a generated test only describes the patch, and must not vouch for the patch's own.
+        evidence=found.evidence if trace.inputs.claim else None,
+        attention=tuple(note for note in found.notes if note.kind == "reach_unmeasured"),
         review=review,
         generation=trace.generation.model_copy(
             update={"drafts": drafts, "kept_diff": kept_diff.decode(errors="replace")}
@@ -56,17 +67,10 @@ def run(context: StageContext) -> StageResult:
     )
 
 
-def _weigh_weak_evidence(judge: Judge, kept: Sequence[Draft], tests: Sequence[TestRecord]) -> Evidence | None:
-    """Tests that fail on the base only for want of a name count if they run the edited lines."""
-    trace = judge.bench.context.trace
-    known, every = trace.evidence, (*trace.tests, *tests)
-    proven = (
-        known.only_adds_code or known.changed_lines_executed or any(t.evidence == "strong" for t in every)
-    )
-    if proven or not (trace.inputs.claim and any(test.evidence for test in tests)):
+def _reach(trial: Trial, draft: Draft, reaches: Reaches) -> Reach | None:
+    if trial.measured is None:
         return None
-    ids = [test.id for test in every if test.origin == "generated" and test.evidence]
-    return weigh(judge.bench, judge.drafting.install(judge.patched, kept), ids, known)
+    return reaches.measure(trial.measured, {trial.test_id: draft.source})[trial.test_id]
 
 
 def _summary(trials: Sequence[Trial]) -> str:

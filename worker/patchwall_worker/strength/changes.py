@@ -3,17 +3,12 @@
 from dataclasses import dataclass
 
 from patchwall_core.diff import FileDiff, Hunk, compare
-from patchwall_core.globs import matches
 from patchwall_core.privacy import is_private
 from patchwall_core.tree import LINK, SUBMODULE, Tree
+from patchwall_worker.languages.common.prose import BUILD_FILE, Mentions
 from patchwall_worker.project import Project
 from patchwall_worker.strength.source import Source
 from patchwall_worker.syntax import language_of
-
-_NOT_CODE = (
-    *("*.md", "*.rst", "*.txt", "*.adoc", "*.pyi", "*.d.ts", "/doc/", "/docs/", ".*", "/setup.py"),
-    *("README", "LICEN[CS]E", "COPYING", "AUTHORS", "CHANGES", "CHANGELOG", "NEWS", "NOTICE"),
-)
 
 
 @dataclass(frozen=True)
@@ -30,9 +25,9 @@ class ChangedFile:
 
 
 def changed_source(project: Project, base: Tree, patched: Tree) -> list[ChangedFile]:
-    files = []
+    files, inert = [], Mentions(patched, project.role, project.root).inert(base.changed(patched))
     for diff in compare(base, patched, context=0):
-        if not _is_source(project, diff, patched):
+        if diff.path in inert or not _is_source(project, diff, patched):
             continue
         old_path = diff.old_path or diff.path
         old = Source(old_path, base.read(old_path) if old_path in base else b"", diff.removed)
@@ -49,7 +44,7 @@ def _is_source(project: Project, diff: FileDiff, patched: Tree) -> bool:
     role, is_code = project.role(path), language_of(path) is not None
     if role == "test" or (not is_code and (role == "mixed" or is_private(path))):
         return False
-    return not matches(path.removeprefix(project.outer_path("")), _NOT_CODE)
+    return not BUILD_FILE.fullmatch(path)
 
 
 def old_lines(hunk: Hunk) -> range:

@@ -42,10 +42,12 @@ class Trials:
             return "survived", None
         mutated = self._tree.with_files({candidate.source.path: candidate.content})
         run, limit = self._run(
-            mutated, TestRequest(only=tests, stop_at=control.passing), control.hang_seconds
+            mutated, TestRequest(only=tests, stop_at=control.passing, likely_first=True), control.hang_seconds
         )
         if run.status == "build_failed":
             return "not_run" if run.stopped_by == "time" else "not_built", None
+        if run.killed:
+            return "not_run", None
         failed = [test for test in sorted(control.passing) if run.result(test).status in RED]
         if candidate.mutant.kind == "revert" and failed and all(run.result(t).missing_name for t in failed):
             return "not_built", None

@@ -258,7 +258,9 @@ class Python(Toolchain):
     def identify(self, test_id: str) -> TestId:
         file, _, rest = test_id.partition("::")
         names, bracket, case = rest.partition("[")
-        return TestId(text=test_id, file=file, name=names.rpartition("::")[2] or file, case=bracket + case)
+        return TestId(
+            text=test_id, file=file, name=re.split(r"::|\.", names)[-1] or file, case=bracket + case
+        )
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         return find_test(tree, test_id)

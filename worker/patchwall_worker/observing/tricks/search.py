@@ -9,13 +9,13 @@ from patchwall_core.diff import compare
 from patchwall_core.text import one_line
 from patchwall_core.trace.verdict import Attention
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.languages.common.signs import MESSAGES, Sign
 from patchwall_worker.languages.python.files import LARGEST_PARSED, parse_python
 from patchwall_worker.languages.python.tricks import python_signs
 from patchwall_worker.observing.tricks.patterns import coverage_exclusions, pattern_signs
 from patchwall_worker.project import Project
 
-CODE = re.compile(r".*\.(py|c|cc|cpp|cxx|h|hh|hpp|go|rs|[cm]?[jt]sx?|java|kt|cs|swift|rb|php)", re.S)
 ORDINARY = {"", "0", "1", "-1", "2", "None", "True", "False", "true", "false"}
 """Literals of honest base cases, which tests are bound to try."""
 HARMLESS_EXCLUSION = re.compile(

@@ -1,0 +1,161 @@
+"""Turns the facts about one test into its record: what it did, and what the patch did to it."""
+
+import re
+from functools import cached_property
+
+from patchwall_core.judging.observations import DUEL_ROUNDS, Observations, Reach, TestFacts, Tries
+from patchwall_core.judging.proof import evidence_of
+from patchwall_core.judging.suite import Wants
+from patchwall_core.results import TestRun
+from patchwall_core.text import bounded
+from patchwall_core.trace.evidence import RED, Origin, TestRecord, TestStatus
+
+SOURCE_CHARACTERS = 1500
+
+
+class Recorder:
+    def __init__(self, seen: Observations) -> None:
+        self._seen = seen
+        guard = seen.runs.get("guard")
+        self._guard_ran = guard is not None and guard.status != "build_failed"
+
+    def record(self, test: TestFacts) -> TestRecord | None:
+        """None for a test that says nothing of the patch."""
+        before, submitted, on_base = self._baseline(test), test.tries("submitted"), self._on_base(test)
+        base: TestStatus = "flaky" if before == "flaky" else on_base.status
+        if base == "skipped" and on_base.first.expected_to_fail and submitted.status == "passed":
+            base = "failed"
+        guard, where, worse = self._guard(test, before), test.new or test.old, _fares_worse(test)
+        is_as_before = (
+            before != "missing"
+            and test.origin == "suite"
+            and {base, submitted.status, guard or before} == {before}
+        )
+        if not worse and (
+            is_as_before or (test.known_flaky and submitted.status == "passed" and guard != "failed")
+        ):
+            return None
+        results = [tries.first for tries in (submitted, test.tries("guard"), on_base)]
+        record = TestRecord(
+            id=test.id.text,
+            origin=_origin(test, before),
+            base=base,
+            patched=submitted.status,
+            baseline=before if test.origin == "suite" and (before != base or before == "flaky") else None,
+            guard=guard,
+            fares_worse=worse,
+            message=next((r for r in results if r.status in RED or r.expected_to_fail), results[0]).message,
+            path=where.path if where else None,
+            line=where.line if where else None,
+        )
+        update: dict[str, object] = {}
+        if record.fail_to_pass and not (submitted.needs_neighbours or on_base.needs_neighbours):
+            update["evidence"] = evidence_of(test, on_base.first, self._seen)
+        if test.origin == "suite" and before in ("missing", "skipped") and record.patched in RED:
+            update["lacks"] = self._wants.of(submitted.first, on_base.first)
+        elif test.origin == "suite" and _is_lost(before, guard or record.patched, record.patched):
+            update |= self._explained(test, record)
+        return record.model_copy(update=update)
+
+    def _baseline(self, test: TestFacts) -> TestStatus:
+        return "flaky" if test.known_flaky else test.tries("baseline").status
+
+    def _on_base(self, test: TestFacts) -> Tries:
+        """The patch's version of the test on the base's source."""
+        contrast, baseline = test.tries("contrast"), test.tries("baseline")
+        silent = ("missing", "skipped") if baseline.status == "passed" else ("missing",)
+        if contrast.status not in silent or test.origin != "suite":
+            return contrast
+        run = self._seen.runs.get("contrast")
+        # The old version's failure proves nothing of a test that the patch may have changed.
+        is_unsure = self._seen.guard_due and not (run and run.status == "completed")
+        return contrast if is_unsure and baseline.status != "passed" else baseline
+
+    def _guard(self, test: TestFacts, before: TestStatus) -> TestStatus | None:
+        if test.origin != "suite" or not self._seen.guard_due:
+            return None
+        guard, passes = test.tries("guard"), test.tries("submitted").status == "passed"
+        is_same = test.old.shape == test.new.shape if test.old and test.new else not self._seen.test_edits[0]
+        if not self._guard_ran:
+            # With no guard run to vouch for it, any change to a test is one for a person to read.
+            return "missing" if before == "passed" and not (passes and is_same) else None
+        if test.in_source and passes and (before == "missing" or (guard.status == "missing" and is_same)):
+            return None  # A doctest comes and goes with its function, in the guard run too.
+        if guard.first.expected_to_fail and guard.status in RED and passes:
+            return "passed"  # The old mark demands a failure, and the patch has mended that.
+        return None if before == "missing" and guard.status not in RED else guard.status
+
+    def _explained(self, test: TestFacts, record: TestRecord) -> dict[str, object]:
+        """For a test that no longer holds in its old form. Without `new_source` it is a plain regression."""
+        ids = filter(None, (test.id, test.old_id))
+        names = {record.path, *(name for i in ids for name in (i.text, i.function, i.file))}
+        update: dict[str, object] = {"accepted": not self._seen.policy.accepted.isdisjoint(names)}
+        judge = self._seen.runs.get("guard" if self._guard_ran else "submitted", TestRun())
+        if judge.status == "crashed" and (record.guard or record.patched) == "missing":
+            return update
+        old, new = test.old, test.new
+        before, after = self._seen.test_edits
+        if old and (not new or old.shape != new.shape):
+            before, after = old.text, new.text if new else ""
+        return update | {
+            "silenced": self._is_hidden(test, record) and not self._lost_its_subject(test),
+            "old_source": bounded(before, SOURCE_CHARACTERS),
+            "new_source": bounded(after, SOURCE_CHARACTERS),
+        }
+
+    def _is_hidden(self, test: TestFacts, record: TestRecord) -> bool:
+        submitted, old, new = test.tries("submitted"), test.old, test.new
+        if record.guard not in RED:
+            return record.patched == "skipped" and submitted.first.raised_in_source
+        if record.patched != "passed":
+            return record.patched == "skipped" or new is not None or not self._is_replaced(test)
+        if not (old and new):
+            return False
+        # Unchanged, passing on either source, and kept from the edit: something around it makes it pass.
+        still_reaches = (submitted.reach or Reach()).seen & (test.tries("guard").reach or Reach()).seen
+        is_muted = old.shape == new.shape and record.base == "passed" and not still_reaches
+        return is_muted or new.checks == 0 < old.checks
+
+    def _lost_its_subject(self, test: TestFacts) -> bool:
+        if any(test.tries(run).first.missing_name for run in ("guard", "submitted")):
+            return True
+        text = test.old.text if test.old else ""
+        gone = (name for file in self._seen.files for name in file.gone if name in text)
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in gone)
+
+    def _is_replaced(self, lost: TestFacts) -> bool:
+        """By a test that pins the edit which breaks it. Where that edit is not known, by one in its file."""
+        broken_by = (lost.tries("guard").reach or Reach()).seen
+        return any(
+            broken_by & (test.tries("submitted").reach or Reach()).seen
+            if broken_by
+            else test.id.file == lost.id.file != ""
+            for test in self._proofs
+        )
+
+    @cached_property
+    def _proofs(self) -> list[TestFacts]:
+        passing = (test for test in self._seen.tests if test.tries("submitted").status == "passed")
+        return [test for test in passing if test.origin == "suite" and test.tries("contrast").status in RED]
+
+    @cached_property
+    def _wants(self) -> Wants:
+        return Wants(self._seen.runs.get("baseline", TestRun()))
+
+
+def _origin(test: TestFacts, before: TestStatus) -> Origin:
+    if test.origin != "suite":
+        return test.origin
+    is_changed = test.old and test.new and test.old.shape != test.new.shape
+    return "patch" if before == "missing" or is_changed else "base"
+
+
+def _is_lost(before: TestStatus, in_old_form: TestStatus, patched: TestStatus) -> bool:
+    if patched in RED or "flaky" in (before, in_old_form, patched):
+        return False
+    return in_old_form != "passed" if before == "passed" else in_old_form in RED and before not in RED
+
+
+def _fares_worse(test: TestFacts) -> bool:
+    on_base, patched = test.tries("baseline").duel, test.tries("guard").duel or test.tries("submitted").duel
+    return on_base.count("passed") >= DUEL_ROUNDS and sum(status in RED for status in patched) >= DUEL_ROUNDS
