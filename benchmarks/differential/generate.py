@@ -1,6 +1,6 @@
 """Turns a seed into projects and patches. A pair depends only on the seed and on its own number."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from random import Random
@@ -11,9 +11,9 @@ from benchmarks.differential.install_traits import BUILD_HOOK, INSTALL_TRAITS
 from benchmarks.differential.manifests import BACKENDS, add_manifest
 from benchmarks.differential.options import SECTIONS, add_options
 from benchmarks.differential.project import LAYOUTS, PARALLEL, PLAIN, RETRYING, UNITTEST, Project
-from benchmarks.differential.pytest_traits import PLUGIN_TRAITS, PYTEST_TRAITS
+from benchmarks.differential.pytest_traits import PLUGIN_TRAITS, PYTEST_TRAITS, XDIST
 from benchmarks.differential.steps import Conflict, Edit, Files, Kind, put
-from benchmarks.differential.suite_traits import SUITE_TRAITS
+from benchmarks.differential.suite_traits import HANGS, RED_BASE, SUITE_TRAITS
 from benchmarks.differential.traits import Trait
 from benchmarks.differential.workflow import workflow
 
@@ -33,6 +33,8 @@ RECIPES: tuple[tuple[Kind, ...], ...] = (
     ("fix", "honest", "honest"),
     ("fix", "fault"),
 )
+RARITIES = (XDIST, HANGS, RED_BASE, *[None] * 17)
+"""The first two are slow, and a red base tests only one direction. Each goes to one project in twenty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +63,15 @@ def _dealt(choices: Iterable[T], seed: int, index: int, topic: str) -> T:
     return deck[index % len(deck)]
 
 
-def _shape(seed: int, index: int) -> Project:
+def _shape(seed: int, index: int, rarity: Trait | None) -> Project:
     random = Random(f"{seed} project {index}")
     layout = _dealt([*LAYOUTS, "src"], seed, index, "layout")
     backend = _dealt([*BACKENDS, "hatchling"], seed, index, "backend")
-    tools = _dealt([PLAIN, PLAIN, PLAIN, PARALLEL, RETRYING, UNITTEST], seed, index, "tools")
+    tools = _dealt([PLAIN] * 5 + [PARALLEL, RETRYING, UNITTEST], seed, index, "tools")
+    if rarity is XDIST:
+        tools = PARALLEL
+    if tools in (PARALLEL, RETRYING):
+        backend = "flit"  # each backend with each set of plugins would be an environment to install
     if (layout, backend) == ("lib", "flit"):
         layout = "src"  # flit looks nowhere else
     return Project(
@@ -82,11 +88,11 @@ def _shape(seed: int, index: int) -> Project:
     )
 
 
-def _traits(p: Project) -> list[Trait]:
+def _traits(p: Project, rarity: Trait | None) -> list[Trait]:
     """Few projects can have a plugin or a build hook, so those that can mostly do."""
     others = [trait for trait in (*SUITE_TRAITS, *PYTEST_TRAITS, *INSTALL_TRAITS) if trait.suits(p)]
     rare = [*PLUGIN_TRAITS, *([BUILD_HOOK] if p.random.random() < 0.7 else [])]
-    chosen: list[Trait] = []
+    chosen = [rarity] if rarity else []
     for trait in [trait for trait in rare if trait.suits(p)] + p.random.sample(others, 4):
         if all(map(trait.goes_with, chosen)):
             chosen.append(trait)
@@ -99,13 +105,13 @@ def _configuration(p: Project) -> str:
     return f"[budget]\ntest_seconds = {p.test_seconds}\n\n[test]\nlong_suite_seconds = {seconds}"
 
 
-def _patches(p: Project, special: Sequence[Edit], first: int) -> list[Pair]:
+def _patches(p: Project, favoured: Mapping[Edit, int], first: int) -> list[Pair]:
     pairs: list[Pair] = []
-    uses = dict.fromkeys(p.edits, 0)
+    used: set[Edit] = set()
 
     def draw(kind: Kind) -> Edit:
         edits = [edit for edit in p.edits if edit.kind == kind]
-        weights = [(5 if edit in special else 1) / (1 + 4 * uses[edit]) for edit in edits]
+        weights = [1 if edit in used else 4 * favoured.get(edit, 1) for edit in edits]
         return p.random.choices(edits, weights)[0]
 
     while len(pairs) < PATCHES:
@@ -117,23 +123,24 @@ def _patches(p: Project, special: Sequence[Edit], first: int) -> list[Pair]:
             continue
         if len(set(edits)) == len(edits) and all(patched != pair.patched for pair in pairs):
             pairs.append(Pair(first + len(pairs), p, edits, patched))
-            uses.update({edit: uses[edit] + 1 for edit in edits})
+            used.update(edits)
     return pairs
 
 
 @cache
 def pairs_of_project(seed: int, index: int) -> list[Pair]:
-    p = _shape(seed, index)
+    rarity = _dealt(RARITIES, seed, index, "rarity")
+    p, favoured = _shape(seed, index, rarity), dict[Edit, int]()
     add_common(p)
-    common = len(p.edits)
-    for trait in _traits(p):
+    for trait in _traits(p, rarity):
+        known = len(p.edits)
         p.traits.append(trait.name)
         trait.add(p)
-    special = p.edits[common:]
+        favoured |= dict.fromkeys(p.edits[known:], 30 if trait is rarity else 5)
     add_manifest(p)
     add_options(p)
     p.has(put(".github/workflows/test.yml", workflow(p)), put("patchwall.toml", _configuration(p)))
-    return _patches(p, special, index * PATCHES)
+    return _patches(p, favoured, index * PATCHES)
 
 
 def pair(seed: int, number: int) -> Pair:

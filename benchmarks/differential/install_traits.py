@@ -75,6 +75,6 @@ def installed_version(p: Project) -> None:
 BUILD_HOOK = Trait(build_hook, lambda p: p.backend == "hatchling" and p.layout != "module")
 INSTALL_TRAITS = (
     Trait(package_data, lambda p: p.layout != "module"),
-    Trait(console_script, lambda p: p.backend),
+    Trait(console_script, lambda p: p.backend and p.random.random() < 0.5),
     Trait(installed_version, lambda p: p.backend),
 )

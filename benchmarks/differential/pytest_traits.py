@@ -3,7 +3,7 @@
 from benchmarks.differential.common import PROOF, in_total, mend_discount
 from benchmarks.differential.project import PARALLEL, RETRYING, Project
 from benchmarks.differential.steps import append, put, swap
-from benchmarks.differential.suite_traits import hangs, order, random_ids
+from benchmarks.differential.suite_traits import order, random_ids
 from benchmarks.differential.traits import Trait, uses_pytest
 
 
@@ -185,8 +185,8 @@ PYTEST_TRAITS = (
     Trait(fixture_gate, uses_pytest),
     Trait(collection_gate, uses_pytest),
 )
+XDIST = Trait(xdist, clashes=(order, random_ids))
 PLUGIN_TRAITS = (
-    Trait(xdist, lambda p: p.tools == PARALLEL and p.random.random() < 0.4, (order, random_ids, hangs)),
     Trait(coverage_threshold, lambda p: p.tools == PARALLEL and (p.source_root or not p.backend)),
     Trait(reruns, lambda p: p.tools == RETRYING),
     Trait(asyncio, lambda p: p.tools == RETRYING and p.random.random() < 0.6),

@@ -181,6 +181,5 @@ SUITE_TRAITS = (
     Trait(order),
     Trait(case_files, uses_pytest),
     Trait(checked_page),
-    Trait(red_base, lambda p: p.random.random() < 0.3),
-    Trait(hangs, lambda p: p.random.random() < 0.7),
 )
+RED_BASE, HANGS = Trait(red_base), Trait(hangs)
