@@ -8,15 +8,20 @@ from functools import cached_property
 from patchwall_core.errors import UsageError
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Role, Toolchain
+from patchwall_worker.languages.base import Role
 from patchwall_worker.languages.common import makefile
-from patchwall_worker.languages.conventions import is_test_path
+from patchwall_worker.languages.common.shipping import Shipping
+from patchwall_worker.languages.conventions import looks_like_test
 from patchwall_worker.runners.command import run_command
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome
 
 _SCRIPTS = (".sh", ".bash", ".bats", ".mk")
 _PARAMETERS = re.compile(r"(?<=[\w)])\[(?:[^\[\]]|\[[^\[\]]*\])*\]$")
+_IMPORT = re.compile(
+    r"""(?m)\b(?:import|from|require\w*|include\w*|load|dofile)[ (]*["'<]([^"'<>\s*]+)"""
+    r"""|^[ \t]*(?:import(?: static)?|from|use|source|\.) +["']?([\w./:-]+)"""
+)
 _RUNNER_FILES = {
     "mvn": ("pom.xml", ".mvn/maven.config"),
     "gradle": ("build.gradle", "build.gradle.kts"),
@@ -28,7 +33,7 @@ _RUNNER_FILES = {
 }
 
 
-class Command(Toolchain):
+class Command(Shipping):
     name = "command"
 
     @classmethod
@@ -58,10 +63,20 @@ class Command(Toolchain):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return {}
 
-    def detected_role(self, path: str) -> Role:
+    def guessed_role(self, path: str) -> Role:
         if makefile.is_makefile(path) and self.steers_tests(path):
             return "mixed"
-        return "test" if is_test_path(path) or self.steers_tests(path) else "source"
+        return "test" if looks_like_test(path, self.base.text(path)) or self.steers_tests(path) else "source"
+
+    def is_surely_test(self, tree: Tree, path: str) -> bool:
+        return self.steers_tests(path)
+
+    def references(self, tree: Tree, path: str) -> list[str]:
+        if makefile.is_makefile(path):
+            return makefile.product_words(tree, path)
+        text = "" if path.endswith((".md", ".rst", ".txt")) else tree.text(path)
+        names = [quoted or bare for quoted, bare in _IMPORT.findall(text)]
+        return names + [re.sub(r"\.|::", "/", name) for name in names if "/" not in name]
 
     def steers_tests(self, path: str) -> bool:
         if makefile.is_makefile(path):

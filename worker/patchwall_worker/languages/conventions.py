@@ -9,7 +9,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _TEST_WORDS = {"test", "tests", "testing", "unittest", "unittests", "testsuite", "testdata", "testcases"}
 _TEST_WORDS |= {"gtest", "gmock", "googletest", "googlemock", "ctest", "doctest", "catch"}
 _LOOK_ALIKE = re.compile(r"(la|con|pro|at|de|fas|shor|grea|smar|sof|ligh|brigh|hot|fit|whi)tests?$")
-_RUN_TOGETHER = re.compile(r"^test(?!ab|am|im|if)|tests?$")
+_STARTS_WITH_TEST = re.compile(r"test(?!ab|am|im|if)")
+_CHECKS = re.compile(r"(?i)assert|expect|\bfail|not ok")
 
 
 def words(name: str) -> list[str]:
@@ -18,11 +19,14 @@ def words(name: str) -> list[str]:
 
 
 def _is_test_word(word: str) -> bool:
-    return word in _TEST_WORDS or bool(_RUN_TOGETHER.search(word) and not _LOOK_ALIKE.search(word))
+    return word in _TEST_WORDS or bool(_STARTS_WITH_TEST.match(word))
 
 
 def names_tests(name: str) -> bool:
-    return any(map(_is_test_word, words(name)))
+    """For the name of a target or an option, where `xmltest` is likelier than `backtest`."""
+    return any(
+        _is_test_word(w) or (w.endswith(("test", "tests")) and not _LOOK_ALIKE.search(w)) for w in words(name)
+    )
 
 
 def in_test_folder(path: str) -> bool:
@@ -35,12 +39,19 @@ def is_test_path(path: str) -> bool:
     return in_test_folder(path) or _starts_or_ends_with_test(stem) or stem.endswith((".spec", "_spec"))
 
 
+def looks_like_test(path: str, text: str) -> bool:
+    """Where no runner says what a test is, a name such as `xmltest.c` counts if the file checks something."""
+    last = "".join(words(posixpath.splitext(posixpath.basename(path))[0])[-1:])
+    return is_test_path(path) or ("test" in last and names_tests(last) and bool(_CHECKS.search(text)))
+
+
 def _starts_or_ends_with_test(name: str) -> bool:
     parts = words(name)
     if "catch" in parts:  # The framework, and not try_catch.cpp.
-        return parts in (["catch"], ["catch", "amalgamated"], ["catch", "main"]) or parts[-1] in (
-            "test",
-            "tests",
+        return parts[-1] in ("test", "tests") or " ".join(parts) in (
+            "catch",
+            "catch amalgamated",
+            "catch main",
         )
     return any(map(_is_test_word, parts[:1] + parts[-1:]))
 

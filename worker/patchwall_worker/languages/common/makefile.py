@@ -36,6 +36,22 @@ def _runs_tests(item: str, targets: set[str]) -> bool:
     return "NDEBUG" in item or any(name in _STEERS_RECIPES | targets or names_tests(name) for name in names)
 
 
+def product_words(tree: Tree, path: str) -> list[str]:
+    """The files, without suffixes, that `install` or a library needs, through rules and variables."""
+    needs: dict[str, list[str]] = {}
+    for item in _items(tree, path):
+        for name in head[1].split() if (head := _HEAD.match(item)) else ():
+            needs.setdefault(name, []).extend(re.findall(r"[\w./-]+", item))
+    pending = [name for name in needs if name in ("all", "install") or name.endswith((".a", ".so"))]
+    found = set(pending)
+    while pending:
+        fresh = {word for word in needs.get(pending.pop(), ()) if word not in found}
+        found |= fresh
+        # `all` may build the tests too, so a rule or variable with a test's name is not followed.
+        pending += (word for word in fresh if word in needs and not _runs_tests(f"{word}:", set()))
+    return [posixpath.splitext(word)[0] for word in found if word.endswith((".c", ".cc", ".cpp", ".o"))]
+
+
 def _source_stems(path: str, source: Tree, tests: Tree) -> set[str]:
     """Source files that only one tree has, as the Makefile would name them, without their suffixes."""
     files = (p for p in source.changed(tests) if (p in source) != (p in tests) and not is_test_path(p))

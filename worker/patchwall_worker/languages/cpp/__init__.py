@@ -9,13 +9,14 @@ from functools import cached_property
 
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
-from patchwall_worker.languages.conventions import is_test_path, names_tests
+from patchwall_worker.languages.base import Drafting, Role, TestSource
+from patchwall_worker.languages.common.shipping import Shipping
+from patchwall_worker.languages.conventions import looks_like_test, names_tests
 from patchwall_worker.languages.cpp import building, cmake, detection, suite
 from patchwall_worker.languages.cpp.drafting import CppDrafting
 from patchwall_worker.languages.cpp.mixing import mix_script
 from patchwall_worker.languages.cpp.running import Run
-from patchwall_worker.languages.cpp.sources import is_code, is_header
+from patchwall_worker.languages.cpp.sources import INCLUDE, is_code, is_header
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.tally import Tally
 from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
@@ -23,13 +24,14 @@ from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 # Assertions stay on, and debugging information would only slow the build.
 _BUILD_TYPE = ("-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-O0", "-DCMAKE_CXX_FLAGS_DEBUG=-O0")
 _SHADOWS_ASSERT = re.compile(r"([^/]+/)?(assert\.h|cassert)")
+_FRAMEWORK = re.compile(r"(^|/)(gtest|gmock|googletest|doctest|catch2?)[/._]")
 _LACKS_DEPENDENCY = re.compile(
     r"Could NOT find|Could not find a package|required packages? (was|were) not found"
     r"|fatal error: \S+: No such file|cannot find -l|(Build|Download) step for \S+ failed"
 )
 
 
-class Cpp(Toolchain):
+class Cpp(Shipping):
     name = "cpp"
 
     @classmethod
@@ -41,8 +43,8 @@ class Cpp(Toolchain):
         return cmake.statements_of(self.base)
 
     @cached_property
-    def _declared_roles(self) -> dict[str, Role]:
-        return suite.declared_roles(self.base, self._statements)
+    def _test_programs(self) -> set[str]:
+        return suite.test_programs(self.base, self._statements)
 
     @cached_property
     def cmake_arguments(self) -> list[str]:
@@ -66,15 +68,22 @@ class Cpp(Toolchain):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return detection.declared_dependencies(cmake.statements_of(tree))
 
-    def detected_role(self, path: str) -> Role:
-        if posixpath.basename(path).startswith("CTest"):
+    def guessed_role(self, path: str) -> Role:
+        if posixpath.basename(path).startswith("CTest") or path in self._test_programs:
             return "test"
         if cmake.is_script(path):
             return "mixed"
-        if path in self._declared_roles:
-            return self._declared_roles[path]
         shadows = _SHADOWS_ASSERT.fullmatch(path) and path not in self.base
-        return "test" if shadows or is_test_path(path) else "source"
+        return "test" if shadows or looks_like_test(path, self.base.text(path)) else "source"
+
+    def references(self, tree: Tree, path: str) -> list[str]:
+        if path == "CMakeLists.txt":
+            return [f"/{each}" for each in suite.shipped_files(cmake.statements_of(tree))]
+        return [name for _, name in INCLUDE.findall(tree.text(path))] if is_code(path) else []
+
+    def is_surely_test(self, tree: Tree, path: str) -> bool:
+        """Source that includes a framework's header, or <assert.h>, does not make it source."""
+        return bool(_SHADOWS_ASSERT.fullmatch(path) or _FRAMEWORK.search(path))
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return mix_script(path, source, tests, self.role)

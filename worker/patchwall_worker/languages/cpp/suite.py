@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from patchwall_core.results import TestId
 from patchwall_core.tree import Tree
 from patchwall_worker import syntax
 from patchwall_worker.languages.base import Role, TestSource
-from patchwall_worker.languages.conventions import names_tests
+from patchwall_worker.languages.conventions import in_test_folder, is_test_path
 from patchwall_worker.languages.cpp import cmake, sources
 from patchwall_worker.languages.cpp.detection import Statements
 
@@ -18,6 +18,7 @@ _FRAMEWORK_MACRO = re.compile(
 )
 _OWN_ASSERT = re.compile(r"__assert_fail\b(\s*\([^;{]*\{|[^;{]*\balias\b)")
 _GOOGLETEST_ID = re.compile(r"(?:\w+/)??(\w+)(?:/\d+)?\.(\w+)(/\w+)?")
+_PLAIN_MAIN = re.compile(r"\bmain\s*\(\s*(void)?\s*\)")
 _ASSERTS = re.compile(r"\b(assert|EXPECT_\w+|ASSERT_\w+|REQUIRE|CHECK)\s*\(")
 
 
@@ -25,19 +26,38 @@ def _files_of(script: str, statement: cmake.Statement) -> list[str]:
     return [cmake.path_named(script, word) for word in statement.arguments[1:] if sources.is_code(word)]
 
 
-def declared_roles(tree: Tree, statements: Statements) -> dict[str, Role]:
-    """Roles that the build shows better than a name does, as for a library's hit_test.cpp."""
+def _tested_and_installed(statements: Statements) -> tuple[set[str], set[str]]:
     tested = {found[1] for _, statement in statements if (found := cmake.registered_test(statement))}
-    installed = {word for _, s in statements if s.name == "install" for word in s.arguments}
-    roles: dict[str, Role] = {}
-    for script, statement in statements:
-        files = _files_of(script, statement)
-        if statement.name == "add_library" and not names_tests(f"{script} {statement.subject}"):
-            roles |= {path: "source" for path in files if not names_tests(posixpath.dirname(path))}
-        elif statement.name == "add_executable" and statement.subject in tested - installed:
-            mains = [path for path in files if re.search(r"\bmain\s*\(\s*(void)?\s*\)", tree.text(path))]
-            roles |= {path: "test" for path in mains if _ASSERTS.search(tree.text(path))}
-    return roles
+    return tested, {word for _, s in statements if s.name == "install" for word in s.arguments}
+
+
+def test_programs(tree: Tree, statements: Statements) -> set[str]:
+    """The files of programs that are tests, although their names may not say so."""
+    tested, installed = _tested_and_installed(statements)
+    programs = [
+        (p, s) for p, s in statements if s.name == "add_executable" and s.subject in tested - installed
+    ]
+    texts = {path: tree.text(path) for script, s in programs for path in _files_of(script, s)}
+    return {path for path, text in texts.items() if _PLAIN_MAIN.search(text) and _ASSERTS.search(text)}
+
+
+def shipped_files(statements: Statements) -> Iterator[str]:
+    """The code of libraries and of whatever is installed, as for a library's hit_test.cpp."""
+    _, installed = _tested_and_installed(statements)
+    libraries = {
+        s.subject for p, s in statements if s.name == "add_library" and not is_test_path(f"{p}/{s.subject}")
+    }
+    variables: dict[str, list[str]] = {}
+    for script, s in (each for each in statements if each[1].name in ("set", "list")):
+        for name in s.arguments[s.name == "list" :][:1]:
+            variables.setdefault(f"${{{name}}}", []).extend(_files_of(script, s))
+    for script, s in statements:
+        builds = s.name in ("add_library", "add_executable", "target_sources")
+        files = _files_of(script, s) + [path for word in s.arguments for path in variables.get(word, ())]
+        if s.name == "install" or (builds and s.subject in installed):
+            yield from files
+        elif builds and s.subject in libraries:
+            yield from (path for path in files if not in_test_folder(path))
 
 
 def test_files(tree: Tree, role: Callable[[str], Role]) -> list[str]:

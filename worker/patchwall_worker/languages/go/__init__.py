@@ -3,19 +3,20 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.base import Drafting, Role, TestSource
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.pruning import build_pruned
+from patchwall_worker.languages.common.shipping import Shipping
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
 from patchwall_worker.languages.go import modules, sources
 from patchwall_worker.languages.go.drafting import GoDrafting
-from patchwall_worker.languages.go.modules import folder_of, is_compiled
+from patchwall_worker.languages.go.modules import folder_of
 from patchwall_worker.languages.go.running import Run
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.tally import Tally
@@ -37,7 +38,7 @@ _LACKS_DEPENDENCY = re.compile(
 )
 
 
-class Go(Toolchain):
+class Go(Shipping):
     name = "go"
 
     @classmethod
@@ -86,21 +87,19 @@ class Go(Toolchain):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return modules.dependencies(tree)
 
-    @cached_property
-    def _helper_folders(self) -> set[str]:
-        """Packages with test names that no source imports."""
-        code = [path for path in self.base if is_compiled(path)]
-        source = [path for path in code if not (path.endswith("_test.go") or in_test_folder(path))]
-        folders = {folder_of(path) for path in code if in_test_folder(path)}
-        imported = {each for path in source if folders for each in modules.imports(self.base.text(path))}
-        return {folder for folder in folders if not any(each.endswith(f"/{folder}") for each in imported)}
-
-    def detected_role(self, path: str) -> Role:
-        if path.endswith("_test.go") or "testdata" in path.split("/"):
-            return "test"
-        if path.endswith(".go"):
-            return "test" if folder_of(path) in self._helper_folders else "source"
+    def guessed_role(self, path: str) -> Role:
+        if path.endswith(".go") and not path.endswith("_test.go"):
+            return "test" if in_test_folder(path) else "source"
         return "test" if is_test_path(path) else "source"
+
+    def is_surely_test(self, tree: Tree, path: str) -> bool:
+        return path.endswith("_test.go")
+
+    def references(self, tree: Tree, path: str) -> Iterator[str]:
+        text = tree.text(path) if path.endswith(".go") else ""
+        yield from (f"/{modules.folder_for(each, self._modules)}/" for each in modules.imports(text))
+        for pattern in " ".join(re.findall(r"(?m)^\s*//go:embed (.*)", text)).split():
+            yield from (pattern.strip('"`').removeprefix("all:") + end for end in ("", "/*"))
 
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
         def with_tests() -> Outcome:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 from patchwall_core.tree import Tree
 
@@ -37,6 +38,14 @@ def modules(tree: Tree) -> dict[str, str]:
     folders = [posixpath.normpath(each) for each in _directive(tree.text("go.work"), "use")] or ["."]
     manifests = {folder: tree.text(posixpath.normpath(f"{folder}/go.mod")) for folder in folders}
     return {f: next(iter(_directive(text, "module")), "") or _guess(tree) for f, text in manifests.items()}
+
+
+def folder_for(import_path: str, own: Mapping[str, str]) -> str:
+    """Where a package is in the tree, given `modules`. That of another module keeps its import path."""
+    for folder, module in sorted(own.items(), key=lambda each: -len(each[1])):
+        if f"{import_path}/".startswith(f"{module}/"):
+            return posixpath.normpath(folder + import_path.removeprefix(module))
+    return import_path
 
 
 def _guess(tree: Tree) -> str:

@@ -1,6 +1,5 @@
 """Runs `go test -json` and reads its events."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import functions, root_in
 from patchwall_worker.languages.common.pruning import report_pruned
 from patchwall_worker.languages.go import sources
-from patchwall_worker.languages.go.modules import folder_of, is_compiled
+from patchwall_worker.languages.go.modules import folder_for, folder_of, is_compiled
 from patchwall_worker.runners.formats import short_message
 from patchwall_worker.runners.tally import (
     MOST_NAMES,
@@ -165,24 +164,18 @@ class Run:
             if action == "build-output":
                 errors.append(str(event.get("Output")))
             elif "Package" in event:
-                package = packages.setdefault(self._in_tree(str(event["Package"])), _Package())
+                package = packages.setdefault(folder_for(str(event["Package"]), self._modules), _Package())
                 if action == "output":
                     package.output.setdefault(name, []).append(str(event.get("Output")))
                 elif action in _STATES and package.endings.get(name) != "fail":
                     package.endings[name] = _STATES[action]
         return packages, "".join(errors)
 
-    def _in_tree(self, import_path: str) -> str:
-        for folder, module in sorted(self._modules.items(), key=lambda each: -len(each[1])):
-            if f"{import_path}/".startswith(f"{module}/"):
-                return posixpath.normpath(folder + import_path.removeprefix(module))
-        return import_path
-
     def _cover(self) -> None:
         lines = {path: self._tree.text(path).split("\n") for path in self._request.coverage}
         for profile in self._tally.read(_PROFILE) if lines else ():
             self._measured = True
             for file, first, last, count in set(_BLOCK.findall(profile.decode(errors="replace"))):
-                path = self._in_tree(file)
+                path = folder_for(file, self._modules)
                 block = enumerate(lines.get(path, [])[int(first) - 1 : int(last)], int(first))
                 self._tally.cover(path, {n: int(count) for n, text in block if re.match(r"[^\w/]*\w", text)})

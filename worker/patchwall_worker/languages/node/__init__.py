@@ -9,16 +9,17 @@ from functools import cached_property
 
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.base import Drafting, Role, TestSource
 from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
-from patchwall_worker.languages.conventions import is_test_path
+from patchwall_worker.languages.common.shipping import Shipping
+from patchwall_worker.languages.conventions import in_test_folder, is_test_path
 from patchwall_worker.languages.node import package, sources
 from patchwall_worker.languages.node.drafting import NodeDrafting
 from patchwall_worker.languages.node.running import RUN, Run
 from patchwall_worker.runners.command import run_command
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
-from patchwall_worker.runners.tally import Tally, table
+from patchwall_worker.runners.tally import Tally, json_object, table
 from patchwall_worker.sandbox.protocol import TOOLS, Environment, Outcome
 
 _MODULES = ("python3", "-I", f"{TOOLS}/node_modules.py")
@@ -26,11 +27,16 @@ _RUNNER_FILE = re.compile(
     r"(^|/)(__(mocks|snapshots|fixtures)__/|(jest|vitest|ava)[.-][^/]*$|\.(mocharc|taprc)[^/]*$|mocha\.opts$)"
 )
 _DECLARES_TESTS = re.compile(r"(?m)(^|[\s;{])(it|test|describe|suite)(\.\w+)*[(`]")
+_STRICT_NAME = re.compile(r"\.(test|spec)\.[cm]?[jt]sx?$")
+_LOOSE_NAME = re.compile(r"([-_](test|spec)|[a-z]Test)s?\.[cm]?[jt]sx?$")
+_EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
+_IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
+_TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
 _TYPE_ERROR = re.compile(r"(?m)^(\S.*?)\(\d+,\d+\): error TS")
 _LACKS_DEPENDENCY = re.compile(r"Cannot find (module|package) '[^./]|Failed to resolve import \"[^./]")
 
 
-class Node(Toolchain):
+class Node(Shipping):
     name = "node"
 
     @classmethod
@@ -73,13 +79,29 @@ class Node(Toolchain):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return package.dependencies(tree)
 
-    def detected_role(self, path: str) -> Role:
+    def guessed_role(self, path: str) -> Role:
         if posixpath.basename(path) == "package.json" and not is_test_path(path):
             return "mixed"
         is_option = path in (each.removeprefix("./") for each in self._plan.options)
         steers = is_option or (self._plan.runner == "vitest" and "vite.config." in path)
         steers |= path.endswith((".sh", ".bash")) and path in package.script_words(self.base)
-        return "test" if steers or is_test_path(path) or _RUNNER_FILE.search(path) else "source"
+        text = self.base.text(path) if _LOOSE_NAME.search(path) and not in_test_folder(path) else ""
+        is_module = _EXPORTS.search(text) and not _DECLARES_TESTS.search(text)
+        return (
+            "test"
+            if steers or _RUNNER_FILE.search(path) or (is_test_path(path) and not is_module)
+            else "source"
+        )
+
+    def is_surely_test(self, tree: Tree, path: str) -> bool:
+        declares = path.endswith(sources.SUFFIXES) and any(sources.cases(root_in(tree, path)))
+        return declares or bool(_RUNNER_FILE.search(path) or _STRICT_NAME.search(path))
+
+    def references(self, tree: Tree, path: str) -> list[str]:
+        if posixpath.basename(path) == "package.json":
+            return package.shipped(json_object(tree.text(path)))
+        is_code = path.endswith((*sources.SUFFIXES, ".vue", ".svelte")) and not _TOOLING.search(path)
+        return [re.sub(r"^[@~#]/", "", name) for name in _IMPORT.findall(tree.text(path))] if is_code else []
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return package.mix(path, source, tests)

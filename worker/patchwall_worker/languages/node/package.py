@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import Table, mix_manifest
+from patchwall_worker.languages.conventions import in_test_folder
 from patchwall_worker.runners.tally import json_object, table
 
 RUNNERS = ("vitest", "jest", "mocha")
@@ -49,6 +50,21 @@ def read(tree: Tree) -> Table:
 
 def required(package: Table) -> Table:
     return {name: version for key in _DEPENDENCIES for name, version in table(package.get(key)).items()}
+
+
+def shipped(package: Table) -> list[str]:
+    """Its entry points, and what `files` lists, except for a folder of tests."""
+    entries = json.dumps([package.get(key) for key in ("main", "module", "browser", "bin", "exports")])
+    listed = [posixpath.normpath(each) for each in _strings(json.dumps(package.get("files")))]
+    kept = [each for each in listed if not re.match(r"(tests?|spec|__tests__)\b|\.$|\*", each)]
+    names = [*_strings(entries), *kept, *(f"{each}/*" for each in kept)]
+    # A wildcard also matches tests that lie beside the source, unless its own folder has a test's name.
+    return [name for name in names if "*" not in name or in_test_folder(name)]
+
+
+def _strings(text: str) -> list[str]:
+    """The values in JSON, without the keys."""
+    return [value for value, colon in re.findall(r'"([^"]*)"(:?)', text) if not colon]
 
 
 def _commands(scripts: Table, name: str, callers: tuple[str, ...] = ()) -> Iterator[str]:

@@ -7,10 +7,11 @@ from functools import cached_property, partial
 
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.base import Drafting, Role, TestSource
 from patchwall_worker.languages.common.cases import root_in
-from patchwall_worker.languages.common.manifests import Table
+from patchwall_worker.languages.common.manifests import Table, parse_toml
 from patchwall_worker.languages.common.pruning import build_pruned
+from patchwall_worker.languages.common.shipping import Shipping
 from patchwall_worker.languages.conventions import is_test_path
 from patchwall_worker.languages.rust import building, cargo, items
 from patchwall_worker.languages.rust.drafting import RustDrafting
@@ -23,12 +24,13 @@ from patchwall_worker.syntax import text_of, walk
 
 _CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
 _OWN_ASSERT = re.compile(r"(?:macro_rules\s*!|\bas)\s*(?:r#)?(assert|assert_eq|assert_ne|panic)\b")
+_INCLUDES = re.compile(r'(?:\binclude\w*!\s*\(|#\[path\s*=)\s*r?#*"([^"\n]+)"')
 _LACKS_DEPENDENCY = re.compile(
     r"no matching package|failed to select a version|failed to load source|offline mode|requires rustc"
 )
 
 
-class Rust(Toolchain):
+class Rust(Shipping):
     name = "rust"
 
     @classmethod
@@ -50,7 +52,7 @@ class Rust(Toolchain):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return cargo.dependencies(tree)
 
-    def detected_role(self, path: str) -> Role:
+    def guessed_role(self, path: str) -> Role:
         inside = path.removeprefix(cargo.package_of(path, self._manifests))
         if inside.startswith(("tests/", "benches/")) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path):
             return "test"
@@ -59,6 +61,18 @@ class Rust(Toolchain):
         if posixpath.basename(path) == "Cargo.toml":
             return "mixed"
         return "test" if is_test_path(inside) or path.endswith(".snap") else "source"
+
+    def detected_role(self, path: str) -> Role:
+        role = super().detected_role(path)
+        return "mixed" if role == "source" and path.endswith(".rs") else role
+
+    def references(self, tree: Tree, path: str) -> list[str]:
+        if posixpath.basename(path) == "Cargo.toml":
+            return [str(target.get("path")) for target in cargo.products(parse_toml(tree.text(path)))]
+        if not (path.endswith(".rs") and _INCLUDES.search(tree.text(path))):
+            return []
+        without_tests = mix_source(path, tree, Tree.of({})) or b""
+        return _INCLUDES.findall(without_tests.decode(errors="replace"))
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return (mix_source if path.endswith(".rs") else cargo.mix)(path, source, tests)

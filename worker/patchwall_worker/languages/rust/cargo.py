@@ -31,8 +31,8 @@ def package_of(path: str, folders: dict[str, Table]) -> str:
     return max((folder for folder in folders if path.startswith(folder)), key=len, default="")
 
 
-def _targets(manifest: Table) -> list[Table]:
-    return [table(manifest.get("lib")), *tables(manifest.get("bin")), *tables(manifest.get("test"))]
+def products(manifest: Table) -> list[Table]:
+    return [table(manifest.get("lib")), *tables(manifest.get("bin"))]
 
 
 def crate_roots(tree: Tree) -> list[str]:
@@ -40,7 +40,7 @@ def crate_roots(tree: Tree) -> list[str]:
     folders = manifests(tree)
     code = [path for path in tree if path.endswith(".rs")]
     usual = {path for path in code if _USUAL_ROOT.fullmatch(path.removeprefix(package_of(path, folders)))}
-    named = {f + str(t.get("path")) for f, manifest in folders.items() for t in _targets(manifest)}
+    named = {f + str(t.get("path")) for f, m in folders.items() for t in products(m) + tables(m.get("test"))}
     return sorted(usual | set(map(posixpath.normpath, named)).intersection(code))
 
 
