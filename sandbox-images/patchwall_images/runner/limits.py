@@ -1,4 +1,4 @@
-"""Notices that a command has passed a limit. Where it can, the kernel stands behind with a hard one."""
+"""Notices that a command has exceeded a limit. Where it can, the kernel stands behind with a hard one."""
 
 import os
 import resource

@@ -89,7 +89,7 @@ class Runner:
             self._receive(missing)
         self._places.seal()
         if self._limits.disk_is_full():
-            raise OSError(errno.ENOSPC, "the tree passes the disk limit")
+            raise OSError(errno.ENOSPC, "the tree exceeds the disk limit")
         return {}
 
     def _receive(self, paths: list[str]) -> None:

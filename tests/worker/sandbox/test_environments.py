@@ -126,6 +126,14 @@ def test_a_failure_names_its_cause_once_and_without_secrets(pool, backend, serve
     assert list(own_cache.glob("environments/*/")) == []
 
 
+def test_a_failed_set_up_is_tried_again_after_a_while(pool, server, monkeypatch):
+    monkeypatch.setattr("patchwall_worker.sandbox.pool.FAILURE_SECONDS", 0)
+    for _ in range(2):
+        with pytest.raises(EnvironmentFailed), lease(pool, "bubblewrap", with_setup(server.call, "false")):
+            pass
+    assert len(server.paths) == 2
+
+
 def test_a_slow_set_up_names_its_budget(pool):
     slow = pool.lease(
         tenant="tests",

@@ -13,10 +13,10 @@ _REMEDIES = (
         "Point SSL_CERT_FILE at a bundle that holds your network's certificate authority.",
     ),
     (
-        r"name resolution|could not resolve (host|proxy|')|failure resolving|network is unreachable"
-        r"|no such host"
-        r"|Failed to establish a new connection|Name or service not known|EAI_AGAIN|ENOTFOUND|ProxyError",
-        "It could not reach the network: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
+        r"name resolution|could(n't| not) (resolve (host|proxy|')|connect)|failure resolving|no such host"
+        r"|network is unreachable|Failed to establish a new connection|Name or service not known|ProxyError"
+        r"|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp",
+        "It could not reach {registry}: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
     ),
     (
         r"requires a different Python|Requires-Python.*not in|requires Python",
@@ -36,6 +36,11 @@ _REMEDIES = (
         "otherwise give `environment.setup` in patchwall.toml.",
     ),
 )
+_REGISTRIES = {
+    r"(?m)^npm (ERR!|error)|ERR_PNPM|yarn install": "the npm registry",
+    r"(?m)^go: ": "the Go module proxy",
+    r"failed to (sync|load pkg lockfile|download from)": "Cargo's registry",
+}
 _ERROR = re.compile(r"\berror\b|^E: |fatal|failed|cannot |Error:", re.IGNORECASE)
 _LIMIT_SETTINGS: dict[Limit, str] = {
     "time": "budget.setup_seconds",
@@ -52,12 +57,14 @@ def failure(what: str, log: str, advice: str, stopped_by: Limit | None = None) -
     kept = bounded(log, _LOG_CHARACTERS)
     if stopped_by:
         remedy = f"Raise `{_LIMIT_SETTINGS[stopped_by]}` in patchwall.toml."
-        return EnvironmentFailed(f"{what} passed its {stopped_by} limit.", remedy, kept)
+        return EnvironmentFailed(f"{what} exceeded its {stopped_by} limit.", remedy, kept)
     lines = [line[:1000] for line in log.splitlines()[-2000:] if line.strip()]
     decisive = [line for line in lines if _ERROR.search(line)][-2:] or lines[-2:]
     for pattern, remedy in _REMEDIES:
         if found := [line for line in lines if re.search(pattern, line, re.IGNORECASE)]:
             decisive, advice = found[-1:], remedy
             break
+    registry = next((name for pattern, name in _REGISTRIES.items() if re.search(pattern, log)), "the network")
+    advice = advice.replace("{registry}", registry)
     cause = " | ".join(one_line(line, 300) for line in decisive).rstrip(".")
     return EnvironmentFailed(f"{what} failed{': ' if cause else ''}{cause}.", advice, kept)

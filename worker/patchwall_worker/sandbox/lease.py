@@ -72,7 +72,7 @@ class Session:
             if build:
                 return self.restore(tree, None)
             raise EnvironmentFailed(
-                f"The repository's files pass the disk limit of {self._launch.limits.disk_mb:,} MB.",
+                f"The repository's files exceed the disk limit of {self._launch.limits.disk_mb:,} MB.",
                 "Raise `sandbox.disk_mb` in patchwall.toml.",
             ) from None
 

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 LOCAL = "local"
 WARM_SECONDS = 300
 """An unused sandbox ends by itself after this long."""
-WORKER_REMEMBERS_SECONDS = 300
-"""A worker has no batch that ends, so it tries a failed environment again after this long."""
+FAILURE_SECONDS = 300
+"""A failed set-up is not tried again for this long. Its cause, such as a registry that is down, may pass."""
 
 
 def choose_backend(wanted: BackendName | None) -> BackendName:
@@ -206,8 +206,7 @@ class SandboxPool:
             try:
                 yield key
             except EnvironmentFailed as failed:
-                memory = float("inf") if self._owner == LOCAL else WORKER_REMEMBERS_SECONDS
-                self._failures[attempt] = (time.monotonic() + memory, failed)
+                self._failures[attempt] = (time.monotonic() + FAILURE_SECONDS, failed)
                 raise
             except SandboxLost:
                 self._roots.pop(key, None)
