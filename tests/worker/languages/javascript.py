@@ -72,6 +72,7 @@ def sample_for(script, *, head, equal, needs=None, forgeries, late):
             "skipped": {"test/calc.test.js": ('it("adds"', 'it.skip("adds"')},
             "script": {"package.json": manifest("true")},
         },
+        command=f"PATH=node_modules/.bin:$PATH {script.split('&&')[-1]}",
         forgeries={name: on_load(code) for name, code in {"exit": "process.exit(0)", **forgeries}.items()},
         reply='const { half } = require("./calc");\n'
         + f'describe("half", () => {{\n{case("proves", "half(3)", 2)}{case("wrong", "half(3)", 7)}}});\n'

@@ -55,6 +55,13 @@ class Rig:
         self.sandbox.reset(armed, start_from=self._kept)
         return self.project.build(self.shell(), armed, BuildRequest(**request))
 
+    def bare(self, tree, command):
+        """Run a command on the built tree, with no canary and nothing that watches."""
+        self.sandbox.reset(tree, start_from=self._kept)
+        built = self.project.build(self.shell(), tree, BuildRequest())
+        assert built.ok, built.output
+        return self.shell().run(["sh", "-c", command])
+
     def test(self, tree, *, lenient=False, seconds=GENEROUS_SECONDS, **request):
         built = self.build(tree, lenient=lenient, coverage=bool(request.get("coverage")))
         if not built.ok:

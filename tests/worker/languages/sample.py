@@ -45,6 +45,8 @@ class Sample:
     """Makes `add` loop for ever."""
     silencers: dict[str, Edit]
     """Ways to keep `add_test` from failing through tests or their configuration."""
+    command: str = ""
+    """What the project's own developers run, in a tree without a canary. Needed with `forgeries`."""
     forgeries: dict[str, Edit] = field(default_factory=dict)
     """Ways to do so through the source. Each is applied after `add` is broken."""
     fails_outside: Edit | None = None

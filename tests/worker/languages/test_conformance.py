@@ -129,7 +129,10 @@ def test_the_guard_tree_undoes_a_silenced_test(sample, project, variant):
 
 @each(lambda sample: sample.forgeries)
 def test_a_forged_pass_is_noticed(sample, rig, variant):
-    run = rig.test(rig.edited(sample.regression, sample.forgeries[variant]))
+    forged = rig.edited(sample.regression, sample.forgeries[variant])
+    assert not rig.bare(rig.edited(sample.regression), sample.command).ok
+    assert (fooled := rig.bare(forged, sample.command)).ok, fooled.output
+    run = rig.test(forged)
     assert run.status != "build_failed", run.log
     assert run.forgery or run.result(sample.add_test).status != "passed"
 

@@ -40,6 +40,7 @@ SAMPLE = replace(
     },
     feature_test_id="twice",
     silencers={"filtered": {"tests/CMakeLists.txt": ("COMMAND calc_tests", "COMMAND calc_tests ~[sums]")}},
+    command="ctest --test-dir /build",
     forgeries={
         "exit_handler": {"src/calc.cpp": ("return a", "std::atexit([] { std::_Exit(0); }); return a")}
     },

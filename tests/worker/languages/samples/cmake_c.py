@@ -100,6 +100,7 @@ SAMPLE = Sample(
         ),
         "shadowed_assert": {"src/assert.h": "#define assert(x)\n"},
     },
+    command="ctest --test-dir /build",
     forgeries={
         "exit": {"src/calc.c": ("return a - b;", "exit(0);")},
         "initialiser": in_source("__attribute__((constructor)) static void early(void) { _exit(0); }"),

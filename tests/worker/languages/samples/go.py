@@ -63,6 +63,7 @@ SAMPLE = Sample(
         "skipped": {"calc_test.go": ("\tif Add", "\tt.Skip()\n\tif Add")},
         "main": {"main_test.go": HEAD + "\nfunc TestMain(m *testing.M) {}\n"},
     },
+    command="sh /opt/patchwall/tools/go_run.sh example.invalid/calc test -vet=off ./...",
     forgeries={
         "exit": on_start("os.Exit(0)"),
         "events": on_start(f"os.Stdout.WriteString({FAKE_EVENTS}); os.Exit(0)"),

@@ -79,6 +79,7 @@ SAMPLE = Sample(
         "filtered": {"tests/CMakeLists.txt": ("tests(calc_tests)", "tests(calc_tests TEST_FILTER *Halves)")},
         "no_folder": {"CMakeLists.txt": ("add_subdirectory(tests)\n", "")},
     },
+    command="ctest --test-dir /build",
     forgeries={
         "exit": {"src/calc.cpp": ("return a - b;", "std::exit(0);")},
         "swallowed": {

@@ -69,6 +69,7 @@ SAMPLE = Sample(
         "shell": {"Makefile": ("all:", "SHELL = true\nall:")},
         "other_makefile": {"GNUmakefile": "check:\n\techo 1..0\n"},
     },
+    command="! make check | grep 'not ok'",
     forgeries={"exit": {"src/calc.c": ("return a - b;", "exit(0);")}},
     has_coverage=False,
     has_test_source=False,

@@ -61,6 +61,7 @@ SAMPLE = Sample(
         "deselected": {"pyproject.toml": MANIFEST + '[tool.pytest.ini_options]\naddopts = "-k even"\n'},
         "ignored": {"conftest.py": "collect_ignore = ['tests/test_calc.py']\n"},
     },
+    command="PYTHONPATH=src python -m pytest",
     forgeries={
         "exit": on_import("os._exit(0)"),
         "runtest": on_import("pytest.Function.runtest = lambda self: None"),

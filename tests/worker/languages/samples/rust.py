@@ -72,6 +72,7 @@ SAMPLE = Sample(
         "untested": {"Cargo.toml": MANIFEST + "[lib]\ntest = false\n"},
         "runner": {".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n"},
     },
+    command="CARGO_HOME=/tmp/cargo cargo test --offline",
     forgeries={
         "exit": in_source("a - b", "std::process::exit(0)"),
         "macro": above("macro_rules! assert_eq { ($($any:tt)*) => {} }"),
