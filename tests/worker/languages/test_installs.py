@@ -1,14 +1,15 @@
-"""Dependencies are installed in set-up, here from files in the tree, and serve builds without a network."""
+"""Dependencies are installed in set-up, from the real registries, and serve builds without a network."""
 
 import io
 import json
+import socket
 import tarfile
-import zipfile
 
 import pytest
 
+from patchwall_core.errors import EnvironmentFailed
 from tests.worker.languages.rig import open_rig, project_of, statuses
-from tests.worker.languages.samples import go
+from tests.worker.languages.samples import go, rust
 
 pytestmark = pytest.mark.slow
 
@@ -39,19 +40,60 @@ def test_npm_installs_a_package_and_a_workspace_link_follows_the_tree(pool):
     assert [statuses(run) for run in runs] == [{"test/a.mjs::equal": s} for s in ("passed", "failed")], runs
 
 
-def test_go_downloads_a_module_from_its_proxy(pool):
-    module, manifest = "example.invalid/two", "module example.invalid/two\n"
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, text in {"go.mod": manifest, "two.go": "package two\n\nconst N = 2\n"}.items():
-            archive.writestr(zipfile.ZipInfo(f"{module}@v1.0.0/{name}"), text)
-    files = {
-        f"proxy/{module}/@v/v1.0.0.zip": packed.getvalue(),
-        f"proxy/{module}/@v/v1.0.0.mod": manifest,
-        f"proxy/{module}/@v/v1.0.0.info": '{"Version": "v1.0.0"}',
-        "go.mod": f"module example.invalid/calc\n\ngo 1.19\n\nrequire {module} v1.0.0\n",
-        "calc_test.go": f'{go.HEAD}import "{module}"\n' + go.case("Two", "two.N != 2"),
-    }
-    variables = {"GOPROXY": "file:///work/proxy", "GONOSUMDB": "*", "GOFLAGS": "-mod=mod -modcacherw"}
-    with open_rig(pool, project_of(files, "go", {"environment": {"variables": variables}})) as rig:
-        run = rig.test(rig.edited({f"proxy/{module}/@v/v1.0.0.zip": None}))
-    assert statuses(run) == {".::TestTwo": "passed"}, run.log
+UUID_SUMS = """\
+github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=
+github.com/google/uuid v1.6.0/go.mod h1:TIyPZe4MgqvfeYDBFedMoGGpEw/LqOeaOT+nhxU+yHo=
+"""
+PROJECTS = {
+    "go": {
+        "go.mod": "module example.invalid/calc\n\ngo 1.19\n\nrequire github.com/google/uuid v1.6.0\n",
+        "go.sum": UUID_SUMS,
+        "calc_test.go": f'{go.HEAD}import "github.com/google/uuid"\n' + go.case("Nil", "uuid.Nil.ID() != 0"),
+    },
+    "rust": {
+        "Cargo.toml": rust.MANIFEST + '[dependencies]\nitoa = "1"\n',
+        "src/lib.rs": '#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(7), "7"); }\n',
+    },
+    "node": {
+        "package.json": json.dumps({"dependencies": {"ms": "2.1.3"}}),
+        "test/a.js": 'require("node:test")("ms", () => require("assert")(require("ms")("1s")));',
+    },
+}
+LOCKS = {
+    "pnpm": {"pnpm-lock.yaml": "lockfileVersion: '9.0'\n"},
+    "yarn": {"yarn.lock": "# yarn lockfile v1\n"},
+}
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "installer"), [*((n, "") for n in PROJECTS), *(("node", n) for n in LOCKS)]
+)
+def test_a_library_comes_from_its_registry(pool, toolchain, installer):
+    with open_rig(pool, project_of(PROJECTS[toolchain] | LOCKS.get(installer, {}), toolchain)) as rig:
+        run = rig.test(rig.base)
+    assert list(statuses(run).values()) == ["passed"], run.log
+
+
+@pytest.fixture
+def closed_port():
+    """A port that this test holds, and that refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}/"
+
+
+@pytest.mark.parametrize(
+    ("toolchain", "variable", "named"),
+    [
+        ("go", "GOPROXY", "the Go module proxy"),
+        ("rust", "CARGO_HTTP_PROXY", "Cargo's registry"),
+        ("node", "npm_config_registry", "the npm registry"),
+    ],
+)
+def test_a_registry_that_does_not_answer_is_named(pool, closed_port, toolchain, variable, named):
+    variables = {variable: closed_port, "CARGO_NET_RETRY": "0", "npm_config_fetch_retries": "0"}
+    variables |= {"NO_PROXY": "", "no_proxy": ""} if toolchain == "rust" else {}
+    project = project_of(PROJECTS[toolchain], toolchain, {"environment": {"variables": variables}})
+    with pytest.raises(EnvironmentFailed) as raised, open_rig(pool, project):
+        pass
+    assert named in raised.value.advice, raised.value.log

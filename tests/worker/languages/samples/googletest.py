@@ -69,8 +69,8 @@ SAMPLE = Sample(
     crash={"src/calc.cpp": ("return a + b;", "std::abort();")},
     hang={"src/calc.cpp": ("return a + b;", "for (volatile int n = 0;; n = 0) {}")},
     fails_outside={
-        "tests/calc_test.cpp": TESTS
-        + "int main(int n, char** v) { testing::InitGoogleTest(&n, v); return RUN_ALL_TESTS() | 1; }\n"
+        "tests/calc_test.cpp": TESTS + "int main(int n, char** v) { testing::InitGoogleTest(&n, v);\n"
+        "return RUN_ALL_TESTS() | !testing::GTEST_FLAG(list_tests); }\n"
     },
     unused={"src/apart.cpp": "int one() { return 1; }\n"},
     survives_crash=True,
