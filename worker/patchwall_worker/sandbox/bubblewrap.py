@@ -146,7 +146,7 @@ class Bubblewrap:
         self._find = cache(host_tools.find)
 
     def gaps(self) -> dict[Limit, str]:
-        sampled = "a command that is seen past the limit is stopped"
+        sampled = "a command that is seen over the limit is stopped"
         gaps: dict[Limit, str] = {
             "memory": f"bubblewrap has no cgroup; {sampled}",
             "cpu": "bubblewrap has no cgroup",

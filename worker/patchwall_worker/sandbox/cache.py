@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -101,20 +101,14 @@ class FileLock:
             return False
         return True
 
-    def take(self, stop: Event, *, shared: bool = False) -> None:
-        while not self.try_to_take(shared=shared):
-            if stop.wait(0.05):
-                raise SandboxLost("The wait for an environment was stopped.", "Submit again.")
-
     def close(self) -> None:
         self._file.close()
 
 
 @contextmanager
 def locked(path: Path, stop: Event, *, shared: bool = False) -> Iterator[None]:
-    lock = FileLock(path)
-    try:
-        lock.take(stop, shared=shared)
+    with closing(FileLock(path)) as lock:
+        while not lock.try_to_take(shared=shared):
+            if stop.wait(0.05):
+                raise SandboxLost("The wait for an environment was stopped.", "Submit again.")
         yield
-    finally:
-        lock.close()

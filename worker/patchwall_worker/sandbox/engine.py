@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -152,9 +152,14 @@ def remove_volume_of(entry: Path) -> bool:
         name = (entry / VOLUME_FILE).read_text()
     except FileNotFoundError:
         return True
+    return removes(lambda client: client.remove_volume(name))
+
+
+def removes(remove: Callable[[APIClient], object]) -> bool:
+    """Whether the image or volume is gone. The engine refuses while a container has it."""
     try:
         with closing(connect()) as client:
-            client.remove_volume(name)
+            remove(client)
     except (SandboxUnavailable, OSError) as error:
         return getattr(error, "status_code", None) == 404
     return True

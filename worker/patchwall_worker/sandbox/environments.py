@@ -3,6 +3,7 @@
 import posixpath
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from threading import Event
 
@@ -25,15 +26,9 @@ class Environments:
         self.folder, self._most_bytes = cache_folder / "environments", most_bytes
         self._remove_volume = remove_volume
 
-    def hold(self, key: str, stop: Event) -> cache.FileLock:
-        """Keeps an entry from eviction until it is closed."""
-        lock = cache.FileLock(self.folder / f"{key}.use")
-        try:
-            lock.take(stop, shared=True)
-        except BaseException:
-            lock.close()
-            raise
-        return lock
+    def hold(self, key: str, stop: Event) -> AbstractContextManager[None]:
+        """Keeps an entry from eviction."""
+        return cache.locked(self.folder / f"{key}.use", stop, shared=True)
 
     def ensure(self, key: str, backend: Backend, install: Callable[[Path], int], stop: Event) -> Path:
         """The caller holds the entry. `install` fills it and gives its size."""
@@ -58,11 +53,8 @@ class Environments:
         return cache.evict(self.folder, self._most_bytes, before, self._remove_if_unused)
 
     def _remove_if_unused(self, entry: Path) -> bool:
-        lock = cache.FileLock(self.folder / f"{entry.name}.use")
-        try:
+        with closing(cache.FileLock(self.folder / f"{entry.name}.use")) as lock:
             return lock.try_to_take() and self._clear(entry)
-        finally:
-            lock.close()
 
     def _clear(self, entry: Path) -> bool:
         return self._remove_volume(entry) and cache.discard(entry)

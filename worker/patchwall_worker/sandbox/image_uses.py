@@ -1,9 +1,7 @@
 """When each image that a repository asked for was last used, so that the oldest can go."""
 
-from contextlib import closing
 from pathlib import Path
 
-from patchwall_core.errors import SandboxUnavailable
 from patchwall_worker.sandbox import cache, engine
 from patchwall_worker.sandbox.backend import MB
 from patchwall_worker.sandbox.settings import SandboxSettings
@@ -27,11 +25,4 @@ class ImageUses:
 
 
 def _remove(entry: Path) -> bool:
-    """The engine refuses while a container has the image."""
-    try:
-        with closing(engine.connect()) as client:
-            client.remove_image(entry.name)
-    except (SandboxUnavailable, OSError) as error:
-        if getattr(error, "status_code", None) != 404:
-            return False
-    return cache.discard(entry)
+    return engine.removes(lambda client: client.remove_image(entry.name)) and cache.discard(entry)

@@ -126,22 +126,10 @@ class SandboxPool:
                 scope = digest(tenant, backend.name, root.id, environment.model_dump())
                 entry = None
                 if environment.setup:
-                    held.callback(self.environments.hold(scope, stop).close)
+                    held.enter_context(self.environments.hold(scope, stop))
+                    setup = (environment, tree, config, setup_seconds, stop, self._progress)
                     entry = self.environments.ensure(
-                        scope,
-                        backend,
-                        lambda entry: environments.install(
-                            backend,
-                            root,
-                            entry,
-                            environment,
-                            tree,
-                            config,
-                            setup_seconds,
-                            stop,
-                            self._progress,
-                        ),
-                        stop,
+                        scope, backend, lambda entry: environments.install(backend, root, entry, *setup), stop
                     )
             # An entry that was evicted and built again is another folder than a warm sandbox has mounted.
             built = entry.stat().st_mtime_ns if entry else 0

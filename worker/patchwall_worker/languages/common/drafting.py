@@ -97,9 +97,9 @@ def _flaw(case: Case, rendered: Node, redefined: set[str]) -> str | None:
     return None if case.checks else "it asserts nothing"
 
 
-def needed(case: Case, helpers: Sequence[tuple[str, str]]) -> list[str]:
-    """The texts of the named helpers that the test uses, itself or through others."""
-    used, count = set(re.findall(r"\w+", case.text)), -1
+def needed(test: str, helpers: Sequence[tuple[str, str]]) -> list[str]:
+    """The texts of the helpers that a test uses, itself or through others. Those without a name are kept."""
+    used, count = {"", *re.findall(r"\w+", test)}, -1
     while count != len(used):
         count = len(used)
         used |= {word for name, text in helpers if name in used for word in re.findall(r"\w+", text)}

@@ -37,19 +37,10 @@ def _differing(tree: Tree, other: Tree, path: str) -> list[Function]:
     return [function for function in _functions(tree, path) if syntax.shape_of(function.node) not in shapes]
 
 
-def _scope(function: Function) -> str:
-    """The namespaces and classes around a definition, as a prefix of its name."""
-    names, node = [], function.node.parent
-    while node:
-        if node.type in ("namespace_definition", "class_specifier", "struct_specifier"):
-            names.append(syntax.text_of(node.child_by_field_name("name")))
-        node = node.parent
-    return "".join(f"{name}::" for name in reversed(names) if name)
-
-
 def _signature(function: Function) -> str:
     name = re.compile(rf"(?<![\w:]){re.escape(function.name)}(?=\s*\()")
-    heading = name.sub(lambda match: _scope(function) + match[0], function.heading, count=1)
+    scope = "".join(f"{each}::" for each in function.scopes if each)
+    heading = name.sub(lambda match: scope + match[0], function.heading, count=1)
     # The grammar takes a return type in a macro, as in EXPORT(int), for a statement of its own.
     before = function.node.prev_sibling
     wrapped = before and before.start_point.row == function.node.start_point.row and before.has_error

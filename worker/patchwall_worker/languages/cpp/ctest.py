@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from patchwall_core.results import TestResult
 from patchwall_worker.languages.cpp.building import STATE
 from patchwall_worker.runners.formats import BadReport, read_xml, short_message
 from patchwall_worker.runners.formats.junit import case_result
+from patchwall_worker.runners.tally import json_object, tables
 from patchwall_worker.sandbox.protocol import BUILD, REPORT
 
 # A build command of the user's own may have built in the tree.
@@ -26,21 +25,6 @@ _EVENT = re.compile(rb"^(started|returned) (\d{1,3}) (.*)$", re.MULTILINE)
 _DECISIVE = re.compile(
     r"(?im)^.*(\berror\b|assert|\bfail(ed|ure)?\b|undefined reference|exception|what\(\)).*$"
 )
-
-
-class _Property(BaseModel):
-    name: str
-    value: Any
-
-
-class _Test(BaseModel):
-    name: str
-    command: list[str] = []
-    properties: list[_Property] = []
-
-
-class _Listing(BaseModel):
-    tests: list[_Test] = []
 
 
 @dataclass(frozen=True)
@@ -69,20 +53,24 @@ class Ending:
 
 
 def read_entries(listing: bytes) -> list[Entry]:
-    try:
-        tests = _Listing.model_validate_json(listing.decode(errors="replace")).tests
-    except ValidationError as error:
-        raise BadReport("CTest did not list the tests") from error
-    return [
-        Entry(
-            number,
-            test.name,
-            posixpath.normpath(test.command[0]) if test.command else "",
-            tuple(test.command[1:]),
-            {item.name: item.value for item in test.properties if item.value is not False},
+    if not (found := json_object(listing.decode(errors="replace"))):
+        raise BadReport("CTest did not list the tests")
+    entries = []
+    for number, test in enumerate(tables(found.get("tests")), 1):
+        file, *arguments = map(
+            str, command if isinstance(command := test.get("command"), list) and command else [""]
         )
-        for number, test in enumerate(tests, 1)
-    ]
+        properties = {
+            str(p.get("name")): p["value"]
+            for p in tables(test.get("properties"))
+            if p.get("value", False) is not False
+        }
+        entries.append(
+            Entry(
+                number, str(test.get("name")), file and posixpath.normpath(file), tuple(arguments), properties
+            )
+        )
+    return entries
 
 
 def selection(entries: Sequence[Entry]) -> list[str]:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Brief, Drafting, Role
+from patchwall_worker.languages.common.drafting import needed
 from patchwall_worker.languages.conventions import names_tests
 from patchwall_worker.languages.cpp import sources
 from patchwall_worker.languages.cpp.briefing import Subject
@@ -57,20 +58,6 @@ def _mentions(text: str, pattern: str) -> bool:
     return re.search(rf"\b(?:{pattern})\b", text) is not None
 
 
-def _needed(helpers: Sequence[Helper], text: str) -> list[Helper]:
-    """The helpers that `text` uses, directly or not. A broken one then harms no other test."""
-    needed: list[Helper] = []
-    while more := [
-        helper
-        for helper in helpers
-        if helper not in needed
-        and (not helper.name or _mentions(text, re.escape(helper.name.split("::")[-1])))
-    ]:
-        needed += more
-        text = " ".join(helper.text for helper in more)
-    return [helper for helper in helpers if helper in needed]
-
-
 class _Writer:
     """Writes the drafts of one reply."""
 
@@ -80,16 +67,17 @@ class _Writer:
         self._is_c = subject.is_c and not self._framework
 
     def draft(self, candidate: Candidate, helpers: Sequence[Helper], name: str) -> Draft:
-        helpers = _needed(helpers, f"{candidate.fixture or ''} {candidate.body}")
-        code = "\n\n".join([*(helper.text for helper in helpers), self._test(candidate, helpers, name)])
-        sample = self._subject.sample
-        heading = (
-            [f"// Built like {sample}"] if sample and _BUILT_LIKE.match(f"// Built like {sample}\n") else []
-        )
+        # Only those that it uses, so that a broken helper harms no other test.
+        named = [(helper.name.split("::")[-1], helper.text) for helper in helpers]
+        texts = needed(f"{candidate.fixture or ''} {candidate.body}", named)
+        helpers = [helper for helper in helpers if helper.text in texts]
+        code = "\n\n".join([*texts, self._test(candidate, helpers, name)])
+        like = f"// Built like {self._subject.sample or ''}\n"
         return Draft(
             name=candidate.name,
             path=f"{FOLDER}/generated_{name}.{'c' if self._is_c else 'cpp'}",
-            source="\n".join([*heading, *self._preamble(code), "", code, ""]),
+            source=(like if _BUILT_LIKE.match(like) else "")
+            + "\n".join([*self._preamble(code), "", code, ""]),
             dropped=self._objection(candidate, helpers),
         )
 
@@ -165,19 +153,20 @@ class CppDrafting(Drafting):
         return Subject(self._base, patched, self._role).brief()
 
     def split(self, code: str, patched: Tree, tag: str) -> list[Draft]:
-        reply, writer = read_reply(code), _Writer(Subject(self._base, patched, self._role), code)
+        candidates, helpers = read_reply(code)
+        writer = _Writer(Subject(self._base, patched, self._role), code)
         tag = re.sub(r"\W", "_", tag, flags=re.ASCII)
-        if not reply.candidates:
+        if not candidates:
             path = f"{FOLDER}/generated_{tag}.cpp"
             return [Draft(name="reply", path=path, source=code, dropped="it holds no test that parses")]
         drafts = []
-        for number, candidate in enumerate(reply.candidates, 1):
+        for number, candidate in enumerate(candidates, 1):
             words = re.findall(
                 r"[A-Za-z0-9]+", candidate.name.removeprefix("test_").removeprefix("DISABLED_")
             )
             # With the number inside, no id is the start of another.
             name = f"{'_'.join(words)[:40] or 'test'}_{number}_{tag}"
-            drafts.append(writer.draft(candidate, reply.helpers, name))
+            drafts.append(writer.draft(candidate, helpers, name))
         return drafts
 
     def install(self, tree: Tree, drafts: Sequence[Draft]) -> Tree:

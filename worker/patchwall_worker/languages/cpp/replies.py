@@ -42,12 +42,6 @@ class Helper:
     text: str
 
 
-@dataclass(frozen=True)
-class Reply:
-    candidates: list[Candidate]
-    helpers: list[Helper]
-
-
 def _top_level(root: Node) -> Iterator[Node]:
     pending = list(reversed(root.named_children))
     while pending:
@@ -59,7 +53,7 @@ def _top_level(root: Node) -> Iterator[Node]:
             yield node
 
 
-def read_reply(code: str) -> Reply:
+def read_reply(code: str) -> tuple[list[Candidate], list[Helper]]:
     source = code.encode(errors="replace")
     root = sources.parse(source)
     nodes = list(_top_level(root)) if root else []
@@ -72,7 +66,7 @@ def read_reply(code: str) -> Reply:
     candidates = [candidate for test in tests for candidate in _candidates(test, tests, source)]
     taken = {f.node.start_byte for f in functions if f in tests or f.name == "main"}
     helpers = (_helper(node, source) for node in nodes if node.start_byte not in taken)
-    return Reply(candidates, [helper for helper in helpers if helper])
+    return candidates, [helper for helper in helpers if helper]
 
 
 def _is_test(function: Function, functions: list[Function]) -> bool:

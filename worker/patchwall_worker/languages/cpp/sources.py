@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from patchwall_core.tree import Tree
 from patchwall_worker import syntax
+from patchwall_worker.languages.common.cases import ancestors, field
 
 _STRING = rb'"(?:\\.|[^"\\\n])*+"'
 _CASE = re.compile(
@@ -22,6 +23,7 @@ _ASSERTION = re.compile(
 )
 _CONSTANT = re.compile(r"\b(?:true|false|NULL|nullptr|\d[\w.]*)\b|\"(?:\\.|[^\"\\])*\"|\W")
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)[>"].*$', re.MULTILINE)
+_SCOPES = ("namespace_definition", "class_specifier", "struct_specifier")
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp")
 
 
@@ -44,6 +46,11 @@ class Function:
         return (
             self.text.encode()[: self.body.start_byte - self.node.start_byte].decode(errors="ignore").strip()
         )
+
+    @property
+    def scopes(self) -> list[str]:
+        """The namespaces and classes around it, the outermost first. One that has no name is empty."""
+        return [field(node, "name") for node in ancestors(self.node) if node.type in _SCOPES][::-1]
 
 
 def is_code(path: str) -> bool:
@@ -85,19 +92,11 @@ def exported(source: bytes) -> set[tuple[str, str]]:
     """The name, and the namespaces and parameter types, of each function that the linker sees."""
     found = set()
     for function in functions(source):
-        scopes, node = [], function.node.parent
-        while node:
-            if node.type in ("namespace_definition", "class_specifier", "struct_specifier"):
-                scopes.append(syntax.text_of(node.child_by_field_name("name")))
-            node = node.parent
         parameters = (n for n in syntax.walk(function.node) if n.type == "parameter_declaration")
-        types = [syntax.text_of(each.child_by_field_name("type")) for each in parameters]
-        if (
-            function.name != "main"
-            and all(scopes)
-            and not re.search(r"\b(static|inline)\b", function.heading)
-        ):
-            found.add((function.name, repr((scopes, types))))
+        types = [field(each, "type") for each in parameters]
+        is_local = not all(function.scopes) or re.search(r"\b(static|inline)\b", function.heading)
+        if function.name != "main" and not is_local:
+            found.add((function.name, repr((function.scopes, types))))
     return found
 
 

@@ -45,7 +45,7 @@ class GoDrafting(SyntaxDrafting):
         root, package = root_of(path, code), self._package(patched)
         helpers = [(name, text_of(node)) for node in root.named_children for name in _declared(node)]
         helpers = [(name, text) for name, text in helpers if name != case.name]
-        body = "\n\n".join(dict.fromkeys([*needed(case, helpers), case.text]))
+        body = "\n\n".join(dict.fromkeys([*needed(case.text, helpers), case.text]))
         # All the files of a package share one scope.
         for name in {case.name, *(name for name, _ in helpers)}:
             body = re.sub(rf'(?<![\w."]){re.escape(name)}\b', name + _suffix(path), body)

@@ -19,6 +19,7 @@ _FOUND_BY_NODE = re.compile(r"(.*/)?(test/.*|test(-[^/]+)?|[^/]+[._-]test)\.[cm]
 _FOCUSED = re.compile(r"\.only\b|\bf(it|describe)\(")
 _FILTER = re.compile(r"-[gf]\b|.*(grep|[nN]ame-?[pP]attern|test-only)")
 _MEASURES = re.compile(r"--(no-)?coverage(\.enabled|\S*=.*)?")
+_SPAWNS = re.compile(r"child_process|execa|spawn")
 _SUBTEST = re.compile(r"\w\.test\(")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 Results = dict[str, TestResult]
@@ -61,9 +62,17 @@ class Run:
 
     def _run(self, *arguments: str) -> Outcome:
         variables = {"CI": "true", "NO_COLOR": "1", "PATCHWALL_CANARY": self._request.canary}
-        if self._request.coverage and self._plan.runner != "vitest":  # Vitest's workers write no counters.
+        if self._request.coverage and self._wants_counters():
             variables["NODE_V8_COVERAGE"] = coverage.V8
         return self._tally.run([*RUN, self._plan.program, *arguments], variables | self._plan.variables)
+
+    def _wants_counters(self) -> bool:
+        """Vitest's workers write none. They slow Jest, which needs them only for built or spawned code."""
+        if self._plan.runner != "jest":
+            return self._plan.runner != "vitest"
+        return package.needs_build(self._tree) or any(
+            _SPAWNS.search(self._tree.text(p)) for p in self._files or self._test_files
+        )
 
     def _in_tree(self, path: object) -> str:
         return posixpath.relpath(posixpath.join(self._tally.shell.cwd, str(path)), self._tally.shell.cwd)

@@ -112,19 +112,8 @@ class Rust(Shipping):
     def _own_assertions(self, tree: Tree) -> list[str]:
         """A macro in the source reaches the tests below it, which no canary elsewhere notices."""
         paths = [p for p in self.base.changed(tree) if p.endswith(".rs") and self.role(p) != "test"]
-        return [
-            f"{path} defines its own {name}!."
-            for path in paths
-            for name in sorted(
-                set(_OWN_ASSERT.findall(self._code(tree, path)))
-                - set(_OWN_ASSERT.findall(self._code(self.base, path)))
-            )
-        ]
-
-    @staticmethod
-    def _code(tree: Tree, path: str) -> str:
-        nodes = walk(root_in(tree, path), skip=("line_comment", "block_comment", "string_content"))
-        return " ".join(text_of(node) for node in nodes if not node.children)
+        new = {path: _assertions_defined(tree, path) - _assertions_defined(self.base, path) for path in paths}
+        return [f"{path} defines its own {name}!." for path in paths for name in sorted(new[path])]
 
     def with_canary(self, tree: Tree, canary: str) -> Tree:
         """Only in packages that differ from the base: the others need not be compiled again."""
@@ -159,6 +148,11 @@ class Rust(Shipping):
 
     def drafting(self) -> Drafting:
         return RustDrafting(self)
+
+
+def _assertions_defined(tree: Tree, path: str) -> set[str]:
+    nodes = walk(root_in(tree, path), skip=("line_comment", "block_comment", "string_content"))
+    return set(_OWN_ASSERT.findall(" ".join(text_of(node) for node in nodes if not node.children)))
 
 
 def _doctest_source(tree: Tree, path: str, name: str, number: int) -> TestSource | None:

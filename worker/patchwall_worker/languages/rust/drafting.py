@@ -63,7 +63,7 @@ class RustDrafting(SyntaxDrafting):
             (i.name or i.key.split()[-1], i) for i in found if not i.is_case and i.node.type != "mod_item"
         ]
         texts = [(name.partition("<")[0], code[i.span].decode()) for name, i in helpers]
-        body = "\n\n".join([*needed(case, texts), case.text])
+        body = "\n\n".join([*needed(case.text, texts), case.text])
         manifests = cargo.manifests(patched)
         own = re.compile(
             rf"(?<![\w:]){cargo.library_name(manifests.get(cargo.package_of(path, manifests), {}))}::"

@@ -22,6 +22,7 @@ _FAILED = 101
 """The exit status of a program in which a test failed."""
 _DOCTEST = re.compile(r"(.*? - .*?) ?\(line (\d{1,9})\).*")
 DOCTEST_ID = re.compile(r"(.*?) -(?: (?!\(doctest)|(?= )|$)(.*?)(?: ?\(doctest (\d{1,9})\))?")
+_EXAMPLE = re.compile(rb"```|~~~|//[/!] {5}|include_str")
 _DOES_NOT_COMPILE = "Couldn't compile the test"
 
 
@@ -122,9 +123,7 @@ class Run:
         wanted = [match for test_id in only or () if (match := DOCTEST_ID.fullmatch(test_id))]
         filters = {(match[2] or match[1]).split()[-1] for match in wanted}
         documented = any(target.has_doctests and not target.is_test for target in self._built.targets)
-        has_examples = any(
-            re.search(rb"```|~~~|//[/!] {5}|include_str", self._tree.read(p)) for p in self._code()
-        )
+        has_examples = any(_EXAMPLE.search(self._tree.read(p)) for p in self._tree if p.endswith(".rs"))
         if not (documented and has_examples) or (not wanted and (only is not None or files is not None)):
             return
         argv = [
@@ -140,9 +139,6 @@ class Run:
             results[f"{match[1].rstrip()} (doctest {seen[match[1]]})"] = suite.results[match[0]]
         self._tally.add("the doctests", results, armed=False)
         self._tally.crashed |= not suite.finished and not outcome.ok
-
-    def _code(self) -> list[str]:
-        return [path for path in self._tree if path.endswith(".rs")]
 
     def _cover(self) -> None:
         objects = sorted({f"--object={t.executable}" for t in self._built.targets if t.executable})
