@@ -3,10 +3,8 @@
 An object is always stored after those that it names, so a tree that is present is complete.
 """
 
-import hashlib
 import os
 import re
-import struct
 import subprocess
 import threading
 import zlib
@@ -16,6 +14,10 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
+
+from dulwich.errors import ObjectFormatException
+from dulwich.object_format import SHA1
+from dulwich.objects import ObjectID, parse_tree, serialize_tree
 
 from patchwall_core.errors import Fault
 from patchwall_core.files import write_atomically
@@ -28,7 +30,7 @@ _CACHED_FILES = 400_000
 _LOOSE_LIMIT = 100  # more objects than this are kept as one pack
 _QUESTIONS_AT_ONCE = 64  # their answers fit the smallest pipe, so neither side blocks
 _ID = re.compile(r"[0-9a-f]{40}")
-_ROW = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
+_TYPE_NUMBERS = {"tree": 2, "blob": 3}
 
 
 class _Object(NamedTuple):
@@ -189,10 +191,8 @@ class ObjectStore:
             child = self._rewritten(rows.pop(name).blob if name in rows else None, inner, folders)
             if folders.get(child) != b"":
                 rows[name] = Entry(_FOLDER, child)
-        content = b"".join(
-            b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(child))
-            for name, (mode, child) in sorted(rows.items())
-        )
+        entries = ((name.rstrip(b"/"), e.mode, ObjectID(e.blob.encode())) for name, e in sorted(rows.items()))
+        content = b"".join(serialize_tree(entries))
         folders[new := object_id("tree", content)] = content
         return new
 
@@ -226,8 +226,11 @@ class ObjectStore:
         return tree
 
 
-def _rows(folder: bytes) -> Iterator[tuple[int, bytes, str]]:
-    return ((int(mode, 8), name, child.hex()) for mode, name, child in _ROW.findall(folder))
+def _rows(folder: bytes) -> list[tuple[int, bytes, str]]:
+    try:
+        return [(mode, name, child.decode()) for name, mode, child in parse_tree(folder, SHA1.oid_length)]
+    except (ObjectFormatException, ValueError):
+        raise Fault("A folder's git object is damaged.", "Run `git fsck` in the repository.") from None
 
 
 def _wanted(
@@ -249,19 +252,14 @@ def _wanted(
 
 
 def _pack(items: Sequence[_Object], content: Callable[[_Object], bytes]) -> Iterator[bytes]:
-    digest = hashlib.sha1()
-    chunk = bytearray(struct.pack(">4sII", b"PACK", 2, len(items)))
-    for item in items:
-        data = content(item)
-        byte, size = (0x20 if item.kind == "tree" else 0x30) | len(data) & 0x0F, len(data) >> 4
-        while size:
-            chunk.append(byte | 0x80)
-            byte, size = size & 0x7F, size >> 7
-        chunk.append(byte)
-        chunk += zlib.compress(data, 1)
+    """In large chunks, since the database keeps a row for each."""
+    from dulwich.pack import PackChunkGenerator, UnpackedObject  # slow to import, and seldom needed locally
+
+    records = (UnpackedObject(_TYPE_NUMBERS[item.kind], decomp_chunks=[content(item)]) for item in items)
+    chunk = bytearray()
+    for piece in PackChunkGenerator(SHA1, len(items), records, compression_level=1):
         if len(chunk) >= 1 << 18:
-            digest.update(chunk)
             yield bytes(chunk)
             chunk.clear()
-    digest.update(chunk)
-    yield bytes(chunk) + digest.digest()
+        chunk += piece
+    yield bytes(chunk)

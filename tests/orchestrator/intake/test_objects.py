@@ -69,3 +69,10 @@ def test_threads_share_a_store_even_while_it_is_closed(stores):
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(round_trip, range(40))) == list(map(str, range(40)))
+
+
+@pytest.mark.parametrize("content", [b"100644 cut\0short", b"mode name\0" + b"1" * 20, b"no row"])
+def test_a_damaged_folder_is_a_fault(content, stores):
+    name = git(stores[0].path, "hash-object", "-w", "-t", "tree", "--literally", "--stdin", stdin=content)
+    with pytest.raises(Fault, match="damaged"):
+        stores[0].tree(name.decode().strip())
