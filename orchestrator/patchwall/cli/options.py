@@ -1,12 +1,19 @@
 """Flags that several commands share, and the configuration keys that they stand for."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from patchwall.records.labels import labels_from as labels_from
+
+if TYPE_CHECKING:
+    from patchwall_core.submission import Submission
 
 
 class Backend(StrEnum):
@@ -42,6 +49,9 @@ Hidden = Annotated[
 Checks = Annotated[
     list[str] | None, typer.Option("--check", metavar="COMMAND", help="A hidden command that must exit 0.")
 ]
+Refactoring = Annotated[bool, typer.Option("--refactoring", help="No behaviour should change.")]
+Repair = Annotated[bool, typer.Option("--repair", help="Have the model mend a rejected patch.")]
+Parent = Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")]
 AsRecords = Annotated[bool, typer.Option("--json", help="Print one record per line.")]
 OnlyRepo = Annotated[str | None, typer.Option(metavar="NAME", help="Only this repository: its name or path.")]
 OnlyBatch = Annotated[str | None, typer.Option(metavar="NAME", help="Only this batch.")]
@@ -50,6 +60,65 @@ OnlyLabels = Annotated[
     list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only with this label.")
 ]
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A patch's id, or the start of it.")]
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command's first parameter be a dataclass, whose fields Typer then sees as flags."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
+
+    flags = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in (*shared.values(), *own)]
+    run.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+    return run
+
+
+@dataclass
+class Terms:
+    """The flags that say what patches are verified against."""
+
+    repo: Repo = "."
+    base: Base = "HEAD"
+    config: ConfigFile = None
+    tokens: Tokens = None
+    build_seconds: BuildSeconds = None
+    test_seconds: TestSeconds = None
+    no_model: NoModel = False
+    quick: Quick = False
+    hidden: Hidden = None
+    checks: Checks = None
+    labels: Labels = None
+
+    def template(
+        self, sandbox: Backend | None = None, repair: bool = False, rounds: int | None = None, **fields: Any
+    ) -> "Submission":
+        """A submission without its patch."""
+        from patchwall.intake.configuration import read_toml
+        from patchwall.intake.inputs import read_hidden
+        from patchwall_core.submission import Submission
+
+        return Submission(
+            patch=b"",
+            repo=self.repo,
+            base=self.base,
+            labels=labels_from(self.labels),
+            config=read_toml(self.config) if self.config else None,
+            hidden=read_hidden(self.hidden or (), self.checks or ()),
+            overrides=overrides_from(
+                tokens=self.tokens,
+                build_seconds=self.build_seconds,
+                test_seconds=self.test_seconds,
+                no_model=self.no_model,
+                quick=self.quick,
+                sandbox=sandbox,
+                repair=repair,
+                rounds=rounds,
+            ),
+            **fields,
+        )
 
 
 def overrides_from(

@@ -1,6 +1,7 @@
 """`patchwall stats` and `patchwall plan`: what the stored traces add up to."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, cast
@@ -23,16 +24,30 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
+@dataclass
+class Chosen:
+    repo: options.OnlyRepo = None
+    batch: options.OnlyBatch = None
+    tenant: options.OnlyTenant = None
+    labels: options.OnlyLabels = None
+    since: Since = None
+    until: Until = None
+
+    def filter(self) -> "JobFilter":
+        from patchwall.records.jobs import JobFilter
+
+        labels, since, until = options.labels_from(self.labels), _moment(self.since), _moment(self.until)
+        return JobFilter(
+            repo=self.repo, batch=self.batch, tenant=self.tenant, labels=labels, since=since, until=until
+        )
+
+
 @app.command()
+@options.grouped
 def stats(
+    chosen: Chosen,
     by: Annotated[str, typer.Option(metavar="KEY", help="The label to group by.")] = "agent",
     period: Annotated[Period, typer.Option(help="The period to group by, in UTC.")] = Period["week"],
-    repo: options.OnlyRepo = None,
-    batch: options.OnlyBatch = None,
-    tenant: options.OnlyTenant = None,
-    labels: options.OnlyLabels = None,
-    since: Since = None,
-    until: Until = None,
     as_json: AsJson = False,
 ) -> None:
     """Sum up finished patches.
@@ -48,9 +63,8 @@ def stats(
     from patchwall.cli.source import Source
     from patchwall_core.text import inert_json
 
-    wanted = _wanted(repo, batch, tenant, labels, since, until)
     with Source() as source:
-        found = source.stats(wanted, by, cast("records.Period", period.value))
+        found = source.stats(chosen.filter(), by, cast("records.Period", period.value))
     if as_json:
         print(inert_json(found.model_dump_json()))
     else:
@@ -58,14 +72,10 @@ def stats(
 
 
 @app.command()
+@options.grouped
 def plan(
+    chosen: Chosen,
     allowance: Annotated[int, typer.Option(min=0, max=10**15, metavar="N", help="Tokens to spend.")],
-    repo: options.OnlyRepo = None,
-    batch: options.OnlyBatch = None,
-    tenant: options.OnlyTenant = None,
-    labels: options.OnlyLabels = None,
-    since: Since = None,
-    until: Until = None,
     as_json: AsJson = False,
 ) -> None:
     """Say how many patches an allowance buys.
@@ -79,29 +89,12 @@ def plan(
     from patchwall.cli.figures import print_plan
     from patchwall.cli.source import Source
 
-    wanted = _wanted(repo, batch, tenant, labels, since, until)
     with Source() as source:
-        found = source.plan(wanted, allowance)
+        found = source.plan(chosen.filter(), allowance)
     if as_json:
         print(found.model_dump_json())
     else:
         print_plan(found)
-
-
-def _wanted(
-    repo: str | None,
-    batch: str | None,
-    tenant: str | None,
-    labels: list[str] | None,
-    since: str | None,
-    until: str | None,
-) -> "JobFilter":
-    from patchwall.records.jobs import JobFilter
-
-    pairs = options.labels_from(labels)
-    return JobFilter(
-        repo=repo, batch=batch, tenant=tenant, labels=pairs, since=_moment(since), until=_moment(until)
-    )
 
 
 def _moment(text: str | None) -> datetime | None:

@@ -12,26 +12,17 @@ app = typer.Typer()
 
 
 @app.command()
+@options.grouped
 def submit(
+    terms: options.Terms,
     patches: Annotated[
         list[str],
         typer.Argument(metavar="PATCH...", help="Patch files, folders of them, or - for standard input."),
     ],
-    repo: options.Repo = ".",
-    base: options.Base = "HEAD",
     claim: options.Claim = None,
-    config: options.ConfigFile = None,
-    tokens: options.Tokens = None,
-    build_seconds: options.BuildSeconds = None,
-    test_seconds: options.TestSeconds = None,
-    no_model: options.NoModel = False,
-    quick: options.Quick = False,
-    hidden: options.Hidden = None,
-    checks: options.Checks = None,
-    labels: options.Labels = None,
-    refactoring: Annotated[bool, typer.Option("--refactoring", help="No behaviour should change.")] = False,
-    repair: Annotated[bool, typer.Option("--repair", help="Have the model mend a rejected patch.")] = False,
-    parent: Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")] = None,
+    refactoring: options.Refactoring = False,
+    repair: options.Repair = False,
+    parent: options.Parent = None,
     priority: Annotated[int, typer.Option(min=-100, max=100, metavar="N", help="Higher runs first.")] = 0,
     batch: options.BatchName = None,
     webhook: Annotated[str | None, typer.Option(metavar="URL", help="Told when each patch ends.")] = None,
@@ -49,35 +40,16 @@ def submit(
       patchwall submit fix.diff --repo shop --claim "Totals round half up"
       patchwall submit patches/ --repo shop --batch nightly --label agent=v2
     """
-    from patchwall.client import Client, Submission, Trace
+    from patchwall.client import Client, Trace
     from patchwall.intake import inputs
-    from patchwall.intake.configuration import read_toml
     from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
     from patchwall_core.text import inert_json, one_line
 
     settings = Settings.load()
     configure_logging(settings.log_level or "warning")
-    template = Submission(
-        patch=b"",
-        repo=repo,
-        base=base,
-        claim=claim,
-        refactoring=refactoring,
-        labels=options.labels_from(labels),
-        priority=priority,
-        batch=batch,
-        parent=parent,
-        config=read_toml(config) if config else None,
-        hidden=inputs.read_hidden(hidden or (), checks or ()),
-        overrides=options.overrides_from(
-            tokens=tokens,
-            build_seconds=build_seconds,
-            test_seconds=test_seconds,
-            no_model=no_model,
-            quick=quick,
-            repair=repair,
-        ),
+    template = terms.template(
+        repair=repair, claim=claim, refactoring=refactoring, priority=priority, batch=batch, parent=parent
     )
     submissions, copies = tee(
         submission.model_copy(update={"idempotency_key": idempotency_key and f"{idempotency_key}/{place}"})

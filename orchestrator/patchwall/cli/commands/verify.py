@@ -21,20 +21,14 @@ app = typer.Typer()
 
 
 @app.command()
+@options.grouped
 def verify(
+    terms: options.Terms,
     patches: Annotated[
         list[str] | None,
         typer.Argument(metavar="PATCH...", help="Patch files, folders of them, or - for standard input."),
     ] = None,
-    repo: options.Repo = ".",
-    base: options.Base = "HEAD",
     claim: options.Claim = None,
-    config: options.ConfigFile = None,
-    tokens: options.Tokens = None,
-    build_seconds: options.BuildSeconds = None,
-    test_seconds: options.TestSeconds = None,
-    no_model: options.NoModel = False,
-    quick: options.Quick = False,
     jobs: options.Jobs = None,
     sandbox: options.Sandbox = None,
     out: options.Out = None,
@@ -50,9 +44,7 @@ def verify(
     dataset: Annotated[Path | None, typer.Option(metavar="FILE", help="Their local dataset file.")] = None,
     clones: Annotated[Path | None, typer.Option(metavar="DIR", help="Clones of its repositories.")] = None,
     run_report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its run report.")] = None,
-    hidden: options.Hidden = None,
-    checks: options.Checks = None,
-    refactoring: Annotated[bool, typer.Option("--refactoring", help="No behaviour should change.")] = False,
+    refactoring: options.Refactoring = False,
     accept: Annotated[
         list[str] | None, typer.Option(metavar="TEST_ID", help="Accept a change to this test.")
     ] = None,
@@ -62,10 +54,9 @@ def verify(
     contract: Annotated[
         Path | None, typer.Option(metavar="FILE", help="What reviewers are told, as TOML or JSON.")
     ] = None,
-    repair: Annotated[bool, typer.Option("--repair", help="Have the model mend a rejected patch.")] = False,
+    repair: options.Repair = False,
     rounds: Annotated[int | None, typer.Option(min=1, max=3, metavar="N", help="Of repair.")] = None,
-    parent: Annotated[str | None, typer.Option(metavar="ID", help="The patch that this one mends.")] = None,
-    labels: options.Labels = None,
+    parent: options.Parent = None,
     batch_name: options.BatchName = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Never answer from an earlier trace.")] = False,
 ) -> None:
@@ -82,10 +73,8 @@ def verify(
     """
     from patchwall.cli.batch import Batch
     from patchwall.intake import inputs
-    from patchwall.intake.configuration import read_toml
     from patchwall.repositories import Repositories
     from patchwall_core.settings import Settings
-    from patchwall_core.submission import Submission
 
     _require_one_source(patches, commits, working_tree, manifest, predictions)
     if bool(predictions) != bool(dataset) or (run_report and not dataset):
@@ -93,35 +82,22 @@ def verify(
     if run_report:
         _require_writable(run_report)
     many = manifest or predictions or len(patches or ()) > 1 or any(map(os.path.isdir, patches or ()))
-    template = Submission(
-        patch=b"",
-        repo=repo,
-        base=base,
+    template = terms.template(
+        sandbox,
+        repair,
+        rounds,
         claim=claim,
         refactoring=refactoring,
         accepted_changes=tuple(accept or ()),
         declared_changes=tuple(declare or ()),
-        labels=options.labels_from(labels),
         parent=parent,
         batch=batch_name or (os.urandom(8).hex() if many else None),
-        config=read_toml(config) if config else None,
-        hidden=inputs.read_hidden(hidden or (), checks or ()),
-        overrides=options.overrides_from(
-            tokens=tokens,
-            build_seconds=build_seconds,
-            test_seconds=test_seconds,
-            no_model=no_model,
-            quick=quick,
-            sandbox=sandbox,
-            repair=repair,
-            rounds=rounds,
-        ),
     )
     if contract:
         from patchwall.cli.review_inputs import read_contract
 
-        terms = read_contract(str(contract))
-        template = template.model_copy(update={"claim": claim or terms.claim, "contract": terms.contract})
+        told = read_contract(str(contract))
+        template = template.model_copy(update={"claim": claim or told.claim, "contract": told.contract})
     batch = Batch(jobs, as_json, out, fresh, many_repositories=bool(manifest or predictions))
     with closing(Repositories(Settings.load().home)) as repositories:
         if predictions and dataset:
