@@ -25,7 +25,7 @@ def too_large(fact: str) -> BadPatch:
 
 
 def oversized(chunks: Iterable[bytes]) -> BadPatch:
-    """The refusal of a patch past the size limit, with the paths that make it so large."""
+    """The refusal of a patch that exceeds the size limit, with the paths that make it so large."""
     sizes: Counter[bytes] = Counter()
     path = b""
     for chunk in chunks:

@@ -32,7 +32,7 @@ def _check_length(path: str) -> None:
     parts = path.encode("utf-8", "replace").split(b"/")
     if sum(map(len, parts)) > MAX_PATH_BYTES or len(parts) > MAX_PATH_DEPTH or max(map(len, parts)) > 255:
         raise malformed(
-            f"The path {one_line(path, 80)} is past a limit: {MAX_PATH_BYTES:,} bytes, "
+            f"The path {one_line(path, 80)} exceeds a limit: {MAX_PATH_BYTES:,} bytes, "
             f"{MAX_PATH_DEPTH} folders, or 255 bytes for one name.",
             "Shorten it.",
         )

@@ -140,7 +140,7 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
     prefix = config.root and config.root + "/"
     if not config.lfs_pointers and (absent := [p for p in lfs.pointers(tree) if p.startswith(prefix)]):
         raise UsageError(
-            f"The content of {_some(absent)} is in Git LFS, and has not been fetched or is past the limit of "
+            f"The content of {_some(absent)} is in Git LFS, and has not been fetched or exceeds the limit of "
             f"{lfs.MAX_BYTES >> 20} MiB in all. Run `git lfs fetch` in a local clone and verify there, or, "
             "if the tests do not need it, set `lfs_pointers = true` in patchwall.toml."
         )

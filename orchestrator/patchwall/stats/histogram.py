@@ -24,7 +24,7 @@ class Histogram:
         self.count += 1
 
     def percentile(self, percent: int) -> float:
-        """The least value that this share of them do not pass."""
+        """The least value that this share of them do not exceed."""
         values, rank = sorted(self._counts), math.ceil(self.count * percent / 100)
         reached = accumulate(self._counts[value] for value in values)
         return next((value for value, seen in zip(values, reached, strict=True) if seen >= rank), 0)

@@ -57,7 +57,7 @@ def test_empty(patch):
         (creation("b/dir/.GIT./config"), r"inside \.git"),
         (creation('"b/\\056git/config"'), r"inside \.git"),
         (creation('"b/a\\000b"'), "not the path of a file"),
-        (creation("b/" + "x" * 300), "past a limit"),
+        (creation("b/" + "x" * 300), "exceeds a limit"),
     ],
 )
 def test_malformed(patch, words):

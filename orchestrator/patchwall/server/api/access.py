@@ -67,7 +67,7 @@ def guarded_router(
 
 
 def limited(api: Api, request: Request, size_limit: SizeLimit) -> Request:
-    """The same request with a body that cannot pass the limit, whether or not it states its length."""
+    """The same request with a body that cannot exceed the limit, whether or not it states its length."""
     megabytes: int = getattr(api.settings, size_limit)
     too_large = Refusal(
         413,
