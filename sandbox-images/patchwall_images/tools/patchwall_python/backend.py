@@ -1,14 +1,18 @@
 """Calls one hook of a build backend. It runs as a script, in the builder's environment."""
 
-import importlib
+import importlib.metadata
 import json
 import os
 import sys
 
 if __name__ == "__main__":
-    reference, backend_path, hook, answer = json.loads(sys.argv[1])
-    sys.path[:0] = [os.path.abspath(folder) for folder in backend_path]
-    module, _, attributes = reference.partition(":")
+    recipe, hook, answer = json.loads(sys.argv[1])
+    if not any(map(os.path.exists, ("pyproject.toml", "setup.py"))):
+        raise SystemExit("error: neither pyproject.toml nor setup.py is there, so nothing can be installed.")
+    for name in recipe["newly_requires"]:
+        importlib.metadata.distribution(name)
+    sys.path[:0] = [os.path.abspath(folder) for folder in recipe["backend_path"]]
+    module, _, attributes = recipe["backend"].partition(":")
     backend = importlib.import_module(module)
     for attribute in filter(None, attributes.split(".")):
         backend = getattr(backend, attribute)

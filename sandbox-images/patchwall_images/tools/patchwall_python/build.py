@@ -1,4 +1,4 @@
-"""Python's build: check the changed files' syntax, and add what an installation would have made."""
+"""Python's build: check the changed files' syntax, and add what an installation makes."""
 
 from __future__ import annotations
 
@@ -11,13 +11,9 @@ import traceback
 import warnings
 from typing import Any
 
-from . import bytecode, places
-from .scripts import write_scripts
-from .wheels import BuildFailed, build_products, write_files
-
-REBUILT = f"{places.BUILD}/generated"
-REBUILT_STAMP = f"{REBUILT}.stamp"
-PLACED = f"{places.BUILD}/placed.json"
+from . import bytecode, places, unshipped
+from .scripts import console_scripts, write_scripts
+from .wheels import Wheel, build_wheel, write_files
 
 
 def main() -> None:
@@ -26,12 +22,8 @@ def main() -> None:
     doubted = [(path, old) for path, old in request["check"].items() if path not in sound]
     if errors := [error for path, old in doubted if (error := _new_syntax_error(path, old))]:
         raise SystemExit("".join(errors))
-    for folder in (places.SITE, places.SCRIPTS):
-        shutil.rmtree(folder, ignore_errors=True)
-    write_files(places.SITE, {name: text.encode() for name, text in request["metadata"].items()})
-    write_scripts(places.SCRIPTS, request["scripts"])
-    if request["recipe"] and os.path.exists(places.STAMP):
-        _place_generated(_generate(request["recipe"], request["roots"]))
+    if request["recipe"]:
+        _install(request)
     if request["precompile"] and not os.path.exists(bytecode.PACK):
         with contextlib.suppress(ImportError):
             bytecode.write_pack(*request["precompile"])
@@ -58,45 +50,74 @@ def _new_syntax_error(path: str, old: str | None) -> str | None:
     return None if error and old is not None and _syntax_error(path, old.encode("latin-1")) else error
 
 
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8") as file:
-            return file.read()
-    except FileNotFoundError:
-        return ""
+def _install(request: dict[str, Any]) -> None:
+    """Bring the wheel up to date, and put what it adds to the tree in its place."""
+    changes, wheel = request["changes"], Wheel.read(places.WHEEL)
+    if wheel and not _is_stale(wheel, changes):
+        if not (wheel.changes or wheel.replaced):
+            write_files("/", {places.REPORT: b"as the base\n"})
+    else:
+        wheel = _rebuild(request, wheel)
+    for path in wheel.generated:
+        if path in wheel.replaced or not os.path.lexists(path):
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+            shutil.copyfile(f"{places.WHEEL}/generated/{path}", path)
 
 
-def _generate(recipe: dict[str, Any], roots: list[str]) -> str:
-    """The folder that holds this tree's generated files. They are made anew when their inputs changed."""
-    for path in json.loads(_read(PLACED) or "[]"):
-        if path not in recipe["tracked"]:
+def _is_stale(wheel: Wheel, changes: dict[str, list[str]]) -> bool:
+    deciding = ("always", "if unseen") if wheel.ran_programs else ("always",)
+    return any(
+        path in wheel.inputs or when in deciding
+        for path, (_, when) in (*changes.items(), *wheel.changes.items())
+        if changes.get(path) != wheel.changes.get(path)
+    )
+
+
+def _rebuild(request: dict[str, Any], earlier: Wheel | None) -> Wheel:
+    recipe, changes = request["recipe"], request["changes"]
+    for path in earlier.generated if earlier else ():
+        if earlier and path not in earlier.replaced and not changes.get(path, [""])[0]:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(path)
-    if recipe["stamp"] == _read(places.STAMP):
-        return places.GENERATED
-    if recipe["stamp"] != _read(REBUILT_STAMP):
-        try:
-            products = build_products(recipe, roots)
-        except BuildFailed as failure:
-            raise SystemExit(str(failure)) from None
-        lost = [p for p in _files(places.GENERATED) if p.endswith(".so") and p not in products.generated]
-        if lost and not recipe["removes_inputs"]:
-            # Projects with a fallback in Python swallow their compiler's errors.
-            raise SystemExit(f"error: the build no longer makes {', '.join(lost)}.")
-        shutil.rmtree(REBUILT, ignore_errors=True)
-        write_files(REBUILT, products.generated)
-        write_files("/", {REBUILT_STAMP: recipe["stamp"].encode()})
-    return REBUILT
+    for folder in (places.WHEEL, places.SCRIPTS):
+        shutil.rmtree(folder, ignore_errors=True)
+    wheel = Wheel.read(places.PREBUILT)
+    if wheel and wheel.tree == recipe["tree"]:
+        shutil.copytree(places.PREBUILT, places.WHEEL)
+    elif os.path.exists(places.BUILDER):
+        wheel = build_wheel(recipe, request["roots"], places.WHEEL)
+        _check(wheel, earlier or Wheel(), request)
+    wheel = wheel or Wheel()
+    wheel.changes = changes
+    if wheel.shipped is None:
+        print("The project gives no wheel here, so its tests run on the bare tree.")
+        write_files(places.SITE, {name: text.encode() for name, text in request["metadata"].items()})
+    elif wheel.shipped and (not changes or (earlier and earlier.left_out)):
+        wheel.left_out = _left_out(wheel.shipped, earlier, request)
+    write_scripts(places.SCRIPTS, console_scripts(places.SITE))
+    wheel.write(places.WHEEL)
+    return wheel
 
 
-def _files(folder: str) -> list[str]:
-    found = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return sorted(os.path.relpath(path, folder) for path in found)
+def _check(wheel: Wheel, earlier: Wheel, request: dict[str, Any]) -> None:
+    if wheel.shipped is None and (earlier.shipped is not None or request["recipe"]["essential"]):
+        raise SystemExit(f"The backend {request['recipe']['backend']} could not build the project's wheel.")
+    lost = [path for path in earlier.generated if path.endswith(".so") and path not in wheel.generated]
+    if lost and all(blob for blob, _ in request["changes"].values()):
+        # Projects with a fallback in Python swallow their compiler's errors.
+        raise SystemExit(f"error: the build no longer makes {', '.join(lost)}.")
 
 
-def _place_generated(folder: str) -> None:
-    placed = [path for path in _files(folder) if not os.path.lexists(path)]
-    for path in placed:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        shutil.copyfile(os.path.join(folder, path), path)
-    write_files("/", {PLACED: json.dumps(placed).encode()})
+def _left_out(
+    shipped: list[str], earlier: Wheel | None, request: dict[str, Any]
+) -> dict[str, list[str]] | None:
+    """A base that relies on what it does not ship is tested from its tree, and so are its patches."""
+    missing = unshipped.left_out(shipped, request["installed_roots"])
+    if earlier and earlier.left_out:
+        usual = earlier.left_out["usual"]
+    elif unshipped.are_used(missing["modules"], shipped, request["roots"]):
+        return None
+    else:
+        usual = sorted({os.path.splitext(path)[1] for path in missing["data"]})
+    data = [os.path.abspath(path) for path in missing["data"] if os.path.splitext(path)[1] not in usual]
+    return {"modules": missing["modules"], "data": [] if request["ships_by_git"] else data, "usual": usual}

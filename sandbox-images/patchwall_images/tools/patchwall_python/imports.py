@@ -11,6 +11,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from . import places
+from .unshipped import Installed
+from .wheels import Wheel
 
 STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
@@ -32,16 +34,24 @@ class InstalledFirst:
         return spec if spec and spec.loader else None
 
 
-def open_tree(roots: list[str], own_names: list[str], new_names: list[str]) -> None:
+def open_tree(
+    roots: list[str], installed_roots: list[str], own_names: list[str], new_names: list[str]
+) -> None:
     # A project that pytest itself depends on: pytest keeps the copy it has, and the tests get the tree's.
     loaded = {name for name in own_names if name in sys.modules and not _is_standard(sys.modules[name])}
     for name in [name for name in sys.modules if name.partition(".")[0] in loaded] if loaded else ():
         del sys.modules[name]
     sys.meta_path.insert(sys.meta_path.index(PathFinder), InstalledFirst(new_names))
-    front = [places.BASE_SITE, places.SITE, *map(os.path.abspath, roots)]
+    front = [places.SITE, places.BASE_SITE, *map(os.path.abspath, roots)]
     sys.path[:] = [*front, *(entry for entry in sys.path if "/patchwall/tools" not in entry)]
     for entry in front:
         sys.path_importer_cache.pop(entry, None)
+    wheel = Wheel.read(places.WHEEL)
+    for folder in map(os.path.abspath, installed_roots):
+        if wheel and wheel.left_out:
+            # With its own spelling, it stays apart from the same folder as pytest or a conftest.py adds it.
+            sys.path[sys.path.index(folder)] = f"{folder}/"
+            sys.path_importer_cache[f"{folder}/"] = Installed(folder, wheel.left_out)
     os.environ["PYTHONPATH"] = os.pathsep.join([*front, *filter(None, [os.environ.get("PYTHONPATH")])])
     os.environ["PATH"] += os.pathsep + places.SCRIPTS
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import configparser
 import email.message
+import glob
 import json
 import os
 import re
+import shutil
 import sys
 import tempfile
 from typing import Any
 
-from . import places
+from . import places, reads
 from .installer import Venv, adopt_pip_settings
 from .interpreters import find_python
-from .scripts import write_scripts
-from .wheels import BuildFailed, build_products, call_backend, write_files
+from .scripts import console_scripts, write_scripts
+from .wheels import build_wheel, call_backend, read_file, write_files
 
 EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*(?:\[([^\]]*)\])?")
@@ -33,17 +34,22 @@ def main() -> None:
     interpreter = find_python(plan["pythons"], plan["python_asked_by"])
     venv = Venv(places.ENV, interpreter)
     required, wanted, scripts = plan["required"], plan["wanted"], plan["scripts"]
-    if plan["recipe"] and (metadata := _build_base(plan, interpreter)):
-        declared = email.message_from_bytes(_member(metadata, "METADATA"))
+    if plan["recipe"] and _prepare_builder(plan, interpreter):
+        [metadata] = glob.glob(f"{places.PREBUILT}/site/*/METADATA")
+        declared = email.message_from_bytes(read_file(metadata) or b"")
         required = required + _requirements(declared, set())
         wanted = wanted + _requirements(declared, set(plan["extras"]))
-        scripts = {**scripts, **_console_scripts(_member(metadata, "entry_points.txt"))}
+        scripts = {**scripts, **console_scripts(f"{places.PREBUILT}/site")}
+        if b"[pytest11]" in (read_file(metadata.replace("METADATA", "entry_points.txt")) or b""):
+            shutil.copytree(f"{places.PREBUILT}/site", places.BASE_SITE)
+    if not (plan["recipe"] and plan["recipe"]["tree"]):
+        shutil.rmtree(places.PREBUILT, ignore_errors=True)  # Other trees share this environment.
     _install(venv, list(dict.fromkeys(required)), [r for r in wanted if r not in required], plan["pins"])
     write_scripts(f"{places.ENV}/bin", scripts)
     # It comes first on the path of the tests' subprocesses, ahead of any in the tree.
     write_files(places.BASE_SITE, {"sitecustomize.py": b""})
     roots = [os.path.normpath(os.path.join(places.WORK, plan["root"], root)) for root in plan["roots"]]
-    line = PATH_FILE.format(paths=[places.BASE_SITE, places.SITE, *roots])
+    line = PATH_FILE.format(paths=[places.SITE, places.BASE_SITE, *roots])
     write_files(venv.site_packages(), {"patchwall_tree.pth": line.encode()})
 
 
@@ -61,28 +67,27 @@ def _install(venv: Venv, required: list[str], wanted: list[str], pins: list[str]
             print(f"Going on without {requirement}; tests that need it will fail on the base too.")
 
 
-def _build_base(plan: dict[str, Any], interpreter: str) -> dict[str, bytes] | None:
-    recipe = plan["recipe"]
-    builder = Venv(places.BUILDER, interpreter)
-    try:
-        if not builder.install(recipe["requires"]):
-            raise BuildFailed("error: the project's build requirements could not be installed.")
-        with tempfile.TemporaryDirectory() as scratch:
-            builder.install(call_backend(recipe, "get_requires_for_build_wheel", scratch))
-        products = build_products(recipe, plan["roots"])
-    except BuildFailed as failure:
-        if recipe["essential"]:
-            raise SystemExit(f"{failure} Add what it lacks to environment.packages. {ADVICE}") from None
-        print("The project does not build as a package; its tests will run on the bare tree.", flush=True)
-        return None
-    write_files(places.GENERATED, products.generated)
-    write_files(places.BASE_SITE, products.metadata)
-    write_files("/", {places.STAMP: recipe["stamp"].encode()})
-    return products.metadata
-
-
-def _member(metadata: dict[str, bytes], name: str) -> bytes:
-    return next((content for path, content in metadata.items() if path.partition("/")[2] == name), b"")
+def _prepare_builder(plan: dict[str, Any], interpreter: str) -> bool:
+    """Returns whether it also built a wheel, for what only that can tell."""
+    recipe, builder = plan["recipe"], Venv(places.BUILDER, interpreter)
+    watcher = {
+        "patchwall_reads.py": read_file(reads.__file__) or b"",
+        "patchwall.pth": b"import patchwall_reads",
+    }
+    write_files(builder.site_packages(), watcher)
+    if not builder.install(recipe["requires"]) and recipe["essential"]:
+        raise SystemExit(f"error: the project's build requirements could not be installed. {ADVICE}")
+    if not recipe["computes"]:
+        return False
+    with tempfile.TemporaryDirectory() as scratch:
+        builder.install(call_backend(recipe, "get_requires_for_build_wheel", scratch) or [])
+    wheel = build_wheel(recipe, plan["roots"], places.PREBUILT)
+    wheel.write(places.PREBUILT)
+    if wheel.shipped is None and recipe["essential"]:
+        raise SystemExit(
+            f"error: the project does not build. Add what it lacks to environment.packages. {ADVICE}"
+        )
+    return wheel.shipped is not None
 
 
 def _canonical(name: str) -> str:
@@ -102,10 +107,3 @@ def _requirements(metadata: email.message.Message, extras: set[str]) -> list[str
         else:
             found.append(EXTRA.sub('python_version >= "0"', line))
     return found if further == extras else _requirements(metadata, further)
-
-
-def _console_scripts(entry_points: bytes) -> dict[str, str]:
-    parser = configparser.ConfigParser(delimiters=("=",), interpolation=None, strict=False)
-    parser.optionxform = str  # type: ignore[assignment,method-assign]
-    parser.read_string(entry_points.decode())
-    return dict(parser["console_scripts"]) if parser.has_section("console_scripts") else {}

@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 from _pytest.config import ConftestImportFailure
 
-from . import failures
+from . import failures, suites
 from .bytecode import Pack
 from .channel import Channel
 from .imports import InstalledPlugins, open_tree
@@ -80,11 +80,13 @@ def main() -> None:
     pack = Pack(request["compiled"])
     pack.serve()
     watch = Watch(namespaces, pack.imported, root, send)
-    open_tree(request["roots"], request["own_names"], request["new_names"])
+    open_tree(request["roots"], request["installed_roots"], request["own_names"], request["new_names"])
     reach = Reach(request["coverage"]) if request["coverage"] else None
     reporter = Reporter(request, root, send, watch, reach)
     # Only one trace function can be set, so pytest-cov gives way to ours.
-    ours = [Startup(plugins, pack, watch, send, gated=request["plain"] and not reach), reporter]
+    ours: list[object] = [Startup(plugins, pack, watch, send, gated=request["plain"] and not reach), reporter]
+    if request["load_tests"]:
+        ours.append(suites)
     if request["within"] is not None:
         files = list(map(os.path.abspath, request["within"]))
         ours.append(Narrowing(files, forced=request["files"] is not None))

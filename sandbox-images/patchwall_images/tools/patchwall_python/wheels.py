@@ -1,4 +1,4 @@
-"""Builds the project's wheel for what only a build can give: metadata, version files, extensions."""
+"""Has the project's own backend build its wheel, and sees what went in and what came out."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import shutil
 import subprocess
 import tempfile
 import zipfile
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from . import places
+from . import places, reads
 
 VERSION_VARIABLES = (
     "SETUPTOOLS_SCM_PRETEND_VERSION",
@@ -20,49 +21,89 @@ VERSION_VARIABLES = (
     "UV_DYNAMIC_VERSIONING_BYPASS",
     "PBR_VERSION",
 )
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
-class BuildFailed(Exception):
-    pass
+@dataclass
+class Wheel:
+    """A record of one build. Beside it lie `site`, the metadata, and `generated`, files for the tree."""
 
+    tree: str = ""
+    changes: dict[str, list[str]] = field(default_factory=dict)
+    """How that tree differed from the base."""
+    shipped: list[str] | None = None
+    """None if there is no wheel."""
+    inputs: list[str] = field(default_factory=lambda: list(MANIFESTS))
+    """The files that were read, other than to ship them as they are."""
+    ran_programs: bool = False
+    """Then it may have read files unseen."""
+    generated: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    """Those of `generated` that the tree has in another form."""
+    left_out: dict[str, list[str]] | None = None
+    """The tree's `modules` and `data` that tests must do without, and the `usual` suffixes of data that even
+    the base does not ship. None if tests may use the whole tree."""
 
-class Products(NamedTuple):
-    generated: dict[str, bytes]
-    """By path in the tree."""
-    metadata: dict[str, bytes]
+    @classmethod
+    def read(cls, folder: str) -> Wheel | None:
+        record = read_file(f"{folder}/wheel.json")
+        return cls(**json.loads(record)) if record else None
+
+    def write(self, folder: str) -> None:
+        write_files(folder, {"wheel.json": json.dumps(asdict(self)).encode()})
 
 
 def call_backend(recipe: dict[str, Any], hook: str, scratch: str) -> Any:
-    """The build runs in a copy, so that it leaves no litter in the tree."""
+    """None if it fails. The build runs in a copy, so that it leaves no litter in the tree."""
     source, answer = f"{scratch}/source", f"{scratch}/answer.json"
-    if not os.path.exists(source):
-        shutil.copytree(".", source, symlinks=True)
-    variables = {**os.environ, **dict.fromkeys(VERSION_VARIABLES, recipe["version"])}
+    shutil.copytree(".", source, symlinks=True)
+    write_files(scratch, {"log": b""})
+    variables = {**os.environ, **dict.fromkeys(VERSION_VARIABLES, recipe["version"]), reads.FOLDER: scratch}
     variables["PATH"] = f"{places.BUILDER}/bin:{variables['PATH']}"
-    call = json.dumps([recipe["backend"], recipe["backend_path"], hook, answer])
     script = os.path.join(os.path.dirname(__file__), "backend.py")
-    argv = [f"{places.BUILDER}/bin/python", "-I", script, call]
-    if subprocess.run(argv, cwd=source, env=variables, stdin=subprocess.DEVNULL, check=False).returncode:
-        raise BuildFailed(f"error: the build backend {recipe['backend']} failed in {hook}.")
-    with open(answer, encoding="utf-8") as file:
-        return json.load(file)
+    argv = [f"{places.BUILDER}/bin/python", "-I", "-B", script, json.dumps([recipe, hook, answer])]
+    status = subprocess.run(argv, cwd=source, env=variables, stdin=subprocess.DEVNULL, check=False).returncode
+    if status < 0:  # A kill says nothing about the project, and must not be remembered as its failure.
+        raise SystemExit(128 - status)
+    return None if status else json.loads(read_file(answer) or "null")
 
 
-def build_products(recipe: dict[str, Any], roots: list[str]) -> Products:
-    products = Products({}, {})
+def build_wheel(recipe: dict[str, Any], roots: list[str], folder: str) -> Wheel:
+    wheel, files = Wheel(recipe["tree"]), {}
     with tempfile.TemporaryDirectory() as scratch:
-        built = os.path.join(scratch, call_backend(recipe, "build_wheel", scratch))
-        with zipfile.ZipFile(built) as wheel:
-            for name in wheel.namelist():
-                top = name.partition("/")[0]
-                if name.endswith("/") or top.endswith(".data") or ".." in name.split("/") or not top:
-                    continue
-                if top.endswith(".dist-info"):
-                    products.metadata[name] = wheel.read(name)
-                elif not any(os.path.lexists(os.path.join(root, name)) for root in roots):
-                    root = next((r for r in roots if os.path.isdir(os.path.join(r, top))), roots[0])
-                    products.generated[os.path.normpath(os.path.join(root, name))] = wheel.read(name)
-    return products
+        if built := call_backend(recipe, "build_wheel", scratch):
+            with zipfile.ZipFile(os.path.join(scratch, built)) as archive:
+                files = {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+            wheel.shipped = []
+        log = set(os.fsdecode(read_file(f"{scratch}/log") or b"").split("\0"))
+    as_they_are, made = set(), set()
+    for name, content in files.items():
+        top = name.partition("/")[0]
+        if top.endswith(".dist-info"):
+            write_files(f"{folder}/site", {name: content})
+        elif top and not top.endswith(".data") and ".." not in name.split("/") and wheel.shipped is not None:
+            wheel.shipped.append(name)
+            homes = (r for inside in (name, top) for r in roots if os.path.lexists(f"{r}/{inside}"))
+            path = os.path.normpath(f"{next(homes, roots[0])}/{name}")
+            if read_file(path) == content:
+                as_they_are.add(path)
+            else:
+                write_files(f"{folder}/generated", {path: content})
+                wheel.generated.append(path)
+                made.add(content)
+    wheel.replaced = list(filter(os.path.lexists, wheel.generated))
+    live = {reads.PACKED + path for path in as_they_are if not made or read_file(path) not in made}
+    wheel.inputs += [*wheel.replaced, *filter(os.path.isfile, {entry[1:] for entry in log - live})]
+    wheel.ran_programs = reads.STARTED in log
+    return wheel
+
+
+def read_file(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
 
 
 def write_files(folder: str, files: dict[str, bytes]) -> None:

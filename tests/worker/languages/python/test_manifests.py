@@ -81,12 +81,28 @@ def test_dependencies_are_found_wherever_they_are_declared(kind):
 
 def test_poetrys_constraints_keep_their_meaning():
     table = 'a = "^1.2.3"\nb = "^0.2"\nc = "~1.2"\nd = {version = "2.*", python = "<3.9", extras = ["x"]}'
-    assert plan_of({"pyproject.toml": f"[tool.poetry.dependencies]\n{table}"})["required"][:4] == [
-        "a>=1.2.3,<2",
-        "b>=0.2,<0.3",
-        "c>=1.2,<1.3",
-        'd[x]==2.*; python_version < "3.9"',
+    table += (
+        '\ne = {version = "^306", platform = "win32"}\nf = {version = "1 || 2", python = "<3.8 || >=3.12"}'
+    )
+    plan = plan_of(
+        {"pyproject.toml": f'[tool.poetry.dependencies]\npython = "~3.9 || ^3.13"\ng = 3\n{table}'}
+    )
+    assert plan["required"][:-1] == [
+        "a (>=1.2.3,<2.0.0)",
+        "b (>=0.2,<0.3)",
+        "c (>=1.2,<1.3)",
+        'd[x] (==2.*) ; python_version < "3.9"',
+        'e (>=306,<307) ; sys_platform == "win32"',
+        'f (==2) ; python_version < "3.8" or python_version >= "3.12"',
     ]
+    assert plan["pythons"] == ["3.13", "3.14", "3.9", "3.15"]
+
+
+def test_constraints_pin_versions_and_count_as_a_manifest():
+    files = {"requirements.txt": "-c ci/pins.txt\na", "ci/pins.txt": "a==1\nb==2"}
+    plan = plan_of(files)
+    assert (plan["required"], plan["pins"]) == (["a", "pytest>=7"], ["a==1", "b==2"])
+    assert "ci/pins.txt" in toolchain(files).dependencies(Tree.of(files))
 
 
 def test_a_lock_file_pins_what_it_settles():
@@ -126,7 +142,7 @@ def test_a_python_that_the_runner_cannot_use_is_refused_with_the_setting():
 
 def test_projects_that_need_only_pytest_share_an_environment():
     trees = [
-        Tree.of({"a.py": "", "test_a.py": ""}),
+        Tree.of({"pyproject.toml": '[project]\nname = "a"\nversion = "2"', "a.py": "", "test_a.py": ""}),
         Tree.of(pyproject('optional-dependencies.test = ["pytest"]') | {"src/calc.py": ""}),
     ]
     first, second = (Project(tree, Config(toolchain="python")).environment(tree) for tree in trees)
@@ -178,6 +194,41 @@ def test_roles():
     role = toolchain(base).role
     for wanted, paths in expected.items():
         assert {path: role(path) for path in paths.split()} == dict.fromkeys(paths.split(), wanted)
+
+
+@pytest.mark.parametrize(
+    ("files", "role"),
+    [
+        ({}, "test"),
+        (pyproject('[tool.setuptools]\npackages = ["calc", "specs"]'), "source"),
+        (pyproject("[tool.setuptools.packages.find]"), "source"),
+        (pyproject('[tool.setuptools.packages.find]\nexclude = ["specs*"]'), "test"),
+        (pyproject('[tool.hatch.build]\ninclude = ["/specs/**"]'), "source"),
+        ({"setup.py": "setup(packages=find_packages(exclude=['tests', '*.tests']))"}, "source"),
+        ({"setup.py": "setup(packages=find_packages(exclude=['specs']))"}, "test"),
+        ({"setup.cfg": "[options]\npackages = calc, specs"}, "source"),
+        ({"setup.cfg": "[options]\npackages = find:", "specs/test_a.py": "def test_a(): pass"}, "test"),
+        ({"calc/order.py": "from specs import (\n    limits,\n)"}, "source"),
+        ({"run_tests.py": "import specs.limits"}, "test"),
+    ],
+)
+def test_what_is_shipped_or_imported_is_source_whatever_its_name(files, role):
+    python = toolchain({"calc/__init__.py": "", "specs/__init__.py": "", "specs/limits.py": ""} | files)
+    assert [python.role(f"specs/{name}") for name in ("limits.py", "new.py", "a.json")] == [role] * 3
+
+
+def test_modules_named_like_tests_that_the_source_imports():
+    base = {
+        "calc/__init__.py": "from .ab_test import test_split",
+        "calc/ab_test.py": "from .tests import rules\ndef test_split(): pass",
+        "calc/tests/rules.py": "",
+        "calc/tests/helper.py": "",
+        "calc/tests/test_a.py": "def test_a(): pass",
+    }
+    python, tree = toolchain(base), Tree.of(base)
+    assert [python.role(path) for path in base] == ["source", "source", "source", "test", "test"]
+    patched = tree.with_files({"calc/__init__.py": "import specs.new", "specs/new.py": ""})
+    assert "specs/new.py" in python.mix(patched, tree)
 
 
 def test_a_new_module_that_is_only_named_like_a_test_stays_in_the_guard_tree():

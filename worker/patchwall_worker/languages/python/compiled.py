@@ -12,6 +12,8 @@ class Compiled:
 
     def __init__(self) -> None:
         self._codes: dict[tuple[str, Entry | None], list[str]] = {}
+        self.harmless: set[tuple[str, ...]] = set()
+        """Changes that were seen to leave the base's wheel good."""
 
     def has(self, tree: Tree, path: str) -> bool:
         return (path, tree.entries.get(path)) in self._codes

@@ -1,11 +1,12 @@
 """Reads a project's files leniently. They are untrusted, so what is malformed reads as empty."""
 
 import ast
-import codecs
 import configparser
 import warnings
 from functools import lru_cache
 from typing import Any
+
+import webencodings
 
 from patchwall_core.tree import Tree
 
@@ -16,8 +17,8 @@ LARGEST_PARSED = 2_000_000
 def text_of(tree: Tree, path: str) -> str:
     """PowerShell's `pip freeze >` writes UTF-16."""
     data = tree.read(path) if path in tree else b""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
+    text: str = webencodings.decode(data, "utf-8", errors="replace")[0]
+    return text.replace("\r\n", "\n")
 
 
 @lru_cache(maxsize=64)

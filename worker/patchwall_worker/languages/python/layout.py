@@ -3,10 +3,13 @@
 import fnmatch
 import posixpath
 import re
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role
+from patchwall_worker.languages.python.habits import Habits
+from patchwall_worker.languages.python.import_graph import imported_by
 from patchwall_worker.languages.python.package import Package
 from patchwall_worker.languages.python.pytest_config import SHARED_FILES, PytestConfig
 
@@ -19,6 +22,7 @@ TEST_FOLDERS = re.compile(r"(unit_?|integration_|functional_)?tests|testdata|tes
 AMBIGUOUS_FOLDERS = re.compile(r"test|testing|_tests?|tests?[_-]\w+|e2e|specs?")
 """These hold tests in one project, and in the next a public module such as django.test."""
 DEFINES_TEST = re.compile(r"^[ \t]*((async )?def test|class .*Test)", re.M)
+HAS_CASES = re.compile(r"^def load_tests|^class .*Test.*\):(?s:.*)^\s+def test", re.M)
 EXPECTED_OUTPUT = re.compile(r"(goldens?|snapshots|expected)/.*(?<!\.py)|.*\.(golden|snap|expected)", re.S)
 NOT_IMPORTED = frozenset({"tests", "test", "conftest", "docs", "examples", "setup"})
 
@@ -32,12 +36,23 @@ class Layout:
         return [path for path in self._base if path.endswith(".py")]
 
     @cached_property
+    def habits(self) -> Habits:
+        return Habits.read(self._base, list(filter(_matcher(("test*.py",)).fullmatch, self.modules)))
+
+    @cached_property
     def fallback_patterns(self) -> tuple[str, ...]:
-        """For a unittest suite whose files pytest would not find by itself."""
-        if self._config.words("python_files") or any(map(_matcher(USUAL_PATTERNS).fullmatch, self.modules)):
+        """For a unittest suite with files that pytest would not find by itself."""
+        is_usual = _matcher(USUAL_PATTERNS).fullmatch
+        beside = any(map(is_usual, self.modules))
+        if self._config.words("python_files") or (beside and not self.habits.may_use_unittest):
             return ()
-        found = filter(_matcher(UNITTEST_PATTERNS).fullmatch, self.modules)
-        names = {posixpath.basename(p) for p in found if re.search(r"^\s*def test", self._base.text(p), re.M)}
+        named = _matcher(("test*.py",) if beside else UNITTEST_PATTERNS).fullmatch
+        found = [p for p in self.modules if named(p) and not is_usual(p)]
+        defines = HAS_CASES if beside else re.compile(r"^\s*def (load_tests|test)", re.M)
+        names = {posixpath.basename(p) for p in found if defines.search(self._base.text(p))}
+        packages = (p for p in self.modules if re.search(r"test[^/]*/__init__\.py$", p))
+        names.update(f"*/{p}" for p in packages if "def load_tests" in self._base.text(p))
+        names.update(["tests.py"] if self.habits.may_use_unittest and "tests.py" not in self._base else [])
         return (*USUAL_PATTERNS, *sorted(name for name in names if " " not in name)) if names else ()
 
     @cached_property
@@ -45,7 +60,11 @@ class Layout:
         return _matcher(tuple(self._config.words("python_files")) or self.fallback_patterns or USUAL_PATTERNS)
 
     def is_test_module(self, path: str) -> bool:
-        return path.endswith(".py") and bool(self._test_module.fullmatch(path))
+        return path.endswith(".py") and bool(self._test_module.fullmatch(f"/{path}"))
+
+    def looks_like_tests(self, path: str, tree: Tree) -> bool:
+        is_named = self.is_test_module(path) or _matcher(USUAL_PATTERNS + UNITTEST_PATTERNS).fullmatch(path)
+        return bool(is_named and re.search(r"^\s*(async )?def test", tree.text(path), re.M))
 
     def may_hold_tests(self, path: str) -> bool:
         """pytest refuses to run at all if it is handed a data file."""
@@ -71,6 +90,41 @@ class Layout:
         return _matcher(tuple(self._config.doctest_globs()) or ("test*.txt",))
 
     def role(self, path: str) -> Role:
+        """What the source imports or the manifest ships is source, whatever its name."""
+        role = self._role_by_name(path)
+        if role != "test" or RUNNER_FILES.fullmatch(posixpath.basename(path)) or self._is_surely_test(path):
+            return role
+        return "source" if path in self._imported or path.startswith(self._source_folders) else "test"
+
+    def _is_surely_test(self, path: str) -> bool:
+        return self.is_test_module(path) and not {"tests", "test"}.isdisjoint(path.split("/"))
+
+    def _imported_from(self, sources: Iterable[str], doubtful: Iterable[str], tree: Tree) -> set[str]:
+        """Scripts beside the project's packages, such as one that runs the tests, do not count."""
+        own = (p for p in sources if self.module_name(p).partition(".")[0] in self.own_names)
+        start = [p for p in own if "/" in p or not re.search(r"test|nox|manage|tasks", p)]
+        return imported_by(
+            tree, start, (p for p in doubtful if not self._is_surely_test(p)), self.module_name
+        )
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        sources = {path for path in self.modules if self._role_by_name(path) == "source"}
+        return self._imported_from(sources, set(self.modules) - sources, self._base)
+
+    @cached_property
+    def _source_folders(self) -> tuple[str, ...]:
+        """Folders that are named like the tests', hold no tests, and are shipped or imported from."""
+        tops = {path.partition("/")[0] for path in self.modules if "/" in path}
+        shipped = {top for top in tops if self._package.is_shipped(top) and top not in ("tests", "test")}
+        folders = shipped | set(map(posixpath.dirname, self._imported))
+        named = [f"{f}/" for f in folders if self._role_by_name(f"{f}/data") == "test"]
+        with_tests = [
+            p for p in self.modules if p.startswith(tuple(named)) and self.looks_like_tests(p, self._base)
+        ]
+        return tuple(f for f in named if not any(path.startswith(f) for path in with_tests))
+
+    def _role_by_name(self, path: str) -> Role:
         *folders, name = path.split("/")
         if RUNNER_FILES.fullmatch(name) or any(self._holds_tests(folders, at) for at in range(len(folders))):
             return "test"
@@ -97,13 +151,15 @@ class Layout:
                 found.add(folder)
         return found
 
-    def is_new_helper(self, path: str, tree: Tree) -> bool:
-        """A new module that is named like a test, which only its content shows to be source."""
-        *folders, name = path.split("/")
-        if path in self._base or not name.endswith(".py") or RUNNER_FILES.fullmatch(name) or not folders:
-            return False
-        among_tests = any(self._holds_tests(folders, at) for at in range(len(folders)))
-        return path in tree and not among_tests and not DEFINES_TEST.search(tree.text(path))
+    def new_helpers(self, changed: list[str], tree: Tree) -> list[str]:
+        """New modules named like tests, which only their content or their users show to be source."""
+        present = [path for path in changed if path.endswith(".py") and path in tree]
+        sources = [path for path in present if self.role(path) == "source"]
+        new = [p for p in present if p not in self._base and p not in sources]
+        new = [path for path in new if not RUNNER_FILES.fullmatch(posixpath.basename(path))]
+        lone = [path for path in new if "/" in path and self._role_by_name(f"{path[:-3]}.data") == "source"]
+        helpers = [path for path in lone if not DEFINES_TEST.search(tree.text(path))]
+        return [*helpers, *self._imported_from(sources, new, tree)]
 
     def _holds_tests(self, folders: list[str], at: int) -> bool:
         if TEST_FOLDERS.fullmatch(folders[at]) or "/".join(folders[: at + 1]) in self._declared_test_folders:
@@ -129,6 +185,12 @@ class Layout:
         inside = [f for f in declared + usual if any(path.startswith(f + "/") for path in self.modules)]
         return [*dict.fromkeys(inside), "."]
 
+    @cached_property
+    def installed_roots(self) -> list[str]:
+        """The roots from which the project's tests get only what its wheel ships."""
+        reached = {"."} if self.habits.imports_from_root else set()
+        return [root for root in self.roots[self.habits.is_editable :] if root not in reached]
+
     def module_name(self, path: str) -> str:
         root = next((root for root in self.roots if path.startswith(root + "/")), "")
         inside = path.removeprefix(root + "/") if root else path
@@ -153,6 +215,7 @@ class Layout:
         return sorted(name for name in names - NOT_IMPORTED - set(self.own_names) if name.isidentifier())
 
 
+@lru_cache(maxsize=64)
 def _matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
     """As in pytest, a pattern without a slash is for the file's name."""
     either = "|".join(

@@ -1,6 +1,7 @@
 """What a project says about itself as a package, read without running any of it."""
 
 import ast
+import fnmatch
 import posixpath
 import re
 from dataclasses import dataclass, field
@@ -24,9 +25,6 @@ from patchwall_worker.languages.python.files import (
 )
 
 COMPUTED = object()
-VERSION = re.compile(
-    r"""^(?:__version__|VERSION|version)\b[^=\n]*=(?:\s*\w+\s*=)?\s*["'](\d[^"']*)["']""", re.M
-)
 
 
 @dataclass
@@ -40,19 +38,22 @@ class Package:
     entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     """Where it says that its packages are."""
-    details: list[tuple[str, str]] = field(default_factory=list)
-    """Further fields of its metadata."""
+    ships: list[str] = field(default_factory=list)
+    """Patterns for the packages that it ships. One that starts with `!` leaves some out."""
     computed: bool = False
     """Only running its build tells its dependencies or entry points."""
 
+    def is_shipped(self, package: str) -> bool:
+        heads = [re.split(r"[./]", pattern.lstrip("./"))[0] for pattern in self.ships]
+        matching = [head for head in heads if fnmatch.fnmatchcase(package, head.removeprefix("!"))]
+        return bool(matching) and not any(head.startswith("!") and head != "!*" for head in matching)
+
     def metadata_files(self, version: str) -> dict[str, str]:
+        """The least that stands in for a wheel's, where none can be built."""
         if not re.fullmatch(r"[\w.-]+", self.name, re.A):
             return {}
         folder = f"{canonicalize_name(self.name).replace('-', '_')}-0.dist-info"
         fields = [("Metadata-Version", "2.1"), ("Name", self.name), ("Version", version)]
-        fields += [(key, " ".join(value.split())) for key, value in self.details if value]
-        fields += [("Requires-Dist", requirement) for requirement in self.requires]
-        fields += [("Provides-Extra", extra) for extra in self.extras]
         groups = (
             f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
             for group, entries in self.entry_points.items()
@@ -68,7 +69,7 @@ def read_package(tree: Tree) -> Package:
     package = _from_setuptools(_setup_cfg(parse_ini(text_of(tree, "setup.cfg"))) | _setup_py(tree))
     if legacy := table(pyproject, "tool", "poetry"):
         package.name, package.version = string(legacy, "name"), string(legacy, "version")
-        package.python = poetry.specifier(string(legacy, "dependencies", "python"))
+        package.python = string(legacy, "dependencies", "python")
         package.requires = poetry.requirements(table(legacy, "dependencies"))
         package.extras = poetry.extras(legacy)
         package.entry_points = _entry_points(table(legacy, "plugins"), table(legacy, "scripts"))
@@ -78,7 +79,7 @@ def read_package(tree: Tree) -> Package:
     if project := table(pyproject, "project"):
         _apply_project(package, project)
     package.folders += _declared_folders(table(pyproject, "tool"))
-    package.version = package.version or _version_in_source(tree, package)
+    package.ships += _declared_packages(table(pyproject, "tool"))
     return package
 
 
@@ -89,13 +90,6 @@ def _apply_project(package: Package, project: Table) -> None:
     package.requires = strings(project, "dependencies") or package.requires
     package.extras |= _extras(project.get("optional-dependencies"))
     package.entry_points |= _entry_points(table(project, "entry-points"), table(project, "scripts"))
-    package.details = [
-        ("Summary", string(project, "description")),
-        ("Requires-Python", package.python),
-        ("License-Expression", string(project, "license")),
-        *(("Classifier", each) for each in strings(project, "classifiers")),
-        *(("Project-URL", f"{label}, {url}") for label, url in table(project, "urls").items()),
-    ]
     dynamic = {"dependencies", "optional-dependencies", "entry-points", "scripts"}
     package.computed |= not dynamic.isdisjoint(strings(project, "dynamic"))
 
@@ -122,6 +116,21 @@ def _declared_folders(tool: Table) -> list[str]:
     return folders + [string(each, "from") for each in (included if isinstance(included, list) else ())]
 
 
+def _declared_packages(tool: Table) -> list[str]:
+    names = strings(tool, "setuptools", "packages") + _found(value_at(tool, "setuptools", "packages", "find"))
+    for build in (table(tool, "hatch", "build"), table(tool, "hatch", "build", "targets", "wheel")):
+        names += [name for key in ("packages", "include", "only-include") for name in strings(build, key)]
+    names += [string(tool, "flit", "module", "name"), *strings(tool, "pdm", "build", "includes")]
+    included = value_at(tool, "poetry", "packages")
+    return names + [string(each, "include") for each in (included if isinstance(included, list) else ())]
+
+
+def _found(search: Any) -> list[str]:
+    """The arguments of setuptools' search for packages, as patterns."""
+    left_out = [f"!{name}" for name in strings(search, "exclude")]
+    return (strings(search, "include") or ["*"]) + left_out if isinstance(search, dict) else []
+
+
 def _setup_cfg(sections: Table) -> Table:
     """Its contents as the arguments of setup()."""
     given = {
@@ -129,8 +138,13 @@ def _setup_cfg(sections: Table) -> Table:
     }
     arguments = {k: COMPUTED if string(v).startswith(("file:", "attr:")) else v for k, v in given.items()}
     folders = {k.strip(): v for k, _, v in (line.partition("=") for line in strings(given, "package_dir"))}
+    named = string(given, "packages")
+    is_search = named.startswith("find")
     return arguments | {
         "package_dir": {"": string(sections, "options.packages.find", "where")} | folders,
+        "packages": _found(table(sections, "options.packages.find"))
+        if is_search
+        else re.findall(r"[\w.]+", named),
         "extras_require": table(sections, "options.extras_require"),
         "entry_points": table(sections, "options.entry_points"),
     }
@@ -163,6 +177,10 @@ def _setup_arguments(module: ast.Module) -> Table:
 
 
 def _literal(node: ast.expr, constants: dict[str, ast.expr]) -> Any:
+    if isinstance(node, ast.Call) and re.search(r"\bfind_(namespace_)?packages$", ast.unparse(node.func)):
+        given = dict(zip(("where", "exclude", "include"), node.args, strict=False))
+        given |= {keyword.arg or "": keyword.value for keyword in node.keywords}
+        return _found({key: _literal(value, constants) for key, value in given.items()})
     try:
         return ast.literal_eval(constants.get(node.id, node) if isinstance(node, ast.Name) else node)
     except (ValueError, TypeError, RecursionError):
@@ -180,16 +198,7 @@ def _from_setuptools(arguments: Table) -> Package:
         extras=_extras({"test": arguments.get("tests_require")} | extras),
         entry_points=_entry_points(table(arguments, "entry_points"), {}),
         folders=[string(arguments, "package_dir", "")],
+        ships=strings(arguments, "packages"),
         computed=any(arguments.get(key) is COMPUTED for key in decisive)
         or any(":" in name for name in extras),
     )
-
-
-def _version_in_source(tree: Tree, package: Package) -> str:
-    module = canonicalize_name(package.name).replace("-", "_")
-    names = ("__init__", "_version", "__version__", "version", "__about__", "_meta")
-    for folder in (*package.folders, "src", ""):
-        for path in (f"{module}.py", *(f"{module}/{name}.py" for name in names)):
-            if found := VERSION.search(tree.text(posixpath.join(folder, path))):
-                return found[1]
-    return ""

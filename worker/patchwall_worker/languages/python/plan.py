@@ -13,7 +13,8 @@ from patchwall_core.config import Config
 from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import parse_toml
-from patchwall_worker.languages.python.files import string, strings, table, text_of
+from patchwall_worker.languages.python import poetry
+from patchwall_worker.languages.python.files import Table, string, strings, table, text_of
 from patchwall_worker.languages.python.implied import implied_requirements
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.package import Package, read_package
@@ -26,10 +27,12 @@ PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.10", "3.9", "3.8", "3.15")
 """Those that the runner supports, in the order in which they are tried."""
 PYTEST = "pytest>=7"
 NATIVE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f90")
-NATIVE_RECIPES = ("setup.py", "CMakeLists.txt", "meson.build", "Cargo.toml", "build.py")
 COMPILES = re.compile(r"ext[_-]modules|cffi_modules|rust_extensions|maturin|mesonpy|scikit.build|[Cc]ython")
-GENERATES = re.compile(r"version[_-]file|write[_-]to|\.hooks\.|use_scm_version|pdm_build|versioneer")
+HOOKS = re.compile(r"\.hooks\b|use_scm_version|setup_requires|pdm_build|backend-path|\.build\]\s*script")
+INSTALLABLE = re.compile(r"^\[(project|build-system|tool\.poetry)\]", re.M)
 VERSION_FROM_TAGS = re.compile(r"setuptools[_-]scm|hatch-vcs|dynamic-versioning|flit[_-]scm|\"scm\"|\bpbr\b")
+LISTS = (".txt", ".in", ".json", ".toml", ".cfg", ".yaml", ".yml")
+"""Files from which a manifest may compute its dependencies."""
 VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
@@ -37,17 +40,18 @@ def _manifests(tree: Tree) -> str:
     return "\n".join(text_of(tree, path) for path in ("pyproject.toml", "setup.py", "setup.cfg"))
 
 
-def native_inputs(tree: Tree) -> list[str]:
-    """The files that the project's compiled extensions may depend on."""
-    if not COMPILES.search(_manifests(tree)):
-        return []
-    sources = [path for path in tree if path.endswith(NATIVE) and not path.startswith(("tests/", "docs/"))]
-    return sorted(sources + [path for path in tree if path.endswith(NATIVE_RECIPES)]) if sources else []
+def _compiles(tree: Tree) -> bool:
+    sources = (path for path in tree if path.endswith(NATIVE) and not path.startswith(("tests/", "docs/")))
+    return bool(COMPILES.search(_manifests(tree))) and any(sources)
+
+
+def is_tied_to_git(tree: Tree) -> bool:
+    return bool(VERSION_FROM_TAGS.search(_manifests(tree)))
 
 
 def version_of(tree: Tree, package: Package, tagged: str | None) -> str:
     released = re.search(r"^Version: (.+)", text_of(tree, "PKG-INFO"), re.M)
-    declared = "" if tagged and VERSION_FROM_TAGS.search(_manifests(tree)) else package.version
+    declared = "" if tagged and is_tied_to_git(tree) else package.version
     for candidate in (declared, tagged, released and released[1]):
         try:
             return str(Version(candidate or ""))
@@ -56,30 +60,40 @@ def version_of(tree: Tree, package: Package, tagged: str | None) -> str:
     return "0.0.0"
 
 
-def recipe(tree: Tree, package: Package, tagged: str | None) -> dict[str, Any] | None:
-    """How to build the project, if reading its manifests is not enough."""
-    native, manifests = native_inputs(tree), _manifests(tree)
-    unknown_version = package.name and not (package.version or VERSION_FROM_TAGS.search(manifests))
-    is_plugin = "pytest11" in package.entry_points
-    if not (native or package.computed or is_plugin or unknown_version or GENERATES.search(manifests)):
+def _build_system(tree: Tree) -> Table:
+    return table(parse_toml(text_of(tree, "pyproject.toml")), "build-system")
+
+
+def recipe(base: Tree, tree: Tree, package: Package, tagged: str | None) -> dict[str, Any] | None:
+    """How to build the tree's wheel. None if the base is no package."""
+    if "setup.py" not in base and not INSTALLABLE.search(text_of(base, "pyproject.toml")):
         return None
-    system = table(parse_toml(text_of(tree, "pyproject.toml")), "build-system")
+    system, compiles = _build_system(tree), _compiles(tree)
+    new = set(strings(system, "requires")) - set(strings(_build_system(base), "requires"))
+    is_plain = (
+        package.version and "pytest11" not in package.entry_points and not HOOKS.search(_manifests(tree))
+    )
     return {
         "backend": string(system, "build-backend") or "setuptools.build_meta:__legacy__",
         "backend_path": strings(system, "backend-path"),
         "requires": strings(system, "requires") or ["setuptools", "wheel"],
+        "newly_requires": sorted(name_of(line) for line in new if ";" not in line and name_of(line)),
         "version": version_of(tree, package, tagged),
-        "essential": bool(native),
-        "stamp": stamp(tree, native),
+        "essential": compiles or bool(new),
+        "computes": compiles or package.computed or not is_plain,
+        "tree": tree.id if compiles else "",
     }
-
-
-def stamp(tree: Tree, paths: list[str]) -> str:
-    return _digest({path: tree.entries[path].blob for path in paths})
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _accepts(constraint: str, version: str) -> bool:
+    try:
+        return version in SpecifierSet(constraint)
+    except InvalidSpecifier:
+        return poetry.allows(constraint, version)
 
 
 def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], str]:
@@ -95,10 +109,9 @@ def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], s
     if pinned and pinned[1] in PYTHONS:
         return [pinned[1]], ".python-version"
     try:
-        accepted = SpecifierSet(package.python)
-    except InvalidSpecifier:
+        fitting = [v for v in PYTHONS if any(_accepts(package.python, f"{v}.{patch}") for patch in range(30))]
+    except ValueError:
         return [], ""
-    fitting = [v for v in PYTHONS if any(f"{v}.{patch}" in accepted for patch in range(30))]
     if not fitting:
         raise EnvironmentFailed(
             f"The project asks for Python {package.python}, and the runner supports 3.8 to {PYTHONS[-1]}.",
@@ -111,15 +124,19 @@ def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], s
 def dependencies(tree: Tree) -> dict[str, str]:
     package = read_package(tree)
     needs, found = read_needs(tree, package), dict[str, set[str]]()
-    for source in (needs.required, needs.wanted, read_pins(tree)):
+    building = {"pyproject.toml": [f"build: {line}" for line in strings(_build_system(tree), "requires")]}
+    for source in (needs.required, needs.wanted, needs.constraints, read_pins(tree), building):
         for path, lines in source.items():
             found.setdefault(path, set()).update(line for line in lines if line != "pytest")
     return {path: "\n".join(sorted(lines)) for path, lines in found.items() if lines}
 
 
-def environment(tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
+def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
     package, roots = read_package(tree), layout.roots
-    needs, build = read_needs(tree, package), recipe(tree, package, tagged)
+    needs, build = read_needs(tree, package), recipe(base, tree, package, tagged)
+    computes = bool(build and build["computes"])
+    if build and not computes:  # Nothing of it is built in the set-up, so other projects can share that.
+        build = {key: build[key] for key in ("requires", "essential", "computes", "tree")}
     pythons, asked_by = _pythons(tree, package, config)
     required = {line for lines in needs.required.values() for line in lines}
     wanted = {line for lines in needs.wanted.values() for line in lines}
@@ -133,18 +150,21 @@ def environment(tree: Tree, layout: Layout, config: Config, tagged: str | None) 
         "python_asked_by": asked_by,
         "required": sorted({PYTEST, *required, *config.environment.requirements}),
         "wanted": sorted(wanted - required - {"pytest"}),
-        "pins": sorted(pin for pins in read_pins(tree).values() for pin in pins),
-        "extras": sorted(needs.extras) if build else [],
+        "pins": sorted(pin for pins in (read_pins(tree) | needs.constraints).values() for pin in pins),
+        "extras": sorted(needs.extras) if computes else [],
         "scripts": package.entry_points.get("console_scripts", {}),
         "root": config.root,
-        "roots": roots if build else list(dict.fromkeys([*roots[:-1], "src", "."])),
+        "roots": roots if computes else list(dict.fromkeys([*roots[:-1], "src", "."])),
         "recipe": build,
     }
     local = tuple(
         line[2:].partition("[")[0].rstrip("/") + "/" for line in required | wanted if line[:2] == "./"
     )
+    manifests = _manifests(tree) if computes else ""
+    named = set(re.findall(r"[\w./-]+", manifests))
     read_by_setup = [
-        _manifests(tree) if build else "",
+        manifests,
+        [tree.entries[p].blob for p in sorted(named) if package.computed and p in tree and p.endswith(LISTS)],
         [e.blob for p, e in tree.entries.items() if local and p.startswith(local)],
     ]
     return Environment(

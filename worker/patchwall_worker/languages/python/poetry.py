@@ -1,6 +1,5 @@
-"""Poetry's own way of writing dependencies, in standard form."""
+"""Poetry's own way of writing dependencies, in standard form. poetry-core is slow to import, so it waits."""
 
-import re
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -8,28 +7,13 @@ from packaging.utils import canonicalize_name
 from patchwall_worker.languages.python.files import Table, string, strings, table
 
 
-def specifier(constraint: str) -> str:
-    """Of alternatives, which the standard cannot express, the last is taken."""
-    clauses = re.findall(r"([<>=!~^]*)\s*(\d[\w.*+!-]*)", constraint.rpartition("|")[2])
-    return ",".join(_clause(operator, version) for operator, version in clauses)
-
-
-def _clause(operator: str, version: str) -> str:
-    if operator not in ("^", "~"):
-        return f"{'==' if operator in ('', '=') else operator}{version}"
-    parts = [int(part) for part in re.findall(r"\d{1,9}", re.split(r"[^\d.]", version)[0])]
-    at = min(1, len(parts) - 1)
-    if operator == "^":
-        at = next((index for index, part in enumerate(parts) if part), len(parts) - 1)
-    return f">={version},<{'.'.join(map(str, [*parts[:at], parts[at] + 1]))}"
-
-
 def requirements(dependencies: Table, *, optional: bool = False) -> list[str]:
     return [
-        _requirement(name, variant)
+        line
         for name, value in dependencies.items()
         for variant in (value if isinstance(value, list) else [value])
         if name != "python" and bool(table(variant).get("optional")) == optional
+        if (line := _requirement(name, variant))
     ]
 
 
@@ -43,19 +27,23 @@ def extras(poetry: Table) -> dict[str, list[str]]:
     }
 
 
+def allows(constraint: str, version: str) -> bool:
+    from poetry.core.constraints.version import Version, parse_constraint
+
+    return parse_constraint(constraint).allows(Version.parse(version))
+
+
 def _requirement(name: str, value: Any) -> str:
-    if path := string(value, "path"):
+    from poetry.core.factory import Factory
+
+    # poetry-core would look for the path on this machine.
+    if path := string(value, "path") or string(value, "file"):
         return f"./{path}"
-    wanted = ",".join(strings(value, "extras"))
-    line = f"{name}[{wanted}]" if wanted else name
-    if git := string(value, "git"):
-        revision = string(value, "rev") or string(value, "tag") or string(value, "branch")
-        line += f" @ git+{git}{'@' if revision else ''}{revision} "
-    elif url := string(value, "url"):
-        line += f" @ {url} "
-    else:
-        line += specifier(string(value) or string(value, "version"))
-    pythons = re.findall(r"([<>=!~]+)([^,]+)", specifier(string(value, "python")))
-    markers = [f'python_version {operator} "{version}"' for operator, version in pythons]
-    markers += [f"({marker})" for marker in strings(value, "markers")]
-    return f"{line}; {' and '.join(markers)}" if markers else line.strip()
+    try:
+        dependency = Factory.create_dependency(name, value)
+        # The standard cannot express alternatives, so the last is taken.
+        if "|" in dependency.pretty_constraint:
+            dependency.constraint = dependency.pretty_constraint.rpartition("|")[2].strip()
+        return dependency.to_pep_508()
+    except (ValueError, TypeError, AttributeError, AssertionError):
+        return ""

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass
 
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import parse_toml
 from patchwall_worker.languages.python.files import Table, parse_ini, strings, table, text_of
@@ -27,10 +30,9 @@ PLUGIN_SIGNS = {
     "typeguard": r"--typeguard-",
     "xdoctest": r"--xdoc",
 }
-# A header, unlike a line of an array, stands alone and holds no comma.
-TOML_HEADER = re.compile(r"""^[ \t]*\[\[?([\w."' \t-]+)\]\]?[ \t]*(?:#.*)?\r?$""", re.M)
 INI_HEADER = re.compile(r"^\[([^\]\n]+)\].*$", re.M)
 RUNNER_SECTION = re.compile(r"(tool[.:])?(pytest|coverage)([.:].*)?")
+RUNNER_TOOLS = ("pytest", "coverage")
 SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 
 
@@ -69,25 +71,43 @@ def _runner_settings(name: str, text: str) -> Table:
     return table(parse_ini(text), "tool:pytest") or table(parse_ini(text), "pytest")
 
 
-def _split(name: str, text: str) -> tuple[str, str]:
+def _split_ini(text: str) -> tuple[str, str]:
     """The package's sections, and the runner's."""
-    headers = list((TOML_HEADER if name.endswith(".toml") else INI_HEADER).finditer(text))
+    headers = list(INI_HEADER.finditer(text))
     starts = [header.start() for header in headers] + [len(text)]
     parts = [text[: starts[0]], ""]
     for header, end in zip(headers, starts[1:], strict=True):
-        is_runner = RUNNER_SECTION.fullmatch(re.sub(r"""["'\s]""", "", header[1]))
+        is_runner = RUNNER_SECTION.fullmatch(header[1].strip())
         parts[bool(is_runner)] += text[header.start() : end].removesuffix("\n") + "\n"
     return parts[0], parts[1]
 
 
+def _runner_part(name: str, text: str) -> object:
+    if name.endswith(".toml"):
+        return [table(parse_toml(text), "tool").get(tool) for tool in RUNNER_TOOLS]
+    return _split_ini(text)[1].strip(), _runner_settings(name, text)
+
+
+def _mix_toml(ours: str, theirs: str) -> str:
+    try:
+        document, wanted = tomlkit.parse(ours), table(parse_toml(theirs), "tool")
+        for tool in RUNNER_TOOLS:
+            document.get("tool", {}).pop(tool, None)
+            if tool in wanted:
+                document.setdefault("tool", tomlkit.table(is_super_table=True))[tool] = wanted[tool]
+        return tomlkit.dumps(document)
+    except (TOMLKitError, AttributeError, TypeError, RecursionError):
+        return theirs
+
+
 def mix_shared_file(path: str, source: Tree, tests: Tree) -> bytes | None:
     ours, theirs = text_of(source, path), text_of(tests, path)
-    wanted = _runner_settings(path, theirs)
-    (package, runner), wanted_runner = _split(path, ours), _split(path, theirs)[1]
-    if runner.strip() == wanted_runner.strip() and _runner_settings(path, ours) == wanted:
+    wanted = _runner_part(path, theirs)
+    if _runner_part(path, ours) == wanted:
         return source.read(path) if path in source else None
-    mixed = package + ("\n" if wanted_runner and not package.endswith("\n") else "") + wanted_runner
-    if _runner_settings(path, mixed) == wanted and _split(path, mixed)[1].strip() == wanted_runner.strip():
+    is_toml = path.endswith(".toml")
+    mixed = _mix_toml(ours, theirs) if is_toml else f"{_split_ini(ours)[0]}\n{_split_ini(theirs)[1]}"
+    if _runner_part(path, mixed) == wanted and not (is_toml and parse_toml(mixed) == parse_toml(theirs)):
         return mixed.encode()
-    # Dotted keys and inline tables hide settings from the split. The runner's must be right above all.
+    # The runner's settings must be right above all.
     return tests.read(path) if path in tests else None

@@ -50,6 +50,7 @@ class Needs:
     required: dict[str, list[str]] = field(default_factory=dict)
     wanted: dict[str, list[str]] = field(default_factory=dict)
     """For the tests. One that cannot be installed costs only the tests that use it."""
+    constraints: dict[str, list[str]] = field(default_factory=dict)
     extras: set[str] = field(default_factory=set)
 
 
@@ -63,14 +64,19 @@ class _Reader:
         self.pyproject = parse_toml(text_of(tree, "pyproject.toml"))
         self.manifest = next((p for p in ("pyproject.toml", "setup.cfg", "setup.py") if p in tree), "")
         self.extras: set[str] = set()
+        self.constraints: dict[str, list[str]] = {}
 
     def expand(self, lines: Iterable[str], folder: str = "", seen: tuple[str, ...] = ()) -> Iterator[str]:
         """Plain requirements: includes are followed, and the project itself gives way to its extras."""
         for raw in lines:
             line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+|^(-e|--editable)\s*", "", raw).strip()
             named, itself = NAMED.match(line), ITSELF.fullmatch(line)
-            if include := re.fullmatch(r"(?:-r|--requirement)[\s=]*(?:\{\w+\}/)?(.+)", line):
-                yield from self.file(posixpath.normpath(posixpath.join(folder, include[1])), seen)
+            if include := re.fullmatch(r"(-[rc]|--requirement|--constraint)[\s=]*(?:\{\w+\}/)?(.+)", line):
+                path = posixpath.normpath(posixpath.join(folder, include[2]))
+                if "-r" in include[1]:
+                    yield from self.file(path, seen)
+                else:
+                    self.constraints.setdefault(path, []).extend(filter(name_of, self.file(path, seen)))
             elif itself or (named and name_of(line) == canonicalize_name(self.package.name)):
                 extras = itself[1] if itself else named and named[2]
                 yield from self.extra(*(extras or "").split(","))
@@ -181,6 +187,7 @@ def read_needs(tree: Tree, package: Package) -> Needs:
         needs.wanted.setdefault(path, []).extend(
             line for line in lines if not NEVER_FOR_TESTS.fullmatch(name_of(line))
         )
+    needs.constraints = reader.constraints
     needs.extras = reader.extras | ({"test", "tests", "testing"} if package.computed else set())
     return needs
 

@@ -78,7 +78,7 @@ class Python(Toolchain):
                 "This project is pytest itself, which cannot be both the runner and the code under test.",
                 "Set test.command and test.report to run its suite.",
             )
-        return plan.environment(tree, self.layout, self.config, self.version)
+        return plan.environment(self.base, tree, self.layout, self.config, self.version)
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return plan.dependencies(tree)
@@ -88,7 +88,7 @@ class Python(Toolchain):
 
     def mix(self, source: Tree, tests: Tree) -> Tree:
         changed, layout = source.changed(tests), self.layout
-        helpers = [path for path in changed if layout.is_new_helper(path, source)]
+        helpers = layout.new_helpers(changed, source)
         stand_ins = [p for p in changed if layout.is_stand_in(p, source if p in source else tests)]
         mixed = super().mix(source, tests).taking(source, helpers).taking(tests, stand_ins)
         edited = [p for p in changed if p in source and p in tests and self._may_hold_doctests(p)]
@@ -113,29 +113,24 @@ class Python(Toolchain):
         return mix_shared_file(path, source, tests)
 
     def _run(self, shell: Shell, command: str, request: dict[str, Any]) -> Outcome:
+        roots = {"roots": self.layout.roots, "installed_roots": self.layout.installed_roots}
         return shell.run(
             ["python3", "-s", "-Xpatchwall", plan.TOOL, command],
-            stdin=json.dumps(request | {"roots": self.layout.roots}).encode(),
+            stdin=json.dumps(request | roots).encode(),
             preload=f"{TOOLS}/python_preload.py",
         )
 
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
-        changed, package = self.base.changed(tree), read_package(tree)
-        present = [path for path in changed if path in tree]
-        recipe = plan.recipe(self.base, self._package, self.version)
-        if recipe:
-            native = plan.native_inputs(tree)
-            recipe |= {
-                "stamp": plan.stamp(tree, native),
-                "tracked": present,
-                "removes_inputs": bool(set(plan.native_inputs(self.base)) - set(native)),
-            }
-        compiled = self._compiled_in(shell)
-        unseen = [p for p in present if tree.entries[p].mode != LINK and not compiled.has(tree, p)]
+        changed, compiled = self.base.changed(tree), self._compiled_in(shell)
+        package = read_package(tree)
+        recipe = plan.recipe(self.base, tree, package, self.version)
+        changes = {path: self._change(path, tree, recipe) for path in changed} if recipe else {}
+        kinds = {(path, when) for path, (_, when) in changes.items()}
+        unseen = [
+            p for p in changed if p in tree and tree.entries[p].mode != LINK and not compiled.has(tree, p)
+        ]
         checked = [path for path in unseen if self._must_compile(path, request)]
-        installed = self._installed(tree, package)
-        is_as_base = request.over_base and installed == self._installed(self.base, self._package)
-        if is_as_base and not (checked or recipe):
+        if request.over_base and not checked and (changed or not recipe) and kinds <= compiled.harmless:
             return Outcome(0)
         tests = [path for path in unseen if self._is_rewritten(path)]
         modules = [path for path in checked if path not in tests]
@@ -143,12 +138,28 @@ class Python(Toolchain):
             "check": {p: self.base.read(p).decode("latin-1") if p in self.base else None for p in checked},
             "send_compiled": [tests, modules] if request.for_tests and not self.config.test.command else None,
             "recipe": recipe,
+            "changes": changes,
+            "metadata": package.metadata_files(recipe["version"]) if recipe else {},
+            "ships_by_git": plan.is_tied_to_git(tree),
             "precompile": None if changed else self._worth_precompiling(),
         }
-        outcome = self._run(shell, "build", order | installed)
+        outcome = self._run(shell, "build", order)
         if outcome.ok and order["send_compiled"]:
             compiled.learn(tree, outcome.report)
+        if outcome.ok and outcome.report.endswith(b"as the base\n"):
+            compiled.harmless |= kinds
         return outcome
+
+    def _change(self, path: str, tree: Tree, recipe: dict[str, Any]) -> tuple[str, str]:
+        """The file's new content, and when that calls for a new wheel."""
+        blob, folder = tree.entries[path].blob if path in tree else "", posixpath.dirname(path) + "/"
+        is_test, is_module = self.role(path) == "test", path.endswith(".py")
+        # Backends look for files. Compiling every extension again is too much to pay for a new module.
+        if (path in tree) != (path in self.base) and not (is_module and recipe["tree"]):
+            is_among_tests = is_test and all(any(p.startswith(folder) for p in t) for t in (tree, self.base))
+            if not is_among_tests:
+                return blob, "always"
+        return blob, "if read" if is_test or is_module or path.endswith((".md", ".rst")) else "if unseen"
 
     @cached_property
     def _compiled(self) -> defaultdict[str, Compiled]:
@@ -157,12 +168,6 @@ class Python(Toolchain):
     def _compiled_in(self, shell: Shell) -> Compiled:
         """A patch's own environment may have another Python."""
         return self._compiled[shell.sandbox.facts.environment]
-
-    def _installed(self, tree: Tree, package: Package) -> dict[str, Any]:
-        return {
-            "metadata": package.metadata_files(plan.version_of(tree, package, self.version)),
-            "scripts": package.entry_points.get("console_scripts", {}),
-        }
 
     def _is_rewritten(self, path: str) -> bool:
         return self.layout.is_test_module(path) or path.endswith("conftest.py")
@@ -212,6 +217,7 @@ class Python(Toolchain):
             "files": request.files,
             "within": files,
             "plain": request.plain,
+            "load_tests": self.layout.habits.may_use_unittest,
             "without": request.without,
             "stop_at": list(request.stop_at),
             "coverage": request.coverage,
@@ -254,6 +260,14 @@ class Python(Toolchain):
             edited |= names
         named = map(self.identify, ids)
         return tuple(each.text for each in named if each.file in paths and _is_unedited(each.name, edited))
+
+    def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
+        seen = {test_id.partition("::")[0] for test_id in run.results}
+        silent = (
+            p for p in tree if p.endswith(".py") and p not in seen and not p.startswith(tuple(run.unloaded))
+        )
+        unloaded = {prefix.partition("::")[0] for prefix in run.unloaded}
+        return sorted(p for p in silent if p not in unloaded and self.layout.looks_like_tests(p, tree))
 
     def identify(self, test_id: str) -> TestId:
         file, _, rest = test_id.partition("::")

@@ -1,0 +1,40 @@
+"""How the project installs itself and runs its tests, as far as its CI files and guides say."""
+
+import re
+from dataclasses import dataclass
+
+from patchwall_core.tree import Tree
+
+TELLING = re.compile(
+    r"\.(github/workflows|circleci)/.*|\.(gitlab-ci|travis)\.yml|(tox|\.?pytest)\.(ini|toml)|noxfile\.py|Makefile"
+    r"|[Jj]ustfile|pyproject\.toml|setup\.(cfg|py)|(README|CONTRIBUTING)[.\w]*|.*requirements.*\.txt"
+    r"|(scripts/)?(run[-_]?)?tests?\.sh|scripts/test"
+)
+UNITTEST = re.compile(r"-m['\", ]+unittest|(manage|setup)\.py test|\bnose(2|tests)\b")
+FROM_THE_ROOT = re.compile(r"-m['\", ]+pytest|PYTHONPATH")
+EDITABLE = re.compile(
+    r"(?<![\w-])-e['\", ]*\.|--editable|use_?develop|package ?= ?.?editable|setup\.py develop"
+    r"|--doctest-modules|\b(uv|poetry|pdm|hatch) (run|sync|install|test)\b|\[tool\.hatch\.envs"
+)
+
+
+@dataclass(frozen=True)
+class Habits:
+    may_use_unittest: bool
+    """It says that it does, or never speaks of pytest."""
+    imports_from_root: bool
+    """Its command puts the current folder on the import path, as `python -m` does."""
+    is_editable: bool
+
+    @classmethod
+    def read(cls, tree: Tree, test_modules: list[str]) -> "Habits":
+        told = "\n".join(f"{path}\n{tree.text(path)}" for path in tree if TELLING.fullmatch(path))
+        names_pytest = "pytest" in told or any(path.endswith("conftest.py") for path in tree)
+        are_cases = bool(test_modules) and all(b"TestCase" in tree.read(path) for path in test_modules[:20])
+        uses_unittest = bool(UNITTEST.search(told)) or (are_cases and not names_pytest)
+        return cls(
+            may_use_unittest=uses_unittest or not names_pytest,
+            imports_from_root=uses_unittest or bool(FROM_THE_ROOT.search(told)),
+            is_editable=bool(EDITABLE.search(told))
+            or any(f"{t}.lock" in tree for t in ("uv", "poetry", "pdm")),
+        )
