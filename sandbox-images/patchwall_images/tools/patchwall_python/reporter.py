@@ -100,8 +100,6 @@ class Reporter:
             items += selection.unmarked(self._deselected)
         if request["only"] is not None:
             items[:] = selection.only(items, request["only"])
-        if known := set(request["without"]):
-            items[:] = [item for item in items if item.nodeid not in known]
         if self._stop_at and request["changed_names"]:
             items[:] = selection.likely_failures_first(items, request["changed_names"], self._stop_at)
         for item in () if request["explain"] else items:

@@ -218,7 +218,6 @@ class Python(Toolchain):
             "within": files,
             "plain": request.plain,
             "load_tests": self.layout.habits.may_use_unittest,
-            "without": request.without,
             "stop_at": list(request.stop_at),
             "coverage": request.coverage,
             "canary": request.canary,
