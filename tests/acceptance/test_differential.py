@@ -9,7 +9,8 @@ from benchmarks.differential.report import report
 from benchmarks.differential.subject import Subject
 from tests.support.sandboxes import BACKENDS
 
-SEED = 1
+SEED = 4
+"""Its first three projects differ in layout, backend and runner, and need no plugin."""
 
 
 @pytest.mark.slow
