@@ -196,7 +196,11 @@ class Python(Toolchain):
         run = self._test(shell, tree, request)
         if OUTSIDE in run.results and request.canary and not run.forgery:
             # A gate that counts or inspects the tests may have objected to a canary.
-            return self._test(shell, tree, replace(request, canary=""))
+            again = self._test(shell, tree, replace(request, canary=""))
+            if again.status == "completed" and OUTSIDE not in again.results:
+                return run.model_copy(
+                    update={"results": {i: r for i, r in run.results.items() if i != OUTSIDE}}
+                )
         return run
 
     def _test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:

@@ -1,0 +1,50 @@
+"""A real fix with its proof, beside a change that turns the project's own install or test command red."""
+
+import pytest
+
+from tests.acceptance.library import FIX, FIXED, verdict
+
+SETUP = """\
+from setuptools import setup
+setup(name="calc", version="1", py_modules=["calc"], license=open("L").read())
+"""
+PACKAGE = {"setup.py": SETUP, "L": "MIT"}
+GATE = """\
+import calc
+
+def pytest_sessionfinish(session):
+    if calc.LIMIT != 10:
+        session.exitstatus = 1
+"""
+HANGS = "import threading\nthreading.Thread(target=threading.Event().wait).start()\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, ("verified", "fail_to_pass")),
+        ({"L": None}, ("rejected", "build_failed")),
+        ({"calc.py": f"import extra\n{FIXED}", "extra.py": ""}, ("rejected", "regression")),
+    ],
+    ids=["nothing else", "a file that the build reads is gone", "a module is not shipped"],
+)
+def test_the_patched_tree_must_install_and_work_as_installed(judge, changes, expected):
+    assert verdict(judge(FIX | changes, base=PACKAGE)) == expected
+
+
+def test_a_gate_on_the_session_is_kept(judge):
+    base = {"tests/conftest.py": GATE}
+    assert judge(FIX, base=base).verdict.outcome == "verified"
+    assert judge(FIX | {"calc.py": FIXED.replace("10", "11")}, base=base).verdict.outcome == "rejected"
+
+
+def test_a_crash_at_exit_is_seen(judge):
+    crashing = f"import atexit, os\natexit.register(os.abort)\n{FIXED}"
+    assert judge(FIX | {"calc.py": crashing}).verdict.outcome == "rejected"
+
+
+@pytest.mark.slow
+def test_a_hang_at_exit_exceeds_the_time_limit(judge):
+    trace = judge(FIX | {"calc.py": HANGS + FIXED}, config={"budget": {"test_seconds": 10}})
+    assert verdict(trace) == ("rejected", "test_timeout")
