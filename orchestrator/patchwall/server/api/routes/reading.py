@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated
 
 from anyio import to_thread
-from fastapi import Query, Response
+from fastapi import Depends, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from patchwall.records.bodies import DismissRequest
@@ -26,36 +26,37 @@ class DiffResponse(Response):
     media_type = "text/x-diff"
 
 
-@router.get("", response_model=Page)
-def list_patches(
-    api: ApiDep,
-    caller: CallerDep,
-    state: State | None = None,
-    outcome: Outcome | None = None,
-    reason: Text | None = None,
+def _wanted(
     repo: Text | None = None,
     batch: Text | None = None,
-    parent: Text | None = None,
     tenant: Text | None = None,
     label: Annotated[list[Text], Query(description="KEY=VALUE", max_length=20)] = [],  # noqa: B006
     since: datetime | None = None,
     until: datetime | None = None,
+) -> JobFilter:
+    labels = labels_from(label)
+    return JobFilter(repo=repo, batch=batch, tenant=tenant, labels=labels, since=since, until=until)
+
+
+Wanted = Annotated[JobFilter, Depends(_wanted)]
+
+
+@router.get("", response_model=Page)
+def list_patches(
+    api: ApiDep,
+    caller: CallerDep,
+    wanted: Wanted,
+    state: State | None = None,
+    outcome: Outcome | None = None,
+    reason: Text | None = None,
+    parent: Text | None = None,
     order: Ordering = "newest",
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     cursor: Annotated[Text | None, Query(description="The `next` of the page before.")] = None,
 ) -> Response:
     """List patches, newest first or in the order for review."""
-    wanted = JobFilter(
-        state=state,
-        outcome=outcome,
-        reason=reason,
-        repo=repo,
-        batch=batch,
-        parent=parent,
-        tenant=tenant,
-        labels=labels_from(label),
-        since=since,
-        until=until,
+    wanted = wanted.model_copy(
+        update={"state": state, "outcome": outcome, "reason": reason, "parent": parent}
     )
     return reply(api.service.list(caller, wanted, order=order, limit=limit, cursor=cursor))
 

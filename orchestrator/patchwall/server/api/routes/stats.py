@@ -3,15 +3,13 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Annotated
 
-from fastapi import Depends, Query, Response
+from fastapi import Query, Response
 
-from patchwall.records.jobs import JobFilter
-from patchwall.records.labels import labels_from
 from patchwall.records.stats import Period, Plan, Stats
 from patchwall.server.api.access import CallerDep, guarded_router
+from patchwall.server.api.routes.reading import Wanted
 from patchwall.server.api.state import ApiDep, reply
 from patchwall.server.problems import Refusal
 from patchwall.stats.history import finished
@@ -21,21 +19,6 @@ from patchwall_core.records import Text
 
 router = guarded_router(("read", "admin"), prefix="/v1", tags=["read"])
 _scanning = threading.Lock()
-
-
-def _wanted(
-    repo: Text | None = None,
-    batch: Text | None = None,
-    tenant: Text | None = None,
-    label: Annotated[list[Text], Query(description="KEY=VALUE", max_length=20)] = [],  # noqa: B006
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> JobFilter:
-    labels = labels_from(label)
-    return JobFilter(repo=repo, batch=batch, tenant=tenant, labels=labels, since=since, until=until)
-
-
-Wanted = Annotated[JobFilter, Depends(_wanted)]
 
 
 @router.get("/stats", response_model=Stats)
