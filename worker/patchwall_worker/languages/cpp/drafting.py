@@ -111,14 +111,12 @@ class _Writer:
         text = " ".join([code, *macros])
         known = _C_HEADERS if self._is_c else _C_HEADERS | _CPP_HEADERS
         standard = {header for header, names in known.items() if _mentions(text, names)}
+        standard_form = r"(sys/)?\w+\.h" if self._is_c else r"\w+(\.h)?"
         own = list(self._subject.includes)
         for bracket, name in sources.INCLUDE.findall(self._code):
-            is_standard = bracket == "<" and re.fullmatch(
-                r"(sys/)?\w+\.h" if self._is_c else r"\w+(\.h)?", name
-            )
-            if (headers := self._subject.headers_named(name)) and (
-                not is_standard or headers[0].endswith(name)
-            ):
+            is_standard = bracket == "<" and re.fullmatch(standard_form, name)
+            headers = self._subject.headers_named(name)
+            if headers and (not is_standard or headers[0].endswith(name)):
                 own.append(headers[0])
             elif is_standard and not names_tests(name) and name not in ("cassert", "unity.h", "check.h"):
                 standard.add(name)
@@ -161,9 +159,8 @@ class CppDrafting(Drafting):
             return [Draft(name="reply", path=path, source=code, dropped="it holds no test that parses")]
         drafts = []
         for number, candidate in enumerate(candidates, 1):
-            words = re.findall(
-                r"[A-Za-z0-9]+", candidate.name.removeprefix("test_").removeprefix("DISABLED_")
-            )
+            title = candidate.name.removeprefix("test_").removeprefix("DISABLED_")
+            words = re.findall(r"[A-Za-z0-9]+", title)
             # With the number inside, no id is the start of another.
             name = f"{'_'.join(words)[:40] or 'test'}_{number}_{tag}"
             drafts.append(writer.draft(candidate, helpers, name))

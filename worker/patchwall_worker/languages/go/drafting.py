@@ -50,9 +50,7 @@ class GoDrafting(SyntaxDrafting):
         for name in {case.name, *(name for name, _ in helpers)}:
             body = re.sub(rf'(?<![\w."]){re.escape(name)}\b', name + _suffix(path), body)
         imports = {posixpath.basename(each): f'"{each}"' for each in _STANDARD.split()} | _imports(root)
-        if "." in imports.get(
-            package, "."
-        ):  # the package itself, and not its namesake in the standard library
+        if "." in imports.get(package, "."):  # the package itself, not its namesake in the standard library
             body = re.sub(rf"(?<![\w.]){package}\.(?=[A-Z])", "", body)
         parsed = root_of(path, body.encode())
         used = {field(node, "operand") or field(node, "package") for node in walk(parsed)}

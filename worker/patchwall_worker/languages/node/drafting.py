@@ -19,8 +19,9 @@ _FRAMEWORKS = {
     "jest": "Jest",
     "vitest": "Vitest",
 }
-_DECLARING = ("import_clause", "formal_parameters")
 _HOOKS = {"describe", "it", "test", "beforeEach", "afterEach"}
+_FRAMEWORK_EXPORTS = {"node": {"node:test": _HOOKS}, "vitest": {"vitest": _HOOKS | {"expect"}}}
+_DECLARING = ("import_clause", "formal_parameters")
 
 
 class NodeDrafting(SyntaxDrafting):
@@ -33,16 +34,14 @@ class NodeDrafting(SyntaxDrafting):
 
     def cases(self, root: Node) -> list[Case]:
         found = list(sources.cases(root))
-        inner = {case.span.start for case in found if any(_holds(other, case) for other in found)}
-        return [case for case in found if case.span.start not in inner]
+        return [case for case in found if not any(_holds(other, case) for other in found)]
 
     def draft_path(self, patched: Tree, stem: str) -> str:
         folder, name = posixpath.split(self.sample(patched) or "test/a.test.js")
         ending = re.search(r"([._-](test|spec))?\.\w+$", name)
-        marked = ending and (ending[1] or folder)
-        return posixpath.join(
-            folder, stem + (ending[0] if ending and marked else f".test.{name.rpartition('.')[2]}")
-        )
+        if ending and (ending[1] or folder):
+            return posixpath.join(folder, stem + ending[0])
+        return posixpath.join(folder, f"{stem}.test.{name.rpartition('.')[2]}")
 
     def _as_module(self, patched: Tree) -> bool:
         return self._runner == "vitest" or sources.is_module(patched, self.sample(patched) or "a.js")
@@ -77,12 +76,9 @@ class NodeDrafting(SyntaxDrafting):
             self._specifier(patched, path): {function.name for function in self.functions(patched, path)}
             for path in self.changed(patched)
         }
-        offers |= {"node": {"node:test": _HOOKS}, "vitest": {"vitest": _HOOKS | {"expect"}}}.get(
-            self._runner, {}
-        )
-        wanted = {
-            m: f"{{ {', '.join(sorted(names & unknown))} }}" for m, names in offers.items() if names & unknown
-        }
+        offers |= _FRAMEWORK_EXPORTS.get(self._runner, {})
+        lacking = {module: sorted(names & unknown) for module, names in offers.items()}
+        wanted = {module: f"{{ {', '.join(names)} }}" for module, names in lacking.items() if names}
         wanted |= {"node:assert": "assert"} if "assert" in unknown else {}
         form = 'import {} from "{}";\n' if self._as_module(patched) else 'const {} = require("{}");\n'
         return [form.format(names, module) for module, names in wanted.items()]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Brief, Drafting, Role
-from patchwall_worker.languages.python.drafts import Subject, cut
+from patchwall_worker.languages.python.drafts import Import, Subject, cut
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.sources import (
@@ -66,11 +66,8 @@ class PythonDrafting(Drafting):
             if text := "\n".join(_in_its_class(name, text_at(lines, old[name])) for name in outermost):
                 old_code[path] = text
         samples = self._samples(patched)
-        style = (
-            "methods of a unittest.TestCase"
-            if "TestCase" in "".join(samples.values())
-            else "pytest functions"
-        )
+        uses_unittest = "TestCase" in "".join(samples.values())
+        style = "methods of a unittest.TestCase" if uses_unittest else "pytest functions"
         instructions = (
             f"Write the tests as {style} whose names start with `test_`. Import the code under test, and "
             "never copy or mock it:\n" + "\n".join(imports)
@@ -106,9 +103,7 @@ class PythonDrafting(Drafting):
                 continue
             holder = short[0].rpartition(".")[0]
             chosen = [tests[name] for name in short if name.rpartition(".")[0] == holder][:SAMPLE_TESTS]
-            imports = "".join(
-                text_at(lines, n) for n in module.body if isinstance(n, ast.Import | ast.ImportFrom)
-            )
+            imports = "".join(text_at(lines, node) for node in module.body if isinstance(node, Import))
             header = lines[found[holder].lineno - 1] if holder in found else ""
             return {path: f"{imports[:1000]}\n{header}" + "\n".join(chosen)}
         return {}

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.sources import Definition, Function, called_name, count_checks
@@ -14,6 +15,7 @@ from patchwall_worker.languages.python.sources import Definition, Function, call
 Import = ast.Import | ast.ImportFrom
 IMPLICIT = re.compile(r"pytestmark|(setup|teardown)_(module|function)|(setUp|tearDown)Module")
 STARTS_STATEMENT = re.compile(r"^(?=(?:async def|def|class|import|from) |@)", re.M)
+_STARTS_METHOD = re.compile(r"^(?:[ \t]+@.*\n)*[ \t]+def ", re.M)
 TEST_NAME = re.compile(r"def (test\w*)")
 READS_SOURCE = {"getsource", "getsourcelines", "getsourcefile", "__code__"}
 
@@ -60,12 +62,8 @@ def _parse_what_parses(code: str) -> tuple[list[ast.stmt], list[Piece]]:
             continue
         text, decorators = decorators + chunk, ""
         while not (module := parse_python(text.encode(errors="replace"))):
-            last = (
-                [*re.finditer(r"^(?:[ \t]+@.*\n)*[ \t]+def ", text, re.M)][1:]
-                if chunk[:6] == "class "
-                else []
-            )
-            at = last[-1].start() if last else 0
+            later_methods = [*_STARTS_METHOD.finditer(text)][1:] if chunk.startswith("class ") else []
+            at = later_methods[-1].start() if later_methods else 0
             names = TEST_NAME.findall(text[at:])
             broken += [Piece(name, text[at:], "It does not parse.") for name in names[:1]]
             text = text[:at]
@@ -82,7 +80,7 @@ def _wrap_script(statements: list[ast.stmt]) -> list[ast.stmt]:
     return [*(node for node in statements if isinstance(node, Import | Definition)), function]
 
 
-def _is_test(node: ast.stmt) -> bool:
+def _is_test(node: ast.stmt) -> TypeGuard[Function]:
     return isinstance(node, Function) and node.name.startswith("test") and "fixture" not in _decorators(node)
 
 
@@ -92,15 +90,13 @@ def _decorators(node: ast.stmt) -> str:
 
 def _tests_in(node: ast.stmt) -> list[tuple[str, ast.stmt, Function]]:
     """Each test's name, the statement that holds it and no other test, and its function."""
-    if isinstance(node, Function) and _is_test(node):
-        return [(node.name, node, node)]
+    if not isinstance(node, ast.ClassDef):
+        return [(node.name, node, node)] if _is_test(node) else []
     found: list[tuple[str, ast.stmt, Function]] = []
-    if isinstance(node, ast.ClassDef):
-        for method in node.body:
-            if isinstance(method, Function) and _is_test(method):
-                alone = copy.copy(node)
-                alone.body = [each for each in node.body if each is method or not _is_test(each)]
-                found.append((f"{node.name}::{method.name}", alone, method))
+    for method in filter(_is_test, node.body):
+        alone = copy.copy(node)
+        alone.body = [each for each in node.body if each is method or not _is_test(each)]
+        found.append((f"{node.name}::{method.name}", alone, method))
     return found
 
 
@@ -144,11 +140,7 @@ def _forgotten_imports(body: list[ast.stmt], subject: Subject) -> Iterator[ast.s
     bound = set().union(*map(_bound, nodes), (n.arg for n in nodes if isinstance(n, ast.arg)), dir(builtins))
     names = [node for node in nodes if isinstance(node, ast.Name)]
     bound.update(name.id for name in names if isinstance(name.ctx, ast.Store))
-    modules = {
-        node.value.id
-        for node in nodes
-        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
-    }
+    modules = {getattr(node.value, "id", None) for node in nodes if isinstance(node, ast.Attribute)}
     for name in sorted({name.id for name in names} - bound):
         if name in modules and name in {"pytest", *subject.packages, *sys.stdlib_module_names}:
             yield ast.Import([ast.alias(name)])
@@ -157,22 +149,18 @@ def _forgotten_imports(body: list[ast.stmt], subject: Subject) -> Iterator[ast.s
 
 
 def _render(body: list[ast.stmt]) -> str:
-    imports = sorted(
-        (n for n in body if isinstance(n, Import)), key=lambda n: "__future__" not in ast.dump(n)
-    )
-    blocks = ["\n".join(map(ast.unparse, imports))] + [
-        ast.unparse(n) for n in body if not isinstance(n, Import)
-    ]
+    imports = [node for node in body if isinstance(node, Import)]
+    imports.sort(key=lambda node: "__future__" not in ast.dump(node))
+    blocks = ["\n".join(map(ast.unparse, imports)), *(ast.unparse(n) for n in body if n not in imports)]
     return "\n\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _replaced_names(node: ast.AST) -> set[str]:
     if isinstance(node, ast.Assign):
         targets = {target.attr for target in node.targets if isinstance(target, ast.Attribute)}
-        is_stand_in = isinstance(node.value, ast.Lambda) or "Mock" in ast.dump(node.value)
-        return (
-            targets | _bound(node) if is_stand_in else targets - {t for t in targets if "self" in _used(node)}
-        )
+        if isinstance(node.value, ast.Lambda) or "Mock" in ast.dump(node.value):
+            return targets | _bound(node)
+        return set() if "self" in _used(node) else targets
     if isinstance(node, ast.Call) and called_name(node) in ("patch", "object", "setattr"):
         named = (each.value for each in node.args[:2] if isinstance(each, ast.Constant))
         return {name.rpartition(".")[2] for name in named if isinstance(name, str)}
@@ -186,10 +174,7 @@ def _objection(test: Function, body: list[ast.stmt], subject: Subject) -> str | 
     replaced = set().union(*map(_replaced_names, nodes))
     if names := sorted(defined & subject.homes.keys() | replaced & subject.changed):
         return f"It redefines {names[0]}, which is under test."
-    if any(
-        getattr(node, "attr", None) in READS_SOURCE or getattr(node, "id", None) in READS_SOURCE
-        for node in nodes
-    ):
+    if READS_SOURCE & {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}:
         return "It reads the source in place of running it."
     helpers = {node.name: node for node in nodes if isinstance(node, Function) and node is not test}
     return None if count_checks(test, helpers) else "It asserts nothing."

@@ -16,10 +16,8 @@ from patchwall_worker.syntax import text_of, walk
 
 def _in_tests(node: Node) -> bool:
     holders = [each for each in ancestors(node) if each.type in ("source_file", "declaration_list")]
-    around = [
-        i for holder in holders for i in items.items(holder) if i.span.start <= node.start_byte < i.span.stop
-    ]
-    return any(item.is_for_tests for item in around)
+    for_tests = (item for holder in holders for item in items.items(holder) if item.is_for_tests)
+    return any(item.span.start <= node.start_byte < item.span.stop for item in for_tests)
 
 
 class RustDrafting(SyntaxDrafting):
@@ -59,15 +57,12 @@ class RustDrafting(SyntaxDrafting):
         root = root_of(path, code)
         holders = [root, *(n.children[-1] for n in walk(root, skip=("block",)) if n.type == "mod_item")]
         found = [i for holder in holders for i in items.items(holder)]
-        helpers = [
-            (i.name or i.key.split()[-1], i) for i in found if not i.is_case and i.node.type != "mod_item"
-        ]
-        texts = [(name.partition("<")[0], code[i.span].decode()) for name, i in helpers]
+        helpers = [i for i in found if not i.is_case and i.node.type != "mod_item"]
+        texts = [((i.name or i.key.split()[-1]).partition("<")[0], code[i.span].decode()) for i in helpers]
         body = "\n\n".join([*needed(case.text, texts), case.text])
         manifests = cargo.manifests(patched)
-        own = re.compile(
-            rf"(?<![\w:]){cargo.library_name(manifests.get(cargo.package_of(path, manifests), {}))}::"
-        )
+        library = cargo.library_name(manifests.get(cargo.package_of(path, manifests), {}))
+        own = re.compile(rf"(?<![\w:]){library}::")
         uses = [own.sub("crate::", text_of(i.node)) for i in found if i.node.type == "use_declaration"]
         # The globs stand in for imports of the changed functions, whose paths models often get wrong.
         local = {function.name for function in self.functions(patched, self._parent(patched))}
@@ -80,9 +75,8 @@ class RustDrafting(SyntaxDrafting):
             root, name = self._crate_root(draft.path), posixpath.basename(draft.path)[:-3]
             beside = [root] if posixpath.dirname(root) == posixpath.dirname(draft.path) else []
             if parent := next((p for p in (*beside, *items.parent_files(draft.path)) if p in tree), None):
-                tree = tree.with_files(
-                    {parent: tree.read(parent) + f"\n#[cfg(test)]\nmod {name};\n".encode()}
-                )
+                declaration = f"\n#[cfg(test)]\nmod {name};\n"
+                tree = tree.with_files({parent: tree.read(parent) + declaration.encode()})
         return super().install(tree, drafts)
 
     def test_id(self, draft: Draft) -> str:
