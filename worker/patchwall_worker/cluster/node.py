@@ -1,6 +1,5 @@
 """The life of `patchwall worker`: check in, take work until told to stop, drain, and leave."""
 
-import fcntl
 import math
 import secrets
 import signal
@@ -29,6 +28,7 @@ from patchwall_worker.cluster.lanes import Lane
 from patchwall_worker.cluster.trees import TreeCache
 from patchwall_worker.execute import execute
 from patchwall_worker.model.endpoints import model_identity
+from patchwall_worker.sandbox.cache import FileLock
 from patchwall_worker.sandbox.pool import SandboxPool, choose_backend
 
 _CHECK_IN_SECONDS = 3
@@ -174,10 +174,8 @@ def _own_folder(parent: Path) -> Iterator[tuple[Path, str]]:
     """The first that no live worker holds. One that starts again so gets its cache and its name back."""
     for number in count(1):
         (folder := parent / str(number)).mkdir(parents=True, exist_ok=True)
-        with (folder / "lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+        with closing(FileLock(folder / "lock")) as lock:
+            if not lock.try_to_take():
                 continue
             if not (folder / "id").exists():
                 write_atomically(folder / "id", secrets.token_hex(3).encode())

@@ -16,6 +16,7 @@ from patchwall_core.referee import classify
 from patchwall_core.text import one_line, storable
 from patchwall_worker.model.endpoints import Endpoint
 from patchwall_worker.model.transport import NoResponse, Response
+from patchwall_worker.runners.tally import table
 
 OK = "ok"
 _MOST_TOKENS = 10**9
@@ -48,7 +49,7 @@ def read_answer(response: Response | NoResponse, endpoint: Endpoint) -> Answer:
         return Answer(response.failure, detail=detail, used=None if response.sent else 0)
     raw = endpoint.without_key(response.body.decode("utf-8-sig", "replace"))
     document = _parsed(raw)
-    choice = _mapping(_first(document.get("choices")))
+    choice = table(_first(document.get("choices")))
     error = document.get("error") or choice.get("error")
     if response.status != 200 or error:
         answer = _failure(response, error, raw)
@@ -56,22 +57,18 @@ def read_answer(response: Response | NoResponse, endpoint: Endpoint) -> Answer:
         answer = Answer("partial_write", detail=f"no chat completion: {one_line(raw) or 'an empty body'}")
     else:
         answer = _completion(choice)
-    return _with_usage(answer, _mapping(document.get("usage")))
+    return _with_usage(answer, table(document.get("usage")))
 
 
 def _parsed(raw: str) -> dict[str, Any]:
     try:
-        return _mapping(_first(json.loads(raw)))
+        return table(_first(json.loads(raw)))
     except (ValueError, RecursionError):
         return {}
 
 
 def _first(value: Any) -> Any:
     return value[0] if isinstance(value, list) and value else value
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _count(value: Any) -> int | None:
@@ -89,9 +86,9 @@ def _with_usage(answer: Answer, usage: dict[str, Any]) -> Answer:
 
 
 def _completion(choice: dict[str, Any]) -> Answer:
-    content = _mapping(choice.get("message")).get("content")
+    content = table(choice.get("message")).get("content")
     if isinstance(content, list):
-        parts = (part if isinstance(part, str) else _mapping(part).get("text") for part in content)
+        parts = (part if isinstance(part, str) else table(part).get("text") for part in content)
         content = "".join(part for part in parts if isinstance(part, str))
     text = content.split("</think>", 1)[-1] if isinstance(content, str) else ""
     if text.lstrip().startswith("<think>"):
@@ -105,7 +102,7 @@ def _completion(choice: dict[str, Any]) -> Answer:
 
 
 def _failure(response: Response, error: Any, raw: str) -> Answer:
-    fields = _mapping(error)
+    fields = table(error)
     # An error during generation can come with HTTP 200, and its real status inside.
     inner = fields.get("code") if response.status == 200 else None
     status = inner if isinstance(inner, int) else response.status

@@ -22,17 +22,10 @@ _KEYS = {
     "lens": "lens reviewer tool",
     "severity": "severity level priority",
 }
-_SEVERITIES: dict[str, Severity] = {
-    "critical": "critical",
-    "blocker": "critical",
-    "high": "high",
-    "error": "high",
-    "major": "high",
-    "low": "low",
-    "minor": "low",
-    "info": "low",
-    "note": "low",
-    "nit": "low",
+_SEVERITIES: dict[Severity, str] = {
+    "critical": "critical blocker",
+    "high": "high error major",
+    "low": "low minor info note nit",
 }
 _FENCED = re.compile(r"^```\w*[ \t\r]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _LINE = re.compile(r"(?:L|line )?(\d{1,9})(?:\.0+|\s*[-:]\s*L?\d+)?", re.IGNORECASE)
@@ -104,13 +97,15 @@ def _checked(anchor: Anchor, key: str, item: Any) -> Finding:
     file, line = _value(fields, "file"), _value(fields, "line").partition("\n")[0].strip()
     if not line and (joined := re.fullmatch(r"(.+?):(\d+)(?:[-:]\d+)?", file)):
         file, line = joined.groups()
-    number = _LINE.fullmatch(line)
+    number, level = _LINE.fullmatch(line), _value(fields, "severity").strip().lower()
     finding = Finding(
         id=key,
         lens=_value(fields, "lens"),
         file=file,
         line=int(number[1]) if number else 0,
-        severity=_SEVERITIES.get(_value(fields, "severity").strip().lower(), "medium"),
+        severity=next(
+            (severity for severity, words in _SEVERITIES.items() if level in words.split()), "medium"
+        ),
         claim=_value(fields, "claim"),
         evidence=_value(fields, "evidence"),
         confidence=0,

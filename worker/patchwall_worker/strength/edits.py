@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, takewhile
 
 from tree_sitter import Node
 
 from patchwall_core.trace.strength import MutantKind
+from patchwall_worker.languages.common.cases import ancestors
 from patchwall_worker.strength.source import Source, first_line
 from patchwall_worker.syntax import text_of
 
@@ -135,15 +137,8 @@ def _constants(node: Node) -> Iterator[Edit]:
 
 
 def _is_message(string: Node) -> bool:
-    if len(text_of(string).split()) > 2:
-        return True
-    node: Node | None = string
-    for _ in range(5):
-        if (node := node.parent if node else None) is None or node.type.endswith(("block", "module")):
-            break
-        if _MESSAGE.match(text_of(node)[:80]):
-            return True
-    return False
+    around = takewhile(lambda node: not node.type.endswith(("block", "module")), islice(ancestors(string), 5))
+    return len(text_of(string).split()) > 2 or any(_MESSAGE.match(text_of(node)[:80]) for node in around)
 
 
 def _returns(node: Node, source: Source) -> Iterator[Edit]:
@@ -173,10 +168,8 @@ def _returned(node: Node) -> Node | None:
 
 
 def _go_zero(statement: Node) -> str | None:
-    function = statement.parent
-    while function and function.type not in ("function_declaration", "method_declaration", "func_literal"):
-        function = function.parent
-    result = function.child_by_field_name("result") if function else None
+    kinds = ("function_declaration", "method_declaration", "func_literal")
+    result = next((n.child_by_field_name("result") for n in ancestors(statement) if n.type in kinds), None)
     if result and result.type == "parameter_list":
         result = next((first.child_by_field_name("type") for first in result.named_children), None)
     return f"*new({text_of(result)})" if result else None

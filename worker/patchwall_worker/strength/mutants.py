@@ -1,6 +1,6 @@
 """Chooses the mutants. The same patch always gives the same ones, whatever its tests cover."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -80,14 +80,11 @@ def _reverted(file: ChangedFile) -> Iterator[Candidate]:
 
 def _in_turn(groups: Iterable[Iterable[T]]) -> Iterator[T]:
     """The first of each group, then the second of each. A group is not started before its turn."""
-    pending = [iter(group) for group in groups]
+    pending = deque(map(iter, groups))
     while pending:
-        unfinished = []
-        for group in pending:
-            for item in islice(group, 1):
-                yield item
-                unfinished.append(group)
-        pending = unfinished
+        for item in islice(group := pending.popleft(), 1):
+            yield item
+            pending.append(group)
 
 
 def _spread(items: Sequence[T]) -> list[T]:

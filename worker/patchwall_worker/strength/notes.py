@@ -40,10 +40,7 @@ def _uncovered(lines: Sequence[Line]) -> Iterator[Attention]:
     """One note for each run of lines."""
     places = {(line.path, line.line) for line in lines}
     for path, first in sorted(places):
-        if (path, first - 1) in places:
-            continue
-        last = first
-        while (path, last + 1) in places:
-            last += 1
-        what = "this changed line" if last == first else f"the changed lines {first} to {last}"
-        yield Attention(kind="uncovered", message=f"No test runs {what}.", path=path, line=first)
+        if (path, first - 1) not in places:
+            last = next(line for line in itertools.count(first) if (path, line + 1) not in places)
+            what = "this changed line" if last == first else f"the changed lines {first} to {last}"
+            yield Attention(kind="uncovered", message=f"No test runs {what}.", path=path, line=first)

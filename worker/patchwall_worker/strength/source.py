@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container
 from functools import cached_property
 
 from tree_sitter import Node
@@ -51,15 +51,13 @@ class Source:
     @cached_property
     def nodes(self) -> list[Node]:
         """The nodes of code that reach into the lines, in source order."""
-        return list(self._walk(self.syntax.root_node)) if self.syntax else []
-
-    def _walk(self, root: Node) -> Iterator[Node]:
-        pending = [root]
+        found, pending = [], [self.syntax.root_node] if self.syntax else []
         while pending:
             node = pending.pop()
             if not self.lines.isdisjoint(_span(node)) and not _is_inert(node):
-                yield node
+                found.append(node)
                 pending.extend(reversed(node.children))
+        return found
 
     @cached_property
     def _tokens(self) -> dict[int, list[Node]]:
