@@ -44,7 +44,7 @@ def _run(
     """The exit status, or None after a hang, and the output."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        process = subprocess.Popen(argv, cwd=folder, env=variables, start_new_session=True, **streams)
+        process = subprocess.Popen(argv, cwd=folder, env=variables, process_group=0, **streams)
         try:
             status = process.wait(seconds)
         except subprocess.TimeoutExpired:
