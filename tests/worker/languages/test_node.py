@@ -72,6 +72,17 @@ def test_jests_coverage_threshold_judges_only_a_plain_run(pool):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("sample", [node_builtin.SAMPLE, jest.SAMPLE], ids=["v8", "jest"])
+def test_loading_a_function_of_one_line_does_not_run_it(pool, sample):
+    source = "exports.add = (a, b) => a + b;\nexports.half = function (n) { return n / 2; };\n"
+    with open_rig(pool, project_of(sample.files, "node")) as rig:
+        run = rig.test(
+            rig.edited({sample.source: source}), only=(sample.add_test,), coverage=(sample.source,)
+        )
+    assert run.coverage == {sample.source: {1: (), 2: None}}, run.log
+
+
+@pytest.mark.slow
 def test_source_that_runs_as_a_product_of_the_build_is_not_measured(pool):
     files = scripted(
         node_builtin.SAMPLE, "", scripts={"build": "cp -r src dist", "test": "npm run build && node --test"}
@@ -86,11 +97,10 @@ def test_source_that_runs_as_a_product_of_the_build_is_not_measured(pool):
 @pytest.mark.parametrize(("version", "provider"), [("^1", False), ("^3", True)])
 def test_vitest_runs_typescript_and_reports_an_unhandled_error(pool, version, provider):
     needs = {"vitest": version, "vite": "^5"} | ({"@vitest/coverage-v8": version} if provider else {})
+    script = "vitest run --coverage" if provider else "vitest"
     head = 'import { expect, it } from "vitest";\nimport { add } from "./calc";\n'
     files = {
-        "package.json": json.dumps(
-            {"type": "module", "scripts": {"test": "vitest"}, "devDependencies": needs}
-        ),
+        "package.json": json.dumps({"type": "module", "scripts": {"test": script}, "devDependencies": needs}),
         "calc.ts": "export function add(a: number, b: number) {\n  return a + b;\n}\n",
         "apart.ts": "export function one() {\n  return 1;\n}\n",
         "calc.test.ts": head + 'it("adds", () => expect(add(2, 3)).toBe(5));\nit("other", () => {});\n',

@@ -3,6 +3,8 @@
 from typing import Any
 from urllib.parse import unquote
 
+from tree_sitter import Node
+
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.node.sources import SUFFIXES
@@ -11,6 +13,7 @@ from patchwall_worker.runners.tally import Tally, json_object, tables
 from patchwall_worker.syntax import walk
 
 LCOV, V8 = "/tmp/coverage", "/tmp/v8-coverage"
+_FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "method_definition")
 _NOT_RUN = ("import_statement", "empty_statement", "function_declaration")
 
 
@@ -24,9 +27,11 @@ def measure(tally: Tally, tree: Tree) -> None:
     # A source file that was not loaded may have run all the same, as a product of the build.
     built = any(path not in tree and path.endswith(SUFFIXES) for path in loaded)
     for report in tally.read(f"{LCOV}/lcov.info"):
+        calls = read_lcov(report, cwd, calls=True)
         for path, hits in read_lcov(report, cwd).items():
-            if any(hits.values()) or not built:
-                tally.cover(path, hits)
+            if path in tally.request.coverage and (any(hits.values()) or not built):
+                starts = {node.start_point.row + 1 for node in _outer_functions(tree, path)}
+                tally.cover(path, hits | {line: n for line, n in calls[path].items() if line in starts})
     for path in (path for path in tally.request.coverage if path in tree and path.endswith(SUFFIXES)):
         for ranges in (
             _ranges(script) for script, own in zip(scripts, paths, strict=True) if own == cwd + path
@@ -51,13 +56,22 @@ def _units(source: bytes) -> int:
     return len(source.decode(errors="replace").encode("utf-16-le")) // 2
 
 
+def _outer_functions(tree: Tree, path: str) -> list[Node]:
+    """Their first lines run on import too, as in `exports.f = () => 1`. Only a call counts for those."""
+    outside = walk(root_in(tree, path), skip=_FUNCTIONS)
+    return [child for node in outside for child in node.children if child.type in _FUNCTIONS]
+
+
 def _hits(tree: Tree, path: str, innermost_first: list[tuple[int, int, int]]) -> dict[int, int]:
-    source, hits = tree.read(path), dict[int, int]()
+    source, functions = tree.read(path), set(_outer_functions(tree, path))
+    hits, calls = dict[int, int](), dict[int, int]()
     byte = offset = 0
     for node in walk(root_in(tree, path)):
-        if node.type.endswith(("_statement", "_declaration")) and node.type not in _NOT_RUN:
+        if node in functions or (
+            node.type.endswith(("_statement", "_declaration")) and node.type not in _NOT_RUN
+        ):
             byte, offset = node.start_byte, offset + _units(source[byte : node.start_byte])
             count = next((n for start, end, n in innermost_first if start <= offset < end), 0)
-            line = node.start_point.row + 1
-            hits[line] = max(count, hits.get(line, 0))
-    return hits
+            line, counts = node.start_point.row + 1, calls if node in functions else hits
+            counts[line] = max(count, counts.get(line, 0))
+    return hits | calls

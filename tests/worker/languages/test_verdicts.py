@@ -1,0 +1,50 @@
+"""What the runners observe, through the real command and the judge."""
+
+import difflib
+
+import pytest
+
+from patchwall_core.tree import Tree
+from tests.support.cli import patchwall, traces_of
+from tests.support.repos import make_repo
+from tests.worker.languages.rig import edited
+from tests.worker.languages.samples import node_builtin, rust
+
+pytestmark = pytest.mark.slow
+NODE, RUST = node_builtin.SAMPLE, rust.SAMPLE
+READS_JS = """require("node:test")("reads", () => {
+  const path = "src/calc.js";
+  require("assert")(require("fs").readFileSync(path, "utf8").includes("ceil"));
+});
+"""
+READS_RS = (
+    '#[test]\nfn reads() { let text = include_str!("../src/lib.rs"); assert!(text.contains("+ 1")); }\n'
+)
+
+
+def diff(base, patched):
+    def lines(tree, path):
+        return tree.text(path).splitlines(keepends=True)
+
+    return "".join(
+        line
+        for path in base.changed(patched)
+        for old in [f"a/{path}" if path in base else "/dev/null"]
+        for line in difflib.unified_diff(lines(base, path), lines(patched, path), old, f"b/{path}")
+    )
+
+
+@pytest.mark.parametrize(
+    ("sample", "reading"),
+    [(NODE, {"test/reads.js": READS_JS}), (RUST, {"tests/reads.rs": READS_RS})],
+    ids=["node", "rust"],
+)
+def test_a_fix_needs_a_test_that_runs_it_and_a_clean_exit(tmp_path, sample, reading):
+    base = Tree.of(sample.files)
+    edits = {"proved": [sample.new_test], "read": [reading], "late": [sample.new_test, sample.fails_outside]}
+    for name, more in edits.items():
+        (tmp_path / name).write_text(diff(base, edited(base, sample.fix, *more)))
+    repo = make_repo(tmp_path / "repo", sample.files)
+    done = patchwall("verify", *(tmp_path / name for name in edits), "--json", "--quick", cwd=repo)
+    outcomes = [trace["verdict"]["outcome"] for trace in traces_of(done)]
+    assert outcomes == ["verified", "unproven", "rejected"], done.stdout + done.stderr
