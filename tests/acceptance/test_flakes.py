@@ -42,6 +42,11 @@ def test_a_test_that_varies_on_the_base_counts_neither_way_and_is_remembered(jud
     assert record(again, "test_coin").base == "flaky"
 
 
+def test_a_flake_beside_a_proof_does_not_cost_the_proof(judge, toss):
+    toss("pass", "fail")
+    assert verdict(judge(FIX, base=coin("beside"))) == ("verified", "fail_to_pass")
+
+
 def test_a_test_that_varies_only_with_the_patch_is_a_suspected_regression(judge, toss):
     toss("pass", "fail", "pass")
     trace = judge({"calc.py": FIXED}, base=coin("patch"))

@@ -17,9 +17,9 @@ def notes_on(seen: Observations, weighed: Weighed) -> Iterator[Attention]:
     records = [record for _, record in weighed if record.origin != "hidden"]
     strong = [(test, r) for test, r in weighed if r.evidence == "strong" and r.origin != "hidden"]
     guessed = [r for _, r in strong] if all(rests_on_a_guess(test, seen) for test, _ in strong) else []
-    unmeasured = [
-        r for t, r in weighed if r.evidence and r.origin != "hidden" and not t.tries("submitted").reach
-    ]
+    # Beside a failing test, nothing is spent on measuring.
+    blind = (r for test, r in weighed if r.evidence and not test.tries("submitted").reach)
+    unmeasured = [] if any(r.patched in RED for r in records) else [r for r in blind if r.origin != "hidden"]
     for kind, what, listed in (
         ("accepted_change", "Changed expectations were accepted for", [t for t in records if t.accepted]),
         ("tests_retired", "The patch removes, renames or skips", [r for _, r in retired(weighed)]),

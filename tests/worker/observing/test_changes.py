@@ -92,7 +92,7 @@ READER = "def load():\n    return open('{}').read()\n"
         ("prompts/system.md", "", "source"),
         ("shop/MAX_ITEMS", "", "source"),
         ("shop/blocked.txt", "", "source"),
-        ("docs/requirements.txt", "", "source"),
+        ("docs/requirements.txt", "", "tooling"),
         (".env", "", "source"),
         ("MANIFEST.in", "", "source"),
         ("docs/conf.py", "", "tooling"),

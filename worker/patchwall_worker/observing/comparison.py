@@ -1,5 +1,6 @@
 """The submitted, guard and contrast runs beside the baseline, with a rerun of each result that decides."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import DUEL_ROUNDS, FileChange, RunName
@@ -100,43 +101,40 @@ class Comparison:
         self._line_up()
         if not self.cut_short:
             self._run_base_source()
-        status, old_form, baseline = self.status, self._old_form, self.runs["baseline"]
+        status, old_form = self.status, self._old_form
         rows = [row for row in self.rows if row.ids.get("baseline") not in self.known_flaky]
-        held = [row for row in rows if status("baseline", row) == "passed"]
         sound = [row for row in rows if status("baseline", row) not in RED]
+        held = {row for row in sound if status("baseline", row) == "passed"}
         failing = {row for row in sound if status("submitted", row) in RED}
-        lost = {r for r in held if status(old_form, r) != "passed"} | {
-            r for r in sound if status(old_form, r) in RED
-        }
-        passing = {row for row in rows if status("submitted", row) == "passed" and row.text != OUTSIDE}
-        gained = {row: name for row in passing if (name := self._fails_without_the_patch(row))}
-
-        def ids(name: RunName, chosen: set[Row]) -> set[str]:
-            return {self.id_in(name, row) for row in chosen}
-
-        submitted, deciding = self.runs["submitted"], failing | gained.keys()
-        if old_form == "submitted":
-            deciding |= lost
-        if failing or not (gained or lost & passing):
-            submitted.rerun(ids("submitted", deciding))
-        else:
-            # Weak evidence counts if all the new tests together run each edit.
-            is_weak = any(
-                self.runs[n].run.result(self.id_in(n, row)).missing_name for row, n in gained.items()
-            )
-            new = {row for row in passing if is_weak and "baseline" not in row.ids}
-            also = ids("submitted", new | lost & passing)
-            submitted.rerun_measured(ids("submitted", deciding), self._reaches(submitted), also)
+        lost = {row for row in held if status(old_form, row) != "passed"}
+        lost |= {row for row in sound if status(old_form, row) in RED}
+        plainly = failing | lost if old_form == "submitted" else failing
+        self.runs["submitted"].rerun(self._ids("submitted", plainly))
         if old_form == "guard" and lost - failing:
-            guard = self.runs["guard"]
-            guard.rerun_measured(ids("guard", lost - failing), self._reaches(guard))
-        baseline.rerun_while_cheap(ids("baseline", (lost | failing).intersection(held)))
-        for name in set(gained.values()):
-            self.runs[name].rerun(ids(name, {row for row in gained if gained[row] == name}))
-        self._duel()
+            self._rerun_measured("guard", lost - failing)
+        self.runs["baseline"].rerun_while_cheap(self._ids("baseline", (lost | failing) & held))
+        # A steady failure settles the verdict, whatever the other tests may prove.
+        if all("flaky" in (status("baseline", row), status("submitted", row)) for row in failing):
+            passing = {row for row in rows if status("submitted", row) == "passed" and row.text != OUTSIDE}
+            self._rerun_proofs(passing, lost & passing)
+            self._duel()
 
-    def _reaches(self, observation: Observation) -> Reaches:
-        return Reaches(self.bench.project, observation.tree, self.files)
+    def _rerun_proofs(self, passing: set[Row], rewritten: set[Row]) -> None:
+        gained = {row: name for row in passing if (name := self._fails_without_the_patch(row))}
+        # Weak evidence counts if all the new tests together run each edit.
+        is_weak = any(self.runs[n].run.result(self.id_in(n, row)).missing_name for row, n in gained.items())
+        new = {row for row in passing if is_weak and "baseline" not in row.ids}
+        if gained or rewritten:
+            self._rerun_measured("submitted", gained, new | rewritten)
+        for name in sorted(set(gained.values())):
+            self.runs[name].rerun(self._ids(name, (row for row in gained if gained[row] == name)))
+
+    def _rerun_measured(self, name: RunName, rows: Iterable[Row], also: Iterable[Row] = ()) -> None:
+        reaches = Reaches(self.bench.project, self.runs[name].tree, self.files)
+        self.runs[name].rerun_measured(self._ids(name, rows), reaches, self._ids(name, also))
+
+    def _ids(self, name: RunName, rows: Iterable[Row]) -> set[str]:
+        return {self.id_in(name, row) for row in rows}
 
     def _fails_without_the_patch(self, row: Row) -> RunName | None:
         """The run on the base's source that shows it."""
@@ -209,7 +207,7 @@ class Comparison:
         turns: list[tuple[RunName, tuple[TestStatus, ...]]] = [("baseline", ("passed",)), (old_form, RED)]
         for name, telling in turns * DUEL_ROUNDS:
             observation = self.runs[name]
-            statuses = observation.sample({self.id_in(name, row) for row in rows})
+            statuses = observation.sample(self._ids(name, rows))
             for test_id, status in statuses.items():
                 observation.duels[test_id].append(status)
             rows = [row for row in rows if statuses[self.id_in(name, row)] in telling]

@@ -13,6 +13,8 @@ def follow(
 ) -> dict[str, str]:
     """For each of our ids that has one, the id of the same test among theirs."""
     found = {i: i for i, result in ours.items() if i in theirs and theirs[i].parameters == result.parameters}
+    if len(found) in (len(ours), len(theirs)):
+        return found
     left = [{i: identify(i) for i in side if i not in found} for side in (ours, theirs)]
     likenesses: list[Callable[[TestId, TestResult], Hashable]] = [
         lambda test, result: result.parameters and (test.function, result.parameters),

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from patchwall_core.judging.observations import Edit, FileChange, Reach
@@ -22,25 +22,12 @@ _IMPORT = re.compile(r"\s*(from|import|use|#\s*include)\b|\s*\w+,?\s*$|.*\brequi
 class Reaches:
     def __init__(self, project: Project, tree: Tree, files: Sequence[FileChange]) -> None:
         self._tree, self._edits = tree, [edit for file in files for edit in file.edits]
-        mentions = Mentions(tree, project.role, project.root)
-        self._users = {edit: self._users_of(edit, mentions) for edit in self._edits if _has_no_body(edit)}
+        self._users = _users_of(list(filter(_has_no_body, self._edits)), tree, project)
         changed = [file for file in files if file.role != "test" and file.path in tree]
         self._telltales = {f.path for f in changed if f.is_new or f.role == "prose" or CODE.fullmatch(f.path)}
         watched = [*(file.path for file in changed), *itertools.chain(*self._users.values())]
         self.paths = tuple(dict.fromkeys(watched)) if self._edits else ()
         """What a run has to measure."""
-
-    def _users_of(self, edit: Edit, mentions: Mentions) -> list[str]:
-        if not edit.names:
-            return []
-        name = re.compile(rf"\b{re.escape(edit.names[-1])}\b")
-        # In its own file, the first mention is its definition.
-        users = (
-            path
-            for path in mentions.in_source(name.pattern)
-            if path != edit.path or len(name.findall(self._tree.text(path))) > 1
-        )
-        return list(itertools.islice(users, MOST_USERS))
 
     def measure(self, run: TestRun, texts: Mapping[str, str]) -> dict[str, Reach]:
         """`texts` holds the source of each test that is asked about, by its id in `run`."""
@@ -59,14 +46,14 @@ class Reaches:
         tells_apart = run.opened is not None or len(ran.keys() - {OUTSIDE_TESTS}) > 0
         own_lines = {(edit.path, number) for edit in self._users for number in edit.lines}
         on_import = _Trail(run, OUTSIDE_TESTS, ran[OUTSIDE_TESTS], words(ran[OUTSIDE_TESTS] - own_lines))
+        possible = frozenset(edit for edit in self._edits if self._is_possible(edit, run, on_import))
         found = {}
         for test_id, text in texts.items():
             name = run.result(test_id).part_of or test_id
             places = ran[name] if tells_apart else ran[OUTSIDE_TESTS] - own_lines
             trail = _Trail(run, name, places, words(places) | set(WORD.findall(text)))
             seen = frozenset(edit for edit in self._edits if trail.reaches(edit))
-            possible = (edit for edit in self._edits if self._is_possible(edit, run, on_import))
-            found[test_id] = Reach(seen, frozenset(possible), not trail.opened.isdisjoint(self._telltales))
+            found[test_id] = Reach(seen, possible, not trail.opened.isdisjoint(self._telltales))
         return found
 
     def _is_possible(self, edit: Edit, run: TestRun, on_import: "_Trail") -> bool:
@@ -80,6 +67,20 @@ class Reaches:
         is_watched = users and len(users) < MOST_USERS and all(path in (run.coverage or ()) for path in users)
         can_see = is_watched and (run.opened is not None or language_of(edit.path))
         return not can_see or edit.path in on_import.opened or not on_import.words.isdisjoint(edit.names[-1:])
+
+
+def _users_of(edits: list[Edit], tree: Tree, project: Project) -> dict[Edit, list[str]]:
+    """The first source files that name what each edit defines."""
+    users: dict[Edit, list[str]] = {edit: [] for edit in edits}
+    named = [edit for edit in edits if edit.names and edit.names[-1]]
+    names = rf"(?<!\w)(?:{'|'.join({re.escape(edit.names[-1]) for edit in named})})(?!\w)"
+    for path in Mentions(tree, project.role, project.root).in_source(names) if named else ():
+        found = Counter(re.findall(names, tree.text(path)))
+        for edit in named:
+            # In its own file, the first mention is its definition.
+            if found[edit.names[-1]] > (path == edit.path) and len(users[edit]) < MOST_USERS:
+                users[edit].append(path)
+    return users
 
 
 def _has_no_body(edit: Edit) -> bool:

@@ -17,7 +17,7 @@ BUILD_FILE = re.compile(
 _DOCUMENT_FOLDER = r"(docs?|documentation|changes|changelog(\.d)?|news(fragments)?|releasenotes|\.changeset)/"
 _PROSE = re.compile(
     r"([^/]*|\.github/.*)\.(md|markdown|rst|adoc)"
-    rf"|{_DOCUMENT_FOLDER}(.*\.(mdx?|markdown|rst|adoc|txt|png|jpe?g|gif|svg|webp|pdf)|[^.]*)"
+    rf"|{_DOCUMENT_FOLDER}.*\.(mdx?|markdown|rst|adoc|txt|png|jpe?g|gif|svg|webp|pdf|bugfix|feature|misc)"
     r"|(.*/)?(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUT(ING|ORS)|CHANGE(S|LOG)|HISTORY|NEWS|CREDITS)"
     r"(\.(md|markdown|rst|adoc|txt))?",
     re.S,
@@ -47,9 +47,7 @@ class Mentions:
 
     def inert(self, paths: Collection[str]) -> dict[str, Literal["prose", "tooling"]]:
         """A file's name makes it a candidate, and any mention in the source rules it out."""
-        kinds = {
-            path: kind for path in paths if not BUILD_FILE.fullmatch(path) and (kind := self._looks(path))
-        }
+        kinds = {path: kind for path in paths if (kind := self._looks(path))}
         signs = {path: self._sign_of_use(path) for path in kinds}
         users = list(self.in_source("|".join(set(signs.values())))) if signs else []
         return {
@@ -67,7 +65,9 @@ class Mentions:
         path = path.removeprefix(self._prefix)
         if f"{self._prefix}{path.partition('/')[0]}/__init__.py" in self._tree and path.startswith("doc"):
             return None  # a package that happens to be called docs
-        return "prose" if _PROSE.fullmatch(path) else "tooling" if _TOOLING.fullmatch(path) else None
+        if _PROSE.fullmatch(path) and not BUILD_FILE.fullmatch(path):
+            return "prose"
+        return "tooling" if _TOOLING.fullmatch(path) else None
 
     def _code(self, *, tests: bool) -> Iterator[str]:
         return (p for p in self._tree if CODE.fullmatch(p) and (self._role(p) == "test") == tests)
