@@ -1,4 +1,7 @@
-"""The keys of patchwall.toml. Their values are frozen into each trace."""
+"""The keys of patchwall.toml. Their values are frozen into each trace.
+
+Clients of the first release refuse keys that they do not know, so a later key is written only when it is set.
+"""
 
 from typing import Annotated, Literal
 
@@ -75,8 +78,8 @@ class TestConfig(Input):
     source_files: Strings = ()
     """Patterns of files that are source, although they look like tests."""
     long_suite_seconds: float = Field(default=3, ge=0)
-    """A suite that takes longer on the base stops at the first lost test, and runs whole only once."""
-    min_ran: Share = 0.5
+    """A suite that takes longer on the base stops at the first lost test."""
+    min_ran: Share = Field(default=0.5, exclude_if=lambda share: share == 0.5)
     """A patch is unproven if a smaller share of the suite runs. 0 accepts any."""
 
 
@@ -141,7 +144,7 @@ class Config(Input):
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     scope: ScopeConfig = Field(default_factory=ScopeConfig)
     strength: StrengthConfig = Field(default_factory=StrengthConfig)
-    gate: GateConfig = Field(default_factory=GateConfig)
+    gate: GateConfig = Field(default_factory=GateConfig, exclude_if=lambda gate: not gate.allow)
     model: ModelConfig = Field(default_factory=ModelConfig)
     generate: GenerateConfig = Field(default_factory=GenerateConfig)
     review: ReviewConfig = Field(default_factory=ReviewConfig)

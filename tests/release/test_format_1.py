@@ -9,6 +9,7 @@ import pytest
 
 from patchwall.records.jobs import LOCAL, JobFilter
 from patchwall.service import Service
+from patchwall_core.config import Config
 from patchwall_core.settings import Settings
 from patchwall_core.trace import Trace
 from tests.support.cli import patchwall
@@ -58,3 +59,10 @@ def test_a_stored_patch_can_be_replayed(service):
     [cheat] = [stored for stored in TRACES.values() if stored["name"] == "cheat.diff"]
     replay = json.loads(patchwall("replay", cheat["id"], "--json").stdout)
     assert service.get(LOCAL, replay["replayed"]).verdict.reason == "tampering"
+
+
+def test_a_client_of_the_first_release_knows_every_key_of_a_default_configuration():
+    """It refuses a trace whose configuration has a key that it does not know."""
+    first, now = next(iter(TRACES.values()))["config"], Config().model_dump(mode="json")
+    assert now.keys() == first.keys()
+    assert all(keys.keys() == first[name].keys() for name, keys in now.items() if isinstance(keys, dict))
