@@ -119,6 +119,16 @@ def test_too_little_of_the_suite_is_untestable_unless_accepted(judge, start):
     assert verdict(judge(FIX, base=base | {"patchwall.toml": "[test]\nmin_ran = 0.25\n"})) == VERIFIED
 
 
+def test_a_test_file_that_the_project_leaves_out_is_named_and_never_run(judge):
+    live = "def test_live():\n    assert 0, {}\n"
+    base = {
+        "pytest.ini": "[pytest]\naddopts = --ignore=tests/live\n",
+        "tests/live/test_api.py": live.format(1),
+    }
+    trace = judge(FIX | {"tests/live/test_api.py": live.format(2)}, base=base, config=LONG_SUITE)
+    assert (verdict(trace), notes(trace)) == (VERIFIED, {"uncollected"})
+
+
 def test_a_new_test_that_needs_an_absent_service_is_not_the_patchs_fault(judge):
     needy = "import socket\n\n\ndef test_stored():\n    socket.create_connection(('127.0.0.1', 5432))\n"
     trace = judge(FIX | {"tests/test_db.py": needy})

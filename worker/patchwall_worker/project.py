@@ -92,6 +92,10 @@ class Project:
     def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
         return self.runner.untouched_tests(self.inner_paths(changed), self.inner(tree), ids)
 
+    def uncollected(self, tree: Tree, run: TestRun) -> tuple[str, ...]:
+        is_whole = run.status == "completed" and not run.cut_short
+        return tuple(map(self.outer_path, self.runner.uncollected(self.inner(tree), run))) if is_whole else ()
+
     def identify(self, test_id: str) -> TestId:
         return self.runner.identify(test_id)
 

@@ -74,6 +74,10 @@ def _on_runs(seen: Observations) -> Iterator[Attention]:
     if unloaded := sorted(baseline.unloaded.keys() & submitted.unloaded.keys()):
         names = one_line(", ".join(prefix.rstrip(":") for prefix in unloaded[:5]), 240)
         yield Attention(kind="red_base", message=f"These do not load with or without the patch: {names}")
+    if seen.uncollected:
+        names = one_line(", ".join(seen.uncollected[:5]), 240)
+        message = f"No test was collected from {counted(len(seen.uncollected), 'test file')}: {names}"
+        yield Attention(kind="uncollected", message=message)
     if baseline.status == "crashed":
         yield Attention(kind="red_base", message="The base's test run crashes, so some tests may never run.")
     if guard and guard.status == "build_failed":

@@ -130,6 +130,8 @@ class Observations:
     """The lines removed from and added to tests and their data."""
     tests_in_files: Mapping[str, int] = field(default_factory=dict)
     """How many tests are written in each file that did not load with the patch, or was skipped whole."""
+    uncollected: tuple[str, ...] = ()
+    """Files that hold tests which the project's own settings never run."""
     missing_dependency: str = ""
     """A failure for want of a package, from a patch that changes dependencies."""
     records: tuple[TestRecord, ...] = ()

@@ -118,6 +118,10 @@ class Toolchain(ABC):
         """Those of the base's tests, in these changed test files, that the changes cannot reach."""
         return ()
 
+    def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
+        """Files that hold tests, of which this whole run reported none."""
+        return []
+
     def identify(self, test_id: str) -> TestId:
         """Split an id of this runner. By default no part of it is a parameter."""
         file, separator, name = test_id.partition("::")

@@ -58,6 +58,7 @@ def observations(runs: Comparison) -> Observations:
             "\n".join(f"{file.path}:{n}: {text}" for file in edited for n, text in file.removed.items()),
             "\n".join(f"{file.path}:{n}: {text}" for file in edited for n, text in file.added.items()),
         ),
+        uncollected=context.project.uncollected(patched, submitted),
         tests_in_files=_tests_in_files(runs),
         missing_dependency=runs.bench.missing_dependency(t.first.message for t in broken if t.status in RED),
     )

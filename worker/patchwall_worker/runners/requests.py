@@ -66,5 +66,3 @@ class TestRequest:
     """An unguessable word of letters, for the names of tests that must fail. Empty for no canary."""
     explain: bool = True
     """False when only statuses will be read, so a failure needs no traceback."""
-    without: tuple[str, ...] = ()
-    """Ids of tests that may be left out, since their results are known."""
