@@ -44,3 +44,11 @@ class Settings(EnvironmentSettings):
     ca_bundle: Path | None = None
     """Certificates to trust for the orchestrator's TLS."""
     log_level: Literal["debug", "info", "warning", "error"] | None = None
+
+    @classmethod
+    def load_and_start_logging(cls, default_level: str = "warning") -> Self:
+        from patchwall_core.logging import configure_logging
+
+        settings = cls.load()
+        configure_logging(settings.log_level or default_level)
+        return settings

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 from patchwall.cli.progress import SHOWN_PATCHES, Progress
 from patchwall_core.errors import PatchwallError, UsageError
 from patchwall_core.files import write_atomically
-from patchwall_core.logging import configure_logging
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from patchwall_core.text import inert_json, one_line
@@ -49,8 +48,7 @@ class Batch:
         return 2 if self._refused and not outcomes["error"] else exit_status(outcomes)
 
     def traces(self, submissions: Iterable[Submission]) -> Generator[Trace, None, None]:
-        settings = Settings.load()
-        configure_logging(settings.log_level or "warning")
+        settings = Settings.load_and_start_logging()
         if self.out:
             _require_folder(self.out)
         with Progress(live=sys.stderr.isatty() and not (self.as_json and sys.stdout.isatty())) as progress:

@@ -3,10 +3,9 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -16,10 +15,8 @@ if TYPE_CHECKING:
     from patchwall_core.submission import Submission
 
 
-class Backend(StrEnum):
-    docker = "docker"
-    bubblewrap = "bubblewrap"
-
+Backend = Literal["docker", "bubblewrap"]
+Period = Literal["day", "week", "month"]
 
 Repo = Annotated[str, typer.Option(metavar="PATH_OR_URL", help="The repository, or its name on a cluster.")]
 Base = Annotated[str, typer.Option(metavar="REV", help="The revision that the patches apply to.")]
@@ -107,38 +104,22 @@ class Terms:
             labels=labels_from(self.labels),
             config=read_toml(self.config) if self.config else None,
             hidden=read_hidden(self.hidden or (), self.checks or ()),
-            overrides=overrides_from(
-                tokens=self.tokens,
-                build_seconds=self.build_seconds,
-                test_seconds=self.test_seconds,
-                no_model=self.no_model,
-                quick=self.quick,
-                sandbox=sandbox,
-                repair=repair,
-                rounds=rounds,
-            ),
+            overrides=self._overrides(sandbox, repair, rounds),
             **fields,
         )
 
-
-def overrides_from(
-    *,
-    tokens: int | None = None,
-    build_seconds: int | None = None,
-    test_seconds: int | None = None,
-    no_model: bool = False,
-    quick: bool = False,
-    sandbox: Backend | None = None,
-    repair: bool = False,
-    rounds: int | None = None,
-) -> dict[str, Any]:
-    sections: dict[str, dict[str, Any]] = {
-        "budget": {"tokens": tokens, "build_seconds": build_seconds, "test_seconds": test_seconds},
-        "model": {"enabled": False if no_model else None},
-        "strength": {"enabled": False if quick else None},
-        "review": {"enabled": False if quick else None},
-        "sandbox": {"backend": sandbox and sandbox.value},
-        "repair": {"enabled": repair or None, "rounds": rounds},
-    }
-    given = {name: {k: v for k, v in keys.items() if v is not None} for name, keys in sections.items()}
-    return {name: keys for name, keys in given.items() if keys}
+    def _overrides(self, sandbox: Backend | None, repair: bool, rounds: int | None) -> dict[str, Any]:
+        sections: dict[str, dict[str, Any]] = {
+            "budget": {
+                "tokens": self.tokens,
+                "build_seconds": self.build_seconds,
+                "test_seconds": self.test_seconds,
+            },
+            "model": {"enabled": False if self.no_model else None},
+            "strength": {"enabled": False if self.quick else None},
+            "review": {"enabled": False if self.quick else None},
+            "sandbox": {"backend": sandbox},
+            "repair": {"enabled": repair or None, "rounds": rounds},
+        }
+        given = {name: {k: v for k, v in keys.items() if v is not None} for name, keys in sections.items()}
+        return {name: keys for name, keys in given.items() if keys}

@@ -1,5 +1,7 @@
 """Tries a set-up on the base commit alone. Nothing is stored but the environment."""
 
+import json
+import posixpath
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,16 +16,19 @@ from patchwall_core.judging.judge import judge
 from patchwall_core.judging.observations import Observations
 from patchwall_core.judging.whole_runs import decisive_line
 from patchwall_core.objects import ObjectStore
-from patchwall_core.orders import Order, StageResult
+from patchwall_core.orders import Order
 from patchwall_core.results import TestRun
 from patchwall_core.submission import Submission
-from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
+from patchwall_core.text import one_line
+from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.stages import SandboxFacts
-from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
 from patchwall_worker.observing.baseline import baseline_run
+from patchwall_worker.review.alone import LoneAttempt
 from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.workbench import Workbench
+
+SHOWN_FAILURES = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,28 @@ class Trial:
     sandbox: SandboxFacts
     run: TestRun
 
+    def findings(self) -> str:
+        run = self.run
+        counts = ", ".join(f"{count:,} {status}" for status, count in run.counts().items()) or "none found"
+        red = run.unloaded | {i: result.message for i, result in run.results.items() if result.status in RED}
+        rows = [
+            ("Toolchain", f"{self.config.toolchain}, in {self.config.root or 'the root folder'}"),
+            ("Manifests", ", ".join(self.manifests) or "none"),
+            ("Sandbox", self.sandbox.backend),
+            ("Tests", f"{counts}, in {run.seconds:.1f} s"),
+            *(("Red", f"{test_id}: {message}") for test_id, message in list(red.items())[:SHOWN_FAILURES]),
+        ]
+        return "\n".join(f"{label:<10} {one_line(text)}" for label, text in rows)
+
+    def as_toml(self, subfolder: str) -> str:
+        lines = [f'toolchain = "{self.config.toolchain}"']
+        if self.config.root != subfolder:
+            root = posixpath.relpath(f"/{self.config.root}", f"/{subfolder}")
+            lines.append(f"root = {json.dumps(root, ensure_ascii=False)}")
+        test_seconds = max(60, round(self.run.seconds * 10))
+        lines += ["", "[budget]", f"test_seconds = {test_seconds}  # the base took {self.run.seconds:.1f} s"]
+        return "\n".join(lines) + "\n"
+
 
 def try_base(
     template: Submission, base: Base, objects: ObjectStore, home: Path, on_note: Callable[[str], None]
@@ -41,8 +68,9 @@ def try_base(
     order = Order(
         attempt_id="trial", attempt=1, stage="verify", trace=trace, seconds_left=trace.budget.job_seconds
     )
+    attempt = LoneAttempt(order, {base.tree: objects.tree(base.tree)})
     with SandboxPool(home, progress=on_note) as pool:
-        context = StageContext(_Unrecorded(order, objects), pool, time.monotonic() + order.seconds_left)
+        context = StageContext(attempt, pool, time.monotonic() + order.seconds_left)
         with Workbench(context) as bench:
             run = baseline_run(bench)
     if run.status == "build_failed":
@@ -56,31 +84,3 @@ def try_base(
         raise BaseBroken(stop.summary, stop.advice, stop.log)
     assert context.facts is not None
     return Trial(trace.config, tuple(context.project.dependencies(context.base)), context.facts, run)
-
-
-@dataclass(frozen=True)
-class _Unrecorded:
-    """An attempt with no job behind it, and so with no tokens."""
-
-    order: Order
-    objects: ObjectStore
-
-    def renew(self) -> bool:
-        return True
-
-    def tree(self, tree_id: str) -> Tree:
-        return self.objects.tree(tree_id)
-
-    def reserve(self, request: TokenRequest) -> Denial:
-        return Denial(limit="tokens", next_call=request.tokens)
-
-    def settle(self, key: str, settlement: Settlement) -> None: ...
-
-    def pause(self, endpoint: str, seconds: float, *, quota: bool = False) -> None: ...
-
-    def recall(self, key: str) -> None: ...
-
-    def remember(self, key: str, value: bytes) -> None: ...
-
-    def finish(self, result: StageResult) -> bool:
-        return False

@@ -1,18 +1,14 @@
 """`patchwall anchor`: the anchor check, for any tool's findings."""
 
 import json
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 app = typer.Typer()
 
 
-class Mode(StrEnum):
-    added = "added"
-    visible = "visible"
-    near = "near"
+Mode = Literal["added", "visible", "near"]
 
 
 @app.command()
@@ -22,7 +18,7 @@ def anchor(
         str, typer.Argument(help='A JSON file: {"findings": [...]}, or - for standard input.')
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    mode: Annotated[Mode, typer.Option(help="Which lines a finding may cite.")] = Mode.added,
+    mode: Annotated[Mode, typer.Option(help="Which lines a finding may cite.")] = "added",
     within: Annotated[
         int | None, typer.Option(min=0, max=200, metavar="N", help="Allow lines within N of a change.")
     ] = None,
@@ -51,7 +47,7 @@ def anchor(
         raise UsageError(f"The anchor check failed its self-test: {fault}. Install Patchwall again.")
     if diff == findings == "-":
         raise UsageError("Only one of the diff and the findings can be standard input. Name a file.")
-    reach = {"anchor": mode.value} if within is None else {"anchor": "near", "within": within}
+    reach = {"anchor": mode} if within is None else {"anchor": "near", "within": within}
     config = ReviewConfig.model_validate({"per_file": per_file, **reach})
     pages = read_written_diff(diff).pages
     items = read_findings(read_text(findings), findings)

@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from patchwall.cli.options import Backend
 
 app = typer.Typer()
 
@@ -12,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def doctor(
     sandbox: Annotated[
-        Literal["docker", "bubblewrap"] | None,
+        Backend | None,
         typer.Option(help="The backend to check; by default the one that `verify` would choose."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object per check.")] = False,

@@ -1,12 +1,11 @@
 """`patchwall keys` and `patchwall tenants`. They open the database, so no key can make another."""
 
 import sys
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from patchwall.cli.options import AsRecords
+from patchwall.cli.options import AsRecords, Period
 from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,23 +18,13 @@ app.add_typer(keys, name="keys")
 app.add_typer(tenants, name="tenants")
 
 
-class Role(StrEnum):
-    submit = "submit"
-    read = "read"
-    admin = "admin"
-    worker = "worker"
-
-
-class Period(StrEnum):
-    day = "day"
-    week = "week"
-    month = "month"
+Role = Literal["submit", "read", "admin", "worker"]
 
 
 @keys.command()
 def create(
     name: Annotated[str, typer.Argument(help="Whose key it is.")],
-    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.submit,
+    role: Annotated[Role, typer.Option(help="What it may do.")] = "submit",
     tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose patches it sees.")] = "default",
 ) -> None:
     """Make a key and print it, once. Only its hash is stored.
@@ -47,8 +36,8 @@ def create(
     if not (name.strip() and name.isprintable() and len(name) <= 100):
         raise UsageError("A key's name must be one line of up to 100 characters. Choose another.")
     with _store() as service:
-        info, secret = service.keys.create(name, role.value, tenant)
-    print(f"Key {info.id} ({role.value}, tenant {tenant}). It is not shown again:", file=sys.stderr)
+        info, secret = service.keys.create(name, role, tenant)
+    print(f"Key {info.id} ({role}, tenant {tenant}). It is not shown again:", file=sys.stderr)
     print(secret)
 
 
@@ -109,7 +98,7 @@ def set_tenant(
     from patchwall.records.accounts import Tenant
     from patchwall_core.wire import checked_name
 
-    given = {"allowance": allowance, "period": period and period.value, "weight": weight}
+    given = {"allowance": allowance, "period": period, "weight": weight}
     changes = {key: value for key, value in given.items() if value is not None}
     with _store() as service:
         known = (t.model_dump(exclude={"used"}) for t in service.tenants.list() if t.name == name)

@@ -21,11 +21,9 @@ def mcp(terms: options.Terms, jobs: options.Jobs = None, sandbox: options.Sandbo
     """
     from patchwall.agent.desk import open_desk
     from patchwall.agent.server import serve
-    from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
 
-    settings = Settings.load()
-    configure_logging(settings.log_level or "warning")
+    settings = Settings.load_and_start_logging()
     with open_desk(settings, terms.template(sandbox), jobs) as desk:
         status = serve(desk)
     raise typer.Exit(status)

@@ -1,8 +1,7 @@
 """`patchwall list` and `patchwall cancel`, on the cluster if one is named and else on this machine."""
 
-from enum import StrEnum
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,8 +9,8 @@ from patchwall.cli import options
 
 app = typer.Typer()
 
-State = StrEnum("State", ["queued", "running", "done"])
-Outcome = StrEnum("Outcome", ["verified", "unproven", "rejected", "error", "cancelled"])
+State = Literal["queued", "running", "done"]
+Outcome = Literal["verified", "unproven", "rejected", "error", "cancelled"]
 
 
 @app.command("list")
@@ -39,7 +38,7 @@ def list_patches(
 
     given = {"state": state, "outcome": outcome, "reason": reason, "repo": repo, "batch": batch}
     wanted = JobFilter.model_validate(
-        {name: str(value) for name, value in given.items() if value} | {"labels": options.labels_from(labels)}
+        {name: value for name, value in given.items() if value} | {"labels": options.labels_from(labels)}
     )
     with Source() as source:
         print_records(

@@ -47,11 +47,9 @@ def replay(trace_id: options.TraceId, as_json: options.AsJson = False) -> None:
 
 
 def _run_again(trace_id: str) -> "Trace":
-    from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
 
-    settings = Settings.load()
-    configure_logging(settings.log_level or "warning")
+    settings = Settings.load_and_start_logging()
     if settings.server_url:
         from patchwall.client import Client
 

@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Format = StrEnum("Format", ["markdown", "html", "sarif", "junit", "csv", "github"])
+Format = Literal["markdown", "html", "sarif", "junit", "csv", "github"]
 _BY_SUFFIX = {".html": "html", ".sarif": "sarif", ".xml": "junit", ".csv": "csv"}
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from patchwall.cli.options import Base, Claim, ConfigFile, Tokens, overrides_from
+from patchwall.cli.options import Base, Claim, ConfigFile, Terms, Tokens
 
 app = typer.Typer()
 
@@ -39,24 +39,17 @@ def review(
     from patchwall.cli.findings import print_review
     from patchwall.cli.lone_review import REVIEW_ONLY, config_here, review_diff, review_in_repository
     from patchwall.cli.review_inputs import read_argument, read_contract
-    from patchwall.intake.configuration import read_toml
     from patchwall_core.errors import BadPatch, UsageError
     from patchwall_core.settings import Settings
-    from patchwall_core.submission import Submission
     from patchwall_core.text import counted, inert_json, one_line
 
     if not (config or repo):
         config = config_here()
-    terms = read_contract(contract)
-    submission = Submission(
-        patch=read_argument(diff),
-        repo=repo or ".",
-        base=base,
-        claim=claim or terms.claim,
-        contract=terms.contract,
-        config=read_toml(config) if config else None,
-        overrides=overrides_from(tokens=tokens) | REVIEW_ONLY,
+    told, patch = read_contract(contract), read_argument(diff)
+    asked = Terms(repo or ".", base, config, tokens).template(
+        claim=claim or told.claim, contract=told.contract
     )
+    submission = asked.model_copy(update={"patch": patch, "overrides": asked.overrides | REVIEW_ONLY})
     try:
         result, spent = (review_in_repository if repo else review_diff)(submission, Settings.load())
     except BadPatch as bad:

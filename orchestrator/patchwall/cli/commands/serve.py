@@ -27,11 +27,9 @@ def serve(
     """
     from patchwall.server import serve as server
     from patchwall.server.api.settings import ApiSettings
-    from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
 
-    settings = Settings.load()
-    configure_logging(settings.log_level or "info")
+    settings = Settings.load_and_start_logging("info")
     server.serve(
         settings, ApiSettings.load(), host=host, port=port, jobs=jobs or len(os.sched_getaffinity(0))
     )
@@ -60,14 +58,12 @@ def worker(
       patchwall worker --concurrency 0 --model-concurrency 32
     """
     from patchwall_core.errors import UsageError
-    from patchwall_core.logging import configure_logging
     from patchwall_core.wire import checked_name
     from patchwall_worker.cluster.node import WorkerSettings, run_worker
 
     if concurrency == model_concurrency == 0:
         raise UsageError("A worker with no slots has nothing to do. Raise --concurrency.")
-    settings = WorkerSettings.load()
-    configure_logging(settings.log_level or "info")
+    settings = WorkerSettings.load_and_start_logging("info")
     sandboxes = len(os.sched_getaffinity(0)) if concurrency is None else concurrency
     run_worker(
         settings, {"sandbox": sandboxes, "model": model_concurrency}, name and checked_name(name, "worker")

@@ -51,24 +51,12 @@ def solve(
       patchwall solve "Accept an empty name" --check "python -m app ''" --file src/app.py --rounds 1
     """
     from patchwall.cli.batch import Batch
-    from patchwall.intake.configuration import read_toml
-    from patchwall.intake.inputs import read_hidden
-    from patchwall_core.submission import Submission
 
     _require_what_it_needs(bool(checks or hidden), output)
-    overrides = options.overrides_from(
-        tokens=tokens, quick=quick, sandbox=sandbox, repair=True, rounds=rounds
-    )
-    submission = Submission(
-        patch=b"",
-        name="solve",
-        repo=repo,
-        base=base,
-        claim=task,
-        config=read_toml(config) if config else None,
-        hidden=read_hidden(hidden or (), checks or ()),
-        overrides=overrides | ({"scope": {"allowed": allow}} if allow else {}),
-    )
+    terms = options.Terms(repo, base, config, tokens, quick=quick, hidden=hidden, checks=checks)
+    submission = terms.template(sandbox, repair=True, rounds=rounds, name="solve", claim=task)
+    if allow:
+        submission.overrides["scope"] = {"allowed": allow}
     traces: list[Trace] = []
     batch = Batch(as_json=as_json, out=out, on_trace=traces.append, solving=files or ())
     status = batch.run([submission])

@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,12 +11,10 @@ from patchwall.cli import options
 from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
-    from patchwall.records import stats as records
     from patchwall.records.jobs import JobFilter
 
 app = typer.Typer()
 
-Period = StrEnum("Period", ["day", "week", "month"])
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, or an age such as 12h, 7d or 4w.")]
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Only patches submitted before this.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -47,7 +44,7 @@ class Chosen:
 def stats(
     chosen: Chosen,
     by: Annotated[str, typer.Option(metavar="KEY", help="The label to group by.")] = "agent",
-    period: Annotated[Period, typer.Option(help="The period to group by, in UTC.")] = Period["week"],
+    period: Annotated[options.Period, typer.Option(help="The period to group by, in UTC.")] = "week",
     as_json: AsJson = False,
 ) -> None:
     """Sum up finished patches.
@@ -64,7 +61,7 @@ def stats(
     from patchwall_core.text import inert_json
 
     with Source() as source:
-        found = source.stats(chosen.filter(), by, cast("records.Period", period.value))
+        found = source.stats(chosen.filter(), by, period)
     if as_json:
         print(inert_json(found.model_dump_json()))
     else:

@@ -42,12 +42,10 @@ def submit(
     """
     from patchwall.client import Client, Trace
     from patchwall.intake import inputs
-    from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
     from patchwall_core.text import inert_json, one_line
 
-    settings = Settings.load()
-    configure_logging(settings.log_level or "warning")
+    settings = Settings.load_and_start_logging()
     template = terms.template(
         repair=repair, claim=claim, refactoring=refactoring, priority=priority, batch=batch, parent=parent
     )

@@ -22,13 +22,11 @@ def ui(
       patchwall ui --port 0
     """
     from patchwall.server.local import serve_locally
-    from patchwall_core.logging import configure_logging
     from patchwall_core.settings import Settings
 
     def announce(link: str) -> None:
         typer.echo(link)
         typer.echo("The link works once. Press Enter for another, or Ctrl-C to stop.", err=True)
 
-    settings = Settings.load()
-    configure_logging(settings.log_level or "warning")
+    settings = Settings.load_and_start_logging()
     serve_locally(settings, port, announce)
