@@ -4,17 +4,14 @@ import json
 import sys
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
 
-from pydantic import ValidationError
-
-from patchwall.intake.mistakes import explained
+from patchwall.intake.mistakes import validated
 from patchwall.intake.user_files import decoded, read_bytes
 from patchwall_core.config import Strings
 from patchwall_core.diff import MAX_PATCH_BYTES
 from patchwall_core.errors import BadPatch, UsageError
 from patchwall_core.records import Input
-from patchwall_core.submission import Contract
+from patchwall_core.submission import Contract, Submission
 from patchwall_worker.review.pages import Written, read_diff
 
 
@@ -23,11 +20,6 @@ class _ContractFile(Input):
     reproduce: Strings = ()
     invariants: Strings = ()
     out_of_scope: Strings = ()
-
-
-class Terms(NamedTuple):
-    claim: str | None
-    contract: Contract
 
 
 def read_argument(name: str) -> bytes:
@@ -49,14 +41,13 @@ def read_written_diff(name: str) -> Written:
         raise UsageError(f"{name}: {bad}") from None
 
 
-def read_contract(name: str | None) -> Terms:
+def with_contract(submission: Submission, name: str) -> Submission:
     """A TOML or JSON file with `claim`, `reproduce`, `invariants` and `out_of_scope`, all optional."""
-    text = read_text(name) if name else ""
+    text = read_text(name)
     try:
         keys = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
-        written = _ContractFile.model_validate(keys)
-    except ValidationError as invalid:
-        raise explained(invalid, _ContractFile, str(name)) from None
     except (ValueError, RecursionError) as invalid:
         raise UsageError(f"{name} is neither TOML nor JSON: {invalid}. Correct it.") from None
-    return Terms(written.claim, Contract(**written.model_dump(exclude={"claim"})))
+    written = validated(_ContractFile, keys, name)
+    contract = Contract(**written.model_dump(exclude={"claim"}))
+    return submission.model_copy(update={"claim": submission.claim or written.claim, "contract": contract})

@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from patchwall_core.errors import UsageError
+from patchwall_core.text import counted, inert_json, one_line
+
 app = typer.Typer()
 
 
@@ -38,8 +41,6 @@ def anchor(
     """
     from patchwall.cli.review_inputs import read_text, read_written_diff
     from patchwall_core.config_review import ReviewConfig
-    from patchwall_core.errors import UsageError
-    from patchwall_core.text import inert_json
     from patchwall_worker.review import selftest
     from patchwall_worker.review.foreign import judge, read_findings
 
@@ -57,7 +58,6 @@ def anchor(
 
 
 def _described(result: dict[str, Any]) -> str:
-    from patchwall_core.text import counted, one_line
     from patchwall_worker.review.notes import survival_advice
 
     lines = []

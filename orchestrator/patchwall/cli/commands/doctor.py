@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from patchwall.cli.options import Backend
+from patchwall_core.text import printable
 
 app = typer.Typer()
 
@@ -28,7 +29,6 @@ def doctor(
       patchwall doctor --sandbox bubblewrap
     """
     from patchwall.cli.checkup import check_all
-    from patchwall_core.text import printable
 
     failed = False
     for check in check_all(sandbox):

@@ -1,5 +1,6 @@
 """`patchwall show` and `patchwall schema`: reading traces."""
 
+import json
 import sys
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from patchwall.cli import options
 from patchwall_core.errors import UsageError
+from patchwall_core.text import inert_json, printable
 
 app = typer.Typer()
 
@@ -29,7 +31,6 @@ def show(
     """
     from patchwall.cli.display import print_logs, print_trace, terminal
     from patchwall.cli.source import read_trace
-    from patchwall_core.text import inert_json, printable
 
     trace = read_trace(trace_id)
     if as_json:
@@ -52,7 +53,6 @@ def schema() -> None:
     Example:
       patchwall schema > trace.schema.json
     """
-    import json
 
     from patchwall_core.trace import Trace
 

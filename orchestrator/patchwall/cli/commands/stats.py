@@ -9,6 +9,7 @@ import typer
 
 from patchwall.cli import options
 from patchwall_core.errors import UsageError
+from patchwall_core.text import inert_json
 
 if TYPE_CHECKING:
     from patchwall.records.jobs import JobFilter
@@ -58,10 +59,9 @@ def stats(
     """
     from patchwall.cli.figures import print_stats
     from patchwall.cli.source import Source
-    from patchwall_core.text import inert_json
 
     with Source() as source:
-        found = source.stats(chosen.filter(), by, period)
+        found = source.client.stats(chosen.filter(), by, period)
     if as_json:
         print(inert_json(found.model_dump_json()))
     else:
@@ -87,7 +87,7 @@ def plan(
     from patchwall.cli.source import Source
 
     with Source() as source:
-        found = source.plan(chosen.filter(), allowance)
+        found = source.client.plan(chosen.filter(), allowance)
     if as_json:
         print(found.model_dump_json())
     else:
