@@ -5,14 +5,13 @@ Clients of the first release refuse keys that they do not know, so a later key i
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from patchwall_core.config_model import GenerateConfig, ModelConfig, RefereeConfig, RepairConfig
 from patchwall_core.config_review import ReviewConfig
 from patchwall_core.judging.reasons import REASONS
-from patchwall_core.records import Input
+from patchwall_core.records import Input, Strings
 
-Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 Seconds = Annotated[int, Field(ge=1, le=86_400)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

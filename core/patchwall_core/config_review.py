@@ -1,10 +1,10 @@
 """The [review] keys of patchwall.toml."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from patchwall_core.records import Input
+from patchwall_core.records import Input, Strings
 
 BUILT_IN_LENSES = {
     "correctness": "logic errors, off-by-one errors, unhandled cases, broken error handling and races",
@@ -15,10 +15,6 @@ BUILT_IN_LENSES = {
 }
 
 AnchorMode = Literal["added", "visible", "near"]
-
-
-def _listed(value: Any) -> Any:
-    return (value,) if isinstance(value, str) else value
 
 
 class Lens(Input):
@@ -49,7 +45,7 @@ class ReviewConfig(Input):
     """False skips the review stage."""
     context: int = Field(default=6, ge=0, le=200)
     """Unchanged lines shown around each change."""
-    lenses: Annotated[tuple[str, ...], BeforeValidator(_listed)] = tuple(BUILT_IN_LENSES)
+    lenses: Strings = tuple(BUILT_IN_LENSES)
     """The built-in lenses to use."""
     lens: tuple[Lens, ...] = Field(default=(), max_length=16)
     """Further lenses, each a [[review.lens]] table. One with a built-in's name replaces it."""
@@ -61,7 +57,7 @@ class ReviewConfig(Input):
     """The most findings kept for one file. Lenses that agree on a line count once."""
     output_tokens: int = Field(default=700, ge=16, le=100_000)
     """The longest reply of a lens."""
-    private: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    private: Strings = ()
     """Further patterns of files to keep out of every prompt, the generator's included."""
 
     @model_validator(mode="after")

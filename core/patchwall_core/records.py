@@ -13,6 +13,8 @@ from patchwall_core.text import storable
 
 Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
 """A string from a patch, a repository, a log or a model, made safe for JSON and for the database."""
+Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
+"""A list that a user may also write as its one string."""
 
 
 class Record(BaseModel):

@@ -20,7 +20,6 @@ from patchwall_core.trace.stages import SandboxFacts, StageName, StageRecord
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention, Verdict
 
-FORMAT = 1
 State = Literal["queued", "running", "done"]
 
 

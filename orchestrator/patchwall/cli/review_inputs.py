@@ -7,10 +7,9 @@ from pathlib import Path
 
 from patchwall.intake.mistakes import validated
 from patchwall.intake.user_files import decoded, read_bytes
-from patchwall_core.config import Strings
 from patchwall_core.diff import MAX_PATCH_BYTES
 from patchwall_core.errors import BadPatch, UsageError
-from patchwall_core.records import Input
+from patchwall_core.records import Input, Strings
 from patchwall_core.submission import Contract, Submission
 from patchwall_worker.review.pages import Written, read_diff
 

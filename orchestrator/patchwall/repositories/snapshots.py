@@ -3,6 +3,7 @@
 import io
 import tempfile
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -91,14 +92,7 @@ def _rest(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _header(base: Base) -> bytes:
-    header = _Header(
-        patchwall_snapshot=1,
-        commit=base.commit,
-        tree=base.tree,
-        version=base.version,
-        subfolder=base.subfolder,
-    )
-    return header.model_dump_json().encode()
+    return _Header(patchwall_snapshot=1, **asdict(base)).model_dump_json().encode()
 
 
 def _base(name: str, line: bytes) -> Base:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -51,24 +52,16 @@ class _Step(NamedTuple):
     columns: dict[str, Any]
 
 
+@dataclass(frozen=True)
 class Lifecycle:
     """Every method but `start` expects the job's lock."""
 
-    def __init__(
-        self,
-        changes: Changes,
-        files: TraceFiles,
-        *,
-        wake: Callable[[], None],
-        max_attempts: int,
-        why_no_model: WhyNoModel | None,
-    ) -> None:
-        self.observers: list[Observer] = []
-        self._changes = changes
-        self._files = files
-        self._wake = wake
-        self._max_attempts = max_attempts
-        self._why_no_model = why_no_model
+    changes: Changes
+    files: TraceFiles
+    wake: Callable[[], None]
+    max_attempts: int
+    why_no_model: WhyNoModel | None
+    observers: list[Observer] = field(default_factory=list)
 
     def start(self, db: Transaction, trace: Trace, submission: Submission, **columns: Any) -> Trace:
         step = self._step(db, trace)
@@ -118,10 +111,10 @@ class Lifecycle:
         trace = ledger.with_calls(db, job, job_rows.trace_of(db, job))
         self.announce(db, job_rows.save(db, job, trace))
         if trace.state == "done":
-            db.afterwards(lambda: self._files.write(trace))
+            db.afterwards(lambda: self.files.write(trace))
 
     def announce(self, db: Transaction, job: Job, *, running: bool = False) -> None:
-        self._changes.announce(db, Change.model_validate({**job._mapping, "running": running}))
+        self.changes.announce(db, Change.model_validate({**job._mapping, "running": running}))
 
     def _rule_on_loss(self, db: Transaction, trace: Trace) -> Trace:
         lost = trace.stages[-1]
@@ -129,7 +122,7 @@ class Lifecycle:
             "lost_worker",
             attempts=lost.attempt - 1,
             subject=f"the {lost.name} stage",
-            limit=self._max_attempts - 1,
+            limit=self.max_attempts - 1,
         )
         trace = trace.model_copy(update={"rulings": (*trace.rulings, ruling)})
         if ruling.allowed:
@@ -140,8 +133,8 @@ class Lifecycle:
     def _step(self, db: Transaction, trace: Trace) -> _Step:
         columns: dict[str, Any] = {}
         trace, stage = loop.advance(trace, db.moment)
-        while stage in ("generate", "review") and self._why_no_model:
-            if not (why := self._why_no_model(trace.config)):
+        while stage in ("generate", "review") and self.why_no_model:
+            if not (why := self.why_no_model(trace.config)):
                 break
             columns["model"] = ""
             skipped = loop.fold(trace, stage, StageResult(status="skipped", summary=why))
@@ -158,13 +151,13 @@ class Lifecycle:
 
     def _follow(self, db: Transaction, job: Job, step: _Step) -> None:
         trace = step.trace
-        db.afterwards(self._wake)
+        db.afterwards(self.wake)
         if step.stage:
             _queue(db, job, trace, step.stage)
             self.announce(db, job)
             return
         # Whoever hears that the job is done must find its file.
-        db.afterwards(lambda: self._files.write(trace))
+        db.afterwards(lambda: self.files.write(trace))
         db.afterwards(lambda: log.info("patch_done", patch=job.id, outcome=job.outcome, reason=job.reason))
         self._observe(db, trace, None)
         self.announce(db, job)

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from patchwall.records.jobs import Change
@@ -95,12 +94,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        if not self.openapi_schema:
-            document = get_openapi(
-                title=self.title, version=self.version, summary=self.summary, routes=self.routes
-            )
-            self.openapi_schema = _with_keys_and_problems(document)
-        return self.openapi_schema
+        return self.openapi_schema or _with_keys_and_problems(super().openapi())
 
 
 def _with_keys_and_problems(document: dict[str, Any]) -> dict[str, Any]:

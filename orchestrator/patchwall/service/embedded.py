@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Self
 
@@ -61,33 +62,23 @@ def local_worker(
             pool.close()
 
 
+@dataclass(eq=False)
 class Embedded:
     """Runs patches in threads. Whatever is still open when the `with` ends is cancelled."""
 
-    service: Service
-
-    def __init__(
-        self,
-        settings: Settings,
-        *,
-        jobs: int = 1,
-        on_change: Callable[[Change], None] | None = None,
-        on_note: OnNote | None = None,
-        worker: ThreadWorker | None = None,
-    ) -> None:
-        self.interrupted: int | None = None
-        """The signal that asked us to stop."""
-        self._settings = settings
-        self._jobs = jobs
-        self._on_change = on_change
-        self._on_note = on_note
-        self._worker = worker
-        self._one_ended = threading.Event()
+    settings: Settings
+    jobs: int = 1
+    on_change: Callable[[Change], None] | None = None
+    on_note: OnNote | None = None
+    worker: ThreadWorker | None = None
+    interrupted: int | None = field(default=None, init=False)
+    """The signal that asked us to stop."""
+    _one_ended: threading.Event = field(default_factory=threading.Event, init=False)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            settings = self._settings
-            worker = self._worker or stack.enter_context(local_worker(settings, self._jobs, self._on_note))
+            settings = self.settings
+            worker = self.worker or stack.enter_context(local_worker(settings, self.jobs, self.on_note))
             owner = stack.enter_context(owners.owning(settings.home))
             self.service = service = stack.enter_context(
                 Service.open(
@@ -154,8 +145,8 @@ class Embedded:
 
     def _hear(self, change: Change) -> None:
         try:
-            if self._on_change:
-                self._on_change(change)
+            if self.on_change:
+                self.on_change(change)
         finally:
             if change.state == "done":
                 self._one_ended.set()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from patchwall.records.jobs import (
     Caller,
@@ -87,9 +86,9 @@ class Reading:
             raise NotFound(f"The files of {job_id} are no longer in PATCHWALL_HOME. Submit it again.")
         return objects.tree(inputs.base_tree), objects.tree(inputs.patched_tree)
 
-    def diff(self, caller: Caller, job_id: str, context: int = 3) -> bytes:
+    def diff(self, caller: Caller, job_id: str) -> bytes:
         """The patch as it was applied."""
-        return unified(*self.trees(caller, job_id), context)
+        return unified(*self.trees(caller, job_id))
 
     def dismiss(self, caller: Caller, job_id: str, finding_id: str, reason: str) -> Dismissal:
         """The reason goes into later prompts, so an agent's key may not write one."""
@@ -129,27 +128,27 @@ class Reading:
 
     def metrics(self) -> Metrics:
         """The cluster's queues."""
-        open_attempts = (
-            select(attempts.c.queue, attempts.c.state, func.count(), func.min(attempts.c.queued_at))
-            .where(attempts.c.owner == "", attempts.c.state.in_(["waiting", "published", "claimed"]))
-            .group_by(attempts.c.state, attempts.c.queue)
-        )
         with self.database.read() as db:
-            rows: Sequence[Any] = db.execute(open_attempts).all()
-        queues: dict[str, QueueState] = {}
-        for name in QUEUES:
-            unclaimed = [
-                (n, since) for queue, state, n, since in rows if queue == name and state != "claimed"
-            ]
-            queues[name] = QueueState(
-                waiting=sum(n for n, _ in unclaimed),
-                running=sum(n for queue, state, n, _ in rows if queue == name and state == "claimed"),
-                oldest_seconds=max((db.now - since for _, since in unclaimed), default=0),
-            )
-        return Metrics(queues=queues)
+            return Metrics(queues=queue_states(db, attempts.c.owner == ""))
 
     def _find(self, db: Transaction, caller: Caller, job_id: str) -> Job:
         return job_rows.find(db, job_id, _tenant_of(caller))
+
+
+def queue_states(db: Transaction, wanted: ColumnElement[bool]) -> dict[str, QueueState]:
+    """Each queue, counting the open attempts that are `wanted`."""
+    running = attempts.c.state == "claimed"
+    query = select(
+        attempts.c.queue,
+        func.count().filter(~running).label("waiting"),
+        func.count().filter(running).label("running"),
+        func.min(attempts.c.queued_at).filter(~running).label("since"),
+    ).where(wanted, attempts.c.state.in_(["waiting", "published", "claimed"]))
+    found: dict[str, QueueState] = dict.fromkeys(QUEUES, QueueState())
+    for row in db.execute(query.group_by(attempts.c.queue)):
+        oldest_seconds = 0 if row.since is None else db.now - row.since
+        found[row.queue] = QueueState(waiting=row.waiting, running=row.running, oldest_seconds=oldest_seconds)
+    return found
 
 
 def _tenant_of(caller: Caller) -> str | None:

@@ -1,10 +1,9 @@
 """The figures of `patchwall stats`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sized
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC
-from typing import Protocol
 
 from patchwall.records.stats import Group, ModelStats, Period, StageCost, Stats
 from patchwall.stats.histogram import Histogram
@@ -53,10 +52,7 @@ def stats_of(history: Iterable[Past], label: str = "agent", period: Period = "we
     )
 
 
-class _Names(Sized, Container[str], Protocol): ...
-
-
-def _admitted(name: str, known: _Names) -> str:
+def _admitted(name: str, known: Collection[str]) -> str:
     """Submitters choose these names, and may give each patch its own."""
     return name if name in known or len(known) < MAX_GROUPS else OTHER
 

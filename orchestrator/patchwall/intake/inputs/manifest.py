@@ -12,9 +12,8 @@ from patchwall.intake.inputs.hidden import read_hidden
 from patchwall.intake.inputs.patch_files import unreadable, with_patch, with_patch_file
 from patchwall.intake.inputs.records import Row, patch_bytes, rows
 from patchwall.intake.mistakes import validated
-from patchwall_core.config import Strings
 from patchwall_core.errors import UsageError
-from patchwall_core.records import Input, Text
+from patchwall_core.records import Input, Strings, Text
 from patchwall_core.submission import Contract, HiddenChecks, Submission
 from patchwall_core.text import storable
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import func, literal_column, select
 
 from patchwall.records.jobs import Caller, JobSummary, QueueState
-from patchwall.scheduling.scheduler import QUEUES
+from patchwall.service.reading import queue_states
 from patchwall.store import listing
 from patchwall.store.database import Transaction
 from patchwall.store.tables import attempts, jobs
@@ -45,21 +45,8 @@ def tries(db: Transaction, job_id: str, limit: int) -> tuple[list[JobSummary], i
 
 def queues(db: Transaction, caller: Caller) -> dict[str, QueueState]:
     """Unlike the service's metrics, these count local runs too."""
-    running = attempts.c.state == "claimed"
-    query = select(
-        attempts.c.queue,
-        func.count().filter(~running).label("waiting"),
-        func.count().filter(running).label("running"),
-        func.min(attempts.c.queued_at).filter(~running).label("since"),
-    ).where(
-        attempts.c.job.in_(select(jobs.c.seq).where(jobs.c.state.in_(["queued", "running"]), *_own(caller))),
-        attempts.c.state.in_(["waiting", "published", "claimed"]),
-    )
-    found: dict[str, QueueState] = dict.fromkeys(QUEUES, QueueState())
-    for row in db.execute(query.group_by(attempts.c.queue)):
-        oldest_seconds = db.now - (row.since or db.now)
-        found[row.queue] = QueueState(waiting=row.waiting, running=row.running, oldest_seconds=oldest_seconds)
-    return found
+    unfinished = select(jobs.c.seq).where(jobs.c.state.in_(["queued", "running"]), *_own(caller))
+    return queue_states(db, attempts.c.job.in_(unfinished))
 
 
 def ended(db: Transaction, caller: Caller, start: float, step_seconds: int) -> Sequence[Ended]:

@@ -1,7 +1,7 @@
 """Routes that start and stop work."""
 
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import Header, Query, Request, Response
@@ -20,7 +20,6 @@ from patchwall_core.trace import Trace
 router = guarded_router(SUBMITTERS, prefix="/v1", tags=["submit"])
 batch_router = guarded_router(SUBMITTERS, "max_batch_mb", prefix="/v1", tags=["submit"])
 
-T = TypeVar("T")
 IdempotencyKey = Annotated[
     Text | None, Header(max_length=200, description="The same key and request give the same patch again.")
 ]
@@ -88,7 +87,7 @@ async def submit_batch(
         items = (result if isinstance(result, Trace) else problem_of(result) for result in results)
         return reply(BatchReply(items=tuple(items)), 202)
 
-    return await _with_git(api, admit)
+    return await to_thread.run_sync(admit, limiter=api.git_threads)
 
 
 @router.post("/tasks", status_code=202, response_model=Trace)
@@ -97,15 +96,13 @@ async def solve(
 ) -> Response:
     """Have a model write a patch, in rounds. Each round's trace names the next in `next_try`."""
     submission = _keyed(body.submission(), idempotency_key)
-    return _accepted(
-        await _with_git(api, lambda: api.service.solve(caller, submission, body.task, body.paths))
-    )
+    return await _accepted(api, lambda: api.service.solve(caller, submission, body.task, body.paths))
 
 
 @router.post("/patches/{patch_id}/replay", status_code=202, response_model=Trace)
 async def replay(api: ApiDep, caller: CallerDep, patch_id: Text) -> Response:
     """Run a patch's recorded inputs again as a new patch, without a model. Needs an admin key."""
-    return _accepted(await _with_git(api, lambda: api.service.replay(caller, patch_id)))
+    return await _accepted(api, lambda: api.service.replay(caller, patch_id))
 
 
 @router.post("/patches/{patch_id}/cancel", response_model=Trace)
@@ -116,10 +113,8 @@ def cancel(api: ApiDep, caller: CallerDep, patch_id: Text) -> Response:
 
 async def _submit(api: Api, caller: Caller, submission: Submission, options: Options) -> Response:
     _check(api, options)
-    return _accepted(
-        await _with_git(
-            api, lambda: api.service.submit(caller, submission, fresh=options.fresh, webhook=options.webhook)
-        )
+    return await _accepted(
+        api, lambda: api.service.submit(caller, submission, fresh=options.fresh, webhook=options.webhook)
     )
 
 
@@ -132,9 +127,6 @@ def _keyed(submission: Submission, key: str | None) -> Submission:
     return submission.model_copy(update={"idempotency_key": submission.idempotency_key or key or None})
 
 
-async def _with_git(api: Api, work: Callable[[], T]) -> T:
-    return await to_thread.run_sync(work, limiter=api.git_threads)
-
-
-def _accepted(trace: Trace) -> Response:
+async def _accepted(api: Api, admit: Callable[[], Trace]) -> Response:
+    trace = await to_thread.run_sync(admit, limiter=api.git_threads)
     return reply(trace, 202, {"Location": f"/v1/patches/{trace.id}"})
