@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,8 +16,14 @@ if TYPE_CHECKING:
     from patchwall_core.submission import Submission
 
 
-Backend = Literal["docker", "bubblewrap"]
-Period = Literal["day", "week", "month"]
+Backend = StrEnum("Backend", ["docker", "bubblewrap"])
+
+
+class Period(StrEnum):
+    day = "day"
+    week = "week"
+    month = "month"
+
 
 Repo = Annotated[str, typer.Option(metavar="PATH_OR_URL", help="The repository, or its name on a cluster.")]
 Base = Annotated[str, typer.Option(metavar="REV", help="The revision that the patches apply to.")]
@@ -118,7 +125,7 @@ class Terms:
             "model": {"enabled": False if self.no_model else None},
             "strength": {"enabled": False if self.quick else None},
             "review": {"enabled": False if self.quick else None},
-            "sandbox": {"backend": sandbox},
+            "sandbox": {"backend": sandbox and sandbox.value},
             "repair": {"enabled": repair or None, "rounds": rounds},
         }
         given = {name: {k: v for k, v in keys.items() if v is not None} for name, keys in sections.items()}

@@ -1,7 +1,8 @@
 """`patchwall anchor`: the anchor check, for any tool's findings."""
 
 import json
-from typing import Annotated, Any, Literal
+from enum import StrEnum
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +12,7 @@ from patchwall_core.text import counted, inert_json, one_line
 app = typer.Typer()
 
 
-Mode = Literal["added", "visible", "near"]
+Mode = StrEnum("Mode", ["added", "visible", "near"])
 
 
 @app.command()
@@ -21,7 +22,7 @@ def anchor(
         str, typer.Argument(help='A JSON file: {"findings": [...]}, or - for standard input.')
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    mode: Annotated[Mode, typer.Option(help="Which lines a finding may cite.")] = "added",
+    mode: Annotated[Mode, typer.Option(help="Which lines a finding may cite.")] = Mode["added"],
     within: Annotated[
         int | None, typer.Option(min=0, max=200, metavar="N", help="Allow lines within N of a change.")
     ] = None,
@@ -48,7 +49,7 @@ def anchor(
         raise UsageError(f"The anchor check failed its self-test: {fault}. Install Patchwall again.")
     if diff == findings == "-":
         raise UsageError("Only one of the diff and the findings can be standard input. Name a file.")
-    reach = {"anchor": mode} if within is None else {"anchor": "near", "within": within}
+    reach = {"anchor": mode.value} if within is None else {"anchor": "near", "within": within}
     config = ReviewConfig.model_validate({"per_file": per_file, **reach})
     pages = read_written_diff(diff).pages
     items = read_findings(read_text(findings), findings)

@@ -2,12 +2,9 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-
-from patchwall.cli.options import Backend
-from patchwall_core.text import printable
 
 app = typer.Typer()
 
@@ -15,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def doctor(
     sandbox: Annotated[
-        Backend | None,
+        Literal["docker", "bubblewrap"] | None,
         typer.Option(help="The backend to check; by default the one that `verify` would choose."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object per check.")] = False,
@@ -29,6 +26,7 @@ def doctor(
       patchwall doctor --sandbox bubblewrap
     """
     from patchwall.cli.checkup import check_all
+    from patchwall_core.text import printable
 
     failed = False
     for check in check_all(sandbox):

@@ -1,7 +1,8 @@
 """`patchwall keys` and `patchwall tenants`. They open the database, so no key can make another."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,13 +19,17 @@ app.add_typer(keys, name="keys")
 app.add_typer(tenants, name="tenants")
 
 
-Role = Literal["submit", "read", "admin", "worker"]
+class Role(StrEnum):
+    submit = "submit"
+    read = "read"
+    admin = "admin"
+    worker = "worker"
 
 
 @keys.command()
 def create(
     name: Annotated[str, typer.Argument(help="Whose key it is.")],
-    role: Annotated[Role, typer.Option(help="What it may do.")] = "submit",
+    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.submit,
     tenant: Annotated[str, typer.Option(metavar="NAME", help="Whose patches it sees.")] = "default",
 ) -> None:
     """Make a key and print it, once. Only its hash is stored.
@@ -36,7 +41,7 @@ def create(
     if not (name.strip() and name.isprintable() and len(name) <= 100):
         raise UsageError("A key's name must be one line of up to 100 characters. Choose another.")
     with _store() as service:
-        info, secret = service.keys.create(name, role, tenant)
+        info, secret = service.keys.create(name, role.value, tenant)
     print(f"Key {info.id} ({role}, tenant {tenant}). It is not shown again:", file=sys.stderr)
     print(secret)
 
@@ -98,7 +103,7 @@ def set_tenant(
     from patchwall.records.accounts import Tenant
     from patchwall_core.wire import checked_name
 
-    given = {"allowance": allowance, "period": period, "weight": weight}
+    given = {"allowance": allowance, "period": period and period.value, "weight": weight}
     changes = {key: value for key, value in given.items() if value is not None}
     with _store() as service:
         known = (t.model_dump(exclude={"used"}) for t in service.tenants.list() if t.name == name)

@@ -1,7 +1,8 @@
 """`patchwall list` and `patchwall cancel`, on the cluster if one is named and else on this machine."""
 
+from enum import StrEnum
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -9,8 +10,8 @@ from patchwall.cli import options
 
 app = typer.Typer()
 
-State = Literal["queued", "running", "done"]
-Outcome = Literal["verified", "unproven", "rejected", "error", "cancelled"]
+State = StrEnum("State", ["queued", "running", "done"])
+Outcome = StrEnum("Outcome", ["verified", "unproven", "rejected", "error", "cancelled"])
 
 
 @app.command("list")
@@ -38,7 +39,7 @@ def list_patches(
 
     given = {"state": state, "outcome": outcome, "reason": reason, "repo": repo, "batch": batch}
     wanted = JobFilter.model_validate(
-        {name: value for name, value in given.items() if value} | {"labels": options.labels_from(labels)}
+        {name: str(value) for name, value in given.items() if value} | {"labels": options.labels_from(labels)}
     )
     with Source() as source:
         print_records(

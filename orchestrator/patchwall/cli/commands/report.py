@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Format = Literal["markdown", "html", "sarif", "junit", "csv", "github"]
+Format = StrEnum("Format", ["markdown", "html", "sarif", "junit", "csv", "github"])
 _BY_SUFFIX = {".html": "html", ".sarif": "sarif", ".xml": "junit", ".csv": "csv"}
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from patchwall.cli import options
+from patchwall.cli.options import Period
 from patchwall_core.errors import UsageError
 from patchwall_core.text import inert_json
 
@@ -45,7 +46,7 @@ class Chosen:
 def stats(
     chosen: Chosen,
     by: Annotated[str, typer.Option(metavar="KEY", help="The label to group by.")] = "agent",
-    period: Annotated[options.Period, typer.Option(help="The period to group by, in UTC.")] = "week",
+    period: Annotated[Period, typer.Option(help="The period to group by, in UTC.")] = Period.week,
     as_json: AsJson = False,
 ) -> None:
     """Sum up finished patches.
@@ -61,7 +62,7 @@ def stats(
     from patchwall.cli.source import Source
 
     with Source() as source:
-        found = source.client.stats(chosen.filter(), by, period)
+        found = source.client.stats(chosen.filter(), by, period.value)
     if as_json:
         print(inert_json(found.model_dump_json()))
     else:
