@@ -79,7 +79,8 @@ def try_base(
             "Add what it lacks to environment.packages, or set build.args or build.command.",
             run.log,
         )
-    seen = replace(Observations.of(trace), runs={"baseline": run, "submitted": run})
+    # Intake refused the trial's empty patch, which says nothing of the base.
+    seen = replace(Observations.of(trace), stop=None, runs={"baseline": run, "submitted": run})
     if stop := judge(seen).stop:
         raise BaseBroken(stop.summary, stop.advice, stop.log)
     assert context.facts is not None
