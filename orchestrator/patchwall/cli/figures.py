@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from patchwall.cli.display import COLOURS, terminal
-from patchwall.records.stats import BudgetPlan, Group, Percentiles, Plan, Stats
+from patchwall.records.stats import BudgetPlan, Group, ModelStats, Percentiles, Plan, Stats
 from patchwall_core.text import counted, one_line
 
 _ROWS, _REASONS = 15, 3
@@ -43,18 +43,7 @@ def print_stats(stats: Stats) -> None:
     )
     _table(
         ("Model", "Calls", "Tokens", "Findings", "Anchored", "Review replies", "Unparsed"),
-        (
-            (
-                name,
-                m.calls,
-                m.tokens,
-                m.findings,
-                _share(m.anchor_survival),
-                m.replies,
-                _share(m.parse_failure_rate),
-            )
-            for name, m in stats.models.items()
-        ),
+        ((name, *_record_of(model)) for name, model in stats.models.items()),
     )
     refused = stats.retries_refused
     classes = f" ({_counts(refused)})" if refused else ""
@@ -97,19 +86,11 @@ def _setting(name: str, budget: BudgetPlan) -> str:
 
 def _groups(heading: str, groups: Mapping[str, Group]) -> None:
     outcomes = [outcome for outcome in COLOURS if any(outcome in group.outcomes for group in groups.values())]
-    _table(
-        (heading, "Patches", *map(str.title, outcomes), "Tokens", "Main reasons"),
-        (
-            (
-                name,
-                g.patches,
-                *(g.outcomes.get(o, 0) for o in outcomes),
-                g.tokens,
-                _counts(g.reasons, _REASONS),
-            )
-            for name, g in islice(groups.items(), _ROWS)
-        ),
-    )
+    rows: list[Sequence[int | str]] = []
+    for name, group in islice(groups.items(), _ROWS):
+        counts = (group.outcomes.get(outcome, 0) for outcome in outcomes)
+        rows.append((name, group.patches, *counts, group.tokens, _counts(group.reasons, _REASONS)))
+    _table((heading, "Patches", *map(str.title, outcomes), "Tokens", "Main reasons"), rows)
     if len(groups) > _ROWS:
         print(f"And {len(groups) - _ROWS:,} more, which --json lists.")
 
@@ -133,6 +114,11 @@ def _spread(spread: Percentiles | None, digits: int) -> list[str]:
     if spread is None:
         return [""] * 4
     return [f"{value:,.{digits}f}" for value in (spread.p50, spread.p90, spread.p99, spread.max)]
+
+
+def _record_of(model: ModelStats) -> Sequence[int | str]:
+    anchored, unparsed = _share(model.anchor_survival), _share(model.parse_failure_rate)
+    return model.calls, model.tokens, model.findings, anchored, model.replies, unparsed
 
 
 def _share(share: float | None) -> str:
