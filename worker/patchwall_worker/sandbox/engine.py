@@ -106,11 +106,8 @@ def _is_abandoned(container: dict[str, Any]) -> bool:
 
 
 def reap(deployment: str) -> int:
-    try:
-        client = connect()
-    except SandboxUnavailable:
-        return 0
-    with closing(client), failures_as_lost("list containers"):
+    abandoned = []
+    with suppress(SandboxUnavailable), closing(connect()) as client, failures_as_lost("list containers"):
         found = client.containers(all=True, filters={"label": f"{DEPLOYMENT}={deployment}"})
         abandoned = [container["Id"] for container in found if _is_abandoned(container)]
         for container in abandoned:
@@ -130,12 +127,8 @@ def remove_container(client: APIClient, container: str) -> None:
 
 def remove_orphaned_volumes(deployment: str) -> int:
     """Those made on this host for a cache that someone has since deleted."""
-    try:
-        client = connect()
-    except SandboxUnavailable:
-        return 0
     removed = 0
-    with closing(client), failures_as_lost("list volumes"):
+    with suppress(SandboxUnavailable), closing(connect()) as client, failures_as_lost("list volumes"):
         for volume in client.volumes(filters={"label": f"{DEPLOYMENT}={deployment}"})["Volumes"] or ():
             labels = volume["Labels"]
             if labels.get(MACHINE, "").partition(" ")[0] == socket.gethostname():
