@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchwall_core.results import OUTSIDE
 from tests.worker.languages.rig import open_rig, project_of, statuses
 from tests.worker.languages.samples import go, rust
 
@@ -86,6 +87,15 @@ def test_a_clean_test_main_passes_and_its_canary_still_runs(pool):
     with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
         run = rig.test(rig.edited({"main_test.go": main}))
     assert (set(statuses(run).values()), run.forgery) == ({"passed"}, ()), run.log
+
+
+def test_a_complaint_of_vet_fails_a_plain_run_whose_tests_still_run(pool):
+    wrong = go.in_source("func Add", 'import "fmt"\n\nfunc Show() { fmt.Printf("%d", "a") }\n\nfunc Add')
+    with open_rig(pool, project_of(go.SAMPLE.files, "go")) as rig:
+        clean, run = rig.test(rig.base, plain=True), rig.test(rig.edited(wrong), plain=True)
+    assert statuses(run) == statuses(clean) | {OUTSIDE: "failed"}, run.log
+    assert set(statuses(clean).values()) == {"passed"}, clean.log
+    assert "wrong type" in run.result(OUTSIDE).message
 
 
 def test_rust_tests_get_what_cargo_gives_them(pool):

@@ -73,10 +73,19 @@ class Go(Shipping):
 
     def environment(self, tree: Tree) -> Environment:
         fetch = shlex.join(["sh", f"{TOOLS}/go_fetch.sh", self._import_path])
+        # With `-exec=true` no test runs, but vet's findings on the libraries enter the cache.
+        vet = [
+            *self._go,
+            "test",
+            "-exec=true",
+            *self.config.build.args,
+            *(f"./{p}" for p in self._everything),
+        ]
+        warm = f"{shlex.join(self._compile('-test', '-e'))} runtime/coverage; {shlex.join(vet)}"
         return Environment(
             toolchain_image="go",
             programs=("go",),
-            setup=(fetch, f"{shlex.join(self._compile('-test', '-e'))} runtime/coverage || true"),
+            setup=(fetch, f"{{ {warm}; }} || true"),
             variables={
                 "GOPATH": f"{ENV}/go",
                 "GOFLAGS": "-buildvcs=false -modcacherw",

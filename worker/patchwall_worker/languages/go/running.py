@@ -81,7 +81,7 @@ class Run:
         }
         self._waiting: set[str] = set()
         """Packages whose canary skipped itself, so that TestMain's own checks saw a clean run."""
-        self._measured = False
+        self._measured, self._vets = False, self._request.plain and self._request.only is None
         self._canary = f"Test{self._request.canary.title()}"
 
     def finish(self, everything: Sequence[str]) -> TestRun:
@@ -94,16 +94,25 @@ class Run:
             self._test(set(map(folder_of, files)) & self._files.keys(), None)
         else:
             self._test(everything, None)
+        self._run_what_vet_refused()
         self._test(self._waiting, set())
         for path in self._request.coverage if self._measured else ():
             if path.endswith(".go") and any(functions(root_in(self._tree, path))):
                 self._tally.cover_unused(path, self._tree.text(path))
         return self._tally.finish()
 
+    def _run_what_vet_refused(self) -> None:
+        """`go test` reports a complaint of vet as a failed build, and runs none of the package's tests."""
+        refused = {p: self._tally.unloaded.pop(p) for p in list(self._tally.unloaded) if self._vets}
+        self._vets = False
+        self._test([prefix.removesuffix("::") for prefix in refused], None)
+        for prefix in refused.keys() - self._tally.unloaded.keys():
+            self._tally.fail_outside("go vet", refused[prefix])
+
     def _test(self, folders: Iterable[str], names: set[str] | None, restarts: int = MOST_RESTARTS) -> None:
         if not (targets := [f"./{folder}" for folder in sorted(folders)]):
             return
-        flags = ["-json", "-count=1", "-vet=off", "-timeout=0"]
+        flags = ["-json", "-count=1", "-timeout=0", *([] if self._vets else ["-vet=off"])]
         if names and len(names) <= MOST_NAMES:
             flags.append(f"-run=^({'|'.join(map(re.escape, sorted(names | {self._canary})))})$")
         if measured := sorted(
