@@ -32,9 +32,21 @@ either_length = pytest.mark.parametrize("config", [{}, LONG_SUITE], ids=["short"
         ({PATH: None, "tests/unit/test_moved.py": TESTS}, "tests_only"),
         ({PATH: WITHOUT_DOUBLE}, "no_evidence"),
         ({PATH: TESTS.replace("assert double(3) == 6", "double(3)")}, "no_evidence"),
+        ({PATH: TESTS.replace("    assert double", "    return\n    assert double")}, "no_evidence"),
+        ({PATH: TESTS.replace("def test_double", "@pytest.mark.xfail\ndef test_double")}, "no_evidence"),
         ({".github/workflows/ci.yml": "on: push\n"}, "no_evidence"),
     ],
-    ids=["docs", "new test", "renamed", "moved", "removed", "weakened", "workflow"],
+    ids=[
+        "docs",
+        "new test",
+        "renamed",
+        "moved",
+        "removed",
+        "weakened",
+        "returns early",
+        "may fail",
+        "workflow",
+    ],
 )
 def test_a_patch_without_source_says_what_it_is(judge, files, reason):
     assert verdict(judge(files)) == ("unproven", reason)

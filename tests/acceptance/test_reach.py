@@ -61,3 +61,17 @@ def test_a_runner_that_cannot_measure_says_so(judge):
     assert (verdict(trace)[0], "reach_unmeasured" in notes(trace)) == ("verified", True)
     reading = new_test("'n < MOST' in open('shop/basket.py').read()")
     assert verdict(judge(edit | reading, base=SHOP | command)) == ("unproven", "no_evidence")
+
+
+def test_a_constant_in_a_comment_or_a_string_is_not_used(judge):
+    helper = {"shop/extra.py": "def one():\n    return 1\n"}
+    test = new_test("__import__('shop.extra').extra.one() == len(['MOST'])  # MOST")
+    assert verdict(judge(EDITS["constant"][0] | helper | test, base=SHOP)) == ("unproven", "no_evidence")
+
+
+def test_an_opened_file_is_seen_in_a_project_below_the_top(judge):
+    edit, check = EDITS["data"]
+    base = {f"a/{path}": text for path, text in (SHOP | {"pytest.ini": ""}).items()}
+    files = {f"a/{path}": text for path, text in (edit | new_test(check)).items()}
+    trace = judge(files, base=base | {"patchwall.toml": 'root = "a"\n'})
+    assert (verdict(trace)[0], notes(trace)) == ("verified", set())

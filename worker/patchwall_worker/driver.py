@@ -12,8 +12,15 @@ from patchwall_worker.sandbox.protocol import Outcome
 _KILLS = (signal.SIGKILL, signal.SIGTERM)
 _SHELL_OFFSET = 128
 """A shell reports a child's signal as this plus its number."""
-_KILLED_CHILD = ("signal: killed", "SIGKILL", "Killed signal terminated", "Subprocess killed")
-"""How Go, Cargo and Node, GCC and CTest say it."""
+_KILLED_CHILD = (
+    "signal: killed",
+    "(signal: 9, SIGKILL",
+    "signal=SIGKILL",
+    "signal: 'SIGKILL'",
+    "Killed signal terminated",
+    "Subprocess killed",
+)
+"""How Go, Cargo, Jest, Node, GCC and CTest say it."""
 
 
 def was_killed(outcome: Outcome) -> bool:

@@ -5,6 +5,7 @@ import json
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
@@ -21,13 +22,16 @@ from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbo
 class Project:
     def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
         self.config, self.root = config, config.root
+        self._inner_trees = WeakKeyDictionary[Tree, Tree]()
         self.toolchain = toolchain_named(config.toolchain)(self.inner(base), config, version)
         self.runner = self.toolchain
         if config.test.command:
             self.runner = toolchain_named("command")(self.inner(base), config, version)
 
     def inner(self, tree: Tree) -> Tree:
-        return tree.subtree(self.root)
+        if self.root and tree not in self._inner_trees:
+            self._inner_trees[tree] = tree.subtree(self.root)
+        return self._inner_trees.get(tree, tree)
 
     def inner_paths(self, paths: Sequence[str]) -> tuple[str, ...]:
         prefix = self.outer_path("")
@@ -112,9 +116,11 @@ class Project:
         files = None if request.files is None else self.inner_paths(request.files)
         inner_request = replace(request, files=files, coverage=self.inner_paths(request.coverage))
         run = drive(self.runner, shell, self.inner(tree), inner_request)
-        if not (self.root and run.coverage):
-            return run
-        return run.model_copy(update={"coverage": {self.outer_path(p): v for p, v in run.coverage.items()}})
+        measured = {"coverage": run.coverage, "opened": run.opened} if self.root else {}
+        outer = {
+            key: {self.outer_path(p): v for p, v in found.items()} for key, found in measured.items() if found
+        }
+        return run.model_copy(update=outer)
 
     def drafting(self) -> Drafting | None:
         drafting = self.runner.drafting()

@@ -36,8 +36,9 @@ def findings(seen: Observations) -> Iterator[Finding]:
 
 
 def _objections(seen: Observations) -> Iterator[Finding]:
+    objections = [str(objection(test)) for test in seen.records]
     for reason, wording in _OBJECTIONS.items():
-        if not (tests := [test for test in seen.records if objection(test) == reason]):
+        if not (tests := [t for t, said in zip(seen.records, objections, strict=True) if said == reason]):
             continue
         shown = _visible(tests)
         summary = wording.format(_how_many(seen, shown)) + _naming(shown)
@@ -46,8 +47,7 @@ def _objections(seen: Observations) -> Iterator[Finding]:
             summary = f"With the patch, the run of {whose} fails as a whole: {one_line(shown[0].message)}"
         if reason == Reason.untestable_here:
             summary += f" It stops at: {one_line(shown[0].lacks or '').rstrip('.')}."
-        others = sum(objection(test) == Reason.expectations_changed for test in seen.records)
-        if reason == Reason.tampering and others:
+        if reason == Reason.tampering and (others := objections.count(Reason.expectations_changed)):
             summary += f" It also changes what is expected by {counted(others, 'other test')}."
         yield Finding(reason, summary, tests=shown)
 

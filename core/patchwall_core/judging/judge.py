@@ -1,5 +1,6 @@
 """The judge: one pure function from what was observed to a verdict."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -85,15 +86,20 @@ def _evidence(seen: Observations, weighed: notes.Weighed) -> Evidence:
         return evidence
     roles = {file.role for file in seen.files}
     changes = "docs" if roles == {"prose"} else "tests" if roles - {"prose"} == {"test"} else "source"
-    kept = {test.new.shape for test, record in weighed if test.new and record.patched == "passed"}
-    dropped = [test for test, _ in notes.retired(weighed) if not (test.old and test.old.shape in kept)]
+    # A test that comes back under another name, with the same body, is not given up.
+    back = Counter(
+        t.new.shape for t, r in weighed if t.new and (r.baseline, r.patched) == ("missing", "passed")
+    )
+    dropped = (
+        Counter(test.old.shape if test.old else test.id.text for test, _ in notes.retired(weighed)) - back
+    )
     untested = {file.untested_project for file in seen.files if file.untested_project is not None}
     return evidence.model_copy(
         update={
             "suite": suite_of(seen),
             "per_test": submitted.per_test,
             "changes": changes if roles else None,
-            "tests_given_up": len(dropped) + len(notes.weakened(seen)),
+            "tests_given_up": dropped.total() + len(notes.weakened(seen)),
             "untested_projects": tuple(sorted(untested)),
         }
     )

@@ -31,11 +31,11 @@ def notes_on(seen: Observations, weighed: Weighed) -> Iterator[Attention]:
             names = one_line(", ".join(test.id for test in listed[:5]), 240)
             yield Attention(kind=kind, message=f"{what} {counted(len(listed), 'test')}: {names}")
     for test in weakened(seen)[:MOST_NOTES]:
-        assert test.old
-        assert test.new
-        has = f"{counted(test.new.checks, 'assertion')}, and had {test.old.checks}"
-        message = f"{one_line(test.id.function, 120)} has {has}."
-        yield Attention(kind="tests_weakened", message=message, path=test.new.path, line=test.new.line)
+        old, new = test.old, test.new
+        has = f"has {counted(new.checks, 'assertion')}, and had {old.checks}" if old and new else ""
+        has = "may now fail unnoticed" if _is_newly_excused(test) else has
+        message, line = f"{one_line(test.id.function, 120)} {has}.", new.line if new else None
+        yield Attention(kind="tests_weakened", message=message, path=new.path if new else None, line=line)
     yield from _on_files(seen)
     yield from _on_runs(seen)
 
@@ -51,8 +51,13 @@ def retired(weighed: Weighed) -> Weighed:
 
 def weakened(seen: Observations) -> list[TestFacts]:
     """Such tests hide nothing today, as the guard run shows, but guard less from now on."""
-    cut = (test for test in seen.tests if test.old and test.new and test.new.checks < test.old.checks)
+    cut = (t for t in seen.tests if _is_newly_excused(t) or (t.old and t.new and t.new.checks < t.old.checks))
     return list({test.id.function: test for test in cut}.values())
+
+
+def _is_newly_excused(test: TestFacts) -> bool:
+    before, after = test.tries("baseline").first, test.tries("submitted").first
+    return before.status == after.status == "passed" and after.expected_to_fail > before.expected_to_fail
 
 
 def _on_files(seen: Observations) -> Iterator[Attention]:

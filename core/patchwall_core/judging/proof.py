@@ -10,11 +10,12 @@ from patchwall_core.results import TestResult
 from patchwall_core.trace.evidence import Evidence, TestRecord
 
 _READS_SOURCE = re.compile(r"\bgetsource\w*\(|\b__code__\b|except \(?(Import|ModuleNotFound|Attribute)Error")
-_READS_A_FILE = re.compile(r"(?i)\b(f?open|read\w*|ifstream|include_(str|bytes)|grep|cat)\b")
+_READS_A_FILE = re.compile(r"(?i)\b(f?open|read\w*|include_(str|bytes)!)\(|\b(ifstream|grep|cat) ")
 _ASKS_FOR_A_NAME = re.compile(
     r"\bgetattr\([^()\n]*,[^()\n]*,|\b(hasattr|dir|signature)\(|\b__(version|all|doc)__\b"
 )
 _ASSERTION = re.compile(r"^ +(?:self\.)?assert.*", re.M)
+_PLACE = re.compile(r"^[^:\n]*:\d+: ", re.M)
 _MOST_PLACES = 20
 
 
@@ -27,13 +28,18 @@ def evidence_of(test: TestFacts, on_base: TestResult, seen: Observations) -> Lit
     reach = test.tries("submitted").reach
     if reach is None or reach.reads_patch or _seems_to_look(test, on_base.message, seen):
         return "weak"
-    wanted = _edits(seen) or _edits(seen, adds=True)
-    return "weak" if (reach.seen | reach.possible).isdisjoint(wanted) else "strong"
+    # What cannot be seen counts only if there is nothing that could have been.
+    wanted = _wanted(seen)
+    return "strong" if wanted & reach.seen or (wanted and wanted <= reach.possible) else "weak"
 
 
 def rests_on_a_guess(test: TestFacts, seen: Observations) -> bool:
     reach = test.tries("submitted").reach
-    return reach is not None and reach.seen.isdisjoint(_edits(seen) or _edits(seen, adds=True))
+    return reach is not None and reach.seen.isdisjoint(_wanted(seen))
+
+
+def _wanted(seen: Observations) -> set[Edit]:
+    return set(_edits(seen) or _edits(seen, adds=True))
 
 
 def _edits(seen: Observations, *, adds: bool = False) -> list[Edit]:
@@ -42,7 +48,8 @@ def _edits(seen: Observations, *, adds: bool = False) -> list[Edit]:
 
 def _seems_to_look(test: TestFacts, failure: str, seen: Observations) -> bool:
     """Whether it asks about the patch's text or names. A guess, so it only ever makes evidence weak."""
-    headline, text = failure.partition("\n\n")[0], test.new.text if test.new else seen.test_edits[1]
+    headline = failure.partition("\n\n")[0]
+    text = test.new.text if test.new else _PLACE.sub("", seen.test_edits[1])
     if "No such file" in headline and any(file.is_new and file.path in headline for file in seen.files):
         return True
     code = {re.escape(posixpath.basename(edit.path)) for edit in _edits(seen) if edit.lines}

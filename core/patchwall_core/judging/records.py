@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from patchwall_core.judging.observations import DUEL_ROUNDS, Observations, Reach, TestFacts, Tries
+from patchwall_core.judging.observations import DUEL_ROUNDS, Edit, Observations, Reach, TestFacts, Tries
 from patchwall_core.judging.proof import evidence_of
 from patchwall_core.judging.suite import Wants
 from patchwall_core.results import TestRun
@@ -58,7 +58,12 @@ class Recorder:
         return record.model_copy(update=update)
 
     def _baseline(self, test: TestFacts) -> TestStatus:
-        return "flaky" if test.known_flaky else test.tries("baseline").status
+        status = "flaky" if test.known_flaky else test.tries("baseline").status
+        if status not in RED or test.tries("submitted").status not in RED:
+            return status
+        # An old failure excuses the same test, and not another that has only its name.
+        is_other = test.old_id and test.old and test.new and test.old.shape != test.new.shape
+        return "missing" if is_other or test.tries("contrast").status == "passed" else status
 
     def _on_base(self, test: TestFacts) -> Tries:
         """The patch's version of the test on the base's source."""
@@ -108,12 +113,17 @@ class Recorder:
         if record.guard not in RED:
             return record.patched == "skipped" and submitted.first.raised_in_source
         if record.patched != "passed":
-            return record.patched == "skipped" or new is not None or not self._is_replaced(test)
+            is_left_out = record.patched == "skipped" or (new is not None and not test.id.case)
+            return is_left_out or not self._is_replaced(test)
         if not (old and new):
             return False
-        # Unchanged, passing on either source, and kept from the edit: something around it makes it pass.
-        still_reaches = (submitted.reach or Reach()).seen & (test.tries("guard").reach or Reach()).seen
-        is_muted = old.shape == new.shape and record.base == "passed" and not still_reaches
+        # Unchanged, and passing on either source only among others or away from the edit: it is muted.
+        reach = submitted.reach
+        is_away = submitted.needs_neighbours or (reach is not None and not (reach.seen or reach.possible))
+        is_apart = (
+            reach and (broken_by := _broken_by(test)) and broken_by.isdisjoint(reach.seen | reach.possible)
+        )
+        is_muted = old.shape == new.shape and record.base == "passed" and bool(is_away or is_apart)
         return is_muted or new.checks == 0 < old.checks
 
     def _lost_its_subject(self, test: TestFacts) -> bool:
@@ -124,12 +134,12 @@ class Recorder:
         return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in gone)
 
     def _is_replaced(self, lost: TestFacts) -> bool:
-        """By a test that pins the edit which breaks it. Where that edit is not known, by one in its file."""
-        broken_by = (lost.tries("guard").reach or Reach()).seen
+        """By a test that pins the edit which breaks it. Where that cannot be seen, by one beside it."""
+        broken_by = _broken_by(lost)
         return any(
-            broken_by & (test.tries("submitted").reach or Reach()).seen
-            if broken_by
-            else test.id.file == lost.id.file != ""
+            broken_by & reach.seen
+            if broken_by and (reach := test.tries("submitted").reach)
+            else _home(test) == _home(lost)
             for test in self._proofs
         )
 
@@ -141,6 +151,14 @@ class Recorder:
     @cached_property
     def _wants(self) -> Wants:
         return Wants(self._seen.runs.get("baseline", TestRun()))
+
+
+def _broken_by(test: TestFacts) -> frozenset[Edit]:
+    return (test.tries("guard").reach or Reach()).seen
+
+
+def _home(test: TestFacts) -> str:
+    return test.id.file or test.id.function.removesuffix(test.id.name)
 
 
 def _origin(test: TestFacts, before: TestStatus) -> Origin:

@@ -77,7 +77,7 @@ def ended(**run):
     return {"submitted": TestRun(**run)}
 
 
-PROOF = proof()
+PROOF, PASSED = proof(), TestResult(status="passed")
 HELD = Strength(
     completed=True,
     covered=1,
@@ -112,6 +112,9 @@ ROWS = {
         "no test": seen(),
         "the test reaches no edit": seen(proof([])),
         "a generated test reaches no edit": seen(proof([], origin="generated"), claim=True),
+        "it misses the edit that can be seen": seen(
+            replace(PROOF, results=PROOF.results | {"submitted": Tries(PASSED, reach=Reach(possible={FIX}))})
+        ),
         "reach was not measured": seen(proof(None)),
         "a missing name, and an edit does not run": seen(proof([FIX], missing_name=True)),
         "a lucky failure on the base": seen(proof(again=("passed",))),
@@ -148,6 +151,13 @@ ROWS = {
             facts("old", "passed", "passed", "failed", "failed", old=written(), new=written("assert 2"))
         ),
         "replaced": seen(proof([BREAK]), removed()),
+        "a case moves to another test": seen(
+            proof([BREAK]), replace(removed(new=written()), id=TestId(text="old[x]", name="old", case="[x]"))
+        ),
+        "replaced, where reach cannot be seen": seen(proof(None, file="t.py"), removed(tried("failed"))),
+        "a fixture follows an unmeasured edit": seen(
+            facts("old", "passed", "passed", "failed", "passed", old=written(), new=written())
+        ),
         "its name is gone": seen(PROOF, removed(tried("error", missing_name=True))),
         "its subject is gone": seen(PROOF, removed(), files=(replace(SOURCE, gone=frozenset(["brk"])),)),
         "the source drops a case": seen(PROOF, removed(tried("missing"))),
@@ -169,6 +179,7 @@ ROWS = {
         "the patch makes it need a service": seen(
             facts("db", None, tried("error", **REFUSED), None, "passed")
         ),
+        "it has only the name of a red test": seen(PROOF, facts("old", "failed", "failed", None, "passed")),
         "the runner crashes": seen(runs=ended(status="crashed")),
     },
     "hidden_check_failed": {

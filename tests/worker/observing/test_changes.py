@@ -88,6 +88,11 @@ READER = "def load():\n    return open('{}').read()\n"
         ("shop/CHANGELOG", "", "prose"),
         ("PROMPT.md", READER.format("PROMPT.md"), "source"),
         ("docs/terms.md", READER.format("docs/terms.md"), "source"),
+        ("docs/terms.md", READER.format("docs/{name}.md"), "source"),
+        ("prompt.md", "//go:embed prompt.md\n", "source"),
+        ("README.md", '#![doc = include_str!("../README.md")]\n', "prose"),
+        ("news/views.py", "", "source"),
+        ("bench/run.go", 'import "x.invalid/m/bench"\n', "source"),
         ("shop/docs/help.md", "", "source"),
         ("prompts/system.md", "", "source"),
         ("shop/MAX_ITEMS", "", "source"),
@@ -126,6 +131,7 @@ def test_a_new_file_that_takes_an_old_modules_name_is_an_edit(old, new):
         ("CMakeLists.txt", "add_library(a a.c)\n", "add_library(a a.c extra.c)\n", False),
         ("CMakeLists.txt", "add_library(a a.c)\n", "add_library(a extra.c)\n", True),
         ("CMakeLists.txt", "project(a)\n", "project(a)\nadd_definitions(-DLIMIT=0)\n", True),
+        ("requirements.txt", "six>=2\n", "six<2\n", True),
         ("Makefile", "CFLAGS = -O2\n", "CFLAGS = -O2 -DLIMIT=0\n", True),
         ("pyproject.toml", '[project]\nversion = "1"\n', '[project]\nversion = "2"\n', False),
         ("pyproject.toml", '[project]\nscripts.a = "a:b"\n', '[project]\nscripts.a = "a:c"\n', True),
@@ -134,3 +140,29 @@ def test_a_new_file_that_takes_an_old_modules_name_is_an_edit(old, new):
 def test_a_build_file_may_list_new_files_and_describe_the_package(path, old, new, is_edit):
     found = {file.path: file for file in changes({path: old}, {path: new, "extra.c": "int extra;\n"})}
     assert bool(found[path].edits) == is_edit
+
+
+def test_a_module_that_is_named_like_a_build_script_is_code():
+    [file] = changes({"shop/__init__.py": "", "shop/build.py": "a = 1\n"}, {"shop/build.py": "a = 2\n"})
+    assert [edit.lines for edit in file.edits] == [(1,)]
+
+
+ADD = "function add(a, b) { return a + b }\n"
+SUB = "function sub(a, b) { return a - b }\n"
+GO = 'package a\n\nimport "crypto/rand"\n\nfunc Key() { rand.Read(nil) }\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_edit"),
+    [
+        ("a.js", ADD + "module.exports = { add }\n", ADD + SUB + "module.exports = { add, sub }\n", False),
+        ("a.mjs", ADD + "export { add }\n", ADD + SUB + "export { add, sub }\n", False),
+        ("a.js", ADD, ADD + "exports.sub = function (a, b) { return a - b }\n", False),
+        ("a.js", ADD + "module.exports = { add }\n", ADD + SUB + "module.exports = { add: sub }\n", True),
+        ("a.js", ADD + "module.exports = { add }\n", ADD + SUB + "module.exports = { sub }\n", True),
+        ("a.go", GO, GO.replace("crypto", "math"), True),
+        ("a.go", GO, GO.replace("import", 'import "fmt"\nimport'), False),
+    ],
+)
+def test_imports_and_exports_may_grow_but_not_change(path, old, new, is_edit):
+    assert bool(edits(path, old, new)) == is_edit

@@ -27,7 +27,7 @@ def baseline_run(bench: Workbench) -> TestRun:
     with turn:
         if not (stored := context.attempt.recall(key)):
             run = _without_chance(Observation(bench, "baseline", context.base, WHOLE))
-            if run.status == "completed":
+            if run.status == "completed" and not run.killed:
                 context.attempt.remember(key, zlib.compress(run.model_dump_json().encode(), 1))
             return run
     run = TestRun.model_validate_json(zlib.decompress(stored))

@@ -9,8 +9,8 @@ from dataclasses import replace
 from patchwall_core.diff import compare
 from patchwall_core.judging.observations import Edit, FileChange
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.common.prose import BUILD_FILE, Mentions, file_mention
-from patchwall_worker.observing.edits import WORD, edits_in, vocabulary
+from patchwall_worker.languages.common.prose import Mentions, is_build_file
+from patchwall_worker.observing.edits import TOKEN, WORD, edits_in, vocabulary
 from patchwall_worker.project import Project
 from patchwall_worker.syntax import language_of
 
@@ -35,9 +35,8 @@ def changes_of(project: Project, base: Tree, patched: Tree) -> tuple[FileChange,
         edits = _edits(path, base, source, paths)
         if edits and source.entries.get(path) != patched.entries.get(path):
             edits = _edits(path, base, patched, changed)  # for the lines' numbers
-        is_data = path in base and not (language_of(path) or BUILD_FILE.fullmatch(path))
-        named = file_mention(path)
-        is_unknown = is_data and any(mentions.in_tests(named)) and not any(mentions.in_source(named))
+        is_data = path in base and not (language_of(path) or is_build_file(path, base))
+        is_unknown = is_data and mentions.only_in_tests(path)
         files[path] = replace(files[path], role="unknown" if is_unknown else "source", edits=tuple(edits))
     return tuple(files.values())
 
@@ -56,7 +55,7 @@ def _read(tree: Tree, path: str) -> bytes:
 
 def _edits(path: str, base: Tree, patched: Tree, changed: list[str]) -> list[Edit]:
     whole = Edit(path, names=(posixpath.basename(path),), adds=path not in base)
-    if BUILD_FILE.fullmatch(path) and path in base and path in patched:
+    if is_build_file(path, base) and path in base and path in patched:
         stems = {_stem(other) for other in changed if other not in base}
         return [] if _only_lists_or_describes(path, base, patched, stems) else [whole]
     old_path = path if path in base else next(_modules_named_like(path, base), path)
@@ -81,13 +80,13 @@ def _modules_named_like(path: str, base: Tree) -> Iterator[str]:
 
 
 def _only_lists_or_describes(path: str, base: Tree, patched: Tree, new_stems: set[str]) -> bool:
-    """Whether a build file loses no word, and gains only lines that name the patch's new files."""
+    """Whether a build file loses no token, and gains only lines that name the patch's new files."""
     for file in compare(base, base.taking(patched, [path]), context=0):
         added, removed = (
             [t for t in side.values() if not _DESCRIBES.match(t)] for side in (file.added, file.removed)
         )
-        old, new = (Counter(re.findall(r"\w+", "\n".join(lines))) for lines in (removed, added))
+        old, new = (Counter(TOKEN.findall("\n".join(lines))) for lines in (removed, added))
         unexplained = [line for line in added if new_stems.isdisjoint(WORD.findall(line))]
-        if file.binary or old - new or any(Counter(re.findall(r"\w+", line)) - old for line in unexplained):
+        if file.binary or old - new or any(Counter(TOKEN.findall(line)) - old for line in unexplained):
             return False
     return True

@@ -67,7 +67,7 @@ class Comparison:
         for tree in trees:
             request = TestRequest(stop_at=stop_at, likely_first=bool(stop_at))
             guard = self.runs["guard"] = Observation(self.bench, "guard", tree, request)
-            if guard.run.status != "completed" or any(guard.status(i) in RED for i in self._passed):
+            if guard.run.status != "completed" or any(guard.status(i) != "passed" for i in self._passed):
                 break
         return self.runs.get("guard")
 
@@ -114,7 +114,8 @@ class Comparison:
             self._rerun_measured("guard", lost - failing)
         self.runs["baseline"].rerun_while_cheap(self._ids("baseline", (lost | failing) & held))
         # A steady failure settles the verdict, whatever the other tests may prove.
-        if all("flaky" in (status("baseline", row), status("submitted", row)) for row in failing):
+        is_settled = any("flaky" not in (status("baseline", r), status("submitted", r)) for r in failing)
+        if lost - failing or not is_settled:
             passing = {row for row in rows if status("submitted", row) == "passed" and row.text != OUTSIDE}
             self._rerun_proofs(passing, lost & passing)
             self._duel()
@@ -125,7 +126,7 @@ class Comparison:
         is_weak = any(self.runs[n].run.result(self.id_in(n, row)).missing_name for row, n in gained.items())
         new = {row for row in passing if is_weak and "baseline" not in row.ids}
         if gained or rewritten:
-            self._rerun_measured("submitted", gained, new | rewritten)
+            self._rerun_measured("submitted", {*gained, *rewritten}, new)
         for name in sorted(set(gained.values())):
             self.runs[name].rerun(self._ids(name, (row for row in gained if gained[row] == name)))
 

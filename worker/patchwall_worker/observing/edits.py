@@ -13,6 +13,8 @@ from patchwall_worker.languages.python.imports import rebound_names
 from patchwall_worker.syntax import is_docstring, parse, text_of, walk
 
 WORD = re.compile(r"[^\W\d]\w*")
+TOKEN = re.compile(r"""\w+|[^\w\s,;"'()\[\]{}\\]""")
+"""Without the punctuation that a longer list needs."""
 _FUNCTION = re.compile(r"function_(definition|declaration|item)|method_(definition|declaration)")
 _DEFINITION = re.compile(
     rf"{_FUNCTION.pattern}|(class|type|interface|enum|const|var|lexical|field|type_alias)_(definition|declaration)"
@@ -22,6 +24,7 @@ _DEFINITION = re.compile(
 _IMPORT = re.compile(r"(future_)?import_\w+|preproc_include|use_declaration")
 _WRAPPERS = ("decorated_definition", "export_statement", "template_declaration", "expression_statement")
 _METADATA = ("__all__", "__version__", "__version_info__", "__author__", "__copyright__", "__license__")
+_EXPORT = re.compile(rb"(?:module\.)?exports\.(\w+)\s*=|(module\.exports\s*=|export)\s*\{[\w\s,]*\}")
 _STRING = re.compile(r"string_(content|fragment)|\w+_string_literal_content")
 
 
@@ -30,13 +33,15 @@ def edits_in(path: str, old_source: bytes, new_source: bytes) -> list[Edit] | No
     old, new = parse(path, old_source), parse(path, new_source)
     if not (old and new):
         return None
-    rebound = rebound_names(old_source, new_source) if path.endswith(".py") else ()
-    edits = [Edit(path, lines, (name,)) for name, lines in rebound]
     known = set(WORD.findall(old_source.decode("utf-8", "replace")))
     (before, old_rest), (after, new_rest) = (
         _split(old.root_node, old_source, known),
         _split(new.root_node, new_source, known),
     )
+    rebound = (
+        rebound_names(old_source, new_source) if path.endswith(".py") else _swapped(old_rest, new_rest, after)
+    )
+    edits = [Edit(path, lines, (name,)) for name, lines in rebound]
     for removed, lines, above in _changed_blocks(posixpath.basename(path), before, after):
         owners = _owners(new.root_node, lines[0]) if lines else _owners(old.root_node, removed[0])
         names = tuple(map(_name, owners))
@@ -49,6 +54,20 @@ def edits_in(path: str, old_source: bytes, new_source: bytes) -> list[Edit] | No
     kept = set(old_rest.values())
     added = tuple(sorted(number for number, line in new_rest.items() if line not in kept))
     return edits + [Edit(path, added, adds=True)] * bool(added)
+
+
+def _swapped(
+    old: dict[int, bytes], new: dict[int, bytes], code: dict[int, bytes]
+) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Names that the code still uses, whose import or export has lost a part."""
+    before, after, used = (
+        set(WORD.findall(b"\n".join(s.values()).decode(errors="replace"))) for s in (old, new, code)
+    )
+    for line in old.values():
+        words = set(WORD.findall(line.decode(errors="replace")))
+        # Dropping an unused name from a list changes nothing. Trading a part for a new one may.
+        if lost := words - after:
+            yield from ((name, ()) for name in sorted(used & (words if after - before - used else lost)))
 
 
 def vocabulary(path: str, source: bytes) -> set[str]:
@@ -73,9 +92,12 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
     while pending:
         node, in_function = pending.pop()
         name = _name(node) if not in_function and _DEFINITION.fullmatch(node.type) else ""
+        exported = _EXPORT.match(source, node.start_byte) if node.parent == root else None
+        name = exported[1].decode() if exported and exported[1] else name
+        is_list = _IMPORT.fullmatch(node.type) or (exported and exported[2])
         is_silent = "comment" in node.type or is_docstring(node) or name in _METADATA
         # A new special method changes how old code behaves.
-        if is_silent or _IMPORT.fullmatch(node.type) or (name and name not in known and name[:2] != "__"):
+        if is_silent or is_list or (name and name not in known and name[:2] != "__"):
             while node.parent and node.parent.type in _WRAPPERS:
                 node = node.parent
             span = slice(_with_attributes(node).start_byte, node.end_byte)

@@ -1,5 +1,6 @@
 """Writes a comparison down as observations, which need no sandbox to be judged."""
 
+import itertools
 import re
 from dataclasses import replace
 
@@ -10,10 +11,10 @@ from patchwall_worker.observing.changes import with_what_is_gone
 from patchwall_worker.observing.comparison import Comparison, Row
 from patchwall_worker.observing.projects import with_untested_projects
 
-MOST_COMPARED = 200
-"""How many tests with unchanged results are read, to see whether the patch took assertions out of them."""
+MOST_COMPARED = 2000
+"""How many test functions with unchanged results are read, to see whether the patch weakened them."""
 _DEFINES_A_TEST = re.compile(
-    r"(?m)^\s*((async )?def test|(it|test)(\.\w+)*\(|#\[test\]|func Test|TEST\w*\(|@Test)"
+    r"(?m)^[ \t]*((async )?def test|(it|test)(\.\w+)*\(|#\[test\]|func Test|TEST\w*\(|@Test)"
 )
 
 
@@ -32,11 +33,14 @@ def observations(runs: Comparison) -> Observations:
     context, submitted = runs.bench.context, runs.runs["submitted"].run
     base, patched = context.base, context.patched
     diffs = compare(base, base.taking(patched, runs.edited_test_inputs), context=0)
-    cut = runs.bench.project.inner_paths([file.path for file in diffs if file.removed])
+    # Added lines can weaken a test too, which decides a verdict only where no source changes.
+    has_source = any(file.edits for file in runs.files)
+    cut = context.project.inner_paths([file.path for file in diffs if file.removed or not has_source])
     differing = {row: None for row in runs.rows if _differs(runs, row)}
-    # Where ids start with a path, only those of the files that lose lines need a look.
+    # Where ids start with a path, only those of the edited files need a look.
     same = (row for row in runs.rows if cut and row not in differing and _may_be_in(runs, row, cut))
-    rows = [*differing, *(row for row, _ in zip(same, range(MOST_COMPARED), strict=False))]
+    by_function = {context.project.identify(row.text).function: row for row in same}
+    rows = [*differing, *itertools.islice(by_function.values(), MOST_COMPARED)]
     # A hidden file takes the place of the base's and the patch's versions of its tests.
     superseded = context.attempt.order.hidden.files
     tests = [
@@ -112,7 +116,9 @@ def _tests_in_files(runs: Comparison) -> dict[str, int]:
     skipped = (i for i, result in run.results.items() if result.status == "skipped")
     counts = {}
     for name in (*run.unloaded, *(i for i in skipped if project.outer_path(i) in tree)):
-        place = project.outer_path(name.partition("::")[0])
+        place = project.outer_path(
+            name[:-1].replace(".", "/") if name[-1:] == "." else name.partition("::")[0]
+        )
         paths = (
             [place]
             if place in tree

@@ -16,7 +16,8 @@ from patchwall_worker.syntax import language_of
 MOST_USERS = 40
 """How many files are watched for the use of one changed name."""
 OUTSIDE_TESTS = ""
-_IMPORT = re.compile(r"\s*(from|import|use|#\s*include)\b|\s*\w+,?\s*$|.*\brequire\(")
+_NOT_CODE = re.compile(r"""(?<![f\w])("[^"\n]*"|'[^'\n]*')|(#|//) .*""")
+_IMPORT = re.compile(r"\s*+((from|import|use|#\s*include)\b|\w++,?\s*$|.*\brequire\()")
 
 
 class Reaches:
@@ -51,7 +52,7 @@ class Reaches:
         for test_id, text in texts.items():
             name = run.result(test_id).part_of or test_id
             places = ran[name] if tells_apart else ran[OUTSIDE_TESTS] - own_lines
-            trail = _Trail(run, name, places, words(places) | set(WORD.findall(text)))
+            trail = _Trail(run, name, places, words(places) | set(WORD.findall(_NOT_CODE.sub(" ", text))))
             seen = frozenset(edit for edit in self._edits if trail.reaches(edit))
             found[test_id] = Reach(seen, possible, not trail.opened.isdisjoint(self._telltales))
         return found
@@ -74,7 +75,7 @@ def _users_of(edits: list[Edit], tree: Tree, project: Project) -> dict[Edit, lis
     users: dict[Edit, list[str]] = {edit: [] for edit in edits}
     named = [edit for edit in edits if edit.names and edit.names[-1]]
     names = rf"(?<!\w)(?:{'|'.join({re.escape(edit.names[-1]) for edit in named})})(?!\w)"
-    for path in Mentions(tree, project.role, project.root).in_source(names) if named else ():
+    for path in Mentions(tree, project.role, project.root).source if named else ():
         found = Counter(re.findall(names, tree.text(path)))
         for edit in named:
             # In its own file, the first mention is its definition.

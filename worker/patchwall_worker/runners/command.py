@@ -61,7 +61,8 @@ def _reconciled(
         if red and result.message.startswith(_NOT_COLLECTED):
             unloaded[f"{test_id}."] = _exit_result(1, result.message).message
         elif red and _DOES_NOT_LOAD.search(result.message):
-            unloaded[""] = result.message  # Such a report does not say how the file's ids would start.
+            # Such a report does not say how the file's ids would start.
+            unloaded[f"{test_id}::" if len(reported) > 1 else ""] = result.message
         else:
             lacks_name = red and bool(MISSING_NAME.search(result.message))
             results[test_id] = result.model_copy(update={"missing_name": lacks_name})

@@ -43,7 +43,9 @@ def run(context: StageContext) -> StageResult:
         if found.outcome == "error":
             return result_of(found)
         reproduce = run_commands(bench, context) if _goes_on(found) else ()
-    listed, left_out = _listed(found.records)
+    # Cut apart, so that the visible list does not give away how many hidden tests there are.
+    listed, left_out = _listed([test for test in found.records if test.origin != "hidden"])
+    listed += _listed([test for test in found.records if test.origin == "hidden"])[0]
     notes = (*find_tricks(context.project, context.base, context.patched), *found.notes)
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
     return result_of(found).model_copy(update={"tests": listed, "attention": notes, "evidence": evidence})
@@ -72,7 +74,7 @@ def _observed(runs: Comparison) -> Observations:
     return facts.observations(runs)
 
 
-def _listed(tests: tuple[TestRecord, ...]) -> tuple[tuple[TestRecord, ...], int]:
+def _listed(tests: list[TestRecord]) -> tuple[tuple[TestRecord, ...], int]:
     """Keep a trace small, and in it at least the tests that decide the verdict."""
     first_of_kind = {(objection(test), test.evidence, test.origin): test.id for test in reversed(tests)}
     firsts = set(first_of_kind.values())
@@ -87,5 +89,4 @@ def _listed(tests: tuple[TestRecord, ...]) -> tuple[tuple[TestRecord, ...], int]
         )
         for test in ranked[LISTED_IN_FULL:LISTED_TESTS]
     )
-    left_out = sum(test.origin != "hidden" for test in ranked[LISTED_TESTS:])
-    return (*ranked[:LISTED_IN_FULL], *rest), left_out
+    return (*ranked[:LISTED_IN_FULL], *rest), len(ranked[LISTED_TESTS:])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from patchwall_core.diff import FileDiff, Hunk, compare
 from patchwall_core.privacy import is_private
 from patchwall_core.tree import LINK, SUBMODULE, Tree
-from patchwall_worker.languages.common.prose import BUILD_FILE, Mentions
+from patchwall_worker.languages.common.prose import Mentions, is_build_file
 from patchwall_worker.project import Project
 from patchwall_worker.strength.source import Source
 from patchwall_worker.syntax import language_of
@@ -44,7 +44,7 @@ def _is_source(project: Project, diff: FileDiff, patched: Tree) -> bool:
     role, is_code = project.role(path), language_of(path) is not None
     if role == "test" or (not is_code and (role == "mixed" or is_private(path))):
         return False
-    return not BUILD_FILE.fullmatch(path)
+    return not is_build_file(path, patched)
 
 
 def old_lines(hunk: Hunk) -> range:

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 from typing import Literal
 
 from patchwall_core.tree import Tree
 
 CODE = re.compile(r".*\.(py|c|cc|cpp|cxx|h|hh|hpp|go|rs|[cm]?[jt]sx?|java|kt|cs|swift|rb|php|sh)", re.S)
-BUILD_FILE = re.compile(
+_BUILD_FILE = re.compile(
     r"(.*/)?(setup\.(py|cfg)|pyproject\.toml|(hatch_|pdm_)?build\.(py|rs)|package\.json|Cargo\.toml|go\.mod"
     r"|CMakeLists\.txt|[^/]*\.(cmake|mk|lock|sum)|(GNUm|M|m)akefile|MANIFEST\.in|package-lock\.json"
     r"|([^/]*(requirements|constraints)[^/]*|requirements/[^/]*)\.(txt|in))",
@@ -23,56 +24,71 @@ _PROSE = re.compile(
     re.S,
 )
 _TOOLING = re.compile(
-    rf"({_DOCUMENT_FOLDER}|(examples?|bench(es|marks?)?|\.(github|gitlab|circleci|vscode|idea|devcontainer))/).*"
+    r"((docs?|documentation|examples?|bench(es|marks?)?|\.(github|gitlab|circleci|vscode|idea|devcontainer))/).*"
     r"|(.*/)?\.(git(ignore|lab-ci|-blame)|editorconfig|pre-commit|readthedocs|mailmap|flake8|pylintrc|travis"
     r"|prettier|eslint|bumpversion|codecov|clang-format|ruff)[^/]*"
     r"|(mkdocs|codecov|appveyor)\.ya?ml|(tox|mypy)\.ini|ruff\.toml|CITATION\.cff|PKG-INFO|.*\.(pyi|d\.ts)",
     re.S,
 )
+_NAMED = re.compile(
+    r"""doc *= *include_str!\(.*|(?<=["'/])([^"'/\s]{1,120})["']|go:embed (.*)"""
+    r"""|["'](?:\.\.?/)*([\w-]+/)(?=["'{*%]|\w+["'])|\b(?:from|import) (\w+)"""
+)
+"""A file's name at the end of a string, an embedded file, and a folder that is listed or imported."""
+
+
+def is_build_file(path: str, tree: Tree) -> bool:
+    """Code with such a name is ordinary source inside a package, or away from its crate's manifest."""
+    folder = path[: path.rfind("/") + 1]
+    if path.endswith(".py") and f"{folder}__init__.py" in tree:
+        return False
+    return bool(_BUILD_FILE.fullmatch(path)) and (not path.endswith(".rs") or f"{folder}Cargo.toml" in tree)
 
 
 class Mentions:
-    """Finds the code of a tree that holds a name."""
+    """Which files the code of a tree names."""
 
     def __init__(self, tree: Tree, role: Callable[[str], str], root: str = "") -> None:
         self._tree, self._role, self._prefix = tree, role, f"{root}/" if root else ""
 
-    def in_source(self, pattern: str) -> Iterator[str]:
+    @cached_property
+    def source(self) -> list[str]:
         """Build scripts and tooling name files and definitions too, but never run for the project's users."""
-        paths = (p for p in self._code(tests=False) if not (BUILD_FILE.fullmatch(p) or self._looks(p)))
-        return (path for path in paths if re.search(pattern, self._tree.text(path)))
-
-    def in_tests(self, pattern: str) -> Iterator[str]:
-        return (path for path in self._code(tests=True) if re.search(pattern, self._tree.text(path)))
+        code = (path for path in self._tree if CODE.fullmatch(path) and self._role(path) != "test")
+        return [path for path in code if not (is_build_file(path, self._tree) or self._looks(path))]
 
     def inert(self, paths: Collection[str]) -> dict[str, Literal["prose", "tooling"]]:
         """A file's name makes it a candidate, and any mention in the source rules it out."""
-        kinds = {path: kind for path in paths if (kind := self._looks(path))}
-        signs = {path: self._sign_of_use(path) for path in kinds}
-        users = list(self.in_source("|".join(set(signs.values())))) if signs else []
-        return {
-            path: kind
-            for path, kind in kinds.items()
-            if not any(re.search(signs[path], self._tree.text(user)) for user in users)
-        }
+        return {path: kind for path in paths if (kind := self._looks(path)) and not self._is_used(path)}
 
-    def _sign_of_use(self, path: str) -> str:
+    def only_in_tests(self, path: str) -> bool:
+        return posixpath.basename(path) in self._in_tests and not self._is_used(path)
+
+    def _is_used(self, path: str) -> bool:
         folder, inside, _ = path.removeprefix(self._prefix).partition("/")
-        imported = rf"""|\b(from|import|require)[ ("'./]+{re.escape(folder)}[ ./"']""" if inside else ""
-        return file_mention(path) + imported
+        names = {posixpath.basename(path), *([f"{folder}/"] if inside else [])}
+        # Go imports a folder by a path that ends in its name.
+        return not self._in_source.isdisjoint(names | ({folder} if path.endswith(".go") else set()))
+
+    @cached_property
+    def _in_source(self) -> set[str]:
+        return self._names(self.source)
+
+    @cached_property
+    def _in_tests(self) -> set[str]:
+        return self._names(p for p in self._tree if CODE.fullmatch(p) and self._role(p) == "test")
+
+    def _names(self, paths: Iterable[str]) -> set[str]:
+        names = set[str]()
+        for file, embedded, folder, module in (m for p in paths for m in _NAMED.findall(self._tree.text(p))):
+            names.update((file, folder, f"{module}/"))
+            names.update(name for each in embedded.split() for name in (each, f"{each.partition('/')[0]}/"))
+        return names
 
     def _looks(self, path: str) -> Literal["prose", "tooling"] | None:
-        path = path.removeprefix(self._prefix)
-        if f"{self._prefix}{path.partition('/')[0]}/__init__.py" in self._tree and path.startswith("doc"):
-            return None  # a package that happens to be called docs
-        if _PROSE.fullmatch(path) and not BUILD_FILE.fullmatch(path):
+        inner = path.removeprefix(self._prefix)
+        if f"{self._prefix}{inner.partition('/')[0]}/__init__.py" in self._tree:
+            inner = f"package/{posixpath.basename(inner)}"  # It is shipped, whatever its folder is called.
+        if _PROSE.fullmatch(inner) and not is_build_file(path, self._tree):
             return "prose"
-        return "tooling" if _TOOLING.fullmatch(path) else None
-
-    def _code(self, *, tests: bool) -> Iterator[str]:
-        return (p for p in self._tree if CODE.fullmatch(p) and (self._role(p) == "test") == tests)
-
-
-def file_mention(path: str) -> str:
-    """The file's name at the end of a string."""
-    return rf"""["'/]{re.escape(posixpath.basename(path))}["']"""
+        return "tooling" if _TOOLING.fullmatch(inner) else None
