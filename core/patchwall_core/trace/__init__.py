@@ -20,6 +20,7 @@ from patchwall_core.trace.stages import SandboxFacts, StageName, StageRecord
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention, Verdict
 
+FORMAT = 1
 State = Literal["queued", "running", "done"]
 
 

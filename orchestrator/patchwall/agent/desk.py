@@ -4,14 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
-from patchwall.client import Client
 from patchwall.intake.inputs import from_working_tree
 from patchwall.intake.inputs.patch_files import with_patch
-from patchwall.records.jobs import NotFound
+from patchwall.records.jobs import LOCAL, NotFound
 from patchwall.repositories import Repositories
-from patchwall.service.embedded import Embedded
-from patchwall.service.local_client import LocalClient
 from patchwall_core.redaction import for_submitter
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
@@ -19,14 +17,22 @@ from patchwall_core.text import storable
 from patchwall_core.trace import Trace
 
 
+@dataclass(frozen=True)
+class Runner:
+    """This process's own loop, or a cluster."""
+
+    submit: Callable[[Submission], Trace]
+    wait: Callable[[str, float], Trace]
+    cancel: Callable[[str], Trace]
+    interrupted: Callable[[], int | None] = lambda: None
+    """The signal that asked us to stop."""
+
+
 @dataclass
 class Desk:
     template: Submission
-    client: Client | LocalClient
-    """Of a cluster, or of this process's own loop."""
+    runner: Runner
     repositories: Repositories
-    interrupted: Callable[[], int | None] = lambda: None
-    """The signal that asked us to stop."""
     _ids: set[str] = field(default_factory=set)
     _latest_try: dict[str, str] = field(default_factory=dict)
 
@@ -42,16 +48,16 @@ class Desk:
             submission = from_working_tree(asked, self.repositories)
         else:
             submission = with_patch(asked, patch.encode(errors="replace"))
-        trace = self.client.submit(submission)
+        trace = self.runner.submit(submission)
         self._ids.add(trace.id)
         self._latest_try[claim] = trace.id
         return for_submitter(trace)
 
     def wait(self, patch_id: str, seconds: float) -> Trace:
-        return for_submitter(self.client.wait(self._own(patch_id), seconds))
+        return for_submitter(self.runner.wait(self._own(patch_id), seconds))
 
     def cancel(self, patch_id: str) -> Trace:
-        return for_submitter(self.client.cancel(self._own(patch_id)))
+        return for_submitter(self.runner.cancel(self._own(patch_id)))
 
     def _own(self, patch_id: str) -> str:
         if patch_id not in self._ids:
@@ -69,9 +75,22 @@ def open_desk(settings: Settings, template: Submission, jobs: int | None) -> Ite
             # Otherwise the agent could commit a patchwall.toml or weaker tests, and be judged by them.
             commit = repositories.source(template.repo).commit(template.base)
             template = template.model_copy(update={"base": commit})
-        if settings.server_url:
-            client = held.enter_context(Client.from_settings(settings, patience=20))
-            yield Desk(template, client, repositories)
-        else:
-            embedded = held.enter_context(Embedded(settings, jobs=jobs or len(os.sched_getaffinity(0))))
-            yield Desk(template, LocalClient(embedded.service), repositories, lambda: embedded.interrupted)
+        yield Desk(template, _runner(settings, jobs, held), repositories)
+
+
+def _runner(settings: Settings, jobs: int | None, held: ExitStack) -> Runner:
+    if settings.server_url:
+        from patchwall.client import Client
+
+        client = held.enter_context(Client.from_settings(settings, patience=20))
+        return Runner(client.submit, client.wait, client.cancel)
+    from patchwall.service.embedded import Embedded
+
+    embedded = held.enter_context(Embedded(settings, jobs=jobs or len(os.sched_getaffinity(0))))
+    service = embedded.service
+    return Runner(
+        partial(service.submit, LOCAL),
+        partial(service.wait, LOCAL),
+        partial(service.cancel, LOCAL),
+        lambda: embedded.interrupted,
+    )

@@ -115,7 +115,7 @@ def serve(desk: Desk) -> int:
     # Nothing interrupts the SDK's read of standard input, so it gets a thread that we can leave behind.
     threading.Thread(target=run, name="mcp", daemon=True).start()
     while not wait([ended], timeout=0.5).done:
-        if number := desk.interrupted():
+        if number := desk.runner.interrupted():
             return 128 + number
     ended.result()
     return 0

@@ -49,21 +49,11 @@ def terminal() -> Console:
 
 
 def print_batch(traces: Iterable[Trace]) -> None:
-    """Closes with a table, which keeps a bounded number of rows."""
-    console, outcomes = terminal(), Counter[str]()
-    table = Table("Patch", "Verdict", "Reason", *FIGURES, box=None, pad_edge=False)
+    console, summary = terminal(), Summary()
     for trace in traces:
-        assert trace.verdict is not None
         print_trace(console, trace)
-        outcome = trace.verdict.outcome
-        outcomes[outcome] += 1
-        if table.row_count < SUMMARY_ROWS:
-            cells = (trace.verdict.reason, *figures(trace))
-            table.add_row(Text(short_name(trace.name, 60)), Text(outcome, COLOURS[outcome]), *cells)
-    if outcomes.total() > 1:
-        if outcomes.total() <= SUMMARY_ROWS:
-            console.print(table)
-        console.print(f"{tally(outcomes)}.")
+        summary.add(trace)
+    summary.print(console)
 
 
 def print_trace(console: Console, trace: Trace, *, full: bool = False) -> None:
@@ -176,3 +166,25 @@ def _labelled(label: str, text: str) -> Text:
 def _quoted(text: str) -> Text:
     # The bar also keeps a line from being read as a CI system's command.
     return Text("\n".join(f"    | {line}" for line in printable(text).splitlines()), "dim")
+
+
+class Summary:
+    """The table that closes a batch. It keeps a bounded number of rows."""
+
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self._table = Table("Patch", "Verdict", "Reason", *FIGURES, box=None, pad_edge=False)
+
+    def add(self, trace: Trace) -> None:
+        assert trace.verdict is not None
+        outcome = trace.verdict.outcome
+        self.outcomes[outcome] += 1
+        if self._table.row_count < SUMMARY_ROWS:
+            cells = (trace.verdict.reason, *figures(trace))
+            self._table.add_row(Text(short_name(trace.name, 60)), Text(outcome, COLOURS[outcome]), *cells)
+
+    def print(self, console: Console) -> None:
+        if (total := self.outcomes.total()) > 1:
+            if total <= SUMMARY_ROWS:
+                console.print(self._table)
+            console.print(f"{tally(self.outcomes)}.")

@@ -66,6 +66,29 @@ OnlyLabels = Annotated[
 TraceId = Annotated[str, typer.Argument(metavar="ID", help="A patch's id, or the start of it.")]
 
 
+def overrides_from(
+    *,
+    tokens: int | None = None,
+    build_seconds: int | None = None,
+    test_seconds: int | None = None,
+    no_model: bool = False,
+    quick: bool = False,
+    sandbox: Backend | None = None,
+    repair: bool = False,
+    rounds: int | None = None,
+) -> dict[str, Any]:
+    sections: dict[str, dict[str, Any]] = {
+        "budget": {"tokens": tokens, "build_seconds": build_seconds, "test_seconds": test_seconds},
+        "model": {"enabled": False if no_model else None},
+        "strength": {"enabled": False if quick else None},
+        "review": {"enabled": False if quick else None},
+        "sandbox": {"backend": sandbox and sandbox.value},
+        "repair": {"enabled": repair or None, "rounds": rounds},
+    }
+    given = {name: {k: v for k, v in keys.items() if v is not None} for name, keys in sections.items()}
+    return {name: keys for name, keys in given.items() if keys}
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Lets a command's first parameter be a dataclass, whose fields Typer then sees as flags."""
     first, *own = inspect.signature(command).parameters.values()
@@ -111,22 +134,15 @@ class Terms:
             labels=labels_from(self.labels),
             config=read_toml(self.config) if self.config else None,
             hidden=read_hidden(self.hidden or (), self.checks or ()),
-            overrides=self._overrides(sandbox, repair, rounds),
+            overrides=overrides_from(
+                tokens=self.tokens,
+                build_seconds=self.build_seconds,
+                test_seconds=self.test_seconds,
+                no_model=self.no_model,
+                quick=self.quick,
+                sandbox=sandbox,
+                repair=repair,
+                rounds=rounds,
+            ),
             **fields,
         )
-
-    def _overrides(self, sandbox: Backend | None, repair: bool, rounds: int | None) -> dict[str, Any]:
-        sections: dict[str, dict[str, Any]] = {
-            "budget": {
-                "tokens": self.tokens,
-                "build_seconds": self.build_seconds,
-                "test_seconds": self.test_seconds,
-            },
-            "model": {"enabled": False if self.no_model else None},
-            "strength": {"enabled": False if self.quick else None},
-            "review": {"enabled": False if self.quick else None},
-            "sandbox": {"backend": sandbox and sandbox.value},
-            "repair": {"enabled": repair or None, "rounds": rounds},
-        }
-        given = {name: {k: v for k, v in keys.items() if v is not None} for name, keys in sections.items()}
-        return {name: keys for name, keys in given.items() if keys}

@@ -4,13 +4,16 @@ import json
 import sys
 import tomllib
 from pathlib import Path
+from typing import NamedTuple
 
-from patchwall.intake.mistakes import validated
+from pydantic import ValidationError
+
+from patchwall.intake.mistakes import explained
 from patchwall.intake.user_files import decoded, read_bytes
 from patchwall_core.diff import MAX_PATCH_BYTES
 from patchwall_core.errors import BadPatch, UsageError
 from patchwall_core.records import Input, Strings
-from patchwall_core.submission import Contract, Submission
+from patchwall_core.submission import Contract
 from patchwall_worker.review.pages import Written, read_diff
 
 
@@ -19,6 +22,11 @@ class _ContractFile(Input):
     reproduce: Strings = ()
     invariants: Strings = ()
     out_of_scope: Strings = ()
+
+
+class Terms(NamedTuple):
+    claim: str | None
+    contract: Contract
 
 
 def read_argument(name: str) -> bytes:
@@ -40,13 +48,14 @@ def read_written_diff(name: str) -> Written:
         raise UsageError(f"{name}: {bad}") from None
 
 
-def with_contract(submission: Submission, name: str) -> Submission:
+def read_contract(name: str | None) -> Terms:
     """A TOML or JSON file with `claim`, `reproduce`, `invariants` and `out_of_scope`, all optional."""
-    text = read_text(name)
+    text = read_text(name) if name else ""
     try:
         keys = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        written = _ContractFile.model_validate(keys)
+    except ValidationError as invalid:
+        raise explained(invalid, _ContractFile, str(name)) from None
     except (ValueError, RecursionError) as invalid:
         raise UsageError(f"{name} is neither TOML nor JSON: {invalid}. Correct it.") from None
-    written = validated(_ContractFile, keys, name)
-    contract = Contract(**written.model_dump(exclude={"claim"}))
-    return submission.model_copy(update={"claim": submission.claim or written.claim, "contract": contract})
+    return Terms(written.claim, Contract(**written.model_dump(exclude={"claim"})))

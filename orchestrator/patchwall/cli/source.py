@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import ValidationError
 
 from patchwall.intake.user_files import decoded, read_bytes
-from patchwall.records.jobs import JobFilter
+from patchwall.records.jobs import LOCAL, Flake, FlakeFilter, JobFilter, JobSummary, Ordering
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
 from patchwall_core.trace import Trace
 
 if TYPE_CHECKING:
     from patchwall.client import Client
-    from patchwall.service.local_client import LocalClient
+    from patchwall.records.stats import Period, Plan, Stats
+    from patchwall.service import Service
 
 _MAX_TRACE_BYTES = 64 * 2**20
+Filter = TypeVar("Filter", JobFilter, FlakeFilter)
 
 
 def read_trace(trace_id: str) -> Trace:
@@ -36,22 +38,11 @@ class Source(ExitStack):
         super().__init__()
         self._settings = Settings.load()
 
-    @cached_property
-    def client(self) -> Client | LocalClient:
-        if self._settings.server_url:
-            from patchwall.client import Client
-
-            return self.enter_context(Client.from_settings(self._settings))
-        from patchwall.service import Service
-        from patchwall.service.local_client import LocalClient
-
-        return LocalClient(self.enter_context(Service.open(self._settings)))
-
     def get(self, name: str) -> Trace:
         """By its id, or the path of its file."""
         if name.lower().endswith(".json") or os.sep in name or os.path.isfile(name):
             return _read_file(Path(name))
-        return self.client.get(name)
+        return self._stored(name)
 
     def traces(self, names: Iterable[str]) -> Iterator[Trace]:
         for name in names:
@@ -59,17 +50,82 @@ class Source(ExitStack):
 
     def batch(self, name: str) -> Iterator[Trace]:
         """In the order of submission."""
-        ids = [patch.id for patch in self.client.patches(JobFilter(batch=name))]
+        ids = [patch.id for patch in self.patches(JobFilter(batch=name))]
         if not ids:
             raise UsageError(f"No patch is in a batch named {name!r}. `patchwall list --json` shows batches.")
-        return map(self.client.get, reversed(ids))
+        return map(self._stored, reversed(ids))
+
+    def patches(self, wanted: JobFilter, order: Ordering = "newest") -> Iterator[JobSummary]:
+        if self._client:
+            yield from self._client.patches(wanted, order=order)
+            return
+        wanted = self._local(wanted)
+        page = self._service.list(LOCAL, wanted, order=order)
+        yield from page.items
+        while page.next:
+            yield from (page := self._service.list(LOCAL, wanted, order=order, cursor=page.next)).items
 
     def diff(self, trace_id: str) -> bytes | None:
         """None for a patch that was never applied, or whose trace came from elsewhere."""
         try:
-            return self.client.diff(trace_id)
+            return self._client.diff(trace_id) if self._client else self._service.diff(LOCAL, trace_id)
         except UsageError:
             return None
+
+    def stats(self, wanted: JobFilter, by: str, period: Period) -> Stats:
+        if self._client:
+            return self._client.stats(wanted, by, period)
+        from patchwall.stats.history import finished
+        from patchwall.stats.summing import stats_of
+
+        return stats_of(finished(self._service.database, LOCAL, self._local(wanted)), by, period)
+
+    def plan(self, wanted: JobFilter, allowance: int) -> Plan:
+        if self._client:
+            return self._client.plan(wanted, allowance)
+        from patchwall.stats.history import finished
+        from patchwall.stats.planning import plan_of
+
+        return plan_of(finished(self._service.database, LOCAL, self._local(wanted)), allowance)
+
+    def flakes(self, wanted: FlakeFilter, forget: bool) -> Sequence[Flake]:
+        if self._client:
+            return (self._client.forget_flakes if forget else self._client.flakes)(wanted)
+        return (self._service.forget_flakes if forget else self._service.flakes)(LOCAL, self._local(wanted))
+
+    def cancel(self, trace_id: str) -> Trace:
+        return self._client.cancel(trace_id) if self._client else self._service.cancel(LOCAL, trace_id)
+
+    def dismiss(self, trace_id: str, finding: str, reason: str) -> None:
+        if self._client:
+            self._client.dismiss(trace_id, finding, reason)
+        else:
+            self._service.dismiss(LOCAL, trace_id, finding, reason)
+
+    def _local(self, wanted: Filter) -> Filter:
+        """Takes the repository as `verify --repo` does, or by the last part of its path."""
+        if not (name := wanted.repo):
+            return wanted
+        if (name in (".", "..") or os.sep in name) and os.path.isdir(name):
+            name = os.path.realpath(name)
+        return wanted.model_copy(update={"repo": self._service.whole_repo(LOCAL, name)})
+
+    def _stored(self, trace_id: str) -> Trace:
+        return self._client.get(trace_id) if self._client else self._service.get(LOCAL, trace_id)
+
+    @cached_property
+    def _client(self) -> Client | None:
+        if not self._settings.server_url:
+            return None
+        from patchwall.client import Client
+
+        return self.enter_context(Client.from_settings(self._settings))
+
+    @cached_property
+    def _service(self) -> Service:
+        from patchwall.service import Service
+
+        return self.enter_context(Service.open(self._settings))
 
 
 def _files_in(folder: str) -> Iterator[Path]:

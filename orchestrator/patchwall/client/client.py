@@ -81,7 +81,7 @@ class Client:
     def submit(self, submission: Submission, *, fresh: bool = False, webhook: str | None = None) -> Trace:
         """With an admin key, `submission.repo` may be a local path or any URL: its base is uploaded once."""
         body = SubmitRequest.of(self._ready(submission), fresh=fresh, webhook=webhook)
-        return self._post("/v1/patches", body)
+        return Trace.model_validate_json(self._connection.request("POST", "/v1/patches", body).content)
 
     def submit_many(
         self, submissions: Iterable[Submission], *, fresh: bool = False, webhook: str | None = None
@@ -117,11 +117,13 @@ class Client:
     def solve(self, submission: Submission, task: str, paths: Sequence[str] = ()) -> Trace:
         """Start the first round of a repair loop. `submission.patch` is empty."""
         body = TaskRequest.of(self._ready(submission), task=task, paths=paths)
-        return self._post("/v1/tasks", body)
+        return Trace.model_validate_json(self._connection.request("POST", "/v1/tasks", body).content)
 
     def replay(self, patch_id: str) -> Trace:
         """Run the recorded inputs again as a new patch."""
-        return self._post(f"{_path(patch_id)}/replay")
+        return Trace.model_validate_json(
+            self._connection.request("POST", f"{_path(patch_id)}/replay").content
+        )
 
     def get(self, patch_id: str) -> Trace:
         return Trace.model_validate_json(self._get(_path(patch_id)))
@@ -140,7 +142,9 @@ class Client:
         return follow(self._connection, self.get, patch_ids)
 
     def cancel(self, patch_id: str) -> Trace:
-        return self._post(f"{_path(patch_id)}/cancel")
+        return Trace.model_validate_json(
+            self._connection.request("POST", f"{_path(patch_id)}/cancel").content
+        )
 
     def patches(self, wanted: JobFilter | None = None, *, order: Ordering = "newest") -> Iterator[JobSummary]:
         """Every patch that matches, fetched a page at a time."""
@@ -168,8 +172,9 @@ class Client:
         return self._get(f"{_path(patch_id)}/generated-tests")
 
     def dismiss(self, patch_id: str, finding: str, reason: str) -> None:
-        body = DismissRequest(finding=finding, reason=reason)
-        self._connection.request("POST", f"{_path(patch_id)}/dismissals", body)
+        self._connection.request(
+            "POST", f"{_path(patch_id)}/dismissals", DismissRequest(finding=finding, reason=reason)
+        )
 
     def flakes(self, wanted: FlakeFilter | None = None) -> list[Flake]:
         return self._flakes("GET", wanted or FlakeFilter())
@@ -205,9 +210,6 @@ class Client:
 
     def _get(self, path: str, **query: Any) -> bytes:
         return self._connection.request("GET", path, params=query).content
-
-    def _post(self, path: str, body: PatchRequest | None = None) -> Trace:
-        return Trace.model_validate_json(self._connection.request("POST", path, body).content)
 
     def _scan(self, path: str, wanted: JobFilter | None, **query: Any) -> bytes:
         return self._connection.request("GET", path, params=_query(wanted) | query, timeout=900).content

@@ -9,8 +9,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from patchwall.intake import projects
-from patchwall.intake.mistakes import validated
+from patchwall.intake.mistakes import explained
 from patchwall.intake.user_files import decoded, read_bytes
 from patchwall_core.config import Config
 from patchwall_core.errors import UsageError
@@ -34,10 +36,13 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validate(table: Table, origin: str) -> Config:
-    config = validated(Config, table, origin)
+    try:
+        config = Config.model_validate(table)
+    except ValidationError as invalid:
+        raise explained(invalid, Config, origin) from None
     for key in _PATTERNS:
         try:
-            matches("", attrgetter(key)(config))
+            matches("", _value(config, key))
         except (ValueError, re.error) as error:
             raise UsageError(
                 f"In {origin}, `{key}` is not valid: {one_line(str(error))}. Correct it."
@@ -138,6 +143,10 @@ def _leaves(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
+def _value(config: Config, key: str) -> Any:
+    return attrgetter(key)(config)
+
+
 def _capped(table: Table, ceilings: Table) -> Config:
     """A number is a maximum, false forbids, true allows, and any other value is imposed."""
 
@@ -152,9 +161,11 @@ def _capped(table: Table, ceilings: Table) -> Config:
         return changes
 
     config = validate(table, "the configuration")
-    if not ceilings:
-        return config
-    return validate(_merged(table, lowered(config.model_dump(), ceilings)), "the ceilings")
+    return (
+        validate(_merged(table, lowered(config.model_dump(), ceilings)), "the ceilings")
+        if ceilings
+        else config
+    )
 
 
 def _check_only_lowers(flags: Table, config: Config) -> None:
@@ -164,7 +175,7 @@ def _check_only_lowers(flags: Table, config: Config) -> None:
                 f"This key may not set `{one_line(key)}`: it may only lower budgets, ask for a repair, and "
                 "turn the model, strength and review off. Leave it out, or ask the operator."
             )
-        if value > (allowed := attrgetter(key)(config)):
+        if value > (allowed := _value(config, key)):
             raise UsageError(
                 f"This key may not raise `{key}` from {json.dumps(allowed)} to {json.dumps(value)}. "
                 "Leave it out, or ask the operator."

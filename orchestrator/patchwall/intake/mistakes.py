@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,14 +10,6 @@ from patchwall_core.errors import UsageError
 from patchwall_core.text import one_line
 
 _MOST_SHOWN = 5
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def validated(model: type[Model], values: object, origin: str) -> Model:
-    try:
-        return model.model_validate(values)
-    except ValidationError as invalid:
-        raise explained(invalid, model, origin) from None
 
 
 def explained(invalid: ValidationError, model: type[BaseModel], origin: str) -> UsageError:

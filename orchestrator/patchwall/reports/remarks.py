@@ -6,7 +6,9 @@ from typing import Literal
 
 from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.judging.verdict import LESSER_NOTES
+from patchwall_core.summary import OUTCOMES as OUTCOMES
 from patchwall_core.summary import advice, headline
+from patchwall_core.summary import outcome_of as outcome_of
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
 

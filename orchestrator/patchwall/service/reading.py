@@ -86,9 +86,9 @@ class Reading:
             raise NotFound(f"The files of {job_id} are no longer in PATCHWALL_HOME. Submit it again.")
         return objects.tree(inputs.base_tree), objects.tree(inputs.patched_tree)
 
-    def diff(self, caller: Caller, job_id: str) -> bytes:
+    def diff(self, caller: Caller, job_id: str, context: int = 3) -> bytes:
         """The patch as it was applied."""
-        return unified(*self.trees(caller, job_id))
+        return unified(*self.trees(caller, job_id), context)
 
     def dismiss(self, caller: Caller, job_id: str, finding_id: str, reason: str) -> Dismissal:
         """The reason goes into later prompts, so an agent's key may not write one."""

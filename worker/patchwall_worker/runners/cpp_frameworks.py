@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Protocol
 from xml.etree.ElementTree import Element
 
 from patchwall_core.results import OUTSIDE, TestResult
@@ -10,15 +11,29 @@ from patchwall_worker.runners.formats.junit import read_junit
 from patchwall_worker.sandbox.protocol import REPORT
 
 
+class Framework(Protocol):
+    listings: tuple[tuple[str, ...], ...]
+    """Arguments that list the cases, for each version of the framework."""
+
+    def canary_id(self, word: str) -> str: ...
+
+    def split(self, arguments: Sequence[str]) -> tuple[list[str], list[str]] | None:
+        """Those that select cases, and the others. None if they cannot be told apart."""
+
+    def read_listing(self, text: str) -> list[str]: ...
+
+    def running(self, cases: Sequence[str]) -> list[str]: ...
+
+    def read_report(self, report: bytes) -> dict[str, TestResult]: ...
+
+
 class GoogleTest:
     listings: tuple[tuple[str, ...], ...] = (("--gtest_list_tests",),)
-    """Arguments that list the cases, for each version of the framework."""
 
     def canary_id(self, word: str) -> str:
         return f"{word}.{word}"
 
     def split(self, arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-        """Those that select cases, and the others."""
         filters = [word for word in arguments if word.startswith("--gtest_filter=")]
         return filters, [word for word in arguments if word not in filters]
 
@@ -65,7 +80,6 @@ class Catch2:
         return word
 
     def split(self, arguments: Sequence[str]) -> tuple[list[str], list[str]] | None:
-        """None if those that select cases cannot be told from the others."""
         return None if any(word.startswith("-") for word in arguments) else (list(arguments), [])
 
     def read_listing(self, text: str) -> list[str]:
@@ -100,5 +114,4 @@ def _catch_message(case: Element) -> str:
     return "\n".join(lines)
 
 
-Framework = GoogleTest | Catch2
 FRAMEWORKS: dict[str, Framework] = {"gtest": GoogleTest(), "catch": Catch2()}

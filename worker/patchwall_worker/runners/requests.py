@@ -56,13 +56,15 @@ class TestRequest:
     """Run the tests of these files, even if the configuration would leave them out; more may be run."""
     stop_at: frozenset[str] = frozenset()
     """The run may end at the first failure of one of these tests."""
-    likely_first: bool = False
-    """Tests may leave their order, so that a failure of one in `stop_at` comes sooner."""
-    plain: bool = False
-    """It stands for the project's own command: it keeps every gate and ends as that command would."""
     coverage: tuple[str, ...] = ()
     """Paths to measure: which lines run, and which files are opened."""
     canary: str = ""
     """An unguessable word of letters, for the names of tests that must fail. Empty for no canary."""
     explain: bool = True
     """False when only statuses will be read, so a failure needs no traceback."""
+    without: tuple[str, ...] = ()
+    """Ids of tests that may be left out. It is only a hint, and no runner takes it."""
+    likely_first: bool = False
+    """Tests may leave their order, so that a failure of one in `stop_at` comes sooner."""
+    plain: bool = False
+    """It stands for the project's own command: it keeps every gate and ends as that command would."""

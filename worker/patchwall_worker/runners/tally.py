@@ -73,11 +73,12 @@ class Tally:
         self._ran: dict[str, dict[int, tuple[str, ...] | None]] = {}
         self._seconds = 0.0
 
-    def run(self, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> Outcome:
+    def run(self, argv: Sequence[str], variables: Mapping[str, str] | None = None, cwd: str = "") -> Outcome:
         """After a limit nothing more is run."""
         if self.stopped_by:
             return Outcome(1, stopped_by=self.stopped_by)
-        outcome = self.shell.run(argv, variables=variables)
+        shell = replace(self.shell, cwd=cwd or self.shell.cwd)
+        outcome = shell.run(argv, variables=variables)
         self.stopped_by = outcome.stopped_by
         self._seconds += outcome.seconds
         self.log.append(outcome.output)

@@ -106,8 +106,11 @@ def _is_abandoned(container: dict[str, Any]) -> bool:
 
 
 def reap(deployment: str) -> int:
-    abandoned = []
-    with suppress(SandboxUnavailable), closing(connect()) as client, failures_as_lost("list containers"):
+    try:
+        client = connect()
+    except SandboxUnavailable:
+        return 0
+    with closing(client), failures_as_lost("list containers"):
         found = client.containers(all=True, filters={"label": f"{DEPLOYMENT}={deployment}"})
         abandoned = [container["Id"] for container in found if _is_abandoned(container)]
         for container in abandoned:
@@ -127,8 +130,12 @@ def remove_container(client: APIClient, container: str) -> None:
 
 def remove_orphaned_volumes(deployment: str) -> int:
     """Those made on this host for a cache that someone has since deleted."""
+    try:
+        client = connect()
+    except SandboxUnavailable:
+        return 0
     removed = 0
-    with suppress(SandboxUnavailable), closing(connect()) as client, failures_as_lost("list volumes"):
+    with closing(client), failures_as_lost("list volumes"):
         for volume in client.volumes(filters={"label": f"{DEPLOYMENT}={deployment}"})["Volumes"] or ():
             labels = volume["Labels"]
             if labels.get(MACHINE, "").partition(" ")[0] == socket.gethostname():

@@ -6,9 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from patchwall_core.errors import UsageError
-from patchwall_core.text import counted, inert_json, one_line
-
 app = typer.Typer()
 
 
@@ -42,6 +39,8 @@ def anchor(
     """
     from patchwall.cli.review_inputs import read_text, read_written_diff
     from patchwall_core.config_review import ReviewConfig
+    from patchwall_core.errors import UsageError
+    from patchwall_core.text import inert_json
     from patchwall_worker.review import selftest
     from patchwall_worker.review.foreign import judge, read_findings
 
@@ -59,6 +58,7 @@ def anchor(
 
 
 def _described(result: dict[str, Any]) -> str:
+    from patchwall_core.text import counted, one_line
     from patchwall_worker.review.notes import survival_advice
 
     lines = []

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from patchwall.cli.options import TraceId
-from patchwall_core.text import one_line
 
 app = typer.Typer()
 
@@ -23,7 +22,8 @@ def dismiss(
       patchwall dismiss 3f9c 8d1e04b7aa --reason "The caller has already checked the path."
     """
     from patchwall.cli.source import Source
+    from patchwall_core.text import one_line
 
     with Source() as source:
-        source.client.dismiss(patch_id, finding, reason)
+        source.dismiss(patch_id, finding, reason)
     print(f"Dismissed {one_line(finding)}. Later reviews of this repository are told why.")

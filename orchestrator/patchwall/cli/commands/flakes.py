@@ -34,7 +34,7 @@ def flakes(
 
     wanted = FlakeFilter(repo=repo, tenant=tenant, test=tuple(forget or ()))
     with Source() as source:
-        found = source.client.forget_flakes(wanted) if forget or forget_all else source.client.flakes(wanted)
+        found = source.flakes(wanted, forget=forget_all or bool(forget))
     print_records(
         found,
         {

@@ -6,9 +6,6 @@ from typing import Annotated
 
 import typer
 
-from patchwall_core.errors import EnvironmentFailed, UsageError
-from patchwall_core.text import inert
-
 app = typer.Typer()
 images = typer.Typer(no_args_is_help=True, help="Build and list the toolchains' Docker images.")
 app.add_typer(images, name="images")
@@ -24,7 +21,9 @@ def build(
       patchwall images build
       patchwall images build python cpp
     """
+    from patchwall_core.errors import EnvironmentFailed, UsageError
     from patchwall_core.settings import Settings
+    from patchwall_core.text import inert
     from patchwall_worker.sandbox.pool import SandboxPool
     from patchwall_worker.sandbox.recipes import toolchain_names
 

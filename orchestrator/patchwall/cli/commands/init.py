@@ -8,8 +8,6 @@ from typing import Annotated
 import typer
 
 from patchwall.cli import options
-from patchwall_core.errors import Fault
-from patchwall_core.text import printable
 
 app = typer.Typer()
 SHOWN_LOG_LINES = 15
@@ -33,8 +31,10 @@ def init(
     from patchwall.cli.trial import try_base
     from patchwall.intake.configuration import FILE_NAME
     from patchwall.repositories import Repositories
+    from patchwall_core.errors import Fault
     from patchwall_core.files import write_atomically
     from patchwall_core.settings import Settings
+    from patchwall_core.text import printable
 
     settings, path = Settings.load_and_start_logging(), repo / FILE_NAME
     template = options.Terms(config=path if path.exists() else None).template(sandbox)

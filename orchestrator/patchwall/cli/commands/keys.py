@@ -12,6 +12,7 @@ from patchwall_core.errors import UsageError
 if TYPE_CHECKING:
     from patchwall.service import Service
 
+AsJson = AsRecords
 app = typer.Typer()
 keys = typer.Typer(no_args_is_help=True, help="Make and revoke API keys, on the orchestrator's machine.")
 tenants = typer.Typer(no_args_is_help=True, help="Set tenants' token allowances and shares of the workers.")
@@ -47,7 +48,7 @@ def create(
 
 
 @keys.command("list")
-def list_keys(as_json: AsRecords = False) -> None:
+def list_keys(as_json: AsJson = False) -> None:
     """List the keys, without their secrets.
 
     \b
@@ -113,7 +114,7 @@ def set_tenant(
 
 
 @tenants.command("list")
-def list_tenants(as_json: AsRecords = False) -> None:
+def list_tenants(as_json: AsJson = False) -> None:
     """List the tenants. Each has the tokens that it has used in its present period.
 
     \b

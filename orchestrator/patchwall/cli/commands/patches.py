@@ -43,7 +43,7 @@ def list_patches(
     )
     with Source() as source:
         print_records(
-            islice(source.client.patches(wanted, order="review" if for_review else "newest"), limit or None),
+            islice(source.patches(wanted, "review" if for_review else "newest"), limit or None),
             {
                 "Id": lambda patch: patch.id,
                 "Patch": lambda patch: patch.name,
@@ -71,6 +71,6 @@ def cancel(
     from patchwall_core.summary import outcome_of
 
     with Source() as source:
-        for trace in map(source.client.cancel, ids):
+        for trace in map(source.cancel, ids):
             outcome = outcome_of(trace)
             print(f"{trace.id}  {outcome if outcome == 'cancelled' else f'had already ended as {outcome}'}")

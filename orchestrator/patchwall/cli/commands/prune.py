@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from patchwall_core.text import counted
-
 app = typer.Typer()
 
 
@@ -29,6 +27,7 @@ def prune(
     """
     from patchwall.repositories.pruning import prune_repositories
     from patchwall_core.settings import Settings
+    from patchwall_core.text import counted
     from patchwall_worker.sandbox.engine import remove_orphaned_volumes
     from patchwall_worker.sandbox.image_uses import ImageUses
     from patchwall_worker.sandbox.pool import SandboxPool

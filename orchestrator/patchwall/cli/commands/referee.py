@@ -6,9 +6,6 @@ from typing import Annotated
 
 import typer
 
-from patchwall_core.errors import UsageError
-from patchwall_core.text import one_line
-
 app = typer.Typer()
 
 STOP = 2
@@ -41,7 +38,9 @@ def referee(
       patchwall referee new_compiler_fact --attempts 1 --changed
       patchwall referee --log build.log --previous build.old.log --attempts 1
     """
+    from patchwall_core.errors import UsageError
     from patchwall_core.referee import classify, fingerprint, rule
+    from patchwall_core.text import one_line
 
     if kind is None and log is None:
         raise UsageError("No failure was given. Name its class, such as `flake`, or pass --log FILE.")
@@ -70,6 +69,8 @@ def _read_log(path: Path) -> str:
     from contextlib import nullcontext
 
     import webencodings
+
+    from patchwall_core.errors import UsageError
 
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:

@@ -1,13 +1,10 @@
 """`patchwall replay`: is a verdict repeatable?"""
 
-import json
 from typing import TYPE_CHECKING
 
 import typer
 
 from patchwall.cli import options
-from patchwall_core.errors import UsageError
-from patchwall_core.text import counted, inert_json, one_line
 
 if TYPE_CHECKING:
     from patchwall_core.trace import Trace
@@ -25,9 +22,12 @@ def replay(trace_id: options.TraceId, as_json: options.AsJson = False) -> None:
     Example:
       patchwall replay 3f9c
     """
+    import json
 
     from patchwall.cli.differences import differences
     from patchwall.cli.source import read_trace
+    from patchwall_core.errors import UsageError
+    from patchwall_core.text import counted, inert_json, one_line
 
     recorded = read_trace(trace_id)
     if not recorded.verdict:

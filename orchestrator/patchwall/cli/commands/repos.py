@@ -10,6 +10,7 @@ from patchwall.cli.options import AsRecords
 if TYPE_CHECKING:
     from patchwall.client import Client
 
+AsJson = options.AsRecords
 app = typer.Typer()
 repos = typer.Typer(
     no_args_is_help=True, help="Register the repositories that a cluster verifies patches of."

@@ -6,8 +6,6 @@ from typing import Annotated
 import typer
 
 from patchwall.cli.options import Base, Claim, ConfigFile, Terms, Tokens
-from patchwall_core.errors import BadPatch, UsageError
-from patchwall_core.text import counted, inert_json, one_line
 
 app = typer.Typer()
 
@@ -40,17 +38,18 @@ def review(
     from patchwall.cli.display import terminal
     from patchwall.cli.findings import print_review
     from patchwall.cli.lone_review import REVIEW_ONLY, config_here, review_diff, review_in_repository
-    from patchwall.cli.review_inputs import read_argument, with_contract
+    from patchwall.cli.review_inputs import read_argument, read_contract
+    from patchwall_core.errors import BadPatch, UsageError
     from patchwall_core.settings import Settings
+    from patchwall_core.text import counted, inert_json, one_line
 
     if not (config or repo):
         config = config_here()
-    asked = Terms(repo or ".", base, config, tokens).template(claim=claim or None)
-    if contract:
-        asked = with_contract(asked, contract)
-    submission = asked.model_copy(
-        update={"patch": read_argument(diff), "overrides": asked.overrides | REVIEW_ONLY}
+    told, patch = read_contract(contract), read_argument(diff)
+    asked = Terms(repo or ".", base, config, tokens).template(
+        claim=claim or told.claim, contract=told.contract
     )
+    submission = asked.model_copy(update={"patch": patch, "overrides": asked.overrides | REVIEW_ONLY})
     try:
         result, spent = (review_in_repository if repo else review_diff)(submission, Settings.load())
     except BadPatch as bad:

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from patchwall.cli.options import Jobs
-from patchwall_core.errors import UsageError
 
 app = typer.Typer()
 
@@ -58,6 +57,7 @@ def worker(
       patchwall worker --concurrency 8
       patchwall worker --concurrency 0 --model-concurrency 32
     """
+    from patchwall_core.errors import UsageError
     from patchwall_core.wire import checked_name
     from patchwall_worker.cluster.node import WorkerSettings, run_worker
 

@@ -1,6 +1,5 @@
 """`patchwall show` and `patchwall schema`: reading traces."""
 
-import json
 import sys
 from typing import Annotated
 
@@ -8,7 +7,6 @@ import typer
 
 from patchwall.cli import options
 from patchwall_core.errors import UsageError
-from patchwall_core.text import inert_json, printable
 
 app = typer.Typer()
 
@@ -31,6 +29,7 @@ def show(
     """
     from patchwall.cli.display import print_logs, print_trace, terminal
     from patchwall.cli.source import read_trace
+    from patchwall_core.text import inert_json, printable
 
     trace = read_trace(trace_id)
     if as_json:
@@ -53,6 +52,7 @@ def schema() -> None:
     Example:
       patchwall schema > trace.schema.json
     """
+    import json
 
     from patchwall_core.trace import Trace
 

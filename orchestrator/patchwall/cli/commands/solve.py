@@ -8,7 +8,6 @@ import typer
 
 from patchwall.cli import options
 from patchwall_core.errors import UsageError
-from patchwall_core.text import counted, inert
 
 if TYPE_CHECKING:
     from patchwall_core.trace import Trace
@@ -55,9 +54,9 @@ def solve(
 
     _require_what_it_needs(bool(checks or hidden), output)
     terms = options.Terms(repo, base, config, tokens, quick=quick, hidden=hidden, checks=checks)
-    asked = terms.template(sandbox, repair=True, rounds=rounds, name="solve", claim=task)
-    scope = {"scope": {"allowed": allow}} if allow else {}
-    submission = asked.model_copy(update={"overrides": asked.overrides | scope})
+    submission = terms.template(sandbox, repair=True, rounds=rounds, name="solve", claim=task)
+    if allow:
+        submission.overrides["scope"] = {"allowed": allow}
     traces: list[Trace] = []
     batch = Batch(as_json=as_json, out=out, on_trace=traces.append, solving=files or ())
     status = batch.run([submission])
@@ -82,6 +81,7 @@ def _require_what_it_needs(has_check: bool, output: Path | None) -> None:
 
 def _hand_over(traces: "list[Trace]", status: int, output: Path | None, as_json: bool) -> None:
     from patchwall_core.files import write_atomically
+    from patchwall_core.text import counted, inert
 
     patch = next((t.repair.patch for t in reversed(traces) if t.repair and t.repair.patch), b"")
     tokens = counted(sum(trace.spent.tokens for trace in traces), "token")

@@ -10,11 +10,14 @@ import typer
 from patchwall.cli import options
 from patchwall.cli.options import Period
 from patchwall_core.errors import UsageError
-from patchwall_core.text import inert_json
 
 if TYPE_CHECKING:
     from patchwall.records.jobs import JobFilter
 
+Repo = options.OnlyRepo
+Batch = options.OnlyBatch
+Tenant = options.OnlyTenant
+Labels = options.OnlyLabels
 app = typer.Typer()
 
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, or an age such as 12h, 7d or 4w.")]
@@ -25,10 +28,10 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 @dataclass
 class Chosen:
-    repo: options.OnlyRepo = None
-    batch: options.OnlyBatch = None
-    tenant: options.OnlyTenant = None
-    labels: options.OnlyLabels = None
+    repo: Repo = None
+    batch: Batch = None
+    tenant: Tenant = None
+    labels: Labels = None
     since: Since = None
     until: Until = None
 
@@ -60,9 +63,10 @@ def stats(
     """
     from patchwall.cli.figures import print_stats
     from patchwall.cli.source import Source
+    from patchwall_core.text import inert_json
 
     with Source() as source:
-        found = source.client.stats(chosen.filter(), by, period.value)
+        found = source.stats(chosen.filter(), by, period.value)
     if as_json:
         print(inert_json(found.model_dump_json()))
     else:
@@ -88,7 +92,7 @@ def plan(
     from patchwall.cli.source import Source
 
     with Source() as source:
-        found = source.client.plan(chosen.filter(), allowance)
+        found = source.plan(chosen.filter(), allowance)
     if as_json:
         print(found.model_dump_json())
     else:

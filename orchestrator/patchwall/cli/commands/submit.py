@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from patchwall.cli import options
-from patchwall_core.text import inert_json, one_line
 
 app = typer.Typer()
 
@@ -44,6 +43,7 @@ def submit(
     from patchwall.client import Client, Trace
     from patchwall.intake import inputs
     from patchwall_core.settings import Settings
+    from patchwall_core.text import inert_json, one_line
 
     settings = Settings.load_and_start_logging()
     template = terms.template(

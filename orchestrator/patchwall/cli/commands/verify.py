@@ -1,6 +1,5 @@
 """`patchwall verify`: the main job."""
 
-import json
 import os
 from collections.abc import Iterable
 from contextlib import closing
@@ -14,6 +13,7 @@ from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
     from patchwall.cli.batch import Batch
+    from patchwall.repositories import Repositories
     from patchwall_core.submission import Submission
     from patchwall_core.trace import Trace
 
@@ -94,23 +94,16 @@ def verify(
         batch=batch_name or (os.urandom(8).hex() if many else None),
     )
     if contract:
-        from patchwall.cli.review_inputs import with_contract
+        from patchwall.cli.review_inputs import read_contract
 
-        template = with_contract(template, str(contract))
+        told = read_contract(str(contract))
+        template = template.model_copy(update={"claim": claim or told.claim, "contract": told.contract})
     batch = Batch(jobs, as_json, out, fresh, many_repositories=bool(manifest or predictions))
     with closing(Repositories(Settings.load().home)) as repositories:
-        submissions: Iterable[Submission]
         if predictions and dataset:
             submissions = inputs.from_swebench(predictions, dataset, template, repositories, clones)
-        elif patches:
-            submissions = inputs.from_paths(patches, template)
-        elif manifest:
-            submissions = inputs.from_manifest(manifest, template)
-        elif commits:
-            submissions = [inputs.from_range(commits, template, repositories)]
-        else:
-            submissions = [inputs.from_working_tree(template, repositories)]
-        raise typer.Exit(_run(batch, submissions, dataset, run_report))
+            raise typer.Exit(_run_predictions(batch, submissions, dataset, run_report))
+        raise typer.Exit(batch.run(_submissions(template, repositories, patches, commits, manifest)))
 
 
 def _require_one_source(*sources: object) -> None:
@@ -128,9 +121,28 @@ def _require_writable(run_report: Path) -> None:
         raise UsageError(f"{run_report} cannot be written. Give --run-report a file in a writable folder.")
 
 
-def _run(
-    batch: "Batch", submissions: Iterable["Submission"], dataset: Path | None, run_report: Path | None
+def _submissions(
+    template: "Submission",
+    repositories: "Repositories",
+    patches: list[str] | None,
+    commits: str | None,
+    manifest: Path | None,
+) -> Iterable["Submission"]:
+    from patchwall.intake import inputs
+
+    if patches:
+        return inputs.from_paths(patches, template)
+    if manifest:
+        return inputs.from_manifest(manifest, template)
+    if commits:
+        return [inputs.from_range(commits, template, repositories)]
+    return [inputs.from_working_tree(template, repositories)]
+
+
+def _run_predictions(
+    batch: "Batch", submissions: Iterable["Submission"], dataset: Path, run_report: Path | None
 ) -> int:
+    import json
 
     from patchwall.intake.inputs import swebench_report
     from patchwall_core.files import write_atomically
@@ -138,6 +150,6 @@ def _run(
     traces: list[Trace] = []
     batch.on_trace = traces.append if run_report else None
     status = batch.run(submissions)
-    if run_report and dataset:
+    if run_report:
         write_atomically(run_report, json.dumps(swebench_report(traces, dataset), indent=4).encode())
     return status

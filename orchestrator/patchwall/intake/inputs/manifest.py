@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from patchwall.intake.configuration import read_toml
 from patchwall.intake.inputs.hidden import read_hidden
 from patchwall.intake.inputs.patch_files import unreadable, with_patch, with_patch_file
 from patchwall.intake.inputs.records import Row, patch_bytes, rows
-from patchwall.intake.mistakes import validated
+from patchwall.intake.mistakes import explained
 from patchwall_core.errors import UsageError
 from patchwall_core.records import Input, Strings, Text
 from patchwall_core.submission import Contract, HiddenChecks, Submission
@@ -57,7 +57,10 @@ def from_manifest(path: Path, template: Submission) -> Iterator[Submission]:
 
 
 def _entry(row: Row) -> Entry:
-    entry = validated(Entry, row.values, row.where)
+    try:
+        entry = Entry.model_validate(row.values)
+    except ValidationError as invalid:
+        raise explained(invalid, Entry, row.where) from None
     if not isinstance(entry.patch, str if entry.patch_file is None else type(None)):
         raise UsageError(
             f"In {row.where}, give either `patch`, the diff as a string, or `patch_file`, its path."

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
 from patchwall.intake.inputs.patch_files import unreadable, with_patch
 from patchwall.intake.inputs.records import patch_bytes, rows
-from patchwall.intake.mistakes import validated
+from patchwall.intake.mistakes import explained
 from patchwall.repositories import Repositories
 from patchwall_core.diff import apply_patch
 from patchwall_core.errors import BadPatch, PatchwallError, UsageError
@@ -117,7 +117,10 @@ def _groups(trace: Trace) -> tuple[str, ...]:
 def _read(path: Path, kind: type[_Kind]) -> dict[str, _Kind]:
     found: dict[str, _Kind] = {}
     for row in rows(path, key="instance_id"):
-        item = validated(kind, row.values, row.where)
+        try:
+            item = kind.model_validate(row.values)
+        except ValidationError as invalid:
+            raise explained(invalid, kind, row.where) from None
         if found.setdefault(item.instance_id, item) is not item:
             raise UsageError(
                 f"The instance {one_line(item.instance_id)} comes again in {row.where}. Keep one."

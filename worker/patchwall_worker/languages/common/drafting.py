@@ -3,8 +3,8 @@
 import posixpath
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from typing import ClassVar, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -14,8 +14,7 @@ from patchwall_worker.languages.base import Brief, Drafting, Toolchain
 from patchwall_worker.languages.common.cases import Case, Function, functions, names_in, root_in, root_of
 from patchwall_worker.syntax import shape_of, text_of
 
-SAMPLE_CHARACTERS = 1500
-F = TypeVar("F", bound=Function)
+_SAMPLE_CHARACTERS = 1500
 
 
 class SyntaxDrafting(Drafting):
@@ -58,15 +57,19 @@ class SyntaxDrafting(Drafting):
 
     def brief(self, patched: Tree) -> Brief:
         changed, sample = self.changed(patched), self.sample(patched)
-        old = {path: differing(self.functions, self.base, patched, path) for path in changed}
-        new = [f.signature for path in changed for f in differing(self.functions, patched, self.base, path)]
+        old = {p: [text_of(f.node) for f in self._differing(self.base, patched, p)] for p in changed}
+        new = [f.signature for path in changed for f in self._differing(patched, self.base, path)]
         return Brief(
             language=self.language,
             instructions=self.instructions(patched),
             new_signatures="\n".join(new),
-            old_code={p: "\n\n".join(text_of(f.node) for f in found) for p, found in old.items() if found},
-            sample_tests={sample: self.sample_text(sample)[:SAMPLE_CHARACTERS]} if sample else {},
+            old_code={path: "\n\n".join(texts) for path, texts in old.items() if texts},
+            sample_tests={sample: self.sample_text(sample)[:_SAMPLE_CHARACTERS]} if sample else {},
         )
+
+    def _differing(self, tree: Tree, other: Tree, path: str) -> list[Function]:
+        shapes = {shape_of(function.node) for function in self.functions(other, path)}
+        return [f for f in self.functions(tree, path) if shape_of(f.node) not in shapes]
 
     def split(self, code: str, patched: Tree, tag: str) -> list[Draft]:
         source = code.encode(errors="replace")
@@ -84,11 +87,6 @@ class SyntaxDrafting(Drafting):
 
     def install(self, tree: Tree, drafts: Sequence[Draft]) -> Tree:
         return tree.with_files({draft.path: draft.source for draft in drafts})
-
-
-def differing(find: Callable[[Tree, str], Iterable[F]], tree: Tree, other: Tree, path: str) -> list[F]:
-    shapes = {shape_of(function.node) for function in find(other, path)}
-    return [function for function in find(tree, path) if shape_of(function.node) not in shapes]
 
 
 def _flaw(case: Case, rendered: Node, redefined: set[str]) -> str | None:

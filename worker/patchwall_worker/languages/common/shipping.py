@@ -6,7 +6,6 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import ClassVar
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role, Toolchain
@@ -17,9 +16,6 @@ _STANDS_FOR_ITS_CODE = re.compile(r"\.(h|hh|hpp|hxx|[cm]?js)$")
 
 class Shipping(Toolchain):
     """A toolchain that guesses roles from names, and lets references overrule a guess of `test`."""
-
-    missing_dependency: ClassVar[re.Pattern[str] | None] = None
-    """What a build or test says when it lacks a package."""
 
     @abstractmethod
     def guessed_role(self, path: str) -> Role: ...
@@ -34,9 +30,6 @@ class Shipping(Toolchain):
     def detected_role(self, path: str) -> Role:
         role = self.guessed_role(path)
         return "source" if role == "test" and self._ships(self.base, path) else role
-
-    def lacks_dependency(self, message: str) -> bool:
-        return bool(self.missing_dependency and self.missing_dependency.search(message))
 
     def mix(self, source: Tree, tests: Tree) -> Tree:
         """The base cannot say what a new file is, so the tree that has it does."""

@@ -25,14 +25,14 @@ from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 _BUILD_TYPE = ("-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-O0", "-DCMAKE_CXX_FLAGS_DEBUG=-O0")
 _SHADOWS_ASSERT = re.compile(r"([^/]+/)?(assert\.h|cassert)")
 _FRAMEWORK = re.compile(r"(^|/)(gtest|gmock|googletest|doctest|catch2?)[/._]")
+_LACKS_DEPENDENCY = re.compile(
+    r"Could NOT find|Could not find a package|required packages? (was|were) not found"
+    r"|fatal error: \S+: No such file|cannot find -l|(Build|Download) step for \S+ failed"
+)
 
 
 class Cpp(Shipping):
     name = "cpp"
-    missing_dependency = re.compile(
-        r"Could NOT find|Could not find a package|required packages? (was|were) not found"
-        r"|fatal error: \S+: No such file|cannot find -l|(Build|Download) step for \S+ failed"
-    )
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
@@ -118,6 +118,9 @@ class Cpp(Shipping):
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         return suite.find_test(tree, test_id, self.role)
+
+    def lacks_dependency(self, message: str) -> bool:
+        return bool(_LACKS_DEPENDENCY.search(message))
 
     def drafting(self) -> Drafting:
         return CppDrafting(self.base, self.role)

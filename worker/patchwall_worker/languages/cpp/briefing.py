@@ -8,7 +8,6 @@ from functools import cached_property
 from patchwall_core.tree import Tree
 from patchwall_worker import syntax
 from patchwall_worker.languages.base import Brief, Role
-from patchwall_worker.languages.common.drafting import SAMPLE_CHARACTERS, differing
 from patchwall_worker.languages.cpp import sources, suite
 from patchwall_worker.languages.cpp.sources import INCLUDE, Function
 
@@ -16,6 +15,7 @@ FRAMEWORK_HEADERS = {
     "gtest": re.compile(r"(^|/)g(test|mock)\.h$"),
     "catch": re.compile(r"(^|/)catch(_test_macros|_all|_amalgamated)?\.hpp$"),
 }
+_SAMPLE_CHARACTERS = 1500
 _MOST_TESTS_COMPARED = 200
 _STYLES = {
     "gtest": "Use GoogleTest. Write each test as TEST(Suite, Name) { ... } with EXPECT_EQ or EXPECT_TRUE.",
@@ -32,10 +32,15 @@ def _functions(tree: Tree, path: str) -> tuple[Function, ...]:
     return sources.functions(tree.read(path)) if path in tree else ()
 
 
+def _differing(tree: Tree, other: Tree, path: str) -> list[Function]:
+    shapes = {syntax.shape_of(function.node) for function in _functions(other, path)}
+    return [function for function in _functions(tree, path) if syntax.shape_of(function.node) not in shapes]
+
+
 def _signature(function: Function) -> str:
     name = re.compile(rf"(?<![\w:]){re.escape(function.name)}(?=\s*\()")
     scope = "".join(f"{each}::" for each in function.scopes if each)
-    heading = name.sub(lambda match: scope + match[0], function.signature, count=1)
+    heading = name.sub(lambda match: scope + match[0], function.heading, count=1)
     # The grammar takes a return type in a macro, as in EXPORT(int), for a statement of its own.
     before = function.node.prev_sibling
     wrapped = before and before.start_point.row == function.node.start_point.row and before.has_error
@@ -88,7 +93,7 @@ class Subject:
 
     @cached_property
     def _changed_functions(self) -> list[Function]:
-        return [f for path in self.changed for f in differing(_functions, self.patched, self.base, path)]
+        return [function for path in self.changed for function in _differing(self.patched, self.base, path)]
 
     @cached_property
     def sample(self) -> str | None:
@@ -123,7 +128,7 @@ class Subject:
         return bool(files) and all(path.endswith(".c") for path in files)
 
     def brief(self) -> Brief:
-        old = {p: differing(_functions, self.base, self.patched, p) for p in self.changed if p in self.base}
+        old = {path: _differing(self.base, self.patched, path) for path in self.changed if path in self.base}
         includes = " ".join(f'#include "{posixpath.basename(path)}"' for path in self.includes)
         framework, _ = self.framework
         instructions = (
@@ -145,4 +150,4 @@ class Subject:
     def _start(self, path: str) -> str:
         """The first lines of a file of the base, after its licence."""
         text = re.sub(r"\A(\s|//.*|/\*(?s:.*?)\*/)*+", "", self.base.text(path))
-        return text if len(text) <= SAMPLE_CHARACTERS else text[:SAMPLE_CHARACTERS].rpartition("\n")[0]
+        return text if len(text) <= _SAMPLE_CHARACTERS else text[:_SAMPLE_CHARACTERS].rpartition("\n")[0]

@@ -1,5 +1,6 @@
 """Builds with CMake and Ninja, and tells which programs a failed build left behind."""
 
+import hashlib
 import math
 import posixpath
 import re
@@ -12,7 +13,6 @@ from patchwall_worker.languages.base import Role
 from patchwall_worker.languages.cpp import cmake, detection
 from patchwall_worker.languages.cpp.sources import is_code
 from patchwall_worker.runners.requests import Shell
-from patchwall_worker.sandbox.cache import digest
 from patchwall_worker.sandbox.protocol import BUILD, REPORT, TOOLS, Outcome
 
 STATE = f"{BUILD}/.patchwall"
@@ -42,16 +42,20 @@ class Failure:
     message: str
 
 
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogateescape")).hexdigest()
+
+
 def build(
     shell: Shell, tree: Tree, config: Config, arguments: Sequence[str], measured: Sequence[str], lenient: bool
 ) -> Outcome:
     blobs = {path: entry.blob for path, entry in sorted(tree.entries.items())}
     arguments = [f"-DCMAKE_PROJECT_INCLUDE={STATE}/cpp_hooks.cmake", *arguments]
     statements = cmake.statements_of(tree)
-    cached = digest(arguments, cmake.render(detection.cached_statements(statements)))
+    cached = _digest([*arguments, cmake.render(detection.cached_statements(statements))])
     # Ninja does not see a new file that a glob would match, nor a change to one that CMake copied.
     read = detection.names_read_when_configuring(statements)
-    inputs = digest([p if is_code(p) and read.isdisjoint(p.split("/")) else p + b for p, b in blobs.items()])
+    inputs = _digest(p if is_code(p) and read.isdisjoint(p.split("/")) else p + b for p, b in blobs.items())
     jobs, failures = str(math.ceil(config.sandbox.cpus)), "0" if lenient else "1"
     outcome = shell.run(
         ["sh", f"{TOOLS}/cpp_build.sh", cached, inputs, jobs, failures, *arguments],

@@ -57,11 +57,19 @@ def read_entries(listing: bytes) -> list[Entry]:
         raise BadReport("CTest did not list the tests")
     entries = []
     for number, test in enumerate(tables(found.get("tests")), 1):
-        name, command = str(test.get("name")), test.get("command")
-        file, *arguments = map(str, command if command and isinstance(command, list) else [""])
-        given = (each for each in tables(test.get("properties")) if each.get("value", False) is not False)
-        properties = {str(each.get("name")): each["value"] for each in given}
-        entries.append(Entry(number, name, file and posixpath.normpath(file), tuple(arguments), properties))
+        file, *arguments = map(
+            str, command if isinstance(command := test.get("command"), list) and command else [""]
+        )
+        properties = {
+            str(p.get("name")): p["value"]
+            for p in tables(test.get("properties"))
+            if p.get("value", False) is not False
+        }
+        entries.append(
+            Entry(
+                number, str(test.get("name")), file and posixpath.normpath(file), tuple(arguments), properties
+            )
+        )
     return entries
 
 

@@ -77,7 +77,7 @@ def _is_test(function: Function, functions: list[Function]) -> bool:
         return any(sources.assertions(function.body)) or not any(_is_test(o, functions) for o in others)
     call = re.compile(rf"\b{re.escape(function.name)}\s*\(")
     called = any(call.search(other.text) for other in functions if other.name not in (function.name, "main"))
-    takes_nothing = re.search(r"\(\s*(void)?\s*\)$", function.signature)
+    takes_nothing = re.search(r"\(\s*(void)?\s*\)$", function.heading)
     is_named_so = function.name.lower().startswith("test")
     return bool(takes_nothing) and not called and (is_named_so or any(sources.assertions(function.body)))
 
@@ -92,7 +92,7 @@ def _candidates(test: Function, tests: list[Function], source: bytes) -> list[Ca
         return [Candidate(name, _text(test.body, source), fixture)]
     if test.name != "main":
         name = test.name.rpartition(".")[2] if test.macro == "TEST" else test.name
-        returns = not test.macro and "void" not in test.signature.partition("(")[0].split()
+        returns = not test.macro and "void" not in test.heading.partition("(")[0].split()
         return [Candidate(name, _text(test.body, source), returns_status=returns)]
     calls_test = re.compile("|".join(rf"{re.escape(t.name)}\s*\(\s*\)" for t in tests))
     statements = [

@@ -10,7 +10,6 @@ from tree_sitter import Node
 
 from patchwall_core.tree import Tree
 from patchwall_worker import syntax
-from patchwall_worker.languages.common import cases
 from patchwall_worker.languages.common.cases import ancestors, field
 
 _STRING = rb'"(?:\\.|[^"\\\n])*+"'
@@ -29,15 +28,24 @@ _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp")
 
 
 @dataclass(frozen=True)
-class Function(cases.Function):
-    """A function definition, or a test case that a macro defines, whose name is then its id."""
+class Function:
+    """A function definition, or a test case that a macro defines."""
 
+    name: str
+    """For a test case, its id."""
     macro: str | None
+    node: Node
     text: str
 
     @property
     def body(self) -> Node:
         return self.node.child_by_field_name("body") or self.node
+
+    @property
+    def heading(self) -> str:
+        return (
+            self.text.encode()[: self.body.start_byte - self.node.start_byte].decode(errors="ignore").strip()
+        )
 
     @property
     def scopes(self) -> list[str]:
@@ -76,9 +84,7 @@ def functions(source: bytes) -> tuple[Function, ...]:
         text = source[node.start_byte : node.end_byte].decode(errors="replace")
         case = _CASE.match(source, node.start_byte)
         name = _case_id(case[1].decode(), case[2]) if case else declared_name(node)
-        head = source[node.start_byte : (node.child_by_field_name("body") or node).start_byte]
-        macro = case[1].decode() if case else None
-        found.append(Function(name, head.decode(errors="replace").strip(), node, macro, text))
+        found.append(Function(name, case[1].decode() if case else None, node, text))
     return tuple(found)
 
 
@@ -88,7 +94,7 @@ def exported(source: bytes) -> set[tuple[str, str]]:
     for function in functions(source):
         parameters = (n for n in syntax.walk(function.node) if n.type == "parameter_declaration")
         types = [field(each, "type") for each in parameters]
-        is_local = not all(function.scopes) or re.search(r"\b(static|inline)\b", function.signature)
+        is_local = not all(function.scopes) or re.search(r"\b(static|inline)\b", function.heading)
         if function.name != "main" and not is_local:
             found.add((function.name, repr((function.scopes, types))))
     return found

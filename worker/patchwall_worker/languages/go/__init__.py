@@ -32,14 +32,14 @@ func Test{}(t *testing.T) {{
 }}
 """
 _IGNORED = re.compile(r"(?m)^//\s*(go:|\+)build ignore\b")
+_LACKS_DEPENDENCY = re.compile(
+    r"no required module provides|missing go\.sum entry|module lookup disabled|cannot find package"
+    r"|updates to go\.mod needed|requires go >="
+)
 
 
 class Go(Shipping):
     name = "go"
-    missing_dependency = re.compile(
-        r"no required module provides|missing go\.sum entry|module lookup disabled|cannot find package"
-        r"|updates to go\.mod needed|requires go >="
-    )
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
@@ -157,6 +157,9 @@ class Go(Shipping):
                 if case.name == parts.name:
                     return case.source(path)
         return None
+
+    def lacks_dependency(self, message: str) -> bool:
+        return bool(_LACKS_DEPENDENCY.search(message))
 
     def drafting(self) -> Drafting:
         return GoDrafting(self)

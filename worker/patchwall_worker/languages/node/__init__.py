@@ -33,11 +33,11 @@ _EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
 _IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
 _TYPE_ERROR = re.compile(r"(?m)^(\S.*?)\(\d+,\d+\): error TS")
+_LACKS_DEPENDENCY = re.compile(r"Cannot find (module|package) '[^./]|Failed to resolve import \"[^./]")
 
 
 class Node(Shipping):
     name = "node"
-    missing_dependency = re.compile(r"Cannot find (module|package) '[^./]|Failed to resolve import \"[^./]")
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
@@ -146,6 +146,9 @@ class Node(Shipping):
         path, _, name = test_id.partition("::")
         found = sources.cases(root_in(tree, path)) if path.endswith(sources.SUFFIXES) else ()
         return next((case.source(path) for case in found if case.name == name), None)
+
+    def lacks_dependency(self, message: str) -> bool:
+        return bool(_LACKS_DEPENDENCY.search(message))
 
     def drafting(self) -> Drafting | None:
         return None if self._plan.runner == "script" else NodeDrafting(self, self._plan.runner)

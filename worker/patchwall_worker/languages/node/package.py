@@ -101,8 +101,10 @@ def _arguments(program: str, words: list[str]) -> tuple[list[str], list[str]]:
     options, patterns, rest = list[str](), list[str](), iter(words)
     for word in takewhile(lambda word: not re.match(r"\d?[|>]", word), rest):
         overruled = _OVERRULED.fullmatch(word)
-        value_follows = overruled and overruled["valued"] and not overruled["value"]
-        if value_follows or (program, word) == ("jest", "-w"):
+        if (overruled and overruled["valued"] and not overruled["value"]) or (program, word) == (
+            "jest",
+            "-w",
+        ):
             next(rest, None)
         elif overruled or (program == "vitest" and word in ("run", "watch", "dev")):
             continue

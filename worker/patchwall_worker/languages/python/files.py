@@ -9,6 +9,7 @@ from typing import Any
 import webencodings
 
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.manifests import parse_toml as parse_toml
 
 Table = dict[str, Any]
 LARGEST_PARSED = 2_000_000

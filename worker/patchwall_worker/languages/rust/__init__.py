@@ -25,13 +25,13 @@ from patchwall_worker.syntax import text_of, walk
 _CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
 _OWN_ASSERT = re.compile(r"(?:macro_rules\s*!|\bas)\s*(?:r#)?(assert|assert_eq|assert_ne|panic)\b")
 _INCLUDES = re.compile(r'(?:\binclude\w*!\s*\(|#\[path\s*=)\s*r?#*"([^"\n]+)"')
+_LACKS_DEPENDENCY = re.compile(
+    r"no matching package|failed to select a version|failed to load source|offline mode|requires rustc"
+)
 
 
 class Rust(Shipping):
     name = "rust"
-    missing_dependency = re.compile(
-        r"no matching package|failed to select a version|failed to load source|offline mode|requires rustc"
-    )
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
@@ -142,6 +142,9 @@ class Rust(Shipping):
                     if f"{name}::".startswith(f"{case.name}::"):
                         return case.source(path)
         return None
+
+    def lacks_dependency(self, message: str) -> bool:
+        return bool(_LACKS_DEPENDENCY.search(message))
 
     def drafting(self) -> Drafting:
         return RustDrafting(self)

@@ -108,8 +108,11 @@ class Run:
             ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
             results |= dict.fromkeys(suite.running, failed(ending))
         tally.crashed |= not suite.finished
-        explained = outcome.ok or outcome.exit_code == (_FAILED if any_red(suite.results) else 0)
-        if suite.finished and not explained:
+        if (
+            suite.finished
+            and outcome.exit_code != (_FAILED if any_red(suite.results) else 0)
+            and not outcome.ok
+        ):
             tally.fail_outside(target.root, outcome.output)
         armed = suite.finished and not self._arguments and canary in self._tree.text(target.root)
         tally.add(target.root, {f"{target.root}::{name}": r for name, r in results.items()}, armed=armed)
