@@ -12,7 +12,7 @@ from tests.support.cli import ROOT, example_patch, example_repo
 README = (ROOT / "README.md").read_text()
 COMMANDS = [line for block in re.findall(r"```sh\n(.*?)```", README, re.S) for line in block.splitlines()]
 # `make test` is what runs this, so here it is given one small folder.
-NARROWED = {"make test": "make test PYTEST='pytest -p no:cacheprovider tests/loop'"}
+NARROWED = {"make test": "make test PYTEST='pytest -p no:cacheprovider tests/core/judging'"}
 
 
 def shell(command, folder):

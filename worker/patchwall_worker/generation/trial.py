@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from patchwall_core.judging.observations import Reach, RunName, TestFacts, Tries
+from patchwall_core.judging.judge import judge
+from patchwall_core.judging.observations import Observations, Reach, RunName, TestFacts, Tries
 from patchwall_core.referee import rule
 from patchwall_core.results import TestId, TestResult, TestRun, TestSource
 from patchwall_core.text import bounded
@@ -50,8 +51,9 @@ class Trial:
         }
         return TestFacts(TestId(text=self.test_id), results, origin="generated", new=source)
 
-    def explained(self, record: TestRecord, draft: Draft) -> TestRecord:
-        """No file of the repository holds a draft, so its record shows it."""
+    def record(self, draft: Draft, judged: TestRecord | None = None) -> TestRecord:
+        """No file of the repository holds a draft, so the judge's record of it gains its source."""
+        record = judged or judge(Observations(tests=(self.facts(draft, None),))).records[0]
         failure = self.base if self.patched.status == "passed" else self.patched
         results = f"On the base: {self.base.status}. With the patch: {self.patched.status}."
         message = f"{bounded(failure.message, 1000)}\n{results}\n\n{bounded(draft.source, 1000)}"

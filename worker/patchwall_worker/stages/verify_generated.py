@@ -43,7 +43,7 @@ def run(context: StageContext) -> StageResult:
     facts = tuple(trial.facts(draft, _reach(trial, draft, reaches)) for draft, trial in trials.items())
     found = judge(replace(Observations.of(trace), files=files, tests=facts))
     tests = tuple(
-        trial.explained(record, draft)
+        trial.record(draft, record)
         for (draft, trial), record in zip(trials.items(), found.records, strict=True)
     )
     drafts = tuple(judged.get(draft, draft) for draft in trace.generation.drafts)
