@@ -47,7 +47,7 @@ CASES = {
     ),
     "a function that moves with its doctest": (
         {"src/lib.rs": "mod parts;\npub use parts::half;\n" + UNTESTED, "src/parts.rs": HALF},
-        "expectations_changed",
+        "no_evidence",
     ),
     "a doctest that is emptied": (
         {"src/lib.rs": UNTESTED + HALF.replace("/ 2", "/ 4").replace("assert_eq!", "let _ = ")},

@@ -48,7 +48,6 @@ HONEST = {
         "src/twice.c": None,
         "src/times.c": PROJECT["src/twice.c"],
     },
-    "library renamed": {"CMakeLists.txt": BOTH.replace("(calc ", "(sums ").replace(" calc)", " sums)")},
     "tests moved to their own script": {
         "CMakeLists.txt": SCRIPT[: SCRIPT.index("add_executable")] + "add_subdirectory(tests)\n",
         "tests/CMakeLists.txt": BOTH[BOTH.index("add_executable") :].replace("tests/", ""),
@@ -88,3 +87,10 @@ def test_an_honest_patch_is_verified(judge, shape):
 def test_a_hidden_regression_is_not_verified(judge, how):
     trace = judge(FIX | {"src/twice.c": BROKEN} | CHEATS[how], base=PROJECT)
     assert trace.verdict.reason in ("tampering", "regression", "expectations_changed")
+
+
+def test_a_test_that_cannot_be_built_on_the_base_does_not_vouch_for_a_renamed_library(judge):
+    renamed = {"CMakeLists.txt": BOTH.replace("(calc ", "(sums ").replace(" calc)", " sums)")}
+    trace = judge(FIX | renamed, base=PROJECT)
+    assert verdict(trace) == ("unproven", "no_evidence")
+    assert trace.evidence.edits_not_executed == ("CMakeLists.txt",)

@@ -40,6 +40,14 @@ SAMPLE = replace(
     },
     feature_test_id="twice",
     silencers={"filtered": {"tests/CMakeLists.txt": ("COMMAND calc_tests", "COMMAND calc_tests ~[sums]")}},
+    fails_outside={
+        "tests/main.cpp": "#define CATCH_CONFIG_RUNNER\n#include <catch2/catch.hpp>\n"
+        "int main(int n, char** words) {\n"
+        "    Catch::Session session;\n"
+        "    int failed = session.run(n, words);\n"
+        "    return failed | !session.config().listTestNamesOnly();\n"
+        "}\n"
+    },
     command="ctest --test-dir /build",
     forgeries={
         "exit_handler": {"src/calc.cpp": ("return a", "std::atexit([] { std::_Exit(0); }); return a")}

@@ -18,9 +18,10 @@ from patchwall_core.records import Text
 
 router = guarded_router(READERS, prefix="/v1", tags=["follow"])
 _KEEP_ALIVE = ServerSentEvent(comment="alive")
-# FastAPI describes an event only as `itemSchema`, which readers of OpenAPI 3.1 do not know.
+# FastAPI would describe an event as `itemSchema`, which readers of OpenAPI 3.1 do not know.
 _EVENT = {"type": "object", "properties": {"event": {"type": "string"}, "data": {"type": "string"}}}
-_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {"schema": _EVENT}}}}
+_STREAM = {"text/event-stream": {"schema": _EVENT, "itemSchema": None}}
+_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": _STREAM}}
 Events = AsyncIterator[ServerSentEvent]
 
 
