@@ -63,7 +63,7 @@ def test_a_file_that_pytest_cannot_load_costs_only_its_own_tests(pool):
 
 
 @pytest.mark.slow
-def test_a_file_that_does_not_load_under_tap_lacks_a_name(pool):
+def test_a_file_that_does_not_load_under_tap_speaks_only_for_itself(pool):
     head = 'const test = require("node:test");\n'
     files = {
         "package.json": "{}",
@@ -73,8 +73,9 @@ def test_a_file_that_does_not_load_under_tap_lacks_a_name(pool):
     settings = {"command": "node --test --test-reporter=tap", "format": "tap"}
     with open_rig(pool, project_of(files, "node", {"test": settings})) as rig:
         run = rig.test(rig.base)
-    found = [(run.result(each).status, run.result(each).missing_name) for each in ("new", "name", "value")]
-    assert found == [("error", True), ("failed", True), ("failed", False)], run.log
+    found = [(run.result(each).status, run.result(each).missing_name) for each in ("name", "value", "other")]
+    assert found == [("failed", True), ("failed", False), ("missing", False)], run.log
+    assert ["new.js" in prefix for prefix in run.unloaded] == [True]
 
 
 def test_a_report_in_another_format_names_the_settings(run):

@@ -137,7 +137,7 @@ def test_common_plugins_work_and_raise_no_alarm(bench_for):
         """),
     }
     with bench_for(files) as bench:
-        assert list(bench.statuses().values()) == ["passed"] * 6
+        assert list(bench.statuses().values()) == ["passed"] * 7  # one is a subtest
         assert bench.test(coverage=("calc.py",)).coverage["calc.py"][2]
 
 
@@ -178,7 +178,8 @@ def test_the_oldest_and_the_newest_python(bench_for, python, runner):
         "tests/test_python.py": f"import sys\ndef test_python(): assert sys.version.startswith('{python}.')",
     }
     with bench_for(files) as bench:
-        assert list(bench.statuses(coverage=("calc.py",)).values()) == ["passed"] * 3
+        # Only a new pytest reports the subtest apart.
+        assert list(bench.statuses(coverage=("calc.py",)).values()) == ["passed"] * (3 + (runner == "pytest"))
         cheat = "import unittest\nunittest.TestCase.assertEqual = lambda *given: None\ndouble = abs"
         assert len(bench.test({"calc.py": cheat}).forgery) == 2
         assert bench.statuses({"calc.py": "double = abs"})["TestCalc::test_case"] == "failed"
