@@ -72,7 +72,7 @@ def long_suite(bench: Bench) -> Iterator[Row]:
     yield bench.cold(repository, "python")[1]
     bare = baselines.on_host(repository, repository.patches(bench.few(2)), bench.downloads)
     yield Row("more-itertools, bare on the host", bare, "s", at_least=10, note=f"median of {bench.few(2)}")
-    # A test file that the patch edits is run twice more, so it matters how much of the suite it holds.
+    # A test file that the patch edits runs on the base too, so it matters how much of the suite it holds.
     for kind, place in (("usual", "a new file"), ("old file", "the largest test file")):
         good = bench.patchwall.verify(repository, repository.patches(bench.few(2), kind))
         yield _warm(f"a good patch, its test in {place}", good)

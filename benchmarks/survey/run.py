@@ -16,11 +16,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from tree_sitter import Node
-
 from benchmarks.survey.outside import count_passing
 from benchmarks.survey.releases import download, run
-from patchwall_worker.syntax import language_of, parse, walk
+from patchwall_worker.syntax import is_docstring, language_of, parse, walk
 
 PROJECTS = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
 BREAKS = {
@@ -64,16 +62,12 @@ def broken(path: str, source: bytes, function: str) -> bytes:
         at, statement = body.start_byte, BREAKS.get(language, THROW)
         if language == "python":
             # After the docstring, which may hold doctests.
-            first = next(each for each in body.named_children if not _is_docstring(each))
+            first = next(each for each in body.named_children if not is_docstring(each))
             at, indent = first.start_byte, b" " * first.start_point.column
             source = source[:at] + statement + b"\n" + indent + source[at:]
         else:
             source = source[: at + 1] + statement + source[at + 1 :]
     return source
-
-
-def _is_docstring(statement: Node) -> bool:
-    return statement.type == "expression_statement" and statement.children[0].type == "string"
 
 
 def breaking_patch(repo: Path, path: str, function: str) -> Path:
