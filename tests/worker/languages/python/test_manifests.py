@@ -217,6 +217,11 @@ def test_what_is_shipped_or_imported_is_source_whatever_its_name(files, role):
     assert [python.role(f"specs/{name}") for name in ("limits.py", "new.py", "a.json")] == [role] * 3
 
 
+def test_the_only_package_is_source_even_without_a_manifest():
+    files = {"specs/__init__.py": "", "specs/core.py": "", "tests/test_a.py": "def test_a(): pass"}
+    assert toolchain(files).role("specs/core.py") == "source"
+
+
 def test_modules_named_like_tests_that_the_source_imports():
     base = {
         "calc/__init__.py": "from .ab_test import test_split",

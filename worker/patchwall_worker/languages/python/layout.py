@@ -116,7 +116,11 @@ class Layout:
     def _source_folders(self) -> tuple[str, ...]:
         """Folders that are named like the tests', hold no tests, and are shipped or imported from."""
         tops = {path.partition("/")[0] for path in self.modules if "/" in path}
-        shipped = {top for top in tops if self._package.is_shipped(top) and top not in ("tests", "test")}
+        shipped = {top for top in tops if self._package.is_shipped(top)}
+        if not any("/" in path and self._role_by_name(path) == "source" for path in self.modules):
+            # Even with no manifest to say so, the only package is what the tests are about.
+            shipped |= {top for top in tops if "test" not in top and f"{top}/__init__.py" in self._base}
+        shipped -= {"tests", "test"}
         folders = shipped | set(map(posixpath.dirname, self._imported))
         named = [f"{f}/" for f in folders if self._role_by_name(f"{f}/data") == "test"]
         with_tests = [
