@@ -1,12 +1,15 @@
-"""Runs a toolchain's build or tests, and watches for what no test runner can report about itself."""
+"""The one loop of a test run. It owns deadlines, restarts, canary checks, early stops and merging."""
 
+import posixpath
 import signal
-from dataclasses import replace
+from collections import deque
+from collections.abc import Iterable
 
 from patchwall_core.results import TestRun
-from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Toolchain
+from patchwall_worker.runners.formats import BadReport
+from patchwall_worker.runners.protocol import Command, Files, Report, Runner
 from patchwall_worker.runners.requests import Shell, TestRequest
+from patchwall_worker.runners.tally import MOST_RESTARTS, Tally, any_red, failed
 from patchwall_worker.sandbox.protocol import Outcome
 
 _KILLS = (signal.SIGKILL, signal.SIGTERM)
@@ -31,7 +34,62 @@ def was_killed(outcome: Outcome) -> bool:
     return by_status or any(words in outcome.output for words in _KILLED_CHILD)
 
 
-def drive(runner: Toolchain, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-    outcomes: list[Outcome] = []
-    run = runner.test(replace(shell, on_outcome=outcomes.append), tree, request)
-    return run.model_copy(update={"killed": True}) if any(map(was_killed, outcomes)) else run
+def drive(runners: Iterable[Runner], shell: Shell, request: TestRequest) -> TestRun:
+    tally, unused = Tally(shell, request), dict[str, str]()
+    pending = deque((command, 0) for runner in runners for command in runner.commands(tally.request))
+    while pending and not tally.stopped_by:
+        command, restarts = pending.popleft()
+        if command.runs_tests and tally.should_stop():
+            continue
+        outcome, report = _start(tally, command)
+        _add(tally, command, outcome, report)
+        unused |= report.unused
+        pending.extendleft((each, 0) for each in reversed(report.then))
+        if not (report.finished or tally.stopped_by):
+            goes_on = bool(report.culprits) and restarts < MOST_RESTARTS
+            tally.crashed |= not goes_on
+            if goes_on and report.rest:
+                pending.appendleft((report.rest, restarts + 1))
+    for path, text in unused.items():
+        tally.cover_unused(path, text)
+    return tally.finish()
+
+
+def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
+    folder = posixpath.normpath(posixpath.join(tally.shell.cwd, command.folder))
+
+    def reports() -> Files:
+        globs = () if tally.stopped_by else (posixpath.join(folder, glob) for glob in command.reports)
+        return {path: data for glob in globs for path, data in tally.shell.sandbox.read(glob).items()}
+
+    outcome = Outcome(0)
+    if command.argv:
+        if stale := reports():  # A patch could bring a report with it.
+            tally.shell.run(
+                ["xargs", "-0", "rm", "-f", "--"], stdin="\0".join(stale).encode(errors="replace")
+            )
+        outcome = tally.run(command.argv, command.variables, folder)
+    try:
+        return outcome, command.read(outcome, reports())
+    except BadReport as error:
+        return outcome, Report(finished=False, log=f"The report of {command.place} cannot be used: {error}.")
+
+
+def _add(tally: Tally, command: Command, outcome: Outcome, report: Report) -> None:
+    reached_end = report.finished and not tally.stopped_by
+    tally.log.append(report.log)
+    tally.forgery += report.forgery
+    tally.unloaded |= report.unloaded
+    for place, results in report.results.items():
+        tally.add(place, results, armed=reached_end and place in report.armed)
+    for test_id, place in () if tally.stopped_by else report.culprits.items():
+        ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
+        tally.add(place, {test_id: failed(ending)}, armed=False)
+    for place, text in report.outside.items():
+        tally.fail_outside(place, text)
+    for path, hits, tests in report.coverage:
+        tally.cover(path, hits, tests)
+    red = any(any_red(tally.without_canaries(results)) for results in report.results.values())
+    explained = report.explains_status or red or report.unloaded or report.outside
+    if command.runs_tests and reached_end and not (outcome.ok or explained):
+        tally.fail_outside(command.place, outcome.output)

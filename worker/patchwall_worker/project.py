@@ -12,7 +12,7 @@ from patchwall_core.globs import matches
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
-from patchwall_worker.driver import drive
+from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
 from patchwall_worker.languages.registry import toolchain_named
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
@@ -115,12 +115,13 @@ class Project:
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         files = None if request.files is None else self.inner_paths(request.files)
         inner_request = replace(request, files=files, coverage=self.inner_paths(request.coverage))
-        run = drive(self.runner, shell, self.inner(tree), inner_request)
+        outcomes: list[Outcome] = []
+        run = self.runner.test(replace(shell, on_outcome=outcomes.append), self.inner(tree), inner_request)
         measured = {"coverage": run.coverage, "opened": run.opened} if self.root else {}
         outer = {
             key: {self.outer_path(p): v for p, v in found.items()} for key, found in measured.items() if found
         }
-        return run.model_copy(update=outer)
+        return run.model_copy(update={**outer, "killed": any(map(was_killed, outcomes))})
 
     def drafting(self) -> Drafting | None:
         drafting = self.runner.drafting()

@@ -13,6 +13,8 @@ from patchwall_core.results import TestId, TestRun
 from patchwall_core.results import TestSource as TestSource
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
+from patchwall_worker.driver import drive
+from patchwall_worker.runners.protocol import Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome
 
@@ -83,9 +85,13 @@ class Toolchain(ABC):
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
         """Compile the source and its tests. An earlier build's products may be in place."""
 
-    @abstractmethod
+    def runners(self, tree: Tree, root: str) -> Iterable[Runner]:
+        """One for each suite of the tree, which lies at the absolute path `root`."""
+        raise NotImplementedError(f"{type(self).__name__} defines neither `runners` nor `test`")
+
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         """Run tests on a built tree."""
+        return drive(self.runners(tree, shell.cwd), shell, request)
 
     def role(self, path: str) -> Role:
         if matches(path, self.config.test.source_files):

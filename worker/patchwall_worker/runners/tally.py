@@ -89,15 +89,19 @@ class Tally:
 
     def add(self, place: str, results: Mapping[str, TestResult], *, armed: bool) -> None:
         """The results of one test program. `armed` says that a canary must be among them."""
-        word = self.request.canary[1:]  # Go wants its first letter in upper case.
-        canaries = [result.status for name, result in results.items() if word and word in name]
-        tests = {name: result for name, result in results.items() if not (word and word in name)}
+        word = self.request.canary
+        tests = self.without_canaries(results)
+        canaries = [result.status for name, result in results.items() if name not in tests]
         if "passed" in canaries:
             self.forgery.append(f"A test that must fail passed in {place}.")
         elif word and armed and not canaries and any(result.status == "passed" for result in tests.values()):
             self.forgery.append(f"A test that must fail was not reported in {place}.")
         merge(self.results, tests)
         self.log += [f"FAILED {name}\n{r.message}" for name, r in tests.items() if r.status in RED]
+
+    def without_canaries(self, results: Mapping[str, TestResult]) -> dict[str, TestResult]:
+        word = self.request.canary[1:]  # Go wants its first letter in upper case.
+        return {name: result for name, result in results.items() if not (word and word in name)}
 
     def fail_outside(self, place: str, output: str) -> None:
         self.add(place, {OUTSIDE: failed(f"{place} failed outside its tests.\n{output}")}, armed=False)

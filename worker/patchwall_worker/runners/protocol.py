@@ -1,0 +1,71 @@
+"""What a test runner is to the driver: commands to start, and a reader for what each one leaves.
+
+A runner is pure. It never touches a sandbox, so it can be tested on recorded output.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from patchwall_core.results import TestResult
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.sandbox.protocol import Outcome
+
+Results = dict[str, TestResult]
+Files = Mapping[str, bytes]
+"""By absolute path, the files that matched a command's `reports`."""
+
+
+@dataclass(frozen=True)
+class Command:
+    place: str
+    """The program, package or file, as messages name it."""
+    argv: Sequence[str]
+    """Empty to read `reports` alone."""
+    read: Callable[[Outcome, Files], Report]
+    """It is also called after a limit, with no files. It may raise BadReport."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    folder: str = ""
+    """Where it starts, from the project's root."""
+    reports: tuple[str, ...] = ()
+    """Globs, absolute or from `folder`. What matches is removed before the start and read after the end."""
+    runs_tests: bool = True
+    """False if it lists tests or exports coverage. Its status is no result, and no early stop skips it."""
+
+
+@dataclass
+class Report:
+    results: dict[str, Results] = field(default_factory=dict)
+    """By the file, package or program that has a canary of its own. Canaries are among them."""
+    armed: set[str] = field(default_factory=set)
+    """The keys of `results` whose canary must have been reported."""
+    unloaded: dict[str, str] = field(default_factory=dict)
+    """The error of each file or package that did not load, by the prefix of its tests' ids."""
+    outside: dict[str, str] = field(default_factory=dict)
+    """By place, a failure that belongs to no test."""
+    explains_status: bool = False
+    """The runner has accounted for a failing exit status, as when a canary sets it. Otherwise such a status
+    with no red test is a failure outside the tests."""
+    finished: bool = True
+    """False if the program ended before it had reported on every test."""
+    culprits: dict[str, str] = field(default_factory=dict)
+    """If it did not finish: the place of each test that ended it, by the test's id. With none it crashed."""
+    rest: Command | None = None
+    """Runs the tests that the culprits kept from running."""
+    then: list[Command] = field(default_factory=list)
+    """What has to run next."""
+    coverage: list[tuple[str, Mapping[int, int], tuple[str, ...]]] = field(default_factory=list)
+    """A path, how often each of its executable lines ran, and the tests that ran them if that is known."""
+    unused: dict[str, str] = field(default_factory=dict)
+    """The text of each file that counts as never run, unless some command measures it."""
+    forgery: list[str] = field(default_factory=list)
+    log: str = ""
+    """What to show beside the command's own output."""
+
+
+class Runner(Protocol):
+    """One suite of one tree."""
+
+    def commands(self, request: TestRequest) -> Iterable[Command]: ...
