@@ -68,7 +68,7 @@ def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
             tally.shell.run(
                 ["xargs", "-0", "rm", "-f", "--"], stdin="\0".join(stale).encode(errors="replace")
             )
-        outcome = tally.run(command.argv, command.variables, folder)
+        outcome = tally.run(command.argv, command.variables, folder, stdin=command.stdin, preload=command.preload)
     try:
         return outcome, command.read(outcome, reports())
     except BadReport as error:
@@ -80,6 +80,9 @@ def _add(tally: Tally, command: Command, outcome: Outcome, report: Report) -> No
     tally.log.append(report.log)
     tally.forgery += report.forgery
     tally.unloaded |= report.unloaded
+    tally.cut_short |= report.cut_short
+    if report.opened is not None:
+        tally.opened = (tally.opened or {}) | report.opened
     for place, results in report.results.items():
         tally.add(place, results, armed=reached_end and place in report.armed)
     for test_id, place in () if tally.stopped_by else report.culprits.items():

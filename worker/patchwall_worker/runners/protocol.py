@@ -33,6 +33,9 @@ class Command:
     """Globs, absolute or from `folder`. What matches is removed before the start and read after the end."""
     runs_tests: bool = True
     """False if it lists tests or exports coverage. Its status is no result, and no early stop skips it."""
+    stdin: bytes = b""
+    preload: str | None = None
+    """As for `Sandbox.run`."""
 
 
 @dataclass
@@ -50,6 +53,8 @@ class Report:
     with no red test is a failure outside the tests."""
     finished: bool = True
     """False if the program ended before it had reported on every test."""
+    cut_short: bool = False
+    """The program itself stopped at a failure of a test in `stop_at`."""
     culprits: dict[str, str] = field(default_factory=dict)
     """If it did not finish: the place of each test that ended it, by the test's id. With none it crashed."""
     rest: Command | None = None
@@ -58,6 +63,8 @@ class Report:
     """What has to run next."""
     coverage: list[tuple[str, Mapping[int, int], tuple[str, ...]]] = field(default_factory=list)
     """A path, how often each of its executable lines ran, and the tests that ran them if that is known."""
+    opened: dict[str, tuple[str, ...]] | None = None
+    """The tests that opened each measured path. None if the runner cannot see that."""
     unused: dict[str, str] = field(default_factory=dict)
     """The text of each file that counts as never run, unless some command measures it."""
     forgery: list[str] = field(default_factory=list)

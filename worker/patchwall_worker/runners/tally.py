@@ -71,14 +71,17 @@ class Tally:
         self.crashed = self.cut_short = False
         self.stopped_by: Limit | None = None
         self._ran: dict[str, dict[int, tuple[str, ...] | None]] = {}
+        self.opened: dict[str, tuple[str, ...]] | None = None
         self._seconds = 0.0
 
-    def run(self, argv: Sequence[str], variables: Mapping[str, str] | None = None, cwd: str = "") -> Outcome:
+    def run(
+        self, argv: Sequence[str], variables: Mapping[str, str] | None = None, cwd: str = "", **more: Any
+    ) -> Outcome:
         """After a limit nothing more is run."""
         if self.stopped_by:
             return Outcome(1, stopped_by=self.stopped_by)
         shell = replace(self.shell, cwd=cwd or self.shell.cwd)
-        outcome = shell.run(argv, variables=variables)
+        outcome = shell.run(argv, variables=variables, **more)
         self.stopped_by = outcome.stopped_by
         self._seconds += outcome.seconds
         self.log.append(outcome.output)
@@ -136,6 +139,7 @@ class Tally:
             unloaded=self.unloaded,
             forgery=tuple(dict.fromkeys(self.forgery)),
             coverage=self._ran if self.request.coverage else None,
+            opened=self.opened,
             log=bounded("\n".join(filter(None, self.log)), LOG_CHARACTERS),
             seconds=self._seconds,
         )
