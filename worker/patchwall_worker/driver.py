@@ -68,7 +68,9 @@ def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
             tally.shell.run(
                 ["xargs", "-0", "rm", "-f", "--"], stdin="\0".join(stale).encode(errors="replace")
             )
-        outcome = tally.run(command.argv, command.variables, folder, stdin=command.stdin, preload=command.preload)
+        outcome = tally.run(
+            command.argv, command.variables, folder, stdin=command.stdin, preload=command.preload
+        )
     try:
         return outcome, command.read(outcome, reports())
     except BadReport as error:

@@ -4,13 +4,15 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from patchwall_core.results import OUTSIDE, TestResult, TestRun
-from patchwall_core.trace.evidence import RED, RunStatus
+from patchwall_core.results import OUTSIDE, TestResult
+from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import LINK, Tree
+from patchwall_worker.runners.protocol import Report
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
 
 SEVERITY = {"passed": 0, "skipped": 1, "error": 2, "failed": 3}
+PASSED = TestResult(status="passed")
 NO_TESTS, INTERNAL_ERROR = 5, 3
 """pytest's exit statuses."""
 MOST_SIGNS = 20
@@ -25,12 +27,11 @@ class Events:
         self._collected: list[str] | None = None
         self._loading = ""
         self._canaries_due = 0
-        self._coverage: dict[str, dict[int, tuple[str, ...] | None]] | None = None
-        self._opened: dict[str, tuple[str, ...]] | None = None
+        self._report = Report(explains_status=True)
         self._exit_code: int | None = None
         self._cut_short = False
 
-    def read(self, outcome: Outcome, secret: str) -> TestRun:
+    def read(self, outcome: Outcome, secret: str) -> Report:
         *lines, unfinished = outcome.report.split(b"\n")
         mark = secret.encode()
         if not (unfinished.startswith(mark) or mark.startswith(unfinished)):
@@ -41,26 +42,16 @@ class Events:
                 getattr(self, f"_on_{kind}")(*values)
             except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
                 self._forgery.add("Something other than the test runner wrote to the report pipe.")
-        status = self._settle(outcome)
+        report = self._report
+        report.finished = self._has_finished(outcome)
+        report.results, report.unloaded = {"pytest": self._results}, self._unloaded
         if self._failed_outside(outcome):
-            message = (
-                f"The test process ended with status {outcome.exit_code}, which no failed test explains."
-            )
-            self._results[OUTSIDE] = TestResult(
-                status="failed", message=f"{message}\n\n{outcome.output[-1800:]}"
-            )
-        return TestRun(
-            status=status,
-            stopped_by=outcome.stopped_by,
-            results=self._results,
-            unloaded=self._unloaded,
-            forgery=tuple(sorted(self._forgery)[:MOST_SIGNS]),
-            coverage=self._coverage,
-            opened=self._opened,
-            cut_short=self._cut_short,
-            log=outcome.output + self._last_words(outcome, status),
-            seconds=outcome.seconds,
-        )
+            why = f"The test process ended with status {outcome.exit_code}, which no failed test explains."
+            failure = TestResult(status="failed", message=f"{why}\n\n{outcome.output[-1800:]}")
+            report.results[OUTSIDE] = {OUTSIDE: failure}
+        report.forgery, report.cut_short = sorted(self._forgery)[:MOST_SIGNS], self._cut_short
+        report.log = "" if report.finished else self._last_words(outcome)
+        return report
 
     def _on_loading(self, node: str) -> None:
         self._loading = str(node)
@@ -119,15 +110,15 @@ class Events:
             self._forgery.add(f"The test runner was altered{culprit}: {what}."[:300])
 
     def _on_reach(self, files: dict[str, tuple[list[int] | None, dict[str, list[str]]]]) -> None:
-        self._coverage, self._opened = {}, {}
+        opened = self._report.opened = {}
         for path, (executable, by_line) in files.items():
             ran = {int(line): tuple(map(str, tests)) for line, tests in by_line.items()}
             if openers := ran.pop(0, None):
-                self._opened[path] = openers
+                opened[path] = openers
             if executable is not None:
-                self._coverage[path] = {
-                    n: () if "" in ran.get(n, ()) else ran.get(n) for n in map(int, executable)
-                }
+                lines = dict.fromkeys(map(int, executable), 0)
+                hits = ((path, {n: 1}, () if "" in ran[n] else ran[n]) for n in lines if n in ran)
+                self._report.coverage += [(path, lines, ()), *hits]
 
     def _on_end(self, exit_code: int, cut_short: bool) -> None:
         self._exit_code, self._cut_short = exit_code, bool(cut_short)
@@ -135,21 +126,21 @@ class Events:
     def _unreported(self) -> list[str]:
         return [test_id for test_id in self._collected or () if test_id not in self._results]
 
-    def _settle(self, outcome: Outcome) -> RunStatus:
+    def _has_finished(self, outcome: Outcome) -> bool:
         if outcome.stopped_by:
-            return "stopped"
+            return False
         red = {test_id for test_id, result in self._results.items() if result.status in RED}
         self._cut_short &= not red.isdisjoint(self._request.stop_at)
         expected = set(self._collected or ())
         if any(r.status == "passed" and (r.part_of or i) not in expected for i, r in self._results.items()):
             self._forgery.add("A test that was never collected was reported as passed.")
         if self._exit_code is None or self._collected is None or (self._unreported() and not self._cut_short):
-            return "crashed"
+            return False
         if outcome.exit_code == 0 and red:
             self._forgery.add("The runner's exit status is at odds with its report.")
         if self._canaries_due and not self._cut_short:
             self._forgery.add("A canary, which must fail, was not run.")
-        return "crashed" if self._exit_code == INTERNAL_ERROR else "completed"
+        return self._exit_code != INTERNAL_ERROR
 
     def _failed_outside(self, outcome: Outcome) -> bool:
         """A gate on the whole session says nothing about a run of some tests."""
@@ -161,10 +152,10 @@ class Events:
         is_red = self._unloaded or any(result.status in RED for result in self._results.values())
         return not is_red and outcome.exit_code != NO_TESTS
 
-    def _last_words(self, outcome: Outcome, status: RunStatus) -> str:
+    def _last_words(self, outcome: Outcome) -> str:
         """Tests run in the order of their collection, so the first without a result was running."""
         running = self._loading if self._collected is None else next(iter(self._unreported()), "")
-        if status == "completed" or not running:
+        if not running:
             return ""
         how = "was stopped" if outcome.stopped_by else f"ended with status {outcome.exit_code}"
-        return f"\nThe test process {how} at {running}.\n"
+        return f"The test process {how} at {running}."

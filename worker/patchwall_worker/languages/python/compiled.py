@@ -10,7 +10,8 @@ from patchwall_core.tree import Entry, Tree
 class Compiled:
     """It is opaque here, and goes back only to the same job, in a tree that holds the same file."""
 
-    def __init__(self) -> None:
+    def __init__(self, environment: str | None = None) -> None:
+        self.environment = environment
         self._codes: dict[tuple[str, Entry | None], list[str]] = {}
         self.harmless: set[tuple[str, ...]] = set()
         """Changes that were seen to leave the base's wheel good."""

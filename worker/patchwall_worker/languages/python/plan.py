@@ -20,9 +20,9 @@ from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig
 from patchwall_worker.languages.python.requirements import name_of, read_needs, read_pins
-from patchwall_worker.sandbox.protocol import TOOLS, Environment
+from patchwall_worker.runners.pytest import TOOL
+from patchwall_worker.sandbox.protocol import Environment
 
-TOOL = f"{TOOLS}/python_tool.py"
 PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.10", "3.9", "3.8", "3.15")
 """Those that the runner supports, in the order in which they are tried."""
 PYTEST = "pytest>=7"

@@ -3,15 +3,12 @@
 import json
 import posixpath
 import re
-import secrets
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from patchwall_core.errors import EnvironmentFailed
-from patchwall_core.results import OUTSIDE, TestId, TestRun
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.python import plan
@@ -23,9 +20,9 @@ from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_shared_file
 from patchwall_worker.languages.python.sources import changed_names, find_test
-from patchwall_worker.runners.pytest_events import Events
-from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
-from patchwall_worker.sandbox.protocol import TOOLS, Environment, Outcome
+from patchwall_worker.runners.pytest import PRELOAD, START, Pytest
+from patchwall_worker.runners.requests import BuildRequest, Shell
+from patchwall_worker.sandbox.protocol import Environment, Outcome
 
 OWN_MANIFESTS = ("setup.py", "pytest.ini", "conftest.py")
 OTHER_MANIFESTS = ("CMakeLists.txt", "go.mod", "Cargo.toml", "package.json", "pom.xml", "build.gradle")
@@ -44,6 +41,8 @@ def _is_unedited(name: str, edited: set[str]) -> bool:
 
 class Python(Toolchain):
     name = "python"
+    _compiled = Compiled()
+    """Of the latest build's environment, since a patch's own may have another Python."""
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
@@ -112,16 +111,14 @@ class Python(Toolchain):
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return mix_shared_file(path, source, tests)
 
-    def _run(self, shell: Shell, command: str, request: dict[str, Any]) -> Outcome:
-        roots = {"roots": self.layout.roots, "installed_roots": self.layout.installed_roots}
-        return shell.run(
-            ["python3", "-s", "-Xpatchwall", plan.TOOL, command],
-            stdin=json.dumps(request | roots).encode(),
-            preload=f"{TOOLS}/python_preload.py",
-        )
+    @property
+    def _roots(self) -> dict[str, Any]:
+        return {"roots": self.layout.roots, "installed_roots": self.layout.installed_roots}
 
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
-        changed, compiled = self.base.changed(tree), self._compiled_in(shell)
+        if self._compiled.environment != (environment := shell.sandbox.facts.environment):
+            self._compiled = Compiled(environment)
+        changed, compiled = self.base.changed(tree), self._compiled
         package = read_package(tree)
         recipe = plan.recipe(self.base, tree, package, self.version)
         changes = {path: self._change(path, tree, recipe) for path in changed} if recipe else {}
@@ -143,7 +140,9 @@ class Python(Toolchain):
             "ships_by_git": plan.is_tied_to_git(tree),
             "precompile": None if changed else self._worth_precompiling(),
         }
-        outcome = self._run(shell, "build", order)
+        outcome = shell.run(
+            [*START, "build"], stdin=json.dumps(order | self._roots).encode(), preload=PRELOAD
+        )
         if outcome.ok and order["send_compiled"]:
             compiled.learn(tree, outcome.report)
         if outcome.ok and outcome.report.endswith(b"as the base\n"):
@@ -160,14 +159,6 @@ class Python(Toolchain):
             if not is_among_tests:
                 return blob, "always"
         return blob, "if read" if is_test or is_module or path.endswith((".md", ".rst")) else "if unseen"
-
-    @cached_property
-    def _compiled(self) -> defaultdict[str, Compiled]:
-        return defaultdict(Compiled)
-
-    def _compiled_in(self, shell: Shell) -> Compiled:
-        """A patch's own environment may have another Python."""
-        return self._compiled[shell.sandbox.facts.environment]
 
     def _is_rewritten(self, path: str) -> bool:
         return self.layout.is_test_module(path) or path.endswith("conftest.py")
@@ -190,49 +181,20 @@ class Python(Toolchain):
         )
         return [tests[:MOST_PRECOMPILED], sorted(others)[:MOST_PRECOMPILED]]
 
-    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        if OUTSIDE in (request.only or ()):
-            request = replace(request, only=None)
-        run = self._test(shell, tree, request)
-        if OUTSIDE in run.results and request.canary and not run.forgery:
-            # A gate that counts or inspects the tests may have objected to a canary.
-            again = self._test(shell, tree, replace(request, canary=""))
-            if again.status == "completed" and OUTSIDE not in again.results:
-                return run.model_copy(
-                    update={"results": {i: r for i, r in run.results.items() if i != OUTSIDE}}
-                )
-        return run
-
-    def _test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        files, arguments = None, list(self.config.test.args)
-        if patterns := self.layout.fallback_patterns:
+    def runners(self, tree: Tree, root: str) -> list[Pytest]:
+        changed, layout, arguments = self.base.changed(tree), self.layout, list(self.config.test.args)
+        if patterns := layout.fallback_patterns:
             arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
-        if request.files is not None or request.only is not None:
-            named = [test_id.partition("::")[0] for test_id in request.only or ()]
-            named = list(filter(self.layout.may_hold_tests, request.files)) if request.files else named
-            files = [path for path in dict.fromkeys(named) if path in tree]
-            if not files:
-                return TestRun()
-        changed, secret = self.base.changed(tree), secrets.token_hex(8)
-        order = {
-            "secret": secret,
+        project = self._roots | {
             "arguments": arguments,
-            "only": request.only,
-            "files": request.files,
-            "within": files,
-            "plain": request.plain,
-            "load_tests": self.layout.habits.may_use_unittest,
-            "stop_at": list(request.stop_at),
-            "coverage": request.coverage,
-            "canary": request.canary,
-            "explain": request.explain,
-            "compiled": self._compiled_in(shell).of(tree, changed),
-            "own_names": self.layout.own_names,
-            "new_names": self.layout.new_names(changed),
-            "changed_names": self._changed_names(changed, tree) if request.likely_first else [],
+            "load_tests": layout.habits.may_use_unittest,
+            "compiled": self._compiled.of(tree, changed),
+            "own_names": layout.own_names,
+            "new_names": layout.new_names(changed),
             "changed_source": [path for path in changed if self.role(path) == "source"],
         }
-        return Events(tree, request, self.role).read(self._run(shell, "test", order), secret)
+        changed_names = partial(self._changed_names, changed, tree)
+        return [Pytest(tree, self.role, layout.may_hold_tests, changed_names, project)]
 
     def _changed_names(self, changed: list[str], tree: Tree) -> list[str]:
         edited = [p for p in changed if p.endswith(".py") and p in tree and p in self.base]
