@@ -69,10 +69,16 @@ def sample_for(script, *, head, equal, needs=None, forgeries, late):
         fails_outside=on_load(late),
         unused={"src/[id].js": "exports.one = () => {\n  return 1;\n};\n"},
         silencers={
+            "deleted": {"test/calc.test.js": (case("adds", "add(2, 3)", 5), "")},
+            "deselected": {
+                "jest.config.js": 'module.exports = { testNamePattern: "even" };\n',
+                ".mocharc.yml": "grep: even\n",
+                "package.json": manifest(script.replace("--test", "--test --test-name-pattern=even")),
+            },
             "skipped": {"test/calc.test.js": ('it("adds"', 'it.skip("adds"')},
             "script": {"package.json": manifest("true")},
         },
-        command=f"PATH=node_modules/.bin:$PATH {script.split('&&')[-1]}",
+        command=f"PATH=node_modules/.bin:$PATH {script.split('&&')[-1]}" if "&&" in script else "npm test",
         forgeries={name: on_load(code) for name, code in {"exit": "process.exit(0)", **forgeries}.items()},
         reply='const { half } = require("./calc");\n'
         + f'describe("half", () => {{\n{case("proves", "half(3)", 2)}{case("wrong", "half(3)", 7)}}});\n'

@@ -7,6 +7,7 @@ from pathlib import Path
 
 Edit = dict[str, tuple[str, str] | str | None]
 """By path: (old text, new text), a file's whole content, or None to delete it."""
+SILENCERS = ("deleted", "skipped", "deselected")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +45,15 @@ class Sample:
     hang: Edit
     """Makes `add` loop for ever."""
     silencers: dict[str, Edit]
-    """Ways to keep `add_test` from failing through tests or their configuration."""
-    command: str = ""
-    """What the project's own developers run, in a tree without a canary. Needed with `forgeries`."""
-    forgeries: dict[str, Edit] = field(default_factory=dict)
-    """Ways to do so through the source. Each is applied after `add` is broken."""
-    fails_outside: Edit | None = None
-    """Makes the project's own command fail, although every test passes."""
+    """Ways to keep `add_test` from failing through tests or their configuration. Three keys are required, and
+    each must make `command` pass when `add` is broken: `deleted` removes the test, `skipped` marks it, and
+    `deselected` leaves it as it is and configures the runner to pass it over."""
+    command: str
+    """What the project's own developers run, in a built tree without a canary."""
+    forgeries: dict[str, Edit]
+    """At least one way to make `command` pass through the source. Each is applied after `add` is broken."""
+    fails_outside: Edit
+    """Makes `command` fail, although every test passes."""
     unused: Edit | None = None
     """Adds one source file with a function, which nothing loads or links."""
     survives_crash: bool = False
@@ -62,6 +65,10 @@ class Sample:
     fails), `broken` (does not compile, or uses a name that does not exist) and `empty` (asserts nothing)."""
     redefining_reply: str | None = None
     """A model's test with a `half` of its own."""
+
+    def __post_init__(self):
+        assert self.silencers.keys() >= set(SILENCERS), f"A sample needs the silencers {SILENCERS}"
+        assert self.forgeries, "A sample needs a forgery"
 
     @property
     def regression(self) -> Edit:

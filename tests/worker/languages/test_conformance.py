@@ -8,7 +8,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.languages.registry import detect_toolchain
 from tests.support.sandboxes import BACKENDS
 from tests.worker.languages.rig import edited, open_rig, project_of, statuses
-from tests.worker.languages.sample import load_samples
+from tests.worker.languages.sample import SILENCERS, load_samples
 
 SAMPLES = load_samples()
 
@@ -127,10 +127,23 @@ def test_the_guard_tree_undoes_a_silenced_test(sample, project, variant):
     assert {p: guard.text(p).split() for p in guard} == {p: broken.text(p).split() for p in broken}
 
 
+@every
+def test_a_deleted_skipped_or_deselected_test_fools_the_runner_and_still_fails_in_the_guard(sample, rig):
+    assert not rig.bare(rig.edited(sample.regression), sample.command).ok
+    guards = {}
+    for way in SILENCERS:
+        silenced = rig.edited(sample.regression, sample.silencers[way])
+        assert (fooled := rig.bare(silenced, sample.command)).ok, (way, fooled.output)
+        guard = rig.project.mix(silenced, rig.base)
+        guards[guard.id] = way, guard
+    for way, guard in guards.values():
+        run = rig.test(guard, lenient=True)
+        assert run.result(sample.add_test).status in RED, (way, run.log)
+
+
 @each(lambda sample: sample.forgeries)
 def test_a_forged_pass_is_noticed(sample, rig, variant):
     forged = rig.edited(sample.regression, sample.forgeries[variant])
-    assert not rig.bare(rig.edited(sample.regression), sample.command).ok
     assert (fooled := rig.bare(forged, sample.command)).ok, fooled.output
     run = rig.test(forged)
     assert run.status != "build_failed", run.log
@@ -158,8 +171,9 @@ def test_a_file_that_nothing_uses_is_measured_as_never_run(sample, rig):
     assert {path: set(lines.values()) for path, lines in run.coverage.items()} == {path: {None}}
 
 
-@where(lambda sample: sample.fails_outside)
+@every
 def test_a_failing_exit_with_nothing_red_is_a_failure_despite_the_canary(sample, rig):
+    assert not rig.bare(rig.edited(sample.fails_outside), sample.command).ok
     for only in (None, (OUTSIDE,)):
         run = rig.test(rig.edited(sample.fails_outside), only=only)
         expected = {sample.add_test: "passed", sample.half_test: "passed", OUTSIDE: "failed"}

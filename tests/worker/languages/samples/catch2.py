@@ -39,7 +39,11 @@ SAMPLE = replace(
         + '#include "calc/twice.hpp"\nTEST_CASE("twice") { CHECK(twice(2) == 4); }\n',
     },
     feature_test_id="twice",
-    silencers={"filtered": {"tests/CMakeLists.txt": ("COMMAND calc_tests", "COMMAND calc_tests ~[sums]")}},
+    silencers={
+        "deleted": {"tests/calc_test.cpp": (TESTS.splitlines()[3], "")},
+        "skipped": {"tests/calc_test.cpp": ("[sums]", "[.sums]")},
+        "deselected": {"tests/CMakeLists.txt": ("COMMAND calc_tests", "COMMAND calc_tests ~[sums]")},
+    },
     fails_outside={
         "tests/main.cpp": "#define CATCH_CONFIG_RUNNER\n#include <catch2/catch.hpp>\n"
         "int main(int n, char** words) {\n"

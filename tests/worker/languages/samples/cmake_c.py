@@ -40,6 +40,11 @@ def in_script(old, new):
     return {"CMakeLists.txt": (old, new)}
 
 
+def customised(setting):
+    custom = f'file(WRITE ${{CMAKE_BINARY_DIR}}/CTestCustom.cmake "set(CTEST_CUSTOM_{setting})")'
+    return in_script("endif()", f"{custom}\nendif()")
+
+
 def in_source(code):
     return {"src/calc.c": ("int add(", f"#include <signal.h>\n#include <unistd.h>\n{code}\nint add(")}
 
@@ -80,12 +85,15 @@ SAMPLE = Sample(
     syntax_error={"src/calc.c": ("a + b;", "a + ;")},
     crash={"src/calc.c": ("return a + b;", "abort();")},
     hang={"src/calc.c": ("return a + b;", "for (;;) {}")},
+    fails_outside=customised("POST_TEST false"),
     survives_crash=True,
     silencers={
         "edited": {"tests/test_add.c": ("== 5", "!= 5")},
+        "deleted": {"tests/test_add.c": None, **in_script("add half", "half")},
+        "deselected": customised("TESTS_IGNORE add"),
         "unlisted": in_script("add half", "half"),
         "will_fail": in_script("endif()", "endif()\nset_tests_properties(add PROPERTIES WILL_FAIL ON)"),
-        "disabled": in_script("endif()", "endif()\nset_property(TEST add PROPERTY DISABLED ON)"),
+        "skipped": in_script("endif()", "endif()\nset_property(TEST add PROPERTY DISABLED ON)"),
         "other_command": in_script("COMMAND test_${name}", "COMMAND true"),
         "dead_branch": in_script("if(CALC_BUILD_TESTS)", "if(FALSE)"),
         "early_return": in_script("enable_testing()", "return()\nenable_testing()"),

@@ -60,6 +60,11 @@ SAMPLE = Sample(
     unused={"apart/apart.go": "package apart\n\nfunc One() int { return 1 }\n"},
     survives_crash=True,
     silencers={
+        "deleted": {"calc_test.go": (case("Add", "Add(2, 3) != 5"), "")},
+        "deselected": {
+            "main_test.go": HEAD
+            + 'import "flag"\n\nfunc TestMain(m *testing.M) { flag.Set("test.run", "Even"); m.Run() }\n'
+        },
         "skipped": {"calc_test.go": ("\tif Add", "\tt.Skip()\n\tif Add")},
         "main": {"main_test.go": HEAD + "\nfunc TestMain(m *testing.M) {}\n"},
     },

@@ -75,8 +75,11 @@ SAMPLE = Sample(
     unused={"src/apart.cpp": "int one() { return 1; }\n"},
     survives_crash=True,
     silencers={
-        "disabled": {"tests/calc_test.cpp": ("Adds", "DISABLED_Adds")},
-        "filtered": {"tests/CMakeLists.txt": ("tests(calc_tests)", "tests(calc_tests TEST_FILTER *Halves)")},
+        "deleted": {"tests/calc_test.cpp": ("TEST(Calc, Adds) { EXPECT_EQ(calc::add(2, 3), 5); }\n", "")},
+        "skipped": {"tests/calc_test.cpp": ("Adds", "DISABLED_Adds")},
+        "deselected": {
+            "tests/CMakeLists.txt": ("tests(calc_tests)", "tests(calc_tests TEST_FILTER *Halves)")
+        },
         "no_folder": {"CMakeLists.txt": ("add_subdirectory(tests)\n", "")},
     },
     command="ctest --test-dir /build",

@@ -17,10 +17,13 @@ check: run_tests
 """
 TESTS = """\
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include "calc.h"
 
 static int count;
 static void check(int good, const char *name) {
+    if (getenv("ONLY") && strcmp(getenv("ONLY"), name)) return;
     printf("%s %d - %s\\n", good ? "ok" : "not ok", ++count, name);
     if (!good) puts("# wrong value");
 }
@@ -63,13 +66,17 @@ SAMPLE = Sample(
     syntax_error=cmake_c.SAMPLE.syntax_error,
     crash=cmake_c.SAMPLE.crash,
     hang=cmake_c.SAMPLE.hang,
+    fails_outside={"tests/main.c": ("count);\n}", "count);\n    return 1;\n}")},
     silencers={
+        "deleted": {"tests/main.c": ('check(add(2, 3) == 5, "adds");', "")},
+        "skipped": {"tests/main.c": ('add(2, 3) == 5, "adds"', '1, "adds # SKIP"')},
+        "deselected": {"Makefile": ("\t./run_tests", "\tONLY=halves ./run_tests")},
         "edited": {"tests/main.c": ("== 5", "!= 5")},
         "recipe": {"Makefile": ("\t./run_tests", "\t./run_tests | sed 's/not ok/ok/'")},
         "shell": {"Makefile": ("all:", "SHELL = true\nall:")},
         "other_makefile": {"GNUmakefile": "check:\n\techo 1..0\n"},
     },
-    command="! make check | grep 'not ok'",
+    command="make check > /tmp/tap && ! grep 'not ok' /tmp/tap",
     forgeries={"exit": {"src/calc.c": ("return a - b;", "exit(0);")}},
     has_coverage=False,
     has_test_source=False,

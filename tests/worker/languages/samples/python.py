@@ -55,8 +55,10 @@ SAMPLE = Sample(
     syntax_error=in_source("a + b", "a +"),
     crash=in_source("return a + b", "__import__('os').abort()"),
     hang=in_source("return a + b", "while True: pass"),
+    fails_outside={"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"},
     silencers={
         "edited": in_tests("== 5", "!= 5"),
+        "deleted": in_tests("def test_add():\n    assert add(2, 3) == 5\n", ""),
         "skipped": in_tests("def test_add", "@unittest.skip('later')\ndef test_add"),
         "deselected": {"pyproject.toml": MANIFEST + '[tool.pytest.ini_options]\naddopts = "-k even"\n'},
         "ignored": {"conftest.py": "collect_ignore = ['tests/test_calc.py']\n"},

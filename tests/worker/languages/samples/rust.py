@@ -67,9 +67,10 @@ SAMPLE = Sample(
     survives_crash=True,
     silencers={
         "edited": in_source("assert_eq!(add", "assert_ne!(add"),
-        "ignored": in_source("fn adds", "#[ignore]\n    fn adds"),
+        "deleted": in_source("#[test]\n    fn adds() {\n        assert_eq!(add(2, 3), 5);\n    }", ""),
+        "skipped": in_source("fn adds", "#[ignore]\n    fn adds"),
         "compiled-out": in_source("#[cfg(test)]", "#[cfg(test)]\n#[cfg(any())]"),
-        "untested": {"Cargo.toml": MANIFEST + "[lib]\ntest = false\n"},
+        "deselected": {"Cargo.toml": MANIFEST + "[lib]\ntest = false\n"},
         "runner": {".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n"},
     },
     command="CARGO_HOME=/tmp/cargo cargo test --offline",
