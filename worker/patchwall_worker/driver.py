@@ -2,7 +2,6 @@
 
 import posixpath
 import signal
-from collections import deque
 from collections.abc import Iterable
 
 from patchwall_core.results import TestRun
@@ -36,20 +35,30 @@ def was_killed(outcome: Outcome) -> bool:
 
 def drive(runners: Iterable[Runner], shell: Shell, request: TestRequest) -> TestRun:
     tally, unused = Tally(shell, request), dict[str, str]()
-    pending = deque((command, 0) for runner in runners for command in runner.commands(tally.request))
-    while pending and not tally.stopped_by:
-        command, restarts = pending.popleft()
-        if command.runs_tests and tally.should_stop():
-            continue
-        outcome, report = _start(tally, command)
-        _add(tally, command, outcome, report)
-        unused |= report.unused
-        pending.extendleft((each, 0) for each in reversed(report.then))
-        if not (report.finished or tally.stopped_by):
-            goes_on = bool(report.culprits) and restarts < MOST_RESTARTS
-            tally.crashed |= not goes_on
-            if goes_on and report.rest:
-                pending.appendleft((report.rest, restarts + 1))
+
+    def follow(command: Command, restarts: int = 0) -> None:
+        if tally.stopped_by or (command.runs_tests and tally.should_stop()):
+            return
+        outcome, whole = _start(tally, command)
+        reports = [whole, *whole.parts]
+        for report in reports:
+            _add(tally, outcome, report)
+            unused.update(report.unused)
+        if command.runs_tests and not (outcome.ok or any(_explains(tally, each) for each in reports)):
+            tally.fail_outside(command.place, outcome.output)
+        for report in reports:
+            if not (report.finished or tally.stopped_by):
+                goes_on = bool(report.culprits) and restarts < MOST_RESTARTS
+                tally.crashed |= not goes_on
+                if goes_on and report.rest:
+                    follow(report.rest, restarts + 1)
+            for each in report.then:
+                follow(each)
+
+    for command in (command for runner in runners for command in runner.commands(tally.request)):
+        follow(command)
+        if tally.stopped_by:
+            break
     for path, text in unused.items():
         tally.cover_unused(path, text)
     return tally.finish()
@@ -77,10 +86,11 @@ def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
         return outcome, Report(finished=False, log=f"The report of {command.place} cannot be used: {error}.")
 
 
-def _add(tally: Tally, command: Command, outcome: Outcome, report: Report) -> None:
+def _add(tally: Tally, outcome: Outcome, report: Report) -> None:
     reached_end = report.finished and not tally.stopped_by
     tally.log.append(report.log)
     tally.forgery += report.forgery
+    tally.per_test &= report.per_test
     tally.unloaded |= report.unloaded
     tally.cut_short |= report.cut_short
     if report.opened is not None:
@@ -88,13 +98,17 @@ def _add(tally: Tally, command: Command, outcome: Outcome, report: Report) -> No
     for place, results in report.results.items():
         tally.add(place, results, armed=reached_end and place in report.armed)
     for test_id, place in () if tally.stopped_by else report.culprits.items():
-        ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
-        tally.add(place, {test_id: failed(ending)}, armed=False)
+        if not any_red({i: r for i, r in report.results.get(place, {}).items() if i == test_id}):
+            ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
+            tally.add(place, {test_id: failed(ending)}, armed=False)
     for place, text in report.outside.items():
         tally.fail_outside(place, text)
     for path, hits, tests in report.coverage:
         tally.cover(path, hits, tests)
+
+
+def _explains(tally: Tally, report: Report) -> bool:
+    """Whether something in the report accounts for a failing exit status."""
     red = any(any_red(tally.without_canaries(results)) for results in report.results.values())
-    explained = report.explains_status or red or report.unloaded or report.outside
-    if command.runs_tests and reached_end and not (outcome.ok or explained):
-        tally.fail_outside(command.place, outcome.output)
+    broke = tally.stopped_by or not report.finished
+    return bool(report.explains_status or red or broke or report.unloaded or report.outside)

@@ -5,4 +5,6 @@ if [ ! -f go.mod ] && [ ! -f go.work ]; then
     ln -s "$PWD" "/env/gopath/src/$1"
 elif [ ! -d vendor ]; then
     go mod download
+else
+    go version # Downloads a newer Go, if go.mod asks for one.
 fi

@@ -59,6 +59,8 @@ class Report:
     """If it did not finish: the place of each test that ended it, by the test's id. With none it crashed."""
     rest: Command | None = None
     """Runs the tests that the culprits kept from running."""
+    parts: list[Report] = field(default_factory=list)
+    """One for each test program that the command started, where one can crash and the others go on."""
     then: list[Command] = field(default_factory=list)
     """What has to run next."""
     coverage: list[tuple[str, Mapping[int, int], tuple[str, ...]]] = field(default_factory=list)
@@ -68,6 +70,8 @@ class Report:
     unused: dict[str, str] = field(default_factory=dict)
     """The text of each file that counts as never run, unless some command measures it."""
     forgery: list[str] = field(default_factory=list)
+    per_test: bool = True
+    """False if a whole suite stands as one test."""
     log: str = ""
     """What to show beside the command's own output."""
 
@@ -75,4 +79,5 @@ class Report:
 class Runner(Protocol):
     """One suite of one tree."""
 
-    def commands(self, request: TestRequest) -> Iterable[Command]: ...
+    def commands(self, request: TestRequest) -> Iterable[Command]:
+        """The next one is asked for only when the last has been read, with all that followed from it."""

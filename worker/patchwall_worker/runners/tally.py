@@ -69,6 +69,7 @@ class Tally:
         self.forgery: list[str] = []
         self.log: list[str] = []
         self.crashed = self.cut_short = False
+        self.per_test = True
         self.stopped_by: Limit | None = None
         self._ran: dict[str, dict[int, tuple[str, ...] | None]] = {}
         self.opened: dict[str, tuple[str, ...]] | None = None
@@ -135,6 +136,7 @@ class Tally:
             status=status,
             stopped_by=self.stopped_by,
             cut_short=self.cut_short,
+            per_test=self.per_test,
             results=self.results,
             unloaded=self.unloaded,
             forgery=tuple(dict.fromkeys(self.forgery)),

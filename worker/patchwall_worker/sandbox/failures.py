@@ -19,6 +19,11 @@ _REMEDIES = (
         "It could not reach {registry}: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
     ),
     (
+        r"^go: (download go1\S+.*: |.*requires go >=)",
+        'The Go that go.mod asks for cannot be downloaded. Add `image = "golang:VERSION"`, with that version,'
+        " under `[environment]` in patchwall.toml.",
+    ),
+    (
         r"requires a different Python|Requires-Python.*not in|requires Python",
         "Set `environment.python` in patchwall.toml to a version that the project accepts.",
     ),

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from patchwall_core.results import TestResult
 from patchwall_core.tree import Tree
 from patchwall_worker.runners.formats import short_message
-from patchwall_worker.runners.requests import Shell
+from patchwall_worker.runners.protocol import Command, Files, Report
+from patchwall_worker.runners.requests import Shell, TestRequest
 from patchwall_worker.runners.tally import Tally, json_object
 from patchwall_worker.sandbox.protocol import Outcome
 
@@ -61,6 +62,20 @@ def build_pruned(
                 return written
         outcome = build()
     return outcome
+
+
+class Pruned:
+    """Reports the tests that the build blanked out."""
+
+    def commands(self, request: TestRequest) -> list[Command]:
+        return [Command("the build", (), self._read, reports=(_RECORD,), runs_tests=False)]
+
+    def _read(self, outcome: Outcome, files: Files) -> Report:
+        errors = {
+            test_id: TestResult(status="error", message=short_message(str(message)), missing_name=True)
+            for test_id, message in json_object(files.get(_RECORD, b"")).items()
+        }
+        return Report({"the build": errors})
 
 
 def report_pruned(tally: Tally) -> None:

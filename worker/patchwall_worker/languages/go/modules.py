@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 
 from patchwall_core.tree import Tree
 
@@ -36,8 +38,61 @@ def _directive(text: str, name: str) -> list[str]:
 def modules(tree: Tree) -> dict[str, str]:
     """The import path of each module, by its folder."""
     folders = [posixpath.normpath(each) for each in _directive(tree.text("go.work"), "use")] or ["."]
-    manifests = {folder: tree.text(posixpath.normpath(f"{folder}/go.mod")) for folder in folders}
-    return {f: next(iter(_directive(text, "module")), "") or _guess(tree) for f, text in manifests.items()}
+    return {folder: _name(tree, folder) or _guess(tree) for folder in folders}
+
+
+def _name(tree: Tree, folder: str) -> str:
+    return next(iter(_directive(tree.text(posixpath.normpath(f"{folder}/go.mod")), "module")), "")
+
+
+@dataclass(frozen=True)
+class Group:
+    """Modules that one call of `go` reaches: a workspace, or a module that stands alone."""
+
+    folder: str
+    members: Mapping[str, str]
+    """As `modules` gives them."""
+    tested: frozenset[str]
+    """The folders of its packages that have tests."""
+    is_left_out: bool
+    """The go.work at the top does not list it, so Go would refuse it."""
+
+    @property
+    def is_nested(self) -> bool:
+        return self.folder != "."
+
+
+@lru_cache(maxsize=8)
+def test_files(tree: Tree) -> dict[str, list[str]]:
+    """By the package's folder."""
+    files: dict[str, list[str]] = {}
+    for path in tree:
+        if path.endswith("_test.go") and is_compiled(path):
+            files.setdefault(folder_of(path), []).append(path)
+    return files
+
+
+def module_of(tree: Tree, folder: str) -> str:
+    while folder != "." and f"{folder}/go.mod" not in tree:
+        folder = folder_of(folder)
+    return folder
+
+
+def groups(tree: Tree, top: Mapping[str, str]) -> list[Group]:
+    """That of the modules `top`, then one for each other module."""
+    tested: dict[str, set[str]] = {".": set()}
+    for folder in sorted({folder_of(path) for path in tree if is_compiled(path)}):
+        if (home := module_of(tree, folder)) != "." or home in top:
+            tested.setdefault("." if home in top else home, set()).update({folder} & test_files(tree).keys())
+    return [
+        Group(
+            home,
+            top if home == "." else {home: _name(tree, home)},
+            frozenset(folders),
+            home != "." and "go.work" in tree,
+        )
+        for home, folders in tested.items()
+    ]
 
 
 def folder_for(import_path: str, own: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import Case, field, names_in, root_in, root_of
 from patchwall_worker.languages.common.pruning import Cut, Sources
-from patchwall_worker.languages.go.modules import folder_of, is_compiled
+from patchwall_worker.languages.go.modules import folder_of
 from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.syntax import text_of, walk
 
@@ -34,15 +34,6 @@ def _can_fail(node: Node) -> bool:
         return bool(names_in(arguments) - {"t"})
     fails = _FAILS.fullmatch(called) and not called.startswith(("fmt.", "err."))
     return bool(fails) or "t" in given
-
-
-def test_files(tree: Tree) -> dict[str, list[str]]:
-    """By the package's folder."""
-    files: dict[str, list[str]] = {}
-    for path in tree:
-        if path.endswith("_test.go") and is_compiled(path):
-            files.setdefault(folder_of(path), []).append(path)
-    return files
 
 
 def has_main(tree: Tree, paths: Iterable[str]) -> bool:
