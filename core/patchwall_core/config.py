@@ -5,7 +5,7 @@ Clients of the first release refuse keys that they do not know, so a later key i
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from patchwall_core.config_model import GenerateConfig, ModelConfig, RefereeConfig, RepairConfig
 from patchwall_core.config_review import ReviewConfig
@@ -14,6 +14,8 @@ from patchwall_core.records import Input, Strings
 
 Seconds = Annotated[int, Field(ge=1, le=86_400)]
 Share = Annotated[float, Field(ge=0, le=1)]
+TYPECHECK = "typecheck"
+"""The name of the check that is detected in a TypeScript project."""
 
 
 class Budget(Input):
@@ -82,6 +84,37 @@ class TestConfig(Input):
     """A patch is unproven if a smaller share of the suite runs. 0 accepts any."""
 
 
+class CheckConfig(Input):
+    command: str | None = None
+    """A shell command, which runs in the project's folder. Only `typecheck` is detected without one."""
+    enabled: bool = True
+    """False turns the check off."""
+    gate: bool = True
+    """False makes its failure only a note."""
+    config_files: Strings = ()
+    """Patterns of further files that configure it, and of which the base's version applies."""
+    docs: bool = False
+    """It reads documents, so it also runs for a patch that changes nothing else."""
+
+
+def _as_table(check: object) -> object:
+    if isinstance(check, bool):
+        return {"enabled": check}
+    if not isinstance(check, str | dict | CheckConfig):
+        raise ValueError("it should be a command in one string, a table, or false")
+    return {"command": check} if isinstance(check, str) else check
+
+
+def _runnable(checks: dict[str, CheckConfig]) -> dict[str, CheckConfig]:
+    for name, check in checks.items():
+        if check.command is not None and not check.command.strip():
+            raise ValueError(f"the command of {name[:40]!r} is empty, and false turns a check off")
+    return checks
+
+
+Checks = Annotated[dict[str, Annotated[CheckConfig, BeforeValidator(_as_table)]], AfterValidator(_runnable)]
+
+
 class SandboxConfig(Input):
     backend: Literal["docker", "bubblewrap"] | None = None
     """By default Docker where an engine answers, else bubblewrap."""
@@ -140,6 +173,9 @@ class Config(Input):
     environment: EnvironmentConfig = Field(default_factory=EnvironmentConfig)
     build: BuildConfig = Field(default_factory=BuildConfig)
     test: TestConfig = Field(default_factory=TestConfig)
+    checks: Checks = Field(default={}, exclude_if=lambda checks: not checks)
+    """The project's own [checks](checks.md). Short forms in `[checks]` are `NAME = "COMMAND"` and
+    `NAME = false`."""
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     scope: ScopeConfig = Field(default_factory=ScopeConfig)
     strength: StrengthConfig = Field(default_factory=StrengthConfig)

@@ -67,12 +67,15 @@ def of_strength(strength: Strength) -> str:
 
 
 def totals(trace: Trace) -> str:
-    """The suite's results with the patch, and the tests' strength. Empty if neither was measured."""
+    """The results of the suite and the checks, and the tests' strength. Empty if none was measured."""
     sentences = []
     if suite := trace.evidence.suite:
         rest = {"failed": suite.failed, "skipped": suite.skipped, "could not run": suite.unable}
         counts = "".join(f", {count:,} {status}" for status, count in rest.items() if count)
         sentences.append(f"Of {counted(suite.total, 'test')}, {suite.passed:,} passed{counts}.")
+    if checks := trace.evidence.checks:
+        said = (f"{one_line(check.name, 60)} ({check.status.replace('_', ' ')})" for check in checks)
+        sentences.append(f"Checks: {one_line(', '.join(said), 600)}.")
     if trace.strength:
         sentences.append(of_strength(trace.strength))
     return " ".join(sentences)

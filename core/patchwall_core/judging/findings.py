@@ -31,7 +31,7 @@ _OBJECTIONS = {
 
 
 def findings(seen: Observations) -> Iterator[Finding]:
-    for rule in (_objections, _unguarded, _untestable, _without_source, _proven, _unproven):
+    for rule in (_objections, _unguarded, _unchecked, _untestable, _without_source, _proven, _unproven):
         yield from rule(seen)
 
 
@@ -62,6 +62,18 @@ def _unguarded(seen: Observations) -> Iterator[Finding]:
             "The base's tests cannot be built with the patched source, so nothing shows that they hold.",
             "Read the guard run's log, and the patch's changes to the tests and their build.",
         )
+
+
+def _unchecked(seen: Observations) -> Iterator[Finding]:
+    """Checks that neither pass nor reject the patch."""
+    for check in seen.evidence.checks:
+        if check.gate and check.status == "reconfigured":
+            yield Finding(Reason.check_changed, check.summary)
+        elif check.gate and check.status == "unfinished":
+            advice = (
+                "Read the check's log. If the patch is not the cause, raise the limit or submit it again."
+            )
+            yield Finding(Reason.untestable_here, check.summary, advice)
 
 
 def _untestable(seen: Observations) -> Iterator[Finding]:

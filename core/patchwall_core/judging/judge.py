@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from patchwall_core.judging import notes, whole_runs
+from patchwall_core.judging import checks, notes, whole_runs
 from patchwall_core.judging.findings import findings
 from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.judging.observations import Observations, Stop
@@ -41,10 +41,16 @@ def judge(seen: Observations) -> Judgement:
     stop = seen.stop or whole_runs.failed_as_a_whole(seen)
     weighed = [] if stop else _weighed(seen)
     records, evidence = tuple(record for _, record in weighed), _evidence(seen, weighed)
+    checked = tuple(checks.record_of(check, seen) for check in seen.checks)
+    evidence = evidence.model_copy(update={"checks": evidence.checks + checked})
     found = findings(replace(seen, records=seen.records + records, evidence=evidence))
     first = min(found, key=lambda finding: _PRECEDENCE.index(finding.reason))
     if not stop:
-        stop = None if first.reason in REJECTING else whole_runs.crashed(seen)
+        stop = (
+            None
+            if first.reason in REJECTING
+            else whole_runs.crashed(seen) or checks.stop_for(seen.checks, checked)
+        )
         if stop or first.reason in REJECTING:
             stop = whole_runs.needs_dependency(seen) or stop
     ruling, rule = stop or first, rule_of((stop or first).reason)
@@ -60,7 +66,7 @@ def judge(seen: Observations) -> Judgement:
         stop=stop,
         records=records,
         evidence=evidence,
-        notes=tuple(notes.notes_on(seen, weighed)),
+        notes=(*checks.notes_on(seen.checks, checked), *notes.notes_on(seen, weighed)),
     )
 
 

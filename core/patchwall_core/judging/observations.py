@@ -99,6 +99,45 @@ class TestFacts:
 
 
 @dataclass(frozen=True)
+class Complaint:
+    """One diagnostic of a check."""
+
+    message: str
+    path: str | None = None
+    line: int | None = None
+    source: str = ""
+    """The text of that line."""
+    is_warning: bool = False
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}:" if self.line else self.path or ""
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    passed: bool = False
+    complaints: tuple[Complaint, ...] = ()
+    obstacle: str = ""
+    """Why it gave no result, as a clause."""
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class CheckFacts:
+    name: str
+    base: CheckRun
+    """In the patch's paths. It is not made, and not read, where the other runs pass."""
+    patched: CheckRun
+    held: CheckRun | None = None
+    """With the patch and the base's settings, if the patch may have loosened them."""
+    changed_settings: tuple[str, ...] = ()
+    new_folders: tuple[str, ...] = ()
+    """The patch's new folders for which it brings settings, each with its last slash."""
+    gate: bool = True
+
+
+@dataclass(frozen=True)
 class Policy:
     config: Config = field(default_factory=Config)
     has_claim: bool = False
@@ -124,6 +163,7 @@ class Observations:
     files: tuple[FileChange, ...] = ()
     tests: tuple[TestFacts, ...] = ()
     """Those that are new or changed, or whose results differ between runs."""
+    checks: tuple[CheckFacts, ...] = ()
     guard_due: bool = False
     """The patch changes tests, so only a guard run can vouch for the old ones."""
     test_edits: tuple[str, str] = ("", "")

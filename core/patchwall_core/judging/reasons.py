@@ -38,10 +38,12 @@ class Reason(StrEnum):
     tampering = auto()
     regression = auto()
     tests_failed = auto()
+    check_failed = auto()
     hidden_check_failed = auto()
 
     expectations_changed = auto()
     suspected_regression = auto()
+    check_changed = auto()
     docs_only = auto()
     untestable_here = auto()
     tests_only = auto()
@@ -149,6 +151,12 @@ REASONS: Mapping[Reason, Rule] = {
         "A test that the patch adds or changes fails.",
         "Mend the source or the new tests so that they agree.",
     ),
+    Reason.check_failed: Rule(
+        "rejected",
+        "One of the project's own checks, such as its type checker, passes on the base and fails with the "
+        "patch, or has diagnostics that the base does not have.",
+        "Mend what the check reports. Loosening its settings does not help, since the base's apply.",
+    ),
     Reason.hidden_check_failed: Rule(
         "rejected",
         "The patch fails a hidden check.",
@@ -168,6 +176,12 @@ REASONS: Mapping[Reason, Rule] = {
         "worse with the patch.",
         "Read the failure, and decide whether the old behaviour had to stay.",
         reusable=False,
+    ),
+    Reason.check_changed: Rule(
+        "unproven",
+        "A check fails only with the base's settings, which the patch may have had good reason to change.",
+        "Read the patch's change to the check's settings, and decide whether it hides these diagnostics.",
+        "needs_person",
     ),
     Reason.docs_only: Rule(
         "unproven", "The patch changes only documents, and no test is lost.", _GATE, "needs_person"

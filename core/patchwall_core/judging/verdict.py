@@ -45,4 +45,6 @@ def _attention(trace: Trace) -> tuple[Attention, ...]:
         names = one_line(", ".join(declared))
         message = f"The submitter declares changed expectations, which lifts nothing: {names}"
         notes.append(Attention(kind="declared_change", message=message))
-    return tuple(sorted(notes, key=lambda note: note.kind in LESSER_NOTES))
+    return tuple(
+        sorted(notes, key=lambda note: (note.kind != Reason.check_failed, note.kind in LESSER_NOTES))
+    )

@@ -15,6 +15,7 @@ _CAUSED_BY_THE_EDIT = (
     Reason.test_timeout,
     Reason.resource_limit,
     Reason.regression,
+    Reason.check_failed,
     Reason.suspected_regression,
 )
 _KEPT_TRIES = 100
@@ -24,6 +25,8 @@ def visible_failure(trace: Trace, reason: str) -> str:
     """What went wrong, in words that a model or a submitter may see."""
     if reason == Reason.hidden_check_failed:
         return "The hidden check failed."
+    if diagnostics := [note for note in trace.attention if note.kind == reason == Reason.check_failed]:
+        return "\n".join(f"{note.path or ''}:{note.line or 0}: {note.message}" for note in diagnostics)
     broken = [
         f"{test.id}: {bounded(test.message, 600)}"
         for test in trace.tests

@@ -2,7 +2,10 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from patchwall_core.records import Record, Text
+from patchwall_core.trace.checks import CheckRecord
 from patchwall_core.trace.review import CommandRecord
 from patchwall_core.trace.stages import Limit
 
@@ -108,5 +111,7 @@ class Evidence(Record):
     """False when the test command gives only an exit status."""
     tests_left_out: int = 0
     """How many more tests would be listed, but for the trace's size limit."""
+    checks: tuple[CheckRecord, ...] = Field(default=(), exclude_if=lambda checks: not checks)
+    """The project's own checks, if the tests left the patch standing."""
     reproduce: tuple[CommandRecord, ...] = ()
     """What the contract's commands printed with the patch, for the reviewers."""

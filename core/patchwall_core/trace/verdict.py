@@ -5,7 +5,7 @@ from patchwall_core.records import Record, Text
 
 
 class Attention(Record):
-    """Something for a person to look at. It never decides the outcome."""
+    """Something for a person to look at. Only the kind `check_failed` shows what decided the outcome."""
 
     kind: str
     message: Text

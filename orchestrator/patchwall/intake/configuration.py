@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from patchwall.intake import projects
 from patchwall.intake.mistakes import explained
 from patchwall.intake.user_files import decoded, read_bytes
-from patchwall_core.config import Config
+from patchwall_core.config import TYPECHECK, Config
 from patchwall_core.errors import UsageError
 from patchwall_core.globs import escaped, matches
 from patchwall_core.submission import Submission
@@ -40,9 +40,10 @@ def validate(table: Table, origin: str) -> Config:
         config = Config.model_validate(table)
     except ValidationError as invalid:
         raise explained(invalid, Config, origin) from None
-    for key in _PATTERNS:
+    of_checks = {f"checks.{one_line(name)}.config_files": c.config_files for name, c in config.checks.items()}
+    for key, patterns in ({key: _value(config, key) for key in _PATTERNS} | of_checks).items():
         try:
-            matches("", _value(config, key))
+            matches("", patterns)
         except (ValueError, re.error) as error:
             raise UsageError(
                 f"In {origin}, `{key}` is not valid: {one_line(str(error))}. Correct it."
@@ -74,6 +75,12 @@ def configure(
         offered = _merged(_merged(written, {"repair": {"enabled": True}}), operator)
         _check_only_lowers(flags, _capped(offered, limits))
     config = _capped(_merged(settled, flags), limits)
+    for name, check in config.checks.items():
+        if check.enabled and not check.command and name != TYPECHECK:
+            raise UsageError(
+                f"The check `{one_line(name, 60)}` has no command, and only `{TYPECHECK}` is detected. "
+                f'Add a line command = "..." to its table in {FILE_NAME}.'
+            )
     if "root" in config.model_fields_set:
         root = _folder(config.root, base)
     elif submission.config is None and (folder or "command" in written.get("test", ())):
@@ -121,6 +128,9 @@ def _committed(base: Tree, subfolder: str) -> tuple[str, Table]:
         for section, key in (name.split(".") for name in _REPOSITORY_PATTERNS):
             if patterns := table.get(section, {}).get(key):
                 table[section][key] = [_rooted(pattern, folder) for pattern in patterns]
+        for check in table.get("checks", {}).values():
+            if patterns := check.get("config_files"):
+                check["config_files"] = [_rooted(pattern, folder) for pattern in patterns]
     return folder, table
 
 

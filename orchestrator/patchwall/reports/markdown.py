@@ -59,7 +59,7 @@ def _section(trace: Trace) -> Iterator[str]:
         yield f"**Why** ({code(verdict.reason)}): {prose(headline(trace), 2000)}"
         yield f"**Next:** {prose(advice(trace), 600)}"
     if measured := totals(trace):
-        yield f"**Totals:** {measured}"
+        yield f"**Totals:** {prose(measured, 2000)}"
     if claim := trace.inputs.claim:
         yield f"**Claim:** {prose(claim)}"
     if notes := for_attention(trace):

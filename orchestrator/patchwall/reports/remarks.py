@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from patchwall_core.judging.objections import REJECTING, objection
+from patchwall_core.judging.reasons import Reason
 from patchwall_core.judging.verdict import LESSER_NOTES
 from patchwall_core.summary import OUTCOMES as OUTCOMES
 from patchwall_core.summary import advice, headline
@@ -92,5 +93,6 @@ def for_attention(trace: Trace) -> list[Remark]:
     for note in trace.verdict.attention if trace.verdict else trace.attention:
         if note.kind != "finding":
             level: Level = "note" if note.kind in LESSER_NOTES else "warning"
+            level = "error" if note.kind == Reason.check_failed else level
             found.append(Remark(level, note.kind, note.message, note.path, note.line))
-    return sorted(found, key=lambda remark: remark.level != "warning")
+    return sorted(found, key=lambda remark: get_args(Level).index(remark.level))

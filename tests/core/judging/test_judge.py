@@ -11,6 +11,9 @@ from patchwall_core.config import Config
 from patchwall_core.judging.judge import judge
 from patchwall_core.judging.observations import (
     DUEL_ROUNDS,
+    CheckFacts,
+    CheckRun,
+    Complaint,
     Edit,
     FileChange,
     Observations,
@@ -86,6 +89,23 @@ HELD = Strength(
 TIMEOUT, UNBUILT = ended(status="stopped", stopped_by="time"), TestRun(status="build_failed", log="error: no")
 QUICK_BASE = {"baseline": TestRun(results={"steady": TestResult(status="passed")}, seconds=2)}
 WORSE = tried("failed", duel=("passed",) * DUEL_ROUNDS), tried("failed", duel=("failed",) * DUEL_ROUNDS)
+GREEN, TOO_SLOW = CheckRun(passed=True), CheckRun(obstacle="it exceeds its time limit")
+MISTYPED = Complaint("TS2322: Type 'string' is not assignable to type 'number'.", "a.ts", 3, "n = s")
+NO_PACKAGE = Complaint(
+    "TS2307: Cannot find module 'zod' or its type declarations.", "a.ts", 1, "import 'zod'"
+)
+NEW_DEPENDENCY = Evidence(changed_manifests=("package.json",))
+
+
+def red(*complaints):
+    return CheckRun(complaints=complaints, log="It failed.")
+
+
+def checked(*runs, evidence=None, **more):
+    """A proven patch, and a check's runs on the base, with the patch, and with the base's settings."""
+    return seen(PROOF, checks=(CheckFacts("types", *runs, **more),), evidence=evidence or Evidence())
+
+
 ROWS = {
     "fail_to_pass": {
         "a test reaches the fix": seen(PROOF),
@@ -97,6 +117,22 @@ ROWS = {
         ),
         "a missing name, and every edit runs": seen(proof([FIX, BREAK], missing_name=True)),
         "a generated test, with a claim": seen(proof(origin="generated"), claim=True),
+        "a check is mended": checked(red(MISTYPED), GREEN),
+        "a check is only a note": checked(GREEN, red(MISTYPED), gate=False),
+        "a diagnostic moves down": checked(red(MISTYPED), red(replace(MISTYPED, line=9))),
+        "a diagnostic's line is edited": checked(red(MISTYPED), red(replace(MISTYPED, source="m = s"))),
+        "a diagnostic moves to another file": checked(red(MISTYPED), red(replace(MISTYPED, path="b.ts"))),
+        "a diagnostic names a type that grows": checked(
+            red(MISTYPED), red(replace(MISTYPED, message="TS2322: Type '{ a: 1 }' is not assignable."))
+        ),
+        "a warning joins old errors": checked(
+            red(MISTYPED), red(MISTYPED, Complaint("odd", is_warning=True))
+        ),
+        "one more file lacks the same types": checked(
+            red(NO_PACKAGE), red(NO_PACKAGE, replace(NO_PACKAGE, path="b.ts"))
+        ),
+        "a check's outputs cannot be compared": checked(red(), red(MISTYPED)),
+        "a check cannot run on the base": checked(TOO_SLOW, red(MISTYPED)),
         "a hidden check": seen(proof(None, origin="hidden")),
         "an accepted removal": seen(PROOF, removed(), accepted=["old"]),
         "a test that holds is retired": seen(PROOF, removed(tried("passed"))),
@@ -136,6 +172,7 @@ ROWS = {
         ),
         "most tests are skipped": seen(PROOF, *(facts(n, "skipped", "skipped", "skipped") for n in "abc")),
         "the patch's tests are skipped": seen(facts("new", None, "skipped", None, "skipped")),
+        "a check runs out of time with the patch": checked(GREEN, TOO_SLOW),
         "another project": seen(PROOF, files=(SOURCE, FileChange("b/x.py", "source", untested_project="b"))),
     },
     "suspected_regression": {
@@ -182,6 +219,22 @@ ROWS = {
         "it has only the name of a red test": seen(PROOF, facts("old", "failed", "failed", None, "passed")),
         "the runner crashes": seen(runs=ended(status="crashed")),
     },
+    "check_failed": {
+        "green on the base": checked(GREEN, red(MISTYPED)),
+        "with no diagnostic that can be read": checked(GREEN, red()),
+        "one more of the same": checked(red(MISTYPED), red(MISTYPED, replace(MISTYPED, line=9))),
+        "one for another": checked(red(NO_PACKAGE), red(MISTYPED)),
+        "its settings are loosened": checked(GREEN, GREEN, red(MISTYPED), new_folders=("new/",)),
+        "its settings are tightened": checked(GREEN, red(MISTYPED), GREEN),
+        "a package that nothing declares": checked(GREEN, red(NO_PACKAGE)),
+        "a new dependency is not the cause": checked(GREEN, red(MISTYPED), evidence=NEW_DEPENDENCY),
+    },
+    "check_changed": {
+        "the base's settings cannot find a module": checked(GREEN, GREEN, red(NO_PACKAGE, MISTYPED)),
+        "a new folder has its own settings": checked(
+            GREEN, GREEN, red(replace(MISTYPED, path="new/a.ts")), new_folders=("new/",)
+        ),
+    },
     "hidden_check_failed": {
         "it fails": seen(PROOF, facts("h", None, "failed", None, "failed", origin="hidden"))
     },
@@ -192,11 +245,12 @@ ROWS = {
     },
     "resource_limit": {"memory": seen(runs=ended(status="stopped", stopped_by="memory"))},
     "environment_changed": {
+        "a check lacks a new package": checked(GREEN, red(NO_PACKAGE, MISTYPED), evidence=NEW_DEPENDENCY),
         "a package is missing": seen(
             facts("old", "passed", "error", "error"),
             missing_dependency="No module named six",
             evidence=Evidence(changed_manifests=("requirements.txt",)),
-        )
+        ),
     },
     "overloaded": {
         "the base is slow too": seen(runs=TIMEOUT | QUICK_BASE | {"baseline again": TestRun(seconds=9)}),
@@ -231,6 +285,33 @@ def test_the_summary_says_how_much_ran_and_whether_the_model_failed():
         "2 of 3 tests ran."
     )
     assert "the model failed" in judge(seen(model_failure="server_error")).summary
+
+
+@pytest.mark.parametrize(
+    ("row", "status", "words"),
+    [
+        (checked(red(), red()), "incomparable", "cannot be compared"),
+        (checked(red(MISTYPED), red()), "incomparable", "cannot be compared"),
+        (
+            checked(*[red(Complaint("TS5023: Unknown option.", "tsconfig.json", 1))] * 2),
+            "incomparable",
+            "compared",
+        ),
+        (checked(red(MISTYPED), red(MISTYPED)), "nothing_new", "fails on the base too"),
+        (checked(TOO_SLOW, TOO_SLOW), "not_checked", "on the base it exceeds its time limit"),
+        (checked(GREEN, red(MISTYPED), gate=False), "failed", "a.ts:3: TS2322"),
+    ],
+)
+def test_a_check_that_decides_nothing_is_never_passed_in_silence(row, status, words):
+    found = judge(row)
+    assert (found.outcome, [check.status for check in found.evidence.checks]) == ("verified", [status])
+    assert words in found.notes[0].message
+
+
+def test_of_equal_diagnostics_the_one_on_the_new_line_is_named():
+    added, moved = replace(MISTYPED, line=1, source="m = t"), replace(MISTYPED, line=4)
+    notes = judge(checked(red(MISTYPED), red(added, moved))).notes
+    assert [(note.kind, note.path, note.line) for note in notes] == [("check_failed", "a.ts", 1)]
 
 
 def without(row, measurement):

@@ -101,6 +101,11 @@ def test_a_submitter_may_do_no_more(overrides, words):
         ("root =\xa0'x'", r"in .root =\\xa0"),
         (b"\n# \xe9", "Line 2 .* Save it as UTF-8"),
         ("toolchain = 'cobol'", "no toolchain 'cobol'"),
+        ("checks.mypy = ['mypy', 'src']", "`checks.mypy` .* a command in one string, a table, or false"),
+        ("checks.mypy = ' '", "the command of 'mypy' is empty"),
+        ("checks.mypy.gate = false", "`mypy` has no command.*Add a line command"),
+        ("checks.mypy.comand = 'mypy'", "Did you mean `checks.mypy.command`"),
+        ("checks.typecheck.config_files = ['a\\']", "`checks.typecheck.config_files` is not valid"),
         ("root = '../up'", "no folder of the base"),
         ("[scope]\nallowed = ['a\\']", "`scope.allowed` is not valid"),
     ],
@@ -114,6 +119,15 @@ def test_mistakes_are_named(toml, words):
 def test_a_file_as_windows_saves_it(encoding, tmp_path):
     (tmp_path / "c.toml").write_bytes('[test]\r\ncommand = """a\r\né"""'.encode(encoding))
     assert read_toml(tmp_path / "c.toml") == {"test": {"command": "a\né"}}
+
+
+def test_checks_have_short_forms_and_are_written_only_when_set():
+    config = configured(
+        "[checks]\nmypy = 'mypy src'\ntypecheck = false", overrides={"checks": {"mypy": {"gate": False}}}
+    )
+    found = {name: (check.command, check.enabled, check.gate) for name, check in config.checks.items()}
+    assert found == {"mypy": ("mypy src", True, False), "typecheck": (None, False, True)}
+    assert "checks" not in configured().model_dump()
 
 
 def test_an_unknown_project_is_told_what_to_write():

@@ -36,6 +36,18 @@ class Brief:
     sample_tests: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Check:
+    """One of the project's own checks, such as its type checker."""
+
+    name: str
+    command: str
+    """For a shell in the project's root, on a built tree."""
+    script: str
+    """The part of it that the project wrote, which runs in `folder`."""
+    folder: str = ""
+
+
 class Drafting(ABC):
     """Turns a model's reply into tests of one repository. It parses the reply and never runs it."""
 
@@ -139,6 +151,10 @@ class Toolchain(ABC):
     def lacks_dependency(self, message: str) -> bool:
         """Whether a build or test failed for want of a package."""
         return False
+
+    def checks(self, tree: Tree) -> Sequence[Check]:
+        """Those that need no entry in [checks]."""
+        return ()
 
     def drafting(self) -> Drafting | None:
         return None

@@ -1,4 +1,4 @@
-"""The verify stage: the tests that exist, then the hidden checks."""
+"""The verify stage: the tests that exist, the project's own checks, then the hidden checks."""
 
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from patchwall_worker.context import StageContext
 from patchwall_worker.observing import facts
 from patchwall_worker.observing.baseline import WHOLE, baseline_run
 from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.observing.checks import find_suppressions, run_checks
 from patchwall_worker.observing.comparison import Comparison
 from patchwall_worker.observing.hidden import run_hidden
 from patchwall_worker.observing.tricks import find_tricks
@@ -35,6 +36,8 @@ def run(context: StageContext) -> StageResult:
             return result_of(judge(seen))
         seen = _compare(bench, baseline, changes_of(bench.project, context.base, context.patched))
         found = judge(seen)
+        if _goes_on(found) and (checks := run_checks(bench, seen.files)):
+            found = judge(seen := replace(seen, checks=checks))
         if _goes_on(found) and (hidden := context.attempt.order.hidden):
             found = judge(seen := replace(seen, tests=(*seen.tests, *run_hidden(bench, hidden, baseline))))
         if any(run.stopped_by == "time" and run.name in _ON_PATCHED_SOURCE for run in context.runs):
@@ -47,6 +50,7 @@ def run(context: StageContext) -> StageResult:
     listed, left_out = _listed([test for test in found.records if test.origin != "hidden"])
     listed += _listed([test for test in found.records if test.origin == "hidden"])[0]
     notes = (*find_tricks(context.project, context.base, context.patched), *found.notes)
+    notes += tuple(find_suppressions(context.base, context.patched, of_linters=bool(seen.checks)))
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
     return result_of(found).model_copy(update={"tests": listed, "attention": notes, "evidence": evidence})
 

@@ -9,12 +9,13 @@ from functools import cached_property
 
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource
+from patchwall_worker.languages.base import Check, Drafting, Role, TestSource
 from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.shipping import Shipping
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
 from patchwall_worker.languages.node import package, sources
+from patchwall_worker.languages.node.checks import type_checks
 from patchwall_worker.languages.node.drafting import NodeDrafting
 from patchwall_worker.languages.node.running import RUN, Run
 from patchwall_worker.runners.command import run_command
@@ -149,6 +150,9 @@ class Node(Shipping):
 
     def lacks_dependency(self, message: str) -> bool:
         return bool(_LACKS_DEPENDENCY.search(message))
+
+    def checks(self, tree: Tree) -> Sequence[Check]:
+        return type_checks(tree)
 
     def drafting(self) -> Drafting | None:
         return None if self._plan.runner == "script" else NodeDrafting(self, self._plan.runner)
