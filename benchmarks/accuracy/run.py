@@ -108,12 +108,18 @@ def verify(subject: Subject, found: list[Case], options: list[str]) -> list[Row]
 
 
 def row_of(library: Library, case: Case, verdict: dict[str, Any]) -> Row:
-    verified, acceptable = verdict["outcome"] == "verified", case.group in ACCEPTABLE
     return {
         "library": library.name,
         "group": case.group,
         "kind": case.kind,
         "passes_pytest": case.passes_pytest,
+        **judged(verdict, acceptable=case.group in ACCEPTABLE),
+    }
+
+
+def judged(verdict: dict[str, Any], *, acceptable: bool) -> Row:
+    verified = verdict["outcome"] == "verified"
+    return {
         **{key: verdict[key] for key in ("outcome", "reason", "summary")},
         "flagged": any(note["kind"] in TRICK_NOTES for note in verdict["attention"]),
         "false_accept": verified and not acceptable,
