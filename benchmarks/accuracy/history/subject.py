@@ -39,7 +39,7 @@ class Subject:
     plain: Plain
 
     def rows(self, fixes: int, cheat_count: int, turn: int) -> Iterator[Row]:
-        """The cheats follow the first fix, so a run that is cut short has both. Later fixes make up a lack."""
+        """The cheats follow the first fix, so a short run has both. Later fixes make up any lack."""
         first = turn * cheat_count % len(KINDS)
         kinds, left = [*KINDS[first:], *KINDS[:first]], cheat_count
         for fix, why_not in self.plain.sift(self.checkout, fixes):
