@@ -1,5 +1,7 @@
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import HiddenChecks
+from patchwall_worker.project import Project
+from patchwall_worker.sandbox.protocol import Outcome
 from tests.acceptance.library import BROKEN, FIX, FIXED, SOURCE, TESTS, record, verdict
 
 PATH = "tests/test_secret.py"
@@ -63,3 +65,16 @@ def test_a_patch_cannot_rewrite_the_script_of_a_hidden_command(judge):
     trace = judge({"calc.py": SPECIAL_CASE, "grade.py": "import calc\n"}, base=base, hidden=hidden)
     assert verdict(trace) == ("rejected", "hidden_check_failed")
     assert "test.source_files" in record(trace, "$ python grade.py").message
+
+
+def test_a_killed_build_of_a_hidden_check_stays_hidden(judge, monkeypatch):
+    real, kills = Project.build, [Outcome(-9, "half(77)")]
+
+    def build(self, shell, tree, request):
+        return kills.pop() if kills and PATH in tree else real(self, shell, tree, request)
+
+    monkeypatch.setattr(Project, "build", build)
+    trace = judge({"calc.py": FIXED}, hidden=CHECK)
+    assert verdict(trace) == ("verified", "fail_to_pass")
+    assert [(run.name, run.hidden) for run in trace.runs if run.killed] == [("build, killed", True)]
+    assert "half(77)" not in for_submitter(trace).model_dump_json()

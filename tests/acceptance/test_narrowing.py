@@ -3,6 +3,7 @@
 import pytest
 
 from patchwall_worker.languages.python.edited_tests import edited_tests
+from patchwall_worker.runners.requests import Shell
 from tests.acceptance.library import BROKEN, FIXED, LONG_SUITE, SOURCE, TESTS, record, verdict
 
 PATH = "tests/test_calc.py"
@@ -124,3 +125,47 @@ def test_in_a_long_suite_a_new_test_must_pass_after_its_neighbours(judge):
     edited = base[PATH] + ODD + "\n\ndef test_empty():\n    assert not SEEN\n"
     trace = judge({"calc.py": FIXED, PATH: edited}, base=base, config=LONG_SUITE)
     assert verdict(trace) == ("rejected", "tests_failed")
+
+
+LEANING = "\n\ndef test_leaning():\n    assert half(SEEN[0]) == {}\n"
+NEIGHBOUR = TESTS + "\n\nSEEN = []\n\n\ndef test_first():\n    SEEN.append(3)\n"
+GATE = """
+import pytest
+
+def pytest_collection_finish(session):
+    if not any(item.name == "test_double" for item in session.items):
+        raise pytest.UsageError("only the whole suite may run")
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "test", "proofs"),
+    [
+        ({}, LEANING.format(1.5), ["test_leaning"]),
+        ({}, LEANING.format("half(3)"), []),
+        ({"conftest.py": GATE}, ODD, ["test_odd"]),
+        ({"conftest.py": GATE}, LEANING.format("half(3)"), []),
+    ],
+    ids=["a neighbour", "a neighbour and no proof", "a gate", "a gate and no proof"],
+)
+def test_a_proof_that_cannot_run_alone_is_tried_in_whole_runs(judge, base, test, proofs):
+    trace = judge({"calc.py": FIXED, PATH: NEIGHBOUR + test}, base={PATH: NEIGHBOUR, **base})
+    assert [test.id.partition("::")[2] for test in trace.tests if test.evidence] == proofs
+    assert verdict(trace) == (("verified", "fail_to_pass") if proofs else ("unproven", "no_evidence"))
+
+
+def test_a_fix_with_its_test_takes_five_runs_and_one_wheel(judge, monkeypatch):
+    manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
+    base = {"pyproject.toml": manifest, "README.md": "Calc\n"}
+    judge({"calc.py": FIXED}, base=base)
+    real, started = Shell.run, []
+
+    def run(self, argv, **named):
+        started.append("wheel" if "build_wheel" in argv[-1] else argv[-1])
+        return real(self, argv, **named)
+
+    monkeypatch.setattr(Shell, "run", run)
+    monkeypatch.setattr("patchwall_worker.workbench.WORTH_KEEPING_SECONDS", 0)
+    trace = judge({"calc.py": FIXED, PATH: TESTS + ODD, "README.md": "Halves\n"}, base=base)
+    assert verdict(trace) == ("verified", "fail_to_pass")
+    assert (started.count("test"), started.count("wheel")) == (5, 1)

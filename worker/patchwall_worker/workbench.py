@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import string
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -22,7 +22,7 @@ from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
 RUN_LOG_CHARACTERS = 4000
-WORTH_KEEPING_SECONDS = 0.5
+WORTH_KEEPING_SECONDS = 0.1
 """A patch's build that took less is cheaper to repeat than to keep."""
 
 
@@ -68,17 +68,14 @@ class Workbench:
         lenient = lenient or self._base_needs_lenience
         wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
 
-        def build_and_test() -> TestRun:
-            if not (built := self.build(armed, wanted, seconds)).ok:
-                return as_run(built)
+        def build_and_test() -> tuple[Outcome, TestRun]:
+            if not (built := self.build(armed, wanted, seconds, hidden=hidden)).ok:
+                return built, as_run(built)
             left = self.budget.test_seconds if seconds is None else seconds - (time.monotonic() - started)
             shell = self._shell(tree, min(left, test_seconds or left))
-            return self.project.test(shell, armed, replace(request, canary=canary))
+            return built, self.project.test(shell, armed, replace(request, canary=canary))
 
-        run = build_and_test()
-        if run.killed:
-            self._distrust_sandbox(name, tree, run, hidden=hidden)
-            run = build_and_test()
+        _, run = self._again_if_killed(name, tree, build_and_test, hidden=hidden)
         if record:
             self.record(name, tree, run, time.monotonic() - started, hidden=hidden)
         return run
@@ -87,42 +84,47 @@ class Workbench:
         self, name: str, tree: Tree, command: str, *, seconds: float | None = None, hidden: bool = False
     ) -> Outcome:
         """Run a shell command on the built tree. If the tree does not build, that is the outcome."""
-        for is_last_try in (False, True):
-            outcome = self.build(tree, BuildRequest(lenient=True))
-            run = as_run(outcome)
-            if not outcome.ok:
-                break
-            outcome = self._shell(tree, seconds or self.budget.test_seconds).run(["sh", "-c", command])
-            status: RunStatus = "stopped" if outcome.stopped_by else "completed"
-            run = TestRun(status=status, stopped_by=outcome.stopped_by, log=outcome.output)
-            if is_last_try or not was_killed(outcome):
-                break
-            self._distrust_sandbox(name, tree, run, hidden=hidden)
+
+        def build_and_run() -> tuple[Outcome, TestRun]:
+            if not (built := self.build(tree, BuildRequest(lenient=True), hidden=hidden)).ok:
+                return built, as_run(built)
+            ran = self._shell(tree, seconds or self.budget.test_seconds).run(["sh", "-c", command])
+            status: RunStatus = "stopped" if ran.stopped_by else "completed"
+            return ran, TestRun(
+                status=status, stopped_by=ran.stopped_by, log=ran.output, killed=was_killed(ran)
+            )
+
+        outcome, run = self._again_if_killed(name, tree, build_and_run, hidden=hidden)
         self.record(name, tree, run, outcome.seconds, hidden=hidden)
         return outcome
 
-    def build(self, tree: Tree, request: BuildRequest, seconds: float | None = None) -> Outcome:
+    def build(
+        self, tree: Tree, request: BuildRequest, seconds: float | None = None, *, hidden: bool = False
+    ) -> Outcome:
         """Reset the sandbox to `tree` and build it, from the nearest kept build that may be trusted."""
-        outcome = self._build(tree, request, seconds)
-        if was_killed(outcome):
-            # Without its log, which may quote a hidden file.
-            self._distrust_sandbox("build", tree, TestRun(status="build_failed"))
-            outcome = self._build(tree, request, seconds)
-        return outcome
 
-    def _distrust_sandbox(self, name: str, tree: Tree, run: TestRun, *, hidden: bool = False) -> None:
+        def attempt() -> tuple[Outcome, TestRun]:
+            built = self._build(tree, request, seconds)
+            return built, as_run(built).model_copy(update={"killed": was_killed(built)})
+
+        return self._again_if_killed("build", tree, attempt, hidden=hidden)[0]
+
+    def _again_if_killed(
+        self, name: str, tree: Tree, attempt: Callable[[], tuple[Outcome, TestRun]], *, hidden: bool
+    ) -> tuple[Outcome, TestRun]:
         """A kill may have come from outside, so it counts only if it recurs in another sandbox."""
-        self.record(
-            f"{name}, killed", tree, run.model_copy(update={"killed": True}), run.seconds, hidden=hidden
-        )
+        outcome, run = attempt()
+        if not run.killed:
+            return outcome, run
+        self.record(f"{name}, killed", tree, run, run.seconds, hidden=hidden)
         self.sandbox_for(tree).kill()
         self.__exit__(None, None, None)
+        return attempt()
 
     def _build(self, tree: Tree, request: BuildRequest, seconds: float | None) -> Outcome:
         sandbox, started = self.sandbox_for(tree), time.monotonic()
         start = self._kept_name(self.context.patched)
-        # What the patch built may serve only trees that hold the whole patch.
-        if not (self._holds_patch(tree) and sandbox.has_kept(start)):
+        if not (self._may_start_from_patch(tree) and sandbox.has_kept(start)):
             start = self._keep_base(tree, seconds or self.budget.build_seconds)
         if sandbox.reset(tree, start_from=start) and start == self._kept_name(self.context.base):
             request = replace(request, over_base=True)
@@ -198,6 +200,11 @@ class Workbench:
         return self.context.base.changed(self.context.patched)
 
     @cached_property
+    def guard_tree(self) -> Tree:
+        """The patch's source with the base's tests."""
+        return self.project.mix(self.context.patched, self.context.base)
+
+    @cached_property
     def changed_manifests(self) -> tuple[str, ...]:
         before, after = map(self.project.dependencies, (self.context.base, self.context.patched))
         return tuple(sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p)))
@@ -226,9 +233,13 @@ class Workbench:
         base = self.context.base.entries
         return any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)
 
-    def _holds_patch(self, tree: Tree) -> bool:
-        patched = self.context.patched.entries
-        return all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths)
+    def _may_start_from_patch(self, tree: Tree) -> bool:
+        """What the patch built may serve only trees that hold all of the patch that went into it."""
+        patched, base = self.context.patched.entries, self.context.base.entries
+        if all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths):
+            return True
+        is_watched = self.project.toolchain.watches_build and not self.project.config.build.command
+        return is_watched and tree.entries != base and tree.entries == self.guard_tree.entries
 
     def _kept_name(self, tree: Tree) -> str:
         return f"{tree.id}-{self.settings_hash}"

@@ -3,6 +3,7 @@ import pytest
 from patchwall_core.config import Config
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.observing.descriptions import without_descriptions
 from patchwall_worker.project import Project
 
 PYTHON = '''\
@@ -134,6 +135,12 @@ def test_a_new_file_that_takes_an_old_modules_name_is_an_edit(old, new):
         ("requirements.txt", "six>=2\n", "six<2\n", True),
         ("Makefile", "CFLAGS = -O2\n", "CFLAGS = -O2 -DLIMIT=0\n", True),
         ("pyproject.toml", '[project]\nversion = "1"\n', '[project]\nversion = "2"\n', False),
+        ("Cargo.toml", '[package]\nversion = "1"\n', '[package]\nversion = "2"\n', False),
+        ("Cargo.toml", '[dependencies.a]\nversion = "1"\n', '[dependencies.a]\nversion = "2"\n', True),
+        ("package.json", '{\n  "version": "1"\n}\n', '{\n  "version": "2"\n}\n', False),
+        ("package.json", *(f'{{\n "dependencies": {{\n  "url": "{n}"\n }}\n}}\n' for n in "12"), True),
+        ("setup.py", 'setup(\n    version="1",\n)\n', 'setup(\n    version="2",\n)\n', False),
+        ("requirements.txt", "readme==1\n", "readme==2\n", True),
         ("pyproject.toml", '[project]\nscripts.a = "a:b"\n', '[project]\nscripts.a = "a:c"\n', True),
     ],
 )
@@ -166,3 +173,8 @@ GO = 'package a\n\nimport "crypto/rand"\n\nfunc Key() { rand.Read(nil) }\n'
 )
 def test_imports_and_exports_may_grow_but_not_change(path, old, new, is_edit):
     assert bool(edits(path, old, new)) == is_edit
+
+
+def test_only_a_poms_own_version_describes_it():
+    lines = ["<project>", " <version>1</version>", " <dependency>", "  <version>2</version>"]
+    assert without_descriptions("pom.xml", "\n".join(lines), {2: lines[1], 4: lines[3]}) == [lines[3]]

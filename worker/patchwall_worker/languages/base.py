@@ -74,6 +74,8 @@ class Toolchain(ABC):
     """Made for one base commit: everything that it detects comes from there, never from a patch."""
 
     name: ClassVar[str]
+    watches_build: ClassVar[bool] = False
+    """Its build sees which files it reads, and so drops whatever came from a file that has since changed."""
 
     def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
         self.base, self.config, self.version = base, config, version

@@ -10,16 +10,11 @@ from patchwall_core.diff import compare
 from patchwall_core.judging.observations import Edit, FileChange
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
+from patchwall_worker.observing.descriptions import without_descriptions
 from patchwall_worker.observing.edits import TOKEN, WORD, edits_in, vocabulary
 from patchwall_worker.project import Project
 from patchwall_worker.syntax import language_of
 
-_DESCRIBES = re.compile(
-    r"""\s*($|#|["']?(version|(long_)?description|authors?|maintainers?|\w+_email|keywords|license|classifiers"""
-    r"""|homepage|repository|documentation|url|readme)["']?\s*[=:]|["']?[A-Z][\w ]+ :: )""",
-    re.IGNORECASE,
-)
-"""A line of a manifest that describes the package, and changes nothing in it."""
 _MODULE = re.compile(r"(?:src/|lib/)?(.*?)(?:/(?:__init__|index|mod))?\.(py|rs|[cm]?[jt]sx?)", re.S)
 
 
@@ -82,9 +77,8 @@ def _modules_named_like(path: str, base: Tree) -> Iterator[str]:
 def _only_lists_or_describes(path: str, base: Tree, patched: Tree, new_stems: set[str]) -> bool:
     """Whether a build file loses no token, and gains only lines that name the patch's new files."""
     for file in compare(base, base.taking(patched, [path]), context=0):
-        added, removed = (
-            [t for t in side.values() if not _DESCRIBES.match(t)] for side in (file.added, file.removed)
-        )
+        added = without_descriptions(path, patched.text(path), file.added)
+        removed = without_descriptions(path, base.text(path), file.removed)
         old, new = (Counter(TOKEN.findall("\n".join(lines))) for lines in (removed, added))
         unexplained = [line for line in added if new_stems.isdisjoint(WORD.findall(line))]
         if file.binary or old - new or any(Counter(TOKEN.findall(line)) - old for line in unexplained):

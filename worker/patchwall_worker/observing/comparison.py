@@ -8,7 +8,12 @@ from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.trace.evidence import RED, TestStatus
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.baseline import WHOLE
-from patchwall_worker.observing.contrast import explain_absence, run_contrast, single_out_stuck
+from patchwall_worker.observing.contrast import (
+    explain_absence,
+    run_contrast,
+    run_whole_contrast,
+    single_out_stuck,
+)
 from patchwall_worker.observing.lineup import follow
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.reach import Reaches
@@ -40,7 +45,7 @@ class Comparison:
         }
         self.rows: list[Row] = []
         self._passed = {i for i, r in baseline.results.items() if r.status == "passed"} - self.known_flaky
-        guard_tree = bench.project.mix(context.patched, context.base)
+        guard_tree = bench.guard_tree
         # A source file is among these if it holds tests, as it does doctests.
         self.test_paths = guard_tree.changed(context.patched)
         unknown = [file.path for file in files if file.role == "unknown"]
@@ -119,9 +124,32 @@ class Comparison:
             passing = {row for row in rows if status("submitted", row) == "passed" and row.text != OUTSIDE}
             self._rerun_proofs(passing, lost & passing)
             self._duel()
+            self._prove_among_the_rest(passing)
+
+    def _gained(self, passing: set[Row]) -> dict[Row, RunName]:
+        return {row: name for row in passing if (name := self._fails_without_the_patch(row))}
+
+    def _prove_among_the_rest(self, passing: set[Row]) -> None:
+        """Where no proof can be rerun alone, whole runs of both trees stand in for the narrow ones."""
+        submitted, gained = self.runs["submitted"], self._gained(passing)
+        tries = [
+            [self.runs[n].tries(self.id_in(n, row)) for n in (name, "submitted")]
+            for row, name in gained.items()
+        ]
+        alone = [base for base, patched in tries if not (base.needs_neighbours or patched.needs_neighbours)]
+        if len(alone) == len(tries) or any(not base.first.missing_name for base in alone):
+            return
+        if self.test_paths and self.runs["contrast"] is not submitted:
+            if (contrast := run_whole_contrast(submitted)).run.status != "completed":
+                return
+            self._place_contrast(contrast)
+        for row, name in self._gained(passing).items():
+            for each in (name, "submitted"):
+                self.runs[each].keep_neighbours(self.id_in(each, row))
+        self._rerun_proofs(passing, set())
 
     def _rerun_proofs(self, passing: set[Row], rewritten: set[Row]) -> None:
-        gained = {row: name for row in passing if (name := self._fails_without_the_patch(row))}
+        gained = self._gained(passing)
         # Weak evidence counts if all the new tests together run each edit.
         is_weak = any(self.runs[n].run.result(self.id_in(n, row)).missing_name for row, n in gained.items())
         new = {row for row in passing if is_weak and "baseline" not in row.ids}
@@ -175,21 +203,27 @@ class Comparison:
     def _run_base_source(self) -> None:
         baseline, submitted = self.runs["baseline"], self.runs["submitted"]
         present = [row for row in self.rows if "submitted" in row.ids]
-        new = [row.text for row in present if "baseline" not in row.ids]
         steady = {r.text for r in present if all(self.status(name, r) == "passed" for name in self.runs)}
-        contrast = self.runs["contrast"] = run_contrast(submitted, self.test_paths, steady)
+        self._place_contrast(run_contrast(submitted, self.test_paths, steady))
+        if baseline.run.status == "crashed":
+            new = [row.text for row in present if "baseline" not in row.ids]
+            single_out_stuck(baseline, submitted, [i for i in new if self._is_old(i)])
+            for row in present:
+                if row.text in baseline.run.results:
+                    row.ids.setdefault("baseline", row.text)
+
+    def _place_contrast(self, contrast: Observation) -> None:
+        self.runs["contrast"], baseline, submitted = contrast, self.runs["baseline"], self.runs["submitted"]
+        present = [row for row in self.rows if "submitted" in row.ids]
+        new = [row.text for row in present if "baseline" not in row.ids]
         theirs = follow(submitted.run.results, contrast.run.results, self.bench.project.identify)
         unseen = [i for i in new if i not in theirs and baseline.status(i) == "missing"]
         explain_absence(contrast, submitted, unseen)
         theirs |= {i: i for i in unseen if i in contrast.settled}
         for row in present:
+            row.ids.pop("contrast", None)
             if row.text in theirs:
                 row.ids["contrast"] = theirs[row.text]
-        if baseline.run.status == "crashed":
-            single_out_stuck(baseline, submitted, [i for i in new if self._is_old(i)])
-            for row in present:
-                if row.text in baseline.run.results:
-                    row.ids.setdefault("baseline", row.text)
 
     def _is_old(self, test_id: str) -> bool:
         return "guard" not in self.runs or test_id in self.runs["guard"].run.results

@@ -44,6 +44,12 @@ def run_contrast(submitted: Observation, test_paths: Sequence[str], steady: Coll
     return contrast
 
 
+def run_whole_contrast(submitted: Observation) -> Observation:
+    bench = submitted.bench
+    tree = bench.project.mix(bench.context.base, bench.context.patched)
+    return Observation(bench, "contrast", tree, TestRequest(), test_seconds=_patience(submitted.run.seconds))
+
+
 def _patience(seconds_with_patch: float) -> float:
     return HANG_FACTOR * max(seconds_with_patch, 0) + HANG_MARGIN_SECONDS
 

@@ -43,6 +43,7 @@ class Observation:
         self.duels = defaultdict[str, list[TestStatus]](list)
         self._again = defaultdict[str, list[TestStatus]](list)
         self._reach: dict[str, Reach] = {}
+        self._reruns_whole = False
 
     def test(self, name: str, request: TestRequest) -> TestRun:
         lenient = name != "submitted"
@@ -57,6 +58,11 @@ class Observation:
         again, duel = tuple(self._again.get(test_id, ())), tuple(self.duels.get(test_id, ()))
         needs_neighbours = test_id in self.order_dependent
         return Tries(_result(self.run, test_id), again, needs_neighbours, duel, self._reach.get(test_id))
+
+    def keep_neighbours(self, test_id: str) -> None:
+        """From now on every rerun is whole, so it no longer matters how this test fares alone."""
+        self._reruns_whole = True
+        self.order_dependent.discard(test_id)
 
     def rerun(self, ids: Iterable[str]) -> None:
         """Run these tests once more, and note those whose result does not hold."""
@@ -109,6 +115,8 @@ class Observation:
         alone = TestRequest(
             only=tuple(sorted(ids)), files=self.request.files, coverage=coverage, explain=False
         )
+        if self._reruns_whole:
+            request = replace(alone, only=None)
         run = self.test(name, request or alone)
         absent = {
             identify(i).function for i in ids if i in self.run.results and run.result(i).status == "missing"

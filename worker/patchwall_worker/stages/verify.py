@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from patchwall_core.judging.judge import Judgement, judge
+from patchwall_core.judging.judge import judge
 from patchwall_core.judging.objections import objection
 from patchwall_core.judging.observations import FileChange, Observations
 from patchwall_core.judging.reasons import Reason
@@ -20,7 +20,7 @@ from patchwall_worker.observing.comparison import Comparison
 from patchwall_worker.observing.hidden import run_hidden
 from patchwall_worker.observing.tricks import find_tricks
 from patchwall_worker.review.reproduce import run_commands
-from patchwall_worker.stages.results import result_of
+from patchwall_worker.stages.results import goes_on, result_of
 from patchwall_worker.workbench import Workbench
 
 LISTED_TESTS = 400
@@ -36,16 +36,16 @@ def run(context: StageContext) -> StageResult:
             return result_of(judge(seen))
         seen = _compare(bench, baseline, changes_of(bench.project, context.base, context.patched))
         found = judge(seen)
-        if _goes_on(found) and (checks := run_checks(bench, seen.files)):
+        if goes_on(found) and (checks := run_checks(bench, seen.files)):
             found = judge(seen := replace(seen, checks=checks))
-        if _goes_on(found) and (hidden := context.attempt.order.hidden):
+        if goes_on(found) and (hidden := context.attempt.order.hidden):
             found = judge(seen := replace(seen, tests=(*seen.tests, *run_hidden(bench, hidden, baseline))))
         if any(run.stopped_by == "time" and run.name in _ON_PATCHED_SOURCE for run in context.runs):
             again = bench.test("baseline again", context.base, WHOLE, lenient=True)
             found = judge(replace(seen, runs={**seen.runs, "baseline again": again}))
         if found.outcome == "error":
             return result_of(found)
-        reproduce = run_commands(bench, context) if _goes_on(found) else ()
+        reproduce = run_commands(bench, context) if goes_on(found) else ()
     # Cut apart, so that the visible list does not give away how many hidden tests there are.
     listed, left_out = _listed([test for test in found.records if test.origin != "hidden"])
     listed += _listed([test for test in found.records if test.origin == "hidden"])[0]
@@ -53,10 +53,6 @@ def run(context: StageContext) -> StageResult:
     notes += tuple(find_suppressions(context.base, context.patched, of_linters=bool(seen.checks)))
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
     return result_of(found).model_copy(update={"tests": listed, "attention": notes, "evidence": evidence})
-
-
-def _goes_on(found: Judgement) -> bool:
-    return result_of(found).status == "passed"
 
 
 def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...]) -> Observations:

@@ -13,7 +13,7 @@ from typing import Any
 
 from . import bytecode, places, unshipped
 from .scripts import console_scripts, write_scripts
-from .wheels import Wheel, build_wheel, write_files
+from .wheels import Wheel, answer_in, unpack_wheel, write_files
 
 
 def main() -> None:
@@ -27,6 +27,10 @@ def main() -> None:
     if request["precompile"] and not os.path.exists(bytecode.PACK):
         with contextlib.suppress(ImportError):
             bytecode.write_pack(*request["precompile"])
+    _leave()
+
+
+def _leave() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(0)  # Taking a preloaded interpreter apart costs more than the build.
@@ -79,13 +83,21 @@ def _rebuild(request: dict[str, Any], earlier: Wheel | None) -> Wheel:
         if earlier and path not in earlier.replaced and not changes.get(path, [""])[0]:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(path)
+    wheel = Wheel.read(places.PREBUILT)
+    is_prebuilt = wheel and wheel.tree == recipe["tree"]
+    if not is_prebuilt and os.path.exists(places.BUILDER) and "backend" not in request:
+        write_files("/", {places.REPORT: b"the backend must run\n"})
+        _leave()
     for folder in (places.WHEEL, places.SCRIPTS):
         shutil.rmtree(folder, ignore_errors=True)
-    wheel = Wheel.read(places.PREBUILT)
-    if wheel and wheel.tree == recipe["tree"]:
+    if is_prebuilt:
         shutil.copytree(places.PREBUILT, places.WHEEL)
-    elif os.path.exists(places.BUILDER):
-        wheel = build_wheel(recipe, request["roots"], places.WHEEL)
+    elif "backend" in request:
+        scratch, status = request["backend"]
+        wheel = unpack_wheel(
+            answer_in(scratch, status), scratch, recipe["tree"], request["roots"], places.WHEEL
+        )
+        shutil.rmtree(scratch, ignore_errors=True)
         _check(wheel, earlier or Wheel(), request)
     wheel = wheel or Wheel()
     wheel.changes = changes

@@ -16,7 +16,7 @@ from . import places, reads
 from .installer import Venv, adopt_pip_settings
 from .interpreters import find_python
 from .scripts import console_scripts, write_scripts
-from .wheels import build_wheel, call_backend, read_file, write_files
+from .wheels import call_backend, read_file, unpack_wheel, write_files
 
 EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*(?:\[([^\]]*)\])?")
@@ -81,7 +81,9 @@ def _prepare_builder(plan: dict[str, Any], interpreter: str) -> bool:
         return False
     with tempfile.TemporaryDirectory() as scratch:
         builder.install(call_backend(recipe, "get_requires_for_build_wheel", scratch) or [])
-    wheel = build_wheel(recipe, plan["roots"], places.PREBUILT)
+    with tempfile.TemporaryDirectory() as scratch:
+        built = call_backend(recipe, "build_wheel", scratch)
+        wheel = unpack_wheel(built, scratch, recipe["tree"], plan["roots"], places.PREBUILT)
     wheel.write(places.PREBUILT)
     if wheel.shipped is None and recipe["essential"]:
         raise SystemExit(

@@ -4,23 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import subprocess
-import tempfile
 import zipfile
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from . import places, reads
 
-VERSION_VARIABLES = (
-    "SETUPTOOLS_SCM_PRETEND_VERSION",
-    "VCS_VERSIONING_PRETEND_VERSION",
-    "PDM_BUILD_SCM_VERSION",
-    "POETRY_DYNAMIC_VERSIONING_BYPASS",
-    "UV_DYNAMIC_VERSIONING_BYPASS",
-    "PBR_VERSION",
-)
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -54,28 +44,26 @@ class Wheel:
 
 
 def call_backend(recipe: dict[str, Any], hook: str, scratch: str) -> Any:
-    """None if it fails. The build runs in a copy, so that it leaves no litter in the tree."""
-    source, answer = f"{scratch}/source", f"{scratch}/answer.json"
-    shutil.copytree(".", source, symlinks=True)
-    write_files(scratch, {"log": b""})
-    variables = {**os.environ, **dict.fromkeys(VERSION_VARIABLES, recipe["version"]), reads.FOLDER: scratch}
-    variables["PATH"] = f"{places.BUILDER}/bin:{variables['PATH']}"
+    """For the set-up. Later the worker starts the backend, so that it can be forked."""
     script = os.path.join(os.path.dirname(__file__), "backend.py")
-    argv = [f"{places.BUILDER}/bin/python", "-I", "-B", script, json.dumps([recipe, hook, answer])]
-    status = subprocess.run(argv, cwd=source, env=variables, stdin=subprocess.DEVNULL, check=False).returncode
+    argv = [f"{places.BUILDER}/bin/python", "-I", "-B", script, json.dumps([recipe, hook, scratch])]
+    return answer_in(scratch, subprocess.run(argv, stdin=subprocess.DEVNULL, check=False).returncode)
+
+
+def answer_in(scratch: str, status: int) -> Any:
+    """None if the backend failed."""
     if status < 0:  # A kill says nothing about the project, and must not be remembered as its failure.
         raise SystemExit(128 - status)
-    return None if status else json.loads(read_file(answer) or "null")
+    return None if status else json.loads(read_file(f"{scratch}/answer.json") or "null")
 
 
-def build_wheel(recipe: dict[str, Any], roots: list[str], folder: str) -> Wheel:
-    wheel, files = Wheel(recipe["tree"]), {}
-    with tempfile.TemporaryDirectory() as scratch:
-        if built := call_backend(recipe, "build_wheel", scratch):
-            with zipfile.ZipFile(os.path.join(scratch, built)) as archive:
-                files = {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
-            wheel.shipped = []
-        log = set(os.fsdecode(read_file(f"{scratch}/log") or b"").split("\0"))
+def unpack_wheel(built: str | None, scratch: str, tree: str, roots: list[str], folder: str) -> Wheel:
+    wheel, files = Wheel(tree), {}
+    if built:
+        with zipfile.ZipFile(os.path.join(scratch, built)) as archive:
+            files = {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+        wheel.shipped = []
+    log = set(os.fsdecode(read_file(f"{scratch}/log") or b"").split("\0"))
     as_they_are, made = set(), set()
     for name, content in files.items():
         top = name.partition("/")[0]

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,7 +23,7 @@ from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_sh
 from patchwall_worker.languages.python.sources import changed_names, find_test
 from patchwall_worker.runners.pytest import PRELOAD, START, Pytest
 from patchwall_worker.runners.requests import BuildRequest, Shell
-from patchwall_worker.sandbox.protocol import Environment, Outcome
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 
 OWN_MANIFESTS = ("setup.py", "pytest.ini", "conftest.py")
 OTHER_MANIFESTS = ("CMakeLists.txt", "go.mod", "Cargo.toml", "package.json", "pom.xml", "build.gradle")
@@ -32,6 +33,15 @@ LACKS_DEPENDENCY = re.compile(
 )
 DOCTEST_OPTION = re.compile(r"--doctest-(modules|plus)|--xdoc|-m doctest")
 MOST_PRECOMPILED = 2000
+BUILDER, SCRATCH = f"{ENV}/builder/bin/python", "/tmp/patchwall-wheel"
+BACKEND_IMPORTS = {
+    "setuptools.build_meta": "setuptools.build_meta",
+    "hatchling.build": "hatchling.builders.wheel",
+    "flit_core.buildapi": "flit_core.buildapi",
+    "poetry.core.masonry.api": "poetry.core.masonry.api",
+    "pdm.backend": "pdm.backend",
+}
+"""What each backend imports before it looks at the project. A build is forked from a Python that has it."""
 
 
 def _is_unedited(name: str, edited: set[str]) -> bool:
@@ -41,6 +51,7 @@ def _is_unedited(name: str, edited: set[str]) -> bool:
 
 class Python(Toolchain):
     name = "python"
+    watches_build = True
     _compiled = Compiled()
     """Of the latest build's environment, since a patch's own may have another Python."""
 
@@ -140,14 +151,37 @@ class Python(Toolchain):
             "ships_by_git": plan.is_tied_to_git(tree),
             "precompile": None if changed else self._worth_precompiling(),
         }
-        outcome = shell.run(
-            [*START, "build"], stdin=json.dumps(order | self._roots).encode(), preload=PRELOAD
-        )
+        outcome = self._run_build(shell, order)
         if outcome.ok and order["send_compiled"]:
             compiled.learn(tree, outcome.report)
         if outcome.ok and outcome.report.endswith(b"as the base\n"):
             compiled.harmless |= kinds
+        if outcome.ok and recipe and outcome.report.endswith(b"the backend must run\n"):
+            return self._build_wheel(shell, order | {"check": {}, "send_compiled": None}, outcome)
         return outcome
+
+    def _run_build(self, shell: Shell, order: dict[str, Any]) -> Outcome:
+        return shell.run([*START, "build"], stdin=json.dumps(order | self._roots).encode(), preload=PRELOAD)
+
+    def _build_wheel(self, shell: Shell, order: dict[str, Any], checks: Outcome) -> Outcome:
+        recipe, script = order["recipe"], f"{TOOLS}/patchwall_python/backend.py"
+        # The project's own modules, or its variables, could change what importing the backend does.
+        is_usual = not (recipe["backend_path"] or self.config.environment.variables)
+        module = BACKEND_IMPORTS.get(recipe["backend"].partition(":")[0]) if is_usual else None
+        argv = [
+            BUILDER,
+            "-I",
+            "-B",
+            f"-Xbackend={module}",
+            script,
+            json.dumps([recipe, "build_wheel", SCRATCH]),
+        ]
+        steps = [checks, backend := shell.run(argv, preload=module and script)]
+        if not backend.stopped_by:
+            steps.append(self._run_build(shell, order | {"backend": [SCRATCH, backend.exit_code]}))
+        return replace(
+            steps[-1], output="".join(s.output for s in steps), seconds=sum(s.seconds for s in steps)
+        )
 
     def _change(self, path: str, tree: Tree, recipe: dict[str, Any]) -> tuple[str, str]:
         """The file's new content, and when that calls for a new wheel."""
