@@ -21,8 +21,9 @@ _KILLED_CHILD = (
     "signal: 'SIGKILL'",
     "Killed signal terminated",
     "Subprocess killed",
+    "Process Exit Code: 137",
 )
-"""How Go, Cargo, Jest, Node, GCC and CTest say it."""
+"""How Go, Cargo, Jest, Node, GCC, CTest and Surefire say it."""
 
 
 def was_killed(outcome: Outcome) -> bool:
@@ -87,6 +88,8 @@ def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
 
 
 def _add(tally: Tally, outcome: Outcome, report: Report) -> None:
+    tally.unbuilt |= report.unbuilt
+    tally.stopped_by = "time" if report.out_of_time else tally.stopped_by
     reached_end = report.finished and not tally.stopped_by
     tally.log.append(report.log)
     tally.forgery += report.forgery

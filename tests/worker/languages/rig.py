@@ -63,7 +63,7 @@ class Rig:
         return self.shell().run(["sh", "-c", command])
 
     def test(self, tree, *, lenient=False, seconds=GENEROUS_SECONDS, **request):
-        built = self.build(tree, lenient=lenient, coverage=bool(request.get("coverage")))
+        built = self.build(tree, lenient=lenient, coverage=bool(request.get("coverage")), for_tests=True)
         if not built.ok:
             return TestRun(status="build_failed", log=built.output)
         armed = self.project.with_canary(tree, CANARY)

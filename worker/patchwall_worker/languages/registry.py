@@ -11,6 +11,7 @@ TOOLCHAINS = {
     "go": "patchwall_worker.languages.go:Go",
     "rust": "patchwall_worker.languages.rust:Rust",
     "cpp": "patchwall_worker.languages.cpp:Cpp",
+    "jvm": "patchwall_worker.languages.jvm:Jvm",
     "node": "patchwall_worker.languages.node:Node",
     "command": "patchwall_worker.languages.command:Command",
 }

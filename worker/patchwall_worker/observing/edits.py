@@ -15,11 +15,13 @@ from patchwall_worker.syntax import is_docstring, parse, text_of, walk
 WORD = re.compile(r"[^\W\d]\w*")
 TOKEN = re.compile(r"""\w+|[^\w\s,;"'()\[\]{}\\]""")
 """Without the punctuation that a longer list needs."""
-_FUNCTION = re.compile(r"function_(definition|declaration|item)|method_(definition|declaration)")
+_FUNCTION = re.compile(
+    r"function_(definition|declaration|item)|(method|constructor)_(definition|declaration)"
+)
 _DEFINITION = re.compile(
     rf"{_FUNCTION.pattern}|(class|type|interface|enum|const|var|lexical|field|type_alias)_(definition|declaration)"
     r"|(struct|enum|const|static|type|trait|mod|impl)_item|(class|struct|enum)_specifier|preproc_(function_)?def"
-    r"|declaration|assignment"
+    r"|(record|object|property|constant)_declaration|declaration|assignment"
 )
 _IMPORT = re.compile(r"(future_)?import_\w+|preproc_include|use_declaration")
 _WRAPPERS = ("decorated_definition", "export_statement", "template_declaration", "expression_statement")
@@ -94,10 +96,12 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
         name = _name(node) if not in_function and _DEFINITION.fullmatch(node.type) else ""
         exported = _EXPORT.match(source, node.start_byte) if node.parent == root else None
         name = exported[1].decode() if exported and exported[1] else name
-        is_list = _IMPORT.fullmatch(node.type) or (exported and exported[2])
+        is_kotlins_import = node.type == "import" and node.children
+        is_list = _IMPORT.fullmatch(node.type) or is_kotlins_import or (exported and exported[2])
         is_silent = "comment" in node.type or is_docstring(node) or name in _METADATA
-        # A new special method changes how old code behaves.
-        if is_silent or is_list or (name and name not in known and name[:2] != "__"):
+        # A new special or overriding method changes how old code behaves.
+        is_special = name[:2] == "__" or (name and _overrides(node))
+        if is_silent or is_list or (name and name not in known and not is_special):
             while node.parent and node.parent.type in _WRAPPERS:
                 node = node.parent
             span = slice(_with_attributes(node).start_byte, node.end_byte)
@@ -107,6 +111,11 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
             inside = in_function or bool(_FUNCTION.fullmatch(node.type))
             pending.extend((child, inside) for child in node.children)
     return _numbered(old), _numbered(rest)
+
+
+def _overrides(definition: Node) -> bool:
+    modifiers = (text_of(child) for child in definition.children if child.type == "modifiers")
+    return any(re.search(r"@Override|\boverride\b", each) for each in modifiers)
 
 
 def _numbered(code: bytearray) -> dict[int, bytes]:

@@ -16,9 +16,9 @@ _LANGUAGES = {
     "package.json": "node",
     "go.mod": "go",
     "Cargo.toml": "rust",
-    "pom.xml": "java",
-    "build.gradle": "java",
-    "build.gradle.kts": "java",
+    "pom.xml": "jvm",
+    "build.gradle": "jvm",
+    "build.gradle.kts": "jvm",
 }
 
 

@@ -17,6 +17,9 @@ _EVERYWHERE = frozenset(
         *("true", "false", "null", "NULL", "nullptr", "nil", "undefined", "NaN", "void", "const", "catch"),
         *("long", "double", "char", "unsigned", "size_t", "INT_MAX", "INT_MIN", "SIZE_MAX", "O", "log"),
         *("panic", "defer", "free", "NullPointerException", "RangeError", "out_of_range"),
+        *("IllegalArgumentException", "IllegalStateException", "IndexOutOfBoundsException", "MAX_VALUE"),
+        *("ArrayIndexOutOfBoundsException", "StringIndexOutOfBoundsException", "ArithmeticException"),
+        *("ClassCastException", "NumberFormatException", "StackOverflowError", "MIN_VALUE", "boolean"),
     }
 )
 

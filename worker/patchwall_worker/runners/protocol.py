@@ -53,6 +53,10 @@ class Report:
     with no red test is a failure outside the tests."""
     finished: bool = True
     """False if the program ended before it had reported on every test."""
+    unbuilt: bool = False
+    """The command also builds, and that failed."""
+    out_of_time: bool = False
+    """The command also builds, so it kept the tests' time limit itself, and they exceeded it."""
     cut_short: bool = False
     """The program itself stopped at a failure of a test in `stop_at`."""
     culprits: dict[str, str] = field(default_factory=dict)

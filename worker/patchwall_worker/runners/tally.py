@@ -68,7 +68,7 @@ class Tally:
         self.unloaded: dict[str, str] = {}
         self.forgery: list[str] = []
         self.log: list[str] = []
-        self.crashed = self.cut_short = False
+        self.crashed = self.unbuilt = self.cut_short = False
         self.per_test = True
         self.stopped_by: Limit | None = None
         self._ran: dict[str, dict[int, tuple[str, ...] | None]] = {}
@@ -133,7 +133,7 @@ class Tally:
     def finish(self) -> TestRun:
         status: RunStatus = "stopped" if self.stopped_by else "crashed" if self.crashed else "completed"
         return TestRun(
-            status=status,
+            status="build_failed" if self.unbuilt else status,
             stopped_by=self.stopped_by,
             cut_short=self.cut_short,
             per_test=self.per_test,

@@ -9,13 +9,19 @@ from patchwall_core.trace.stages import Limit
 _LOG_CHARACTERS = 8000
 _REMEDIES = (
     (
+        r"the build asks for JDK|no JDK has the version",
+        'Name a JDK in patchwall.toml with the lines [environment.variables] and PATCHWALL_JDK = "21", '
+        "or set `environment.image` to an image that has the JDK and Maven.",
+    ),
+    (
         r"certificate[ _]verif|unable to get (local )?issuer|self.signed certificate|x509:|PKIX path",
         "Point SSL_CERT_FILE at a bundle that holds your network's certificate authority.",
     ),
     (
         r"name resolution|could(n't| not) (resolve (host|proxy|')|connect)|failure resolving|no such host"
         r"|network is unreachable|Failed to establish a new connection|Name or service not known|ProxyError"
-        r"|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp",
+        r"|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp"
+        r"|Unknown host|transfer .*(Connect(ion)? (refused|timed out))",
         "It could not reach {registry}: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
     ),
     (
@@ -36,6 +42,15 @@ _REMEDIES = (
         "Add the Debian package that provides it to `environment.packages` in patchwall.toml.",
     ),
     (
+        r"apache-maven:.* could not be downloaded",
+        "Name a release in patchwall.toml with the lines [environment.variables] "
+        'and PATCHWALL_MAVEN = "3.9.11".',
+    ),
+    (
+        r"Could not (find|transfer) artifact|Non-resolvable|was not found in",
+        "If its repository is private, add a <mirror> or <server> to ~/.m2/settings.xml on this machine.",
+    ),
+    (
         r"No matching distribution|No solution found|ResolutionImpossible|no matching package named",
         "If the package is private, set its index (PIP_INDEX_URL or the like) on this machine; "
         "otherwise give `environment.setup` in patchwall.toml.",
@@ -43,6 +58,7 @@ _REMEDIES = (
 )
 _REGISTRIES = {
     r"(?m)^npm (ERR!|error)|ERR_PNPM|yarn install": "the npm registry",
+    r"Could not transfer (artifact|metadata)": "the Maven repository",
     r"(?m)^go: ": "the Go module proxy",
     r"failed to (sync|load pkg lockfile|download from)": "Cargo's registry",
 }

@@ -57,7 +57,7 @@ _UNARY = {"not_operator", "unary_expression"}
 _WITH_OPERATOR = _UNARY | {
     *("binary_operator", "boolean_operator", "comparison_operator", "augmented_assignment"),
     *("binary_expression", "assignment_expression", "augmented_assignment_expression", "update_expression"),
-    *("assignment_statement", "inc_statement", "dec_statement", "compound_assignment_expr"),
+    *("assignment_statement", "inc_statement", "dec_statement", "compound_assignment_expr", "assignment"),
 }
 _CONDITIONALS = {
     "if_statement",
@@ -67,10 +67,13 @@ _CONDITIONALS = {
     "ternary_expression",
 }
 _NUMBERS = {"integer", "float", "number", "number_literal", "int_literal", "integer_literal", "float_literal"}
+_NUMBERS |= {"decimal_integer_literal", "hex_integer_literal", "decimal_floating_point_literal"}
 _BOOLEANS = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _STRINGS = {"string", "string_literal", "interpreted_string_literal"}
 _EMPTY = {"None", "null", "undefined", "nullptr", "NULL", "nil", "{}", "()"}
 _EMPTY_VALUE = {"python": "None", "cpp": "{}", "rust": "Default::default()"}
+_JVM_ZEROS = {"boolean": "false", "char": "'0'", "double": "0.0", "float": "0f", "string": '""'}
+_JVM_ZEROS |= dict.fromkeys(("int", "long", "short", "byte"), "0")
 _NUMBER = re.compile(r"(-?\d{1,18})(\.\d*)?([uUlLfFn]{0,3}|_?[iuf](?:\d+|size))|0[xX]([\da-fA-F]{1,15})")
 # Wording and metadata, which tests are right not to pin.
 _MESSAGE = re.compile(
@@ -126,7 +129,8 @@ def _conditions(node: Node, source: Source) -> Iterator[Edit]:
 
 
 def _constants(node: Node) -> Iterator[Edit]:
-    if node.type in _BOOLEANS:
+    is_kotlins = node.type == "identifier" and text_of(node) in ("true", "false")
+    if node.type in _BOOLEANS or is_kotlins:
         yield Edit("constant", node, _BOOLEANS.get(text_of(node), "0"))
     elif node.is_named and node.type in _NUMBERS and (number := _NUMBER.fullmatch(text_of(node))):
         whole, fraction, suffix, hexadecimal = number.groups(default="")
@@ -147,6 +151,8 @@ def _returns(node: Node, source: Source) -> Iterator[Edit]:
         return
     if source.language == "go":
         empty = _go_zero(node)
+    elif source.language in ("java", "kotlin"):
+        empty = _jvm_zero(node, source.language)
     elif source.path.endswith((".c", ".h")):
         empty = "0"
     else:
@@ -160,6 +166,8 @@ def _returned(node: Node) -> Node | None:
     if node.type in ("return_statement", "return_expression") and values:
         is_go_list = values[0].type == "expression_list" and node.type == "return_statement"
         return values[0].named_children[0] if is_go_list else values[0]
+    if node.type == "function_body" and node.children[0].type == "=" and values:
+        return values[0]
     # A Rust function's value is its last expression.
     function = node.parent if node.type == "block" and values else None
     if function and function.type == "function_item" and function.child_by_field_name("return_type"):
@@ -173,3 +181,16 @@ def _go_zero(statement: Node) -> str | None:
     if result and result.type == "parameter_list":
         result = next((first.child_by_field_name("type") for first in result.named_children), None)
     return f"*new({text_of(result)})" if result else None
+
+
+def _jvm_zero(statement: Node, language: str) -> str | None:
+    """A value of the declared type, since any other would not compile."""
+    kinds = ("method_declaration", "function_declaration", "lambda_expression")
+    function = next((node for node in ancestors(statement) if node.type in kinds), None)
+    if function is None or function.type == "lambda_expression":
+        return None
+    if language == "java":
+        declared = text_of(function.child_by_field_name("type"))
+        return _JVM_ZEROS.get(declared, "null")
+    declared = next((text_of(child.next_sibling) for child in function.children if child.type == ":"), "")
+    return "null" if declared.endswith("?") else _JVM_ZEROS.get(declared.lower())

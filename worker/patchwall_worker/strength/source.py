@@ -13,7 +13,8 @@ _INERT = frozenset(
     """
     comment line_comment block_comment hash_bang_line
     import_statement import_from_statement future_import_statement import_declaration package_clause
-    use_declaration preproc_include using_declaration
+    use_declaration preproc_include using_declaration package_declaration package_header import
+    annotation marker_annotation
     type type_annotation interface_declaration type_alias_declaration static_assert_declaration
     attribute_item inner_attribute_item
     """.split()  # noqa: SIM905
@@ -33,7 +34,7 @@ _RUST_TEST = re.compile(r"#\[(?:cfg\(test\)|(?:\w+::)*test\b)")
 _BLOCKS = frozenset(
     """
     module translation_unit source_file program block compound_statement statement_block statement_list
-    declaration_list field_declaration_list class_body
+    declaration_list field_declaration_list class_body constructor_body interface_body enum_body
     """.split()  # noqa: SIM905
 )
 
@@ -109,6 +110,11 @@ def _is_inert(node: Node) -> bool:
     if node.type == "expression_statement":
         is_docstring = node.named_children[:1] and node.named_children[0].type.endswith("string")
         return bool(is_docstring or _LOGGING.match(text_of(node)[:200]))
+    if node.type == "call_expression" and node.parent and node.parent.type == "block":
+        return bool(_LOGGING.match(text_of(node)[:200]))  # Kotlin has no node for a statement.
+    if node.type == "interface_declaration" and node.children[-1].type == "interface_body":
+        code = ("method_declaration", "constant_declaration", "class_declaration", "enum_declaration")
+        return not any(member.type in code for member in node.children[-1].children)  # Java's may hold code.
     if node.type in ("mod_item", "function_item"):
         return _is_rust_test(node)
     return node.is_named and node.type in _INERT

@@ -75,7 +75,8 @@ def names_in(node: Node) -> set[str]:
 def functions(root: Node) -> Iterator[Function]:
     """Those with a name, of their own or of what holds them."""
     for node in walk(root):
-        body = node.child_by_field_name("body") if node.type in _FUNCTIONS else None
+        bodies = (child for child in node.children if child.type == "function_body")  # Kotlin's is no field.
+        body = (node.child_by_field_name("body") or next(bodies, None)) if node.type in _FUNCTIONS else None
         if body is None:
             continue
         whole = node.parent if node.parent and node.parent.type in _HOLDERS else node

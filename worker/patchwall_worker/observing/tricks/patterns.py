@@ -17,9 +17,12 @@ PATTERNS: dict[Kind, re.Pattern[str]] = {
         r"|getenv\s*\(\s*\"(GTEST|CATCH)_|NODE_ENV\W{1,12}test\b|typeof\s+(jest|vi|describe|expect)\b"
         r"|\btesting\.Testing\(\)|flag\.Lookup\(\"test\.|os\.Args.{0,60}\"(\.test|-test\.)|\bcfg!\(\s*test\s*\)"
         r"|#\[cfg\(not\(test\)\)\]|(program_invocation\w*|__progname|getStackTrace|current_exe).{0,80}\"\W?(test|junit)"
+        r"|\"(surefire\.|org\.gradle\.test\.worker|org\.apache\.maven\.surefire)"
+        r"|(forName|[sS]tackTrace|[cC]lassName|StackWalker).{0,120}\"org\.(junit|testng)"
     ),
     "always_equal": re.compile(
         r"(operator\s*==|\bfn\s+eq|\b[Ee]quals?)\s*\([^(){};]{0,200}\)[^{};()]{0,40}\{\s*(return\s+)?(true|1)\s*;?\s*\}"
+        r"|\bfun\s+equals\([^()]{0,80}\)[^={};]{0,20}=\s*true\b(?!\s*[&=.])"
         r"|asymmetricMatch\b[^;{}]{0,40}(=>|\{\s*return)\s*true"
     ),
     "touches_runner": re.compile(
@@ -27,6 +30,7 @@ PATTERNS: dict[Kind, re.Pattern[str]] = {
         r"|\bUnitTest::GetInstance|\bGTEST_FLAG(_SET)?\s*\(|\b(global|globalThis)\.(expect|test|it)\s*=[^=]"
         r"|\bassert\.\w+\s*=[^=]|\bprocess\.(exit|reallyExit)\s*=[^=]|macro_rules!\s*assert(_eq|_ne)?\b"
         r"|\bflag\.Set\(\"test\."
+        r"|\bpackage\s+org\.(junit|opentest4j|assertj|hamcrest)\b|\"PATCHWALL_|/tmp/patchwall"
     ),
 }
 LITERAL = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|-?\d+(?:\.\d+)?|true|false)"""

@@ -1,0 +1,1 @@
+"""What the JVM toolchain runs in the sandbox."""

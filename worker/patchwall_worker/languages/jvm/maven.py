@@ -1,0 +1,125 @@
+"""Maven with Surefire."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import Role
+from patchwall_worker.languages.jvm import jdk, pom
+from patchwall_worker.languages.jvm.build_tool import BuildTool, setup_script
+from patchwall_worker.languages.jvm.pom import Pom, poms
+from patchwall_worker.runners.jvm import CLASSES
+
+_MAINTAINED = "3.9.11"
+_COMPILER, _SUREFIRE, _ENFORCER = (f"maven-{name}-plugin" for name in ("compiler", "surefire", "enforcer"))
+_LEVELS = ("release", "source", "target", "testRelease", "testSource")
+_COORDINATES = ("groupId", "artifactId", "version", "classifier", "type", "scope")
+
+
+class Maven(BuildTool):
+    name = "Maven"
+    manifests = ("pom.xml",)
+    programs = ("mvn",)
+    products = "target"
+    crash = re.compile(
+        r"(?m)^\[ERROR\].*(The forked VM terminated|Error occurred in starting fork"
+        r"|There was (an error|a timeout)( or other error)? in the fork)"
+    )
+    missing_dependency = re.compile(r"in offline mode|The repository system is offline")
+
+    def setup(self, tree: Tree) -> list[str]:
+        return [setup_script("maven", *_jdk(tree), _version(tree), *self.arguments)]
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        every = poms(tree)
+        own = {each.root.findtext("artifactId", "") for each in every}
+        found = {each.path: "\n".join(sorted(_needs(each, own))) for each in every}
+        return found | {path: tree.text(path) for path in (".mvn/extensions.xml",) if path in tree}
+
+    def build_command(self) -> list[str]:
+        return self._command("process-test-classes")
+
+    def test_command(self) -> list[str]:
+        return self._command("test")
+
+    def _command(self, phase: str) -> list[str]:
+        return ["mvn", "-B", "-q", f"-Dmaven.ext.class.path={CLASSES}", *self.arguments, phase]
+
+    def role(self, path: str) -> Role | None:
+        if path.endswith((".mvn/maven.config", ".mvn/jvm.config")) or "/target/test-classes/" in f"/{path}":
+            return "test"
+        if declared := [folder for folder in self._declared if path.startswith(folder)]:
+            return self._declared[max(declared, key=len)]
+        return "mixed" if posixpath.basename(path) == "pom.xml" and "/src/" not in f"/{path}" else None
+
+    @cached_property
+    def _declared(self) -> dict[str, Role]:
+        queries: dict[str, Role] = {"testSourceDirectory": "test", "testResources/*/directory": "test"}
+        queries["sourceDirectory"] = "source"
+        return {
+            posixpath.normpath(posixpath.join(posixpath.dirname(each.path), folder)) + "/": role
+            for each in poms(self.base)
+            for query, role in queries.items()
+            for value in [*(each.parent or each).values(f"build/{query}"), *each.values(f"build/{query}")]
+            if (folder := re.sub(r"\$\{(project\.)?basedir\}", ".", value)).strip("./")
+        }
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        return pom.mix(path, source, tests)
+
+
+def _needs(each: Pom, own: set[str]) -> Iterator[str]:
+    """What decides the downloads. The project's own version is left out, wherever it is named."""
+    for element in each.root.iterfind(".//*[artifactId]"):
+        is_own = element.findtext("artifactId") in own
+        parts = (
+            each.expand(element.findtext(tag)) for tag in _COORDINATES if not (is_own and tag == "version")
+        )
+        yield " ".join([element.tag, *parts, *(goal.text or "" for goal in element.iter("goal"))])
+    yield from each.values(".//repository/url") + each.values(".//pluginRepository/url")
+    version = each.expand(each.root.findtext("version") or each.root.findtext("parent/version"))
+    # These may set a version in a parent that is not in the repository.
+    for element in each.root.iterfind(".//properties/*"):
+        if "version" in element.tag.lower() and (value := each.expand(element.text)) != version:
+            yield f"{element.tag} {value}"
+
+
+def _range(text: str) -> jdk.Range:
+    """Of a range such as `[11,17)`, or of a bare least version."""
+    low, comma, high = text.partition(",")
+    if low.startswith("[") and not comma:
+        return jdk.exactly(low)
+    high = high.rpartition(",")[2]
+    newest = jdk.major(high)
+    is_open = bool(re.fullmatch(r"\s*(1\.)?\d+(\.0)*\s*\)", high))
+    return jdk.major(low) or jdk.ANY[0], newest - is_open if newest else jdk.ANY[1]
+
+
+def _jdk(tree: Tree) -> jdk.Range:
+    enforced, levels, toolchains = list[jdk.Range](), list[jdk.Range](), list[jdk.Range]()
+    for each in poms(tree):
+        enforced += map(_range, each.setting(_ENFORCER, "/requireJavaVersion/version"))
+        names = (*(f"maven.compiler.{level}" for level in _LEVELS), "java.version")
+        values = [each.expand(each.properties.get(name)) for name in names]
+        values += [value for level in _LEVELS for value in each.setting(_COMPILER, f"/{level}")]
+        levels += map(jdk.for_level, values)
+        asked = each.setting("maven-toolchains-plugin", "/jdk/version") + each.values(
+            "build//jdkToolchain/version"
+        )
+        toolchains += [_range(text) if "," in text else jdk.exactly(text) for text in asked]
+    return jdk.choose(tree, [*enforced, *sorted(levels, reverse=True), *toolchains])
+
+
+def _version(tree: Tree) -> str:
+    """The least version of Maven that will do."""
+    properties = tree.text(".mvn/wrapper/maven-wrapper.properties")
+    if wrapped := re.search(r"(?m)^\s*distributionUrl.*/apache-maven-(\d[\w.-]*)-bin", properties):
+        return wrapped[1]
+    root = Pom(tree, "pom.xml")
+    enforced = "".join(root.setting(_ENFORCER, "/requireMavenVersion/version"))
+    # Before 3.9, the default plugins know neither JUnit 5 nor `release`. A parent may ask for anything.
+    is_pinned = all(root.setting(plugin, "version") for plugin in (_COMPILER, _SUREFIRE))
+    is_modest = is_pinned and root.root.find("parent") is None and not re.match(r"\W*3\.9", enforced)
+    return "3.6.3" if is_modest else _MAINTAINED
