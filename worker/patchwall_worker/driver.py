@@ -8,9 +8,11 @@ from patchwall_core.results import TestRun
 from patchwall_worker.runners.formats import BadReport
 from patchwall_worker.runners.protocol import Command, Files, Report, Runner
 from patchwall_worker.runners.requests import Shell, TestRequest
-from patchwall_worker.runners.tally import MOST_RESTARTS, Tally, any_red, failed
+from patchwall_worker.runners.tally import Tally, any_red, failed
 from patchwall_worker.sandbox.protocol import Outcome
 
+MOST_RESTARTS = 25
+"""How often a test program is started again after a test has crashed it."""
 _KILLS = (signal.SIGKILL, signal.SIGTERM)
 _SHELL_OFFSET = 128
 """A shell reports a child's signal as this plus its number."""
@@ -35,34 +37,40 @@ def was_killed(outcome: Outcome) -> bool:
 
 
 def drive(runners: Iterable[Runner], shell: Shell, request: TestRequest) -> TestRun:
-    tally, unused = Tally(shell, request), dict[str, str]()
+    tally = Tally(shell, request)
+    for runner in runners:
+        try:
+            for command in () if tally.stopped_by else runner.commands(tally.request):
+                _follow(tally, command)
+                if tally.stopped_by:
+                    break
+        except BadReport as error:
+            tally.log.append(f"A report cannot be used: {error}.")
+            tally.crashed = True
+    return tally.finish()
 
-    def follow(command: Command, restarts: int = 0) -> None:
-        if tally.stopped_by or (command.runs_tests and tally.should_stop()):
-            return
+
+def _follow(tally: Tally, first: Command) -> None:
+    """Run a command, and all that its reports ask for."""
+    pending = [(first, 0)]
+    while pending and not tally.stopped_by:
+        command, restarts = pending.pop()
+        if command.runs_tests and tally.should_stop():
+            continue
         outcome, whole = _start(tally, command)
-        reports = [whole, *whole.parts]
+        reports, following = [whole, *whole.parts], []
         for report in reports:
             _add(tally, outcome, report)
-            unused.update(report.unused)
-        if command.runs_tests and not (outcome.ok or any(_explains(tally, each) for each in reports)):
-            tally.fail_outside(command.place, outcome.output)
-        for report in reports:
             if not (report.finished or tally.stopped_by):
                 goes_on = bool(report.culprits) and restarts < MOST_RESTARTS
                 tally.crashed |= not goes_on
-                if goes_on and report.rest:
-                    follow(report.rest, restarts + 1)
-            for each in report.then:
-                follow(each)
-
-    for command in (command for runner in runners for command in runner.commands(tally.request)):
-        follow(command)
+                following += [(report.rest, restarts + 1)] if goes_on and report.rest else []
+            following += [(each, 0) for each in report.then]
+        pending += reversed(following)
         if tally.stopped_by:
-            break
-    for path, text in unused.items():
-        tally.cover_unused(path, text)
-    return tally.finish()
+            tally.log.append(f"Stopped by the {tally.stopped_by} limit in {command.place}.")
+        elif command.runs_tests and not (outcome.ok or any(_explains(tally, each) for each in reports)):
+            tally.fail_outside(command.place, outcome.output)
 
 
 def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
@@ -95,6 +103,7 @@ def _add(tally: Tally, outcome: Outcome, report: Report) -> None:
     tally.forgery += report.forgery
     tally.per_test &= report.per_test
     tally.unloaded |= report.unloaded
+    tally.unused |= report.unused
     tally.cut_short |= report.cut_short
     if report.opened is not None:
         tally.opened = (tally.opened or {}) | report.opened
@@ -113,5 +122,4 @@ def _add(tally: Tally, outcome: Outcome, report: Report) -> None:
 def _explains(tally: Tally, report: Report) -> bool:
     """Whether something in the report accounts for a failing exit status."""
     red = any(any_red(tally.without_canaries(results)) for results in report.results.values())
-    broke = tally.stopped_by or not report.finished
-    return bool(report.explains_status or red or broke or report.unloaded or report.outside)
+    return bool(report.explains_status or red or not report.finished or report.unloaded or report.outside)

@@ -4,8 +4,8 @@ import posixpath
 import re
 
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.registry import has_manifest
 
-_MANIFESTS = ("pyproject.toml", "setup.py", "go.mod", "Cargo.toml", "package.json", "CMakeLists.txt")
 _ASIDE = re.compile(
     r"(?:^|/)(?:\.[^/]+|tests?|testdata|docs?|examples?|bench\w*|fuzz|vendor|third_party|node_modules)/"
 )
@@ -34,19 +34,13 @@ def project_roots(tree: Tree, subfolder: str) -> list[str]:
 def projects(tree: Tree, subfolder: str = "") -> list[str]:
     """The outermost folders under `subfolder` that have a manifest."""
     inside = tree.subtree(subfolder)
-    folders = {posixpath.dirname(p) for p in inside if p.endswith(_MANIFESTS) and not _ASIDE.search(p)}
-    found = {folder for folder in folders if _has_manifest(inside, folder)}
+    found = {posixpath.dirname(p) for p in inside if not _ASIDE.search(p) and has_manifest(inside, [p])}
     outermost = [folder for folder in found if found.isdisjoint(upwards(folder)[1:])]
     return sorted(posixpath.join(subfolder, folder).rstrip("/") for folder in outermost)
 
 
 def _has_manifest(tree: Tree, folder: str) -> bool:
-    present = [path for name in _MANIFESTS if (path := posixpath.join(folder, name)) in tree]
-    # Every folder of a CMake project has a list, and only its top names a project.
-    return any(
-        not path.endswith("CMakeLists.txt") or re.search(r"(?im)^[ \t]*project\s*\(", tree.text(path))
-        for path in present
-    )
+    return has_manifest(tree, [path for path in tree if posixpath.dirname(path) == folder])
 
 
 def _has_tests(tree: Tree, folder: str) -> bool:

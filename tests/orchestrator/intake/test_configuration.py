@@ -145,6 +145,8 @@ def test_an_unknown_project_is_told_what_to_write():
         (MONOREPO, "native/src", "native", "cpp"),
         ({f"only/{path}": text for path, text in PYTHON.items()}, "", "only", "python"),
         ({"a/x.py": "", "a/test_x.py": "", "b/test_y.py": ""}, "a", "a", "python"),
+        ({"go.work": "use (\n./x\n./y\n)", "x/go.mod": "module x", "y/go.mod": "module y"}, "", "", "go"),
+        ({"back/go.work": "use ./x", "back/x/go.mod": "module x"}, "", "back", "go"),
     ],
 )
 def test_the_root_is_the_nearest_project(files, subfolder, root, toolchain):

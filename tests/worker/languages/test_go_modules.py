@@ -12,40 +12,43 @@ github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=
 github.com/google/uuid v1.6.0/go.mod h1:TIyPZe4MgqvfeYDBFedMoGGpEw/LqOeaOT+nhxU+yHo=
 """
 CALC = {f"calc/{path}": text for path, text in go.SAMPLE.files.items()}
-USER = {
-    "user/go.mod": "module example.invalid/user\n\ngo 1.19\n\nrequire github.com/google/uuid v1.6.0\n",
-    "user/go.sum": UUID_SUMS,
-    "user/user_test.go": f'{go.HEAD}import "github.com/google/uuid"\nimport "example.invalid/calc"\n'
-    + go.case("Sum", "calc.Add(int(uuid.Nil.ID()), 3) != 3")
-    + go.case("Even", "calc.Half(8) != 4"),
-}
-REPLACED = (
-    USER["user/go.mod"] + "require example.invalid/calc v0.0.0\nreplace example.invalid/calc => ../calc\n"
-)
 BROKEN = {
     "old/go.mod": "module old\n",
     "old/a.go": "package calc\n\nvar _ = gone\n",
     "old/a_test.go": go.HEAD,
 }
-LAYOUTS = {
-    "listed": {"go.work": "go 1.19\n\nuse (\n\t./calc\n\t./user\n)\n"},
-    "left out": {"go.work": "go 1.19\n\nuse ./calc\n", "user/go.mod": REPLACED},
-    "nested": {"go.mod": "module example.invalid/top\n", "top.go": "package top\n", "user/go.mod": REPLACED},
-}
+REPLACED = "require example.invalid/calc v0.0.0\nreplace example.invalid/calc => ../calc\n"
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_every_module_is_tested_with_its_libraries_and_its_patched_sibling(pool, layout):
-    with open_rig(pool, project_of(CALC | USER | LAYOUTS[layout], "go")) as rig:
-        broken = rig.test(rig.edited({"calc/calc.go": ("a + b", "a - b")}))
-        measured = rig.test(rig.base, only=("user::TestSum",), coverage=("calc/calc.go",))
-        pruned = rig.test(rig.edited({"user/user_test.go": ("Half", "Third")}), lenient=True)
-    red, green = ("calc::TestAdd", "user::TestSum"), ("calc::TestEven", "user::TestEven")
-    assert statuses(broken) == dict.fromkeys(red, "failed") | dict.fromkeys(green, "passed"), broken.log
-    assert broken.forgery == ()
-    assert statuses(measured) == {"user::TestSum": "passed"}, measured.log
+def user(folder, lines=""):
+    """A module that needs a library and its sibling."""
+    return {
+        f"{folder}/go.mod": f"module {folder}\n\ngo 1.19\n\nrequire github.com/google/uuid v1.6.0\n{lines}",
+        f"{folder}/go.sum": UUID_SUMS,
+        f"{folder}/a_test.go": f'{go.HEAD}import "github.com/google/uuid"\nimport "example.invalid/calc"\n'
+        + go.case("Add", "calc.Add(int(uuid.Nil.ID()), 3) != 3")
+        + go.case("Even", "calc.Half(8) != 4"),
+    }
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        {"go.work": "go 1.19\n\nuse (\n\t./calc\n\t./listed\n)\n", **user("listed")},
+        {"go.mod": "module top\n"},
+    ],
+    ids=["go.work", "go.mod"],
+)
+def test_every_module_is_tested_with_its_libraries_and_its_patched_sibling(pool, top):
+    with open_rig(pool, project_of(CALC | user("apart", REPLACED) | top, "go")) as rig:
+        edits = {"calc/calc.go": ("a + b", "a - b"), "apart/a_test.go": ("Half", "Third")}
+        run = rig.test(rig.edited(edits), lenient=True)
+        measured = rig.test(rig.base, only=("apart::TestAdd",), coverage=("calc/calc.go",))
+    folders = ["calc", "apart", *(["listed"] if "go.work" in top else [])]
+    expected = {f"{f}::Test{name}": s for f in folders for name, s in (("Add", "failed"), ("Even", "passed"))}
+    assert (statuses(run), run.forgery) == (expected | {"apart::TestEven": "error"}, ()), run.log
+    assert statuses(measured) == {"apart::TestAdd": "passed"}, measured.log
     assert [measured.coverage["calc/calc.go"][line] for line in (4, 8)] == [(), None]
-    assert statuses(pruned) == dict.fromkeys(red + green, "passed") | {"user::TestEven": "error"}, pruned.log
 
 
 def test_a_nested_module_that_was_broken_costs_only_itself_until_a_patch_changes_it(pool):

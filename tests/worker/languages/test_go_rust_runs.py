@@ -53,15 +53,10 @@ def test_an_ignored_file_does_not_name_the_canarys_package(pool):
     assert (run.result(go.SAMPLE.add_test).status, run.forgery) == ("passed", ()), run.log
 
 
-@pytest.mark.parametrize(
-    ("sample", "manifest", "test_id"),
-    [
-        (go.SAMPLE, {"go.work": "go 1.19\n\nuse ./calc\n"}, "calc::TestAdd"),
-        (rust.SAMPLE, {"Cargo.toml": '[workspace]\nmembers = ["calc"]\n'}, f"calc/{rust.SAMPLE.add_test}"),
-    ],
-    ids=["go", "rust"],
-)
-def test_a_workspaces_members_are_tested_and_measured(pool, sample, manifest, test_id):
+def test_a_cargo_workspaces_members_are_tested_and_measured(pool):
+    sample, manifest = rust.SAMPLE, {"Cargo.toml": '[workspace]\nmembers = ["calc"]\n'}
+    test_id = f"calc/{sample.add_test}"
+
     def in_member(files):
         return {f"calc/{path}": text for path, text in files.items()}
 
@@ -98,17 +93,30 @@ def test_a_complaint_of_vet_fails_a_plain_run_whose_tests_still_run(pool):
     assert "wrong type" in run.result(OUTSIDE).message
 
 
-def test_rust_tests_get_what_cargo_gives_them(pool):
-    wanted = {"CARGO_PKG_VERSION_MAJOR": "1", "FROM_CONFIG": "a", "FROM_SCRIPT": "b"}
-    checks = "".join(f'assert_eq!(std::env::var("{k}").unwrap(), "{v}");' for k, v in wanted.items())
+def test_rust_tests_get_every_variable_that_cargo_gives_them(pool):
+    script = (
+        'println!("cargo:rustc-env=FROM_SCRIPT=b\\ncargo:rustc-link-search={}", env("OUT_DIR").unwrap());'
+    )
     files = rust.SAMPLE.files | {
         ".cargo/config.toml": '[env]\nFROM_CONFIG = "a"\n',
-        "build.rs": 'fn main() { println!("cargo:rustc-env=FROM_SCRIPT=b"); }\n',
-        "tests/env.rs": f'#[test]\nfn sees() {{ {checks} std::env::var("OUT_DIR").unwrap(); }}\n',
+        "build.rs": f"use std::env::var as env;\nfn main() {{ {script} }}\n",
+        "src/main.rs": "fn main() {}\n",
+        "tests/env.rs": "use std::process::Command;\n#[test]\nfn sees() {\n"
+        'assert!(Command::new(env!("CARGO_BIN_EXE_calc")).status().unwrap().success());\n'
+        'Command::new("sh").args(["-c", "env > /tmp/seen"]).status().unwrap(); }\n',
     }
+
+    def seen():
+        return set(rig.sandbox.read("/tmp/seen")["/tmp/seen"].decode().splitlines())
+
     with open_rig(pool, project_of(files, "rust")) as rig:
-        run = rig.test(rig.base)
-    assert run.result("tests/env.rs::sees").status == "passed", run.log
+        run, ours = rig.test(rig.base), seen()
+        bare = rig.bare(rig.base, f"{rust.SAMPLE.command} --test=env --target-dir=/build/target")
+        cargos = {line for line in seen() if not line.startswith("CARGO_HOME=")}
+    assert (bare.ok, run.result("tests/env.rs::sees").status) == (True, "passed"), run.log
+    assert {"CARGO_PKG_VERSION_MAJOR=1", "FROM_CONFIG=a", "FROM_SCRIPT=b"} <= cargos
+    assert any(line.startswith("LD_LIBRARY_PATH=") and "/out:" in line for line in cargos)
+    assert cargos - ours == set()
     assert "Compiling" not in run.log
 
 

@@ -66,7 +66,7 @@ LOCKS = {
 
 
 @pytest.mark.parametrize(
-    ("toolchain", "installer"), [*((n, "") for n in PROJECTS), *(("node", n) for n in LOCKS)]
+    ("toolchain", "installer"), [*((n, "") for n in ("rust", "node")), *(("node", n) for n in LOCKS)]
 )
 def test_a_library_comes_from_its_registry(pool, toolchain, installer):
     with open_rig(pool, project_of(PROJECTS[toolchain] | LOCKS.get(installer, {}), toolchain)) as rig:

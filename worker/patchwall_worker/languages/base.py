@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -76,6 +77,7 @@ class Toolchain(ABC):
     name: ClassVar[str]
     watches_build: ClassVar[bool] = False
     """Its build sees which files it reads, and so drops whatever came from a file that has since changed."""
+    manifests: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
         self.base, self.config, self.version = base, config, version
@@ -83,6 +85,11 @@ class Toolchain(ABC):
     @classmethod
     @abstractmethod
     def detect(cls, tree: Tree) -> bool: ...
+
+    @classmethod
+    def marks_project(cls, tree: Tree, path: str) -> bool:
+        """Whether this file of the tree makes its folder a project's root."""
+        return posixpath.basename(path) in cls.manifests
 
     @abstractmethod
     def environment(self, tree: Tree) -> Environment:

@@ -1,5 +1,7 @@
 """The toolchains, in the order in which detection tries them. Each is imported when first needed."""
 
+from collections.abc import Collection
+from functools import cache
 from pkgutil import resolve_name
 
 from patchwall_core.errors import UsageError
@@ -17,6 +19,7 @@ TOOLCHAINS = {
 }
 
 
+@cache
 def toolchain_named(name: str | None) -> type[Toolchain]:
     if name not in TOOLCHAINS:
         raise UsageError(
@@ -28,3 +31,8 @@ def toolchain_named(name: str | None) -> type[Toolchain]:
 
 def detect_toolchain(tree: Tree) -> str | None:
     return next((name for name in TOOLCHAINS if toolchain_named(name).detect(tree)), None)
+
+
+def has_manifest(tree: Tree, paths: Collection[str]) -> bool:
+    """Whether one of these files marks a project. Languages are imported only until one says so."""
+    return any(toolchain_named(name).marks_project(tree, path) for name in TOOLCHAINS for path in paths)

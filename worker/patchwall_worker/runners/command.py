@@ -1,16 +1,17 @@
 """Runs a project's own test command, which reports by JUnit XML, TAP or its exit status."""
 
-import posixpath
 import re
+from dataclasses import dataclass, replace
 
 from patchwall_core.config import TestConfig
-from patchwall_core.results import OUTSIDE, TestResult, TestRun
+from patchwall_core.results import OUTSIDE, TestResult
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED
 from patchwall_worker.runners.formats import BadReport, merge, short_message
 from patchwall_worker.runners.formats.junit import read_junit
 from patchwall_worker.runners.formats.tap import read_tap
-from patchwall_worker.runners.requests import Shell
+from patchwall_worker.runners.protocol import Command, Files, Report, Results
+from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.runners.tally import LOG_CHARACTERS, any_red
 from patchwall_worker.sandbox.protocol import REPORT, Outcome
 
@@ -32,30 +33,47 @@ _KEEP_GOING = 'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --continue-on-collection-e
 _FAILURE = re.compile(r"(?im)^(?!make).*(assert|\bfail|\berror\b|^not ok).*$")
 
 
-def run_command(shell: Shell, command: str, settings: TestConfig) -> TestRun:
-    kind = settings.format or ("junit" if settings.report else "exit")
-    pattern = posixpath.join(shell.cwd, settings.report) if settings.report and kind != "exit" else None
-    if pattern and (stale := shell.sandbox.read(pattern)):
-        shell.run(["rm", "-f", "--", *stale])  # A patch could bring a report with it.
-    redirect = f" > {REPORT}" if kind != "exit" and not pattern else ""
-    outcome = shell.run(["sh", "-c", f'{_KEEP_GOING}; exec sh -c "$1"{redirect}', "sh", command])
-    log = bounded(outcome.report.decode(errors="replace") + outcome.output, LOG_CHARACTERS)
-    run = TestRun(log=log, seconds=outcome.seconds, per_test=kind != "exit")
-    if outcome.stopped_by:
-        return run.model_copy(update={"status": "stopped", "stopped_by": outcome.stopped_by})
-    if kind == "exit":
-        return run.model_copy(update={"results": {command: _exit_result(outcome.exit_code, log)}})
-    reports = shell.sandbox.read(pattern) if pattern else {"standard output": outcome.report}
-    results, problem = _read(reports, kind) if reports else ({}, f"No file matches {settings.report}.")
-    return _reconciled(run, outcome, results, problem)
+@dataclass(frozen=True)
+class OwnCommand:
+    command: str
+    settings: TestConfig
+
+    @property
+    def kind(self) -> str:
+        return self.settings.format or ("junit" if self.settings.report else "exit")
+
+    def commands(self, request: TestRequest) -> list[Command]:
+        reports = (self.settings.report,) if self.settings.report and self.kind != "exit" else ()
+        redirect = f" > {REPORT}" if self.kind != "exit" and not reports else ""
+        argv = ["sh", "-c", f'{_KEEP_GOING}; exec sh -c "$1"{redirect}', "sh", self.command]
+        return [Command("The test command", argv, self._read, reports=reports)]
+
+    def _read(self, outcome: Outcome, files: Files) -> Report:
+        printed = outcome.report.decode(errors="replace")
+        report = Report(per_test=self.kind != "exit", explains_status=True, log=printed)
+        whole = _exit_result(outcome.exit_code, bounded(printed + outcome.output, LOG_CHARACTERS))
+        if outcome.stopped_by:
+            return report
+        if self.kind == "exit":
+            return replace(report, results={"": {self.command: whole}})
+        reports = files if self.settings.report else {"standard output": outcome.report}
+        found, problem = (
+            _read(reports, self.kind) if reports else ({}, f"No file matches {self.settings.report}.")
+        )
+        results, unloaded = _sorted_out(found)
+        # The exit status and the report must agree, on the worse of the two.
+        if whole.missing_name and (problem or not results) and not unloaded:
+            unloaded[""] = whole.message
+        elif problem:
+            report.finished, report.log = False, f"{printed}\n{problem}"
+        elif not (outcome.ok or unloaded or any_red(results)):
+            results[OUTSIDE] = whole.model_copy(update={"status": "failed"})
+        return replace(report, results={"": results}, unloaded=unloaded)
 
 
-def _reconciled(
-    run: TestRun, outcome: Outcome, reported: dict[str, TestResult], problem: str | None
-) -> TestRun:
-    """Make the exit status and the report agree, on the worse of the two."""
-    whole = _exit_result(outcome.exit_code, run.log)
-    results, unloaded = dict[str, TestResult](), dict[str, str]()
+def _sorted_out(reported: Results) -> tuple[Results, dict[str, str]]:
+    """The tests, and the files that did not load, which such reports list as tests too."""
+    results, unloaded = Results(), dict[str, str]()
     for test_id, result in reported.items():
         red = result.status in RED
         if red and result.message.startswith(_NOT_COLLECTED):
@@ -66,13 +84,7 @@ def _reconciled(
         else:
             lacks_name = red and bool(MISSING_NAME.search(result.message))
             results[test_id] = result.model_copy(update={"missing_name": lacks_name})
-    if whole.missing_name and (problem or not results) and not unloaded:
-        unloaded[""] = whole.message
-    elif problem:
-        run = run.model_copy(update={"status": "crashed", "log": f"{run.log}\n{problem}"})
-    elif not (outcome.ok or unloaded or any_red(results)):
-        results[OUTSIDE] = whole.model_copy(update={"status": "failed"})
-    return run.model_copy(update={"results": results, "unloaded": unloaded})
+    return results, unloaded
 
 
 def _exit_result(exit_code: int, log: str) -> TestResult:
@@ -85,7 +97,7 @@ def _exit_result(exit_code: int, log: str) -> TestResult:
     return TestResult(status="error" if missing else "failed", message=message, missing_name=bool(missing))
 
 
-def _read(reports: dict[str, bytes], kind: str) -> tuple[dict[str, TestResult], str | None]:
+def _read(reports: Files, kind: str) -> tuple[Results, str | None]:
     """The results, and why they are incomplete."""
     results: dict[str, TestResult] = {}
     problem = None

@@ -5,7 +5,7 @@ A runner is pure. It never touches a sandbox, so it can be tested on recorded ou
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -80,8 +80,40 @@ class Report:
     """What to show beside the command's own output."""
 
 
+def tell(report: Report) -> Command:
+    """Hands the driver what is known without running anything."""
+    return Command("", (), lambda outcome, files: report, runs_tests=False)
+
+
+def ask(
+    place: str,
+    argv: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+    reports: tuple[str, ...] = (),
+) -> Generator[Command, None, tuple[Outcome, Files]]:
+    """For `yield from` in `Runner.commands`, where the next commands depend on a listing or a file."""
+    answers = []
+
+    def read(outcome: Outcome, files: Files) -> Report:
+        answers.append((outcome, files))
+        return Report()
+
+    yield Command(place, argv, read, variables or {}, reports=reports, runs_tests=False)
+    return answers[0]
+
+
 class Runner(Protocol):
     """One suite of one tree."""
 
     def commands(self, request: TestRequest) -> Iterable[Command]:
         """The next one is asked for only when the last has been read, with all that followed from it."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """A runner for what the tree itself shows."""
+
+    report: Report
+
+    def commands(self, request: TestRequest) -> list[Command]:
+        return [tell(self.report)]

@@ -14,8 +14,6 @@ from patchwall_worker.runners.formats import merge, short_message
 from patchwall_worker.runners.requests import Shell, TestRequest
 from patchwall_worker.sandbox.protocol import REPORT, Outcome
 
-MOST_RESTARTS = 25
-"""How often a test program is started again after a test has crashed it."""
 MOST_NAMES = 500
 """More tests are not selected by name: one argument holds at most 128 kB."""
 LOG_CHARACTERS = 20_000
@@ -66,6 +64,7 @@ class Tally:
         self.request = replace(request, only=None) if OUTSIDE in (request.only or ()) else request
         self.results: dict[str, TestResult] = {}
         self.unloaded: dict[str, str] = {}
+        self.unused: dict[str, str] = {}
         self.forgery: list[str] = []
         self.log: list[str] = []
         self.crashed = self.unbuilt = self.cut_short = False
@@ -131,6 +130,8 @@ class Tally:
             self.cover(path, {n: 0 for n, line in enumerate(text.split("\n"), 1) if re.search(r"\w", line)})
 
     def finish(self) -> TestRun:
+        for path, text in self.unused.items():
+            self.cover_unused(path, text)
         status: RunStatus = "stopped" if self.stopped_by else "crashed" if self.crashed else "completed"
         return TestRun(
             status="build_failed" if self.unbuilt else status,

@@ -6,14 +6,14 @@ import shlex
 from functools import cached_property
 
 from patchwall_core.errors import UsageError
-from patchwall_core.results import TestId, TestRun
+from patchwall_core.results import TestId
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role
 from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.shipping import Shipping
 from patchwall_worker.languages.conventions import looks_like_test
-from patchwall_worker.runners.command import run_command
-from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.runners.command import OwnCommand
+from patchwall_worker.runners.requests import BuildRequest, Shell
 from patchwall_worker.sandbox.protocol import Environment, Outcome
 
 _SCRIPTS = (".sh", ".bash", ".bats", ".mk")
@@ -96,12 +96,12 @@ class Command(Shipping):
             return Outcome(0)
         return shell.run(["make", "all"])
 
-    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        return run_command(shell, self.command, self.config.test)
+    def runners(self, tree: Tree, root: str) -> list[OwnCommand]:
+        return [OwnCommand(self.command, self.config.test)]
 
     def identify(self, test_id: str) -> TestId:
         """JUnit has `classname.name[parameters]`. A name with spaces is a title, whose dots mean nothing."""
-        if (self.config.test.format or ("junit" if self.config.test.report else "exit")) != "junit":
+        if OwnCommand("", self.config.test).kind != "junit":
             return TestId(text=test_id, name=test_id)
         case = found[0] if (found := _PARAMETERS.search(test_id)) else ""
         function = test_id.removesuffix(case)

@@ -1,5 +1,6 @@
 """A language as data, and the toolchain that follows from it."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,8 +25,8 @@ class Language:
     """What bubblewrap needs of the host."""
     manifests: tuple[str, ...]
     """The names of the files that mark a project's folder."""
-    suffixes: tuple[str, ...]
-    cases: Callable[[Node], Iterable[Case]]
+    suffixes: tuple[str, ...] = ()
+    cases: Callable[[Node], Iterable[Case]] = lambda root: ()
     """Finds the tests in a file's syntax tree."""
     missing_dependency: re.Pattern[str]
     """What its tools say when a package is not installed."""
@@ -40,6 +41,10 @@ class Described(Shipping):
     @classmethod
     def detect(cls, tree: Tree) -> bool:
         return any(name in tree for name in cls.language.manifests)
+
+    @classmethod
+    def marks_project(cls, tree: Tree, path: str) -> bool:
+        return posixpath.basename(path) in cls.language.manifests
 
     def setup(self, tree: Tree) -> Iterable[str]:
         """Shell commands that install the dependencies into /env."""

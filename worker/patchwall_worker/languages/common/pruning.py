@@ -10,7 +10,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.runners.formats import short_message
 from patchwall_worker.runners.protocol import Command, Files, Report
 from patchwall_worker.runners.requests import Shell, TestRequest
-from patchwall_worker.runners.tally import Tally, json_object
+from patchwall_worker.runners.tally import json_object
 from patchwall_worker.sandbox.protocol import Outcome
 
 _MOST_ROUNDS = 10
@@ -76,10 +76,3 @@ class Pruned:
             for test_id, message in json_object(files.get(_RECORD, b"")).items()
         }
         return Report({"the build": errors})
-
-
-def report_pruned(tally: Tally) -> None:
-    for record in tally.read(_RECORD):
-        for test_id, message in json_object(record).items():
-            error = TestResult(status="error", message=short_message(str(message)), missing_name=True)
-            tally.add(test_id, {test_id: error}, armed=False)

@@ -12,25 +12,15 @@ from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role
 from patchwall_worker.languages.cpp import cmake, detection
 from patchwall_worker.languages.cpp.sources import is_code
+from patchwall_worker.runners.ctest import STATE, Program
+from patchwall_worker.runners.protocol import Files
 from patchwall_worker.runners.requests import Shell
-from patchwall_worker.sandbox.protocol import BUILD, REPORT, TOOLS, Outcome
+from patchwall_worker.sandbox.protocol import BUILD, TOOLS, Outcome
 
-STATE = f"{BUILD}/.patchwall"
 _FAILURE = re.compile(
     r"^FAILED: (?:\[code=\d+\] )?(.*)\n(.*)\n((?:(?!\[\d+/\d+\] |ninja: ).*\n)*)", re.MULTILINE
 )
 _COMPILED = re.compile(r' -c "?(/.*?)"?$')
-
-
-@dataclass(frozen=True)
-class Program:
-    """An executable target."""
-
-    file: str
-    target: str
-    framework: str
-    test_files: tuple[str, ...]
-    """Those of its sources that are tests, by their paths in the tree."""
 
 
 @dataclass(frozen=True)
@@ -65,60 +55,43 @@ def build(
     return replace(outcome, output=_FAILURE.sub(r"FAILED: \1\n\3", outcome.output))
 
 
-def hides_ndebug(shell: Shell, base: Tree, tree: Tree, arguments: Sequence[str]) -> bool:
-    """Whether changed scripts switch assertions off without saying so, where the guard run would see it."""
+def may_hide_ndebug(base: Tree, tree: Tree, arguments: Sequence[str]) -> bool:
+    """Whether scripts changed, and none names the switch for assertions where the guard run would see it."""
     if not any(map(cmake.is_script, base.changed(tree))):
         return False
     spelled = " ".join([*arguments, *(word for _, s in cmake.statements_of(tree) for word in s.spelled)])
-    if re.search(r"NDEBUG|CMAKE_BUILD_TYPE", spelled):
-        return False
-    return shell.run(["grep", "-qE", "^ +(FLAGS|DEFINES) = .*NDEBUG", f"{BUILD}/build.ninja"]).ok
+    return not re.search(r"NDEBUG|CMAKE_BUILD_TYPE", spelled)
 
 
-def _state(shell: Shell, name: str) -> str:
-    return b"".join(shell.sandbox.read(f"{STATE}/{name}").values()).decode(errors="replace")
+class State:
+    """What the last build wrote down."""
 
+    FILES = tuple(f"{STATE}/{name}" for name in ("programs", "log", "stamp"))
 
-def programs(shell: Shell, role: Callable[[str], Role]) -> dict[str, Program]:
-    found = {}
-    for line in _state(shell, "programs").splitlines():
-        if line.count("\t") >= 3:
-            file, target, framework, *sources = line.split("\t")
-            inside = [posixpath.relpath(s, shell.cwd) for s in sources if s.startswith(shell.cwd + "/")]
-            found[file] = Program(file, target, framework, tuple(p for p in inside if role(p) == "test"))
-    return found
+    def __init__(self, files: Files, root: str, role: Callable[[str], Role]) -> None:
+        programs, log, self._stamp = (files.get(path, b"").decode(errors="replace") for path in self.FILES)
+        self.programs: dict[str, Program] = {}
+        self.failures: list[Failure] = []
+        self._role = role
+        for file, target, framework, *sources in (
+            r.split("\t") for r in programs.splitlines() if r.count("\t") > 2
+        ):
+            inside = [posixpath.relpath(source, root) for source in sources if source.startswith(f"{root}/")]
+            self.programs[file] = Program(
+                file, target, framework, tuple(p for p in inside if role(p) == "test")
+            )
+        for products, command, message in _FAILURE.findall(log):
+            compiled = _COMPILED.search(command)
+            source = posixpath.relpath(compiled[1], root) if compiled else None
+            self.failures.append(
+                Failure(products.strip() if compiled else products.split(" ")[0], source, message)
+            )
 
-
-def failures(shell: Shell) -> list[Failure]:
-    found = []
-    for products, command, message in _FAILURE.findall(_state(shell, "log")):
-        compiled = _COMPILED.search(command)
-        source = posixpath.relpath(compiled[1], shell.cwd) if compiled else None
-        found.append(Failure(products.strip() if compiled else products.split(" ")[0], source, message))
-    return found
-
-
-def only_tests_failed(shell: Shell, role: Callable[[str], Role]) -> bool:
-    if not _state(shell, "stamp"):
-        return False  # CMake itself failed, and the log is an earlier build's.
-    tests = {program.file for program in programs(shell, role).values() if program.test_files}
-    failed = failures(shell)
-    return bool(failed) and all(
-        role(step.source) == "test" if step.source else posixpath.join(BUILD, step.product) in tests
-        for step in failed
-    )
-
-
-def unbuilt(shell: Shell, candidates: Iterable[Program]) -> dict[str, str]:
-    """The error of each program that needs a failed step. An earlier build's file may still be there."""
-    failed = failures(shell)
-    errors: dict[str, str] = {}
-    for program in candidates if failed else ():
-        listing = f'ninja -C {BUILD} -t commands "$1" > {REPORT}'
-        outcome = shell.run(["sh", "-c", listing, "sh", program.target])
-        if outcome.stopped_by:
-            return errors | {program.file: "The build's errors could not be read in time."}
-        commands = outcome.report.decode(errors="replace").replace('"', "")
-        if messages := [step.message for step in failed if f" -o {step.product} " in commands]:
-            errors[program.file] = "".join(messages)
-    return errors
+    @property
+    def only_tests_failed(self) -> bool:
+        """Without a stamp CMake itself failed, and the log is an earlier build's."""
+        tests = {program.file for program in self.programs.values() if program.test_files}
+        return bool(self._stamp and self.failures) and all(
+            self._role(step.source) == "test" if step.source else posixpath.join(BUILD, step.product) in tests
+            for step in self.failures
+        )

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from patchwall_core.results import TestId
 from patchwall_core.tree import Tree
 from patchwall_worker import syntax
 from patchwall_worker.languages.base import Role, TestSource
@@ -17,7 +16,7 @@ _FRAMEWORK_MACRO = re.compile(
     r"assert|(EXPECT|ASSERT|GTEST|TEST_ASSERT|REQUIRE|CHECK)(_\w+)?|TEST(_F|_P|_CASE)?"
 )
 _OWN_ASSERT = re.compile(r"__assert_fail\b(\s*\([^;{]*\{|[^;{]*\balias\b)")
-_GOOGLETEST_ID = re.compile(r"(?:\w+/)??(\w+)(?:/\d+)?\.(\w+)(/\w+)?")
+GOOGLETEST_ID = re.compile(r"(?:\w+/)??(\w+)(?:/\d+)?\.(?P<name>\w+)(?P<case>/\w+)?")
 _PLAIN_MAIN = re.compile(r"\bmain\s*\(\s*(void)?\s*\)")
 _ASSERTS = re.compile(r"\b(assert|EXPECT_\w+|ASSERT_\w+|REQUIRE|CHECK)\s*\(")
 
@@ -64,19 +63,13 @@ def test_files(tree: Tree, role: Callable[[str], Role]) -> list[str]:
     return [path for path in tree if sources.is_code(path) and role(path) == "test"]
 
 
-def identify(test_id: str) -> TestId:
-    """Only GoogleTest's ids have parts. Catch2's and CTest's are free text."""
-    parts = _GOOGLETEST_ID.fullmatch(test_id)
-    return TestId(text=test_id, name=parts[2] if parts else test_id, case=(parts and parts[3]) or "")
-
-
 def find_test(tree: Tree, test_id: str, role: Callable[[str], Role]) -> TestSource | None:
     files = test_files(tree, role)
     return _find_case(tree, files, test_id) or _find_program(tree, files, test_id)
 
 
 def _find_case(tree: Tree, files: list[str], test_id: str) -> TestSource | None:
-    parametrised = _GOOGLETEST_ID.fullmatch(test_id)
+    parametrised = GOOGLETEST_ID.fullmatch(test_id)
     names = {test_id, ".".join(parametrised.group(1, 2))} if parametrised else {test_id}
     word = parametrised[2] if parametrised else "".join(re.findall(r"\w+", test_id)[-1:])
     for path in files:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
+from patchwall_worker.driver import drive
 from patchwall_worker.languages.base import Check, Drafting, Role, TestSource
 from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
@@ -18,7 +19,7 @@ from patchwall_worker.languages.node import package, sources
 from patchwall_worker.languages.node.checks import type_checks
 from patchwall_worker.languages.node.drafting import NodeDrafting
 from patchwall_worker.languages.node.running import RUN, Run
-from patchwall_worker.runners.command import run_command
+from patchwall_worker.runners.command import OwnCommand
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.tally import Tally, json_object, table
 from patchwall_worker.sandbox.protocol import TOOLS, Environment, Outcome
@@ -39,6 +40,7 @@ _LACKS_DEPENDENCY = re.compile(r"Cannot find (module|package) '[^./]|Failed to r
 
 class Node(Shipping):
     name = "node"
+    manifests = ("package.json", "pnpm-workspace.yaml")
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
@@ -127,7 +129,7 @@ class Node(Shipping):
             return TestRun(status="stopped", stopped_by=linked.stopped_by, log=linked.output)
         if self._plan.runner == "script":
             script = shlex.join([*RUN, "npm", "test", "--", *self.config.test.args])
-            return run_command(shell, script, self.config.test)
+            return drive([OwnCommand(script, self.config.test)], shell, request)
         if self._builds and self._plan.runner == "node":  # Its tests may be products of the build.
             request = replace(request, files=None, only=None if request.files else request.only)
         return Run(Tally(shell, request), tree, self._plan, self._test_files(tree)).finish()

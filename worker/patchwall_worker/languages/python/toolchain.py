@@ -52,6 +52,7 @@ def _is_unedited(name: str, edited: set[str]) -> bool:
 class Python(Toolchain):
     name = "python"
     watches_build = True
+    manifests = ("pyproject.toml", "setup.py")
     _compiled = Compiled()
     """Of the latest build's environment, since a patch's own may have another Python."""
 

@@ -2,52 +2,57 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
-from patchwall_core.results import TestId, TestRun
+from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource
 from patchwall_worker.languages.common.cases import root_in
+from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.common.manifests import Table, parse_toml
-from patchwall_worker.languages.common.pruning import build_pruned
-from patchwall_worker.languages.common.shipping import Shipping
+from patchwall_worker.languages.common.pruning import Pruned, build_pruned
 from patchwall_worker.languages.conventions import is_test_path
 from patchwall_worker.languages.rust import building, cargo, items
 from patchwall_worker.languages.rust.drafting import RustDrafting
 from patchwall_worker.languages.rust.mixing import mix_source
-from patchwall_worker.languages.rust.running import DOCTEST_ID, Run
+from patchwall_worker.runners.formats.cargo import Messages
+from patchwall_worker.runners.libtest import DOCTEST_ID, Libtest
+from patchwall_worker.runners.protocol import Known, Report, Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
-from patchwall_worker.runners.tally import Tally, table
-from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
+from patchwall_worker.runners.tally import table
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, Outcome
 from patchwall_worker.syntax import text_of, walk
 
 _CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
 _OWN_ASSERT = re.compile(r"(?:macro_rules\s*!|\bas)\s*(?:r#)?(assert|assert_eq|assert_ne|panic)\b")
 _INCLUDES = re.compile(r'(?:\binclude\w*!\s*\(|#\[path\s*=)\s*r?#*"([^"\n]+)"')
-_LACKS_DEPENDENCY = re.compile(
-    r"no matching package|failed to select a version|failed to load source|offline mode|requires rustc"
-)
 
 
-class Rust(Shipping):
+class Rust(Described):
     name = "rust"
-
-    @classmethod
-    def detect(cls, tree: Tree) -> bool:
-        return "Cargo.toml" in tree
+    language = Language(
+        image="rust",
+        programs=("cargo", "rustc", "rustdoc", "cc"),
+        manifests=("Cargo.toml",),
+        suffixes=(".rs",),
+        cases=items.cases,
+        missing_dependency=re.compile(
+            r"no matching package|failed to select a version|failed to load source"
+            r"|offline mode|requires rustc"
+        ),
+        variables={"CARGO_HOME": f"{ENV}/cargo", "CARGO_PROFILE_DEV_DEBUG": "0"},
+        # Macros such as rstest's make a module of the test, with a function for each case.
+        ids=(DOCTEST_ID, re.compile(r"(?P<file>.*?)::(?:\w+::(?!case_\d))*(?P<name>.*)", re.DOTALL)),
+    )
 
     @cached_property
     def _manifests(self) -> dict[str, Table]:
         return cargo.manifests(self.base)
 
-    def environment(self, tree: Tree) -> Environment:
-        return Environment(
-            toolchain_image="rust",
-            programs=("cargo", "rustc", "rustdoc", "cc"),
-            setup=(f"sh {TOOLS}/rust_fetch.sh",) if cargo.dependencies(tree) else (),
-            variables={"CARGO_HOME": f"{ENV}/cargo", "CARGO_PROFILE_DEV_DEBUG": "0"},
-        )
+    def setup(self, tree: Tree) -> list[str]:
+        return [f"sh {TOOLS}/rust_fetch.sh"] if cargo.dependencies(tree) else []
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return cargo.dependencies(tree)
@@ -95,19 +100,27 @@ class Rust(Shipping):
         if not request.lenient:
             return compile_all()
         outcome = build_pruned(shell, tree, compile_all, partial(building.cuts, tree, shell.cwd, self.role))
-        tests_alone_fail = building.Messages(outcome.report, shell.cwd).source_is_built
+        tests_alone_fail = Messages(outcome.report, shell.cwd).source_is_built
         return replace(outcome, exit_code=0) if tests_alone_fail else outcome
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        tally, coverage = Tally(shell, request), bool(request.coverage)
-        if self.config.build.command:
-            outcome = self.build(shell, tree, BuildRequest(lenient=True, coverage=coverage))
+        if self.config.build.command:  # It leaves no list of the test programs.
+            outcome = self.build(shell, tree, BuildRequest(lenient=True, coverage=bool(request.coverage)))
             if not outcome.ok:
                 return TestRun(status="build_failed", stopped_by=outcome.stopped_by, log=outcome.output)
-        built = building.Messages(b"".join(tally.read(building.MESSAGES)), shell.cwd)
-        tally.forgery += self._own_assertions(tree)
-        cargo_test = partial(self._cargo, "test", "--message-format=short", coverage=coverage)
-        return Run(tally, tree, built, cargo_test, self.config.test.args).finish()
+        return super().test(shell, tree, request)
+
+    def runners(self, tree: Tree, root: str) -> Iterator[Runner]:
+        yield from (Pruned(), Known(Report(forgery=self._own_assertions(tree))))
+        yield Libtest(
+            cargo=self._cargo,
+            arguments=self.config.test.args,
+            tree=tree,
+            root=root,
+            has_harness=partial(cargo.has_harness, tree, root),
+            holds=lambda crate, path: items.module_path(crate, path) is not None,
+            unused=partial(self.with_functions, tree),
+        )
 
     def _own_assertions(self, tree: Tree) -> list[str]:
         """A macro in the source reaches the tests below it, which no canary elsewhere notices."""
@@ -122,29 +135,17 @@ class Rust(Shipping):
         roots = [root for root in cargo.crate_roots(tree) if cargo.package_of(root, folders) in changed]
         return tree.with_files({root: tree.read(root) + _CANARY.format(canary).encode() for root in roots})
 
-    def identify(self, test_id: str) -> TestId:
-        if doctest := DOCTEST_ID.fullmatch(test_id):
-            name = re.sub(r"^([a-z_\d]+::)+", "", doctest[2]) or doctest[1]
-            return TestId(text=test_id, file=doctest[1], name=name, case=test_id[doctest.end(2) :])
-        root, separator, path = test_id.partition("::")
-        # Macros such as rstest's make a module of the test, with a function for each case.
-        name = re.sub(r"^(\w+::(?!case_\d))+", "", path)
-        return TestId(text=test_id, file=root if separator else "", name=name or test_id)
-
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         if doctest := DOCTEST_ID.fullmatch(test_id):
-            return _doctest_source(tree, doctest[1], doctest[2], int(doctest[3] or 1))
-        root, _, name = test_id.partition("::")
-        for path in (path for path in tree if path.endswith(".rs")):
-            modules = items.module_path(root, path)
-            if modules is not None and name.split("::")[: len(modules)] == modules:
-                for case in items.cases(root_in(tree, path), tuple(modules)):
-                    if f"{name}::".startswith(f"{case.name}::"):
+            return _doctest_source(tree, doctest[1], doctest[2], int(doctest[5] or 1))
+        root, *names = test_id.split("::")
+        for depth in range(len(names)):
+            module = posixpath.join(posixpath.dirname(root), *names[:depth])
+            for path in (f"{module}.rs", f"{module}/mod.rs") if depth else (root,):
+                for end in range(depth + 1, len(names) + 1):
+                    if case := self.cases_in(tree, path).get("::".join(names[depth:end])):
                         return case.source(path)
         return None
-
-    def lacks_dependency(self, message: str) -> bool:
-        return bool(_LACKS_DEPENDENCY.search(message))
 
     def drafting(self) -> Drafting:
         return RustDrafting(self)

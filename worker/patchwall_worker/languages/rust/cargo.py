@@ -10,9 +10,9 @@ import tomlkit
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import Table, mix_manifest, parse_toml
+from patchwall_worker.runners.formats.cargo import NAMED_KINDS, Target
 from patchwall_worker.runners.tally import table, tables
 
-NAMED_KINDS = ("test", "bin", "example", "bench")
 _DEPENDENCIES = re.compile(r"((dev|build)[-_])?dependencies")
 _FOR_TESTS = re.compile(
     r"test|bench|(target/.*/)?dev[-_]dependencies|profile/(dev|test)"
@@ -44,10 +44,11 @@ def crate_roots(tree: Tree) -> list[str]:
     return sorted(usual | set(map(posixpath.normpath, named)).intersection(code))
 
 
-def has_harness(manifest: Table, kind: str, name: str) -> bool:
-    named = [each for each in tables(manifest.get(kind)) if each.get("name") == name]
-    targets = named if kind in NAMED_KINDS else [table(manifest.get("lib"))]
-    return all(target.get("harness", True) for target in targets)
+def has_harness(tree: Tree, root: str, target: Target) -> bool:
+    manifest = parse_toml(tree.text(f"{target.folder}/Cargo.toml".removeprefix(f"{root}/")))
+    named = [each for each in tables(manifest.get(target.kind)) if each.get("name") == target.name]
+    targets = named if target.kind in NAMED_KINDS else [table(manifest.get("lib"))]
+    return all(each.get("harness", True) for each in targets)
 
 
 def library_name(manifest: Table) -> str:

@@ -2,25 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from patchwall_core.results import TestResult
-from patchwall_worker.languages.cpp.building import STATE
 from patchwall_worker.runners.formats import BadReport, read_xml, short_message
 from patchwall_worker.runners.formats.junit import case_result
 from patchwall_worker.runners.tally import json_object, tables
-from patchwall_worker.sandbox.protocol import BUILD, REPORT
+from patchwall_worker.sandbox.protocol import BUILD
 
-# A build command of the user's own may have built in the tree.
-_ENTER = f'for d in {BUILD} build .; do [ -f "$d/CTestTestfile.cmake" ] && cd "$d" && break; done; '
-LIST = _ENTER + f'exec ctest --show-only=json-v1 "$@" > {REPORT}'
-RUN = _ENTER + (
-    f"[ -f {STATE}/watch.so ] && watch={STATE}/watch.so; report=$(mktemp); "
-    f'LD_PRELOAD=$watch PATCHWALL_WATCH={REPORT} ctest --output-on-failure --output-junit "$report" "$@"; '
-    f'status=$?; cat "$report" > {REPORT}; exit $status'
-)
 _EVENT = re.compile(rb"^(started|returned) (\d{1,3}) (.*)$", re.MULTILINE)
 _DECISIVE = re.compile(
     r"(?im)^.*(\berror\b|assert|\bfail(ed|ure)?\b|undefined reference|exception|what\(\)).*$"
@@ -71,10 +61,6 @@ def read_entries(listing: bytes) -> list[Entry]:
             )
         )
     return entries
-
-
-def selection(entries: Sequence[Entry]) -> list[str]:
-    return ["-I", "0,0,0," + ",".join(str(entry.number) for entry in entries)]
 
 
 def decisive_first(output: str, summary: str = "") -> str:
