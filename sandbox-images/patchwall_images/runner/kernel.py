@@ -10,7 +10,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 libc = ctypes.CDLL(None, use_errno=True)
-_PR_SET_DUMPABLE = 4
+_PR_SET_DUMPABLE, _MFD_CLOEXEC = 4, 1
 _IN_CLOSE_WRITE, _IN_OVERFLOW = 0x8, 0x4000
 _EVENT = struct.Struct("iIII")
 
@@ -95,9 +95,17 @@ def remove_system_v_objects(uid: int) -> None:
         shield_self()
 
 
+def memory_file() -> int:
+    """Conda's Pythons, and older ones of uv, were built without `os.memfd_create`."""
+    descriptor: int = libc.memfd_create(b"patchwall", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), "cannot make a file in memory")
+    return descriptor
+
+
 def let_file_clock_pass() -> None:
     """Wait until a change gets a later ctime than all before it. Older kernels stamp files by the tick."""
-    probe = os.memfd_create("clock")
+    probe = memory_file()
     try:
         before = os.fstat(probe).st_ctime_ns
         os.utime(probe)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import platform
 import re
 import secrets
 import select
@@ -21,6 +22,7 @@ from patchwall_core.text import one_line
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_images.runner.files import HOME, WRITABLE
+from patchwall_images.runner.kernel import memory_file
 from patchwall_worker.sandbox import host_tools, seccomp, shipment
 from patchwall_worker.sandbox.backend import (
     MB,
@@ -43,6 +45,7 @@ _ETC = (
 _NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 _SPARE_UIDS = range(61184, 65520)
 _NAMESPACE_UID = 1000
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,30 @@ def _system_mounts() -> list[str]:
     return words
 
 
+def require_linux() -> None:
+    if (system := platform.system()) != "Linux":
+        raise SandboxUnavailable(
+            f"Sandboxes need Linux, and this machine runs {system}.",
+            "Run Patchwall in a Linux virtual machine, or send patches to a cluster.",
+        )
+
+
+def _remedy(program: str) -> str:
+    with suppress(OSError):
+        if APPARMOR_SWITCH.read_text().strip() == "1":
+            profile = f"profile bwrap {os.path.realpath(program)} flags=(unconfined) {{ userns, }}"
+            return (
+                f"AppArmor denies it user namespaces. Write `abi <abi/4.0>, {profile}` to "
+                "/etc/apparmor.d/bwrap and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. To allow "
+                f"them to every program instead, run `sudo sysctl -w kernel.{APPARMOR_SWITCH.name}=0`."
+            )
+    return "It needs version 0.5 or later, and user namespaces: see the sysctl user.max_user_namespaces."
+
+
 @cache
 def abilities() -> Abilities:
     """What bubblewrap can do here, found by trying."""
+    require_linux()
     program = shutil.which("bwrap")
     if not program:
         raise SandboxUnavailable("bubblewrap is not installed.", "Run `sudo apt-get install bubblewrap`.")
@@ -90,8 +114,7 @@ def abilities() -> Abilities:
             complaint = one_line(trial.stderr)
     raise SandboxUnavailable(
         f"bubblewrap cannot make a sandbox here ({complaint}).",
-        "It needs version 0.5 or later, and user namespaces: see the sysctls user.max_user_namespaces and, "
-        "on Ubuntu, kernel.apparmor_restrict_unprivileged_userns.",
+        _remedy(program),
     )
 
 
@@ -269,7 +292,7 @@ def _accounts(uid: int, with_network: bool) -> dict[str, bytes]:
 
 
 def _in_memory(data: bytes) -> int:
-    descriptor = os.memfd_create("file")
+    descriptor = memory_file()
     os.pwrite(descriptor, data, 0)
     return descriptor
 

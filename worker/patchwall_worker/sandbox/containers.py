@@ -36,6 +36,10 @@ RUNNER_MB, RUNNER_PROCESSES = 128, 8
 """On top of a command's limits, for the runner and its preloaded interpreters."""
 _FRAME = struct.Struct(">BxxxI")
 _STDOUT = 1
+_GVISOR_NETWORKS = (
+    "Unless it is registered with --network=host, gVisor refuses the host's network and finds no DNS server "
+    "on a named one. If set-up fails, unset PATCHWALL_SETUP_NETWORK"
+)
 _ENGINE_FEATURES: dict[Limit, str] = {"memory": "MemoryLimit", "cpu": "CpuCfsQuota", "processes": "PidsLimit"}
 
 
@@ -91,12 +95,11 @@ class Containers:
         self, settings: SandboxSettings, cache: Path, owner: str, setup_network: str, progress: Progress
     ) -> None:
         self._client = engine.connect()
-        self._settings, self._setup_network = settings, setup_network
+        self._settings, self._progress = settings, progress
         self._labels = engine.container_labels(settings.deployment, owner)
         self._removals: list[threading.Thread] = []
         self._lock = threading.Lock()
         self._image_ids: dict[str, str] = {}
-        self.images = Images(self._client, settings, cache, setup_network, progress)
         with engine.failures_as_lost("describe itself"):
             self.info: dict[str, Any] = self._client.info()
         runtimes = self.info.get("Runtimes") or {}
@@ -105,6 +108,17 @@ class Containers:
                 f"The engine has no runtime {settings.container_runtime!r}, only {', '.join(runtimes)}.",
                 "Register it with the engine, or correct PATCHWALL_CONTAINER_RUNTIME.",
             )
+
+        def network_for(runtime: str | None) -> str:
+            return settings.setup_network or ("bridge" if self._is_gvisor(runtime) else setup_network)
+
+        # The engine builds images with its default runtime.
+        self.images = Images(self._client, settings, cache, network_for(None), progress)
+        self._setup_network = network_for(settings.container_runtime)
+
+    def _is_gvisor(self, runtime: str | None) -> bool:
+        name = runtime or self.info.get("DefaultRuntime")
+        return "runsc" in f"{name} {(self.info.get('Runtimes') or {}).get(name, {}).get('path')}"
 
     def gaps(self) -> dict[Limit, str]:
         return {
@@ -140,6 +154,12 @@ class Containers:
         # Named by us, so that one whose creation timed out can still be removed.
         name = f"patchwall-{secrets.token_hex(8)}"
         link = None
+        if (
+            launch.for_setup
+            and self._setup_network != "bridge"
+            and self._is_gvisor(self._settings.container_runtime)
+        ):
+            self._progress(_GVISOR_NETWORKS)
         try:
             with engine.failures_as_lost("start a container"):
                 self._create(name, launch)

@@ -1,12 +1,13 @@
 """The host's apt settings for image builds, and a Debian image made without any registry."""
 
 import os
+import platform
 import shutil
 import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -19,19 +20,41 @@ from patchwall_worker.sandbox.host_tools import answer
 
 RELEASE = "bookworm"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_WITHOUT_LOGINS = (
+    """find "$1/etc/apt" -type f -path '*/sources.list*' -exec sed -i 's#://[^/ ]*@#://#' {} +"""
+)
 _CARRIED_OVER = ("Acquire::http::Proxy", "Acquire::https::Proxy", "Acquire::Check-", "Acquire::Retries")
 
 
 def mirrors() -> list[str]:
-    """Lines of sources.list for the Debian mirrors that the host uses, if it is a Debian."""
-    shape = "$(RELEASE) $(COMPONENT) $(REPO_URI)"
+    """Lines of sources.list for the Debian mirrors that the host uses. Other vendors' paths look alike."""
+    targets = [target for target in _index_targets() if target[3:] == ["Debian"]]
+    if not targets and (codename := _debian_codename()):
+        # Where apt has fetched no lists, nothing says whose a source is.
+        targets = [
+            target
+            for target in _index_targets("--no-release-info")
+            if target[0].startswith(codename) and target[2].endswith(("/debian/", "/debian-security/"))
+        ]
     lines: dict[str, str] = {}
-    for row in answer("apt-get", "indextargets", "--no-release-info", "--format", shape).splitlines():
-        release, component, address = [*row.split(), "", ""][:3]
-        kind = "-security" if release.endswith("-security") else ""
-        if component == "main" and address.startswith("http") and address.endswith(f"/debian{kind}/"):
+    for release, component, address, *_ in targets:
+        kind = "".join(release.partition("-")[1:])
+        if component == "main" and address.startswith("http") and kind in ("", "-security"):
             lines.setdefault(kind, f"deb {address} {RELEASE}{kind} main")
     return list(lines.values()) if "" in lines else []
+
+
+def _index_targets(*options: str) -> list[list[str]]:
+    shape = "$(RELEASE)|$(COMPONENT)|$(REPO_URI)|$(ORIGIN)"
+    rows = answer("apt-get", "indextargets", *options, "--format", shape).splitlines()
+    return [row.split("|", 3) for row in rows if row.count("|") >= 3]
+
+
+def _debian_codename() -> str:
+    with suppress(OSError):
+        if (system := platform.freedesktop_os_release())["ID"] == "debian":
+            return system.get("VERSION_CODENAME", "")
+    return ""
 
 
 def _apt_settings() -> list[str]:
@@ -74,6 +97,7 @@ def bootstrapped(host: HostSettings, deadline: float, stop: Event) -> Iterator[P
         # mmdebstrap reads none of the host's apt settings, and would leave those it is given in the image.
         argv += [f"--aptopt={line}" for line in _apt_settings()]
         argv += ['--customize-hook=rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"']
+        argv += [f"--customize-hook={_WITHOUT_LOGINS}"]
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [*argv, RELEASE, tar, *mirrors()],

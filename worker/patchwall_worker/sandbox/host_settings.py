@@ -30,6 +30,7 @@ _CERTIFICATE_VARIABLES = (
 )
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]*://(?:([^\s/\"'<>]*)@)?([^\s/\"'<>,;|:]+)([^\s\"'<>,;|]*)")
 _SECRET_NAME = re.compile(r"TOKEN|PASSWORD|USERNAME|SECRET", re.IGNORECASE)
+_LOGIN = re.compile(r"@|\bpassword\b|://[^\s/]*/\S*(\?|[A-Za-z0-9]{16}|[0-9a-f]{8}-[0-9a-f]{4}-)")
 _SECRET_LINE = re.compile(
     r"(?:token|password|passphrase|_auth)\"?\s*[=> ]\s*[\"']?([^\s\"'<]+)", re.IGNORECASE
 )
@@ -40,6 +41,13 @@ class HostSettings:
     variables: dict[str, str] = field(repr=False)
     files: dict[str, bytes] = field(repr=False)
     """By their path in the sandbox."""
+
+    @property
+    def has_logins(self) -> bool:
+        """Whether those that an image build gets may hold a credential."""
+        files = (data for path, data in self.files.items() if path.startswith(FOLDER) and _is_settings(path))
+        text = "\n".join([*self.variables.values(), *(data.decode(errors="replace") for data in files)])
+        return bool(_LOGIN.search(text)) or any(map(_SECRET_NAME.search, self.variables))
 
     def scrub(self, log: str) -> str:
         """Remove the addresses and credentials that these settings hold."""

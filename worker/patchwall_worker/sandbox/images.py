@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,8 +22,10 @@ from patchwall_worker.sandbox.backend import Progress
 from patchwall_worker.sandbox.cache import digest, locked
 from patchwall_worker.sandbox.connection import lost
 from patchwall_worker.sandbox.failures import failure
+from patchwall_worker.sandbox.flattening import draft_image, flatten
 from patchwall_worker.sandbox.image_uses import ImageUses
 from patchwall_worker.sandbox.protocol import Environment
+from patchwall_worker.sandbox.registry_logins import connect_for_registries
 from patchwall_worker.sandbox.settings import SandboxSettings
 
 BOOTSTRAPPED = f"patchwall-debian:{debian.RELEASE}"
@@ -86,7 +88,9 @@ class Images:
     def needs_bootstrap(self) -> bool:
         image = self._settings.debian_image
         at_hand = any(map(self.inspect, (self.tag("base"), image, BOOTSTRAPPED)))
-        return not (at_hand or "debian_image" in self._settings.model_fields_set or _registry_has(image))
+        return not (
+            at_hand or "debian_image" in self._settings.model_fields_set or self._registry_may_have(image)
+        )
 
     def remove_all_but_current(self) -> list[str]:
         """Of the images that this deployment built. Those of repositories are built again when needed."""
@@ -136,7 +140,7 @@ class Images:
             return BOOTSTRAPPED
         if named_by_operator:
             return self._pulled(image, wait)
-        if _registry_has(image):
+        if self._registry_may_have(image):
             with suppress(EnvironmentFailed):  # a registry may describe an image, and ration its pulls
                 return self._pulled(image, wait)
         self._progress(
@@ -152,6 +156,15 @@ class Images:
         if not self.inspect(BOOTSTRAPPED):  # the engine reports a failure in a successful answer
             raise failure("Importing the base image", str(answer), "Check the engine's free disk space.")
         return BOOTSTRAPPED
+
+    def _registry_may_have(self, image: str) -> bool:
+        with closing(connect_for_registries(self._progress)) as client:
+            client.timeout = _REGISTRY_SECONDS
+            try:
+                return bool(client.inspect_distribution(image))  # type: ignore[no-untyped-call]
+            except OSError as error:
+                # An engine that lacks this route, as older Podman does, can tell only by a pull.
+                return isinstance(error, NotFound)
 
     def _build(
         self,
@@ -176,14 +189,13 @@ class Images:
             host = host_settings.for_setup()
             # A repository's `COPY . .` would take apt's logins along.
             host = host if tree else debian.with_apt(host, own_image=own_image)
-            recipes.write_context(context, recipes.completed(text, resolve, host), host, tree or _NO_FILES)
 
             def start(client: APIClient) -> Iterable[Any]:
                 return client.build(
                     fileobj=context,
                     custom_context=True,
                     dockerfile=recipes.DOCKERFILE,
-                    tag=tag,
+                    tag=draft or tag,
                     buildargs=host.variables,
                     labels={engine.DEPLOYMENT: self._settings.deployment},
                     network_mode=self._network,
@@ -194,7 +206,15 @@ class Images:
                 )
 
             name = tag.partition(":")[0].removeprefix("patchwall-")
-            self._follow(f"Building the {name} image", start, wait, advice, host.scrub)
+            # A flat image shares no layer with its parent, so only logins are worth that.
+            with draft_image(self._client) if host.has_logins else nullcontext("") as draft:
+                dockerfile = recipes.completed(text, resolve, host, draft)
+                recipes.write_context(context, dockerfile, host, tree or _NO_FILES)
+                self._follow(f"Building the {name} image", start, wait, advice, host.scrub)
+                if draft:
+                    flatten(
+                        self._client, draft, tag, engine.container_labels(self._settings.deployment, "image")
+                    )
         return tag
 
     def _follow(
@@ -209,7 +229,7 @@ class Images:
         log: list[str] = []
         shown_at = time.monotonic()
         try:
-            for event in _events(start, wait):
+            for event in _events(connect_for_registries(self._progress), start, wait):
                 log.append(str(event.get("stream") or event.get("error") or ""))
                 del log[:-5000]
                 if "error" in event:
@@ -221,12 +241,14 @@ class Images:
             raise failure(doing, scrub("".join(log)), advice, "time") from None
 
 
-def _events(start: Callable[[APIClient], Iterable[Any]], wait: Wait) -> Iterator[dict[str, Any]]:
+def _events(
+    client: APIClient, start: Callable[[APIClient], Iterable[Any]], wait: Wait
+) -> Iterator[dict[str, Any]]:
     """docker-py blocks for as long as a step is silent, so another thread does the reading."""
     events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
     abandoned = threading.Event()
 
-    def read(client: APIClient) -> None:
+    def read() -> None:
         try:
             for event in start(client):
                 if abandoned.is_set():
@@ -238,7 +260,7 @@ def _events(start: Callable[[APIClient], Iterable[Any]], wait: Wait) -> Iterator
             client.close()
             events.put(None)
 
-    threading.Thread(target=read, args=[engine.connect()], daemon=True).start()
+    threading.Thread(target=read, daemon=True).start()
     try:
         while not wait.stop.is_set():
             if time.monotonic() > wait.deadline:
@@ -250,10 +272,3 @@ def _events(start: Callable[[APIClient], Iterable[Any]], wait: Wait) -> Iterator
         raise lost("was stopped")
     finally:
         abandoned.set()
-
-
-def _registry_has(image: str) -> bool:
-    with closing(engine.connect()) as client, suppress(OSError):
-        client.timeout = _REGISTRY_SECONDS
-        return bool(client.inspect_distribution(image))  # type: ignore[no-untyped-call]
-    return False

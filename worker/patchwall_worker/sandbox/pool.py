@@ -41,6 +41,7 @@ def choose_backend(wanted: BackendName | None) -> BackendName:
     except SandboxUnavailable as no_engine:
         if wanted:
             raise
+        bubblewrap.require_linux()
         try:
             bubblewrap.abilities()
         except SandboxUnavailable as no_bubblewrap:

@@ -14,6 +14,7 @@ from patchwall_worker.sandbox.host_settings import FOLDER, HostSettings
 from patchwall_worker.sandbox.shipment import IMAGES
 
 DOCKERFILE = ".patchwall.Dockerfile"
+DRAFT_LABEL = "patchwall.draft"
 RUNTIME = "/opt/patchwall/runtime"
 RUNTIME_PYTHON = (f"{RUNTIME}/lib/ld.so", "--library-path", f"{RUNTIME}/lib", f"{RUNTIME}/bin/python3")
 _HOST = ".patchwall-host"
@@ -75,10 +76,16 @@ def on_top_of(image: str, packages: tuple[str, ...], *, with_runtime: bool) -> s
     return text + (f"COPY --from=runtime /runtime {RUNTIME}\n" if with_runtime else "")
 
 
-def completed(dockerfile: str, resolve: Callable[[str], str], host: HostSettings) -> str:
-    """Each stage gets the host's settings: variables for the build alone, files under the runs' /tmp."""
+def completed(dockerfile: str, resolve: Callable[[str], str], host: HostSettings, draft: str = "") -> str:
+    """Each stage gets the host's settings: variables for the build alone, files under the runs' /tmp.
+
+    In a `draft`, every layer that holds them is labelled, and the last step removes the files.
+    """
     names = " ".join(sorted(host.variables))  # on one line, since each line costs a layer
     settings = f"\nCOPY {_HOST} {FOLDER}" + (f"\nARG {names}" if names else "")
+    if draft:
+        settings = f"\nLABEL {DRAFT_LABEL}={draft}{settings}"
+        dockerfile += f'\nUSER 0\nRUN ["rm", "-rf", "{FOLDER}"]\n'
     return _FROM.sub(lambda line: line[1] + resolve(line[2]) + line[3] + settings, dockerfile)
 
 
