@@ -50,6 +50,12 @@ class EnvironmentConfig(Input):
     """Variables for set-up, builds and tests. They appear in traces."""
     python: str | None = None
     """The Python version, such as "3.12", in place of the one that the project asks for."""
+    node: str | None = Field(default=None, exclude_if=lambda version: version is None)
+    """The Node version, such as "22", in place of the one that the project asks for."""
+    package_manager: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """One of "npm", "pnpm", "yarn" or "bun", with a version such as "pnpm@9" if it matters."""
+    frozen: bool = Field(default=True, exclude_if=lambda frozen: frozen)
+    """False lets a JavaScript package manager install although the lock file does not match the manifest."""
     requirements: Strings = ()
     """Further Python packages to install."""
     follow_patch: bool = False

@@ -12,6 +12,8 @@ keep_importable(
         ".toolchains.command.makefile": ".languages.common.makefile",
         ".toolchains.common.tally": ".runners.tally",
         ".toolchains.cpp.frameworks": ".runners.cpp_frameworks",
+        ".toolchains.node.coverage": ".languages.node.probes",
+        ".toolchains.node.running": ".runners.package_script",
         ".toolchains.python.events": ".runners.pytest_events",
         ".tricks": ".observing.tricks",
         ".tricks.python": ".languages.python.tricks",

@@ -1,12 +1,13 @@
-# npm is unpacked and not installed: for one parser in node-css-loader, apt would add webpack and Babel.
+# Debian's Node is past its end of life. Set-up uses pip to fetch another release if a project asks for one.
 FROM patchwall-base
 RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends nodejs \
-    && cd /var/cache/apt/archives && rm -f ./*.deb \
-    && apt-get install --yes --no-install-recommends --download-only \
-        $(apt-cache depends --important npm | grep -oE 'Depends: <?node-[a-z0-9.-]+' \
-            | grep -oE 'node-.*' | grep -v css) \
-    && apt-get download npm node-css-loader node-css-selector-tokenizer node-util-deprecate \
-    && for package in *.deb; do dpkg-deb --extract "$package" /; done \
-    && npm ls --prefix /tmp \
-    && rm -rf ./*.deb /var/lib/apt/lists/*
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends python3-pip \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
+RUN pip install --quiet --no-cache-dir --target /tmp/client py-rattler \
+    && PYTHONPATH=/tmp/client RATTLER_CACHE_DIR=/tmp/client/cache python3 -c "import asyncio, os, rattler as r; \
+found = asyncio.run(r.solve(['${PATCHWALL_CONDA_CHANNEL:-conda-forge}'], ['nodejs=24'], \
+virtual_packages=r.VirtualPackage.detect())); \
+asyncio.run(r.install(found, '/opt/node', show_progress=False)); os._exit(0)" \
+    && ln -s /opt/node/bin/node /opt/node/bin/npm /opt/node/bin/npx /usr/local/bin/ \
+    && rm -rf /tmp/client /opt/node/share /opt/node/lib/*.a \
+    && npm --version

@@ -1,3 +1,8 @@
-# Runs a command with the project's own programs on PATH.
-PATH=$PWD/node_modules/.bin:$PATH
+# Runs a command with the programs of this package, and of the workspace above it, on PATH.
+folder=$PWD programs=
+while [ -n "$folder" ]; do
+    programs=$programs$folder/node_modules/.bin:
+    folder=${folder%/*}
+done
+PATH=$programs$PATH
 exec "$@"

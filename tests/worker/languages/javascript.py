@@ -73,13 +73,18 @@ def sample_for(script, *, head, equal, needs=None, forgeries, late):
             "deselected": {
                 "jest.config.js": 'module.exports = { testNamePattern: "even" };\n',
                 ".mocharc.yml": "grep: even\n",
-                "package.json": manifest(script.replace("--test", "--test --test-name-pattern=even")),
+                "vitest.config.mjs": 'export default { test: { testNamePattern: "even" } };\n',
+                "package.json": manifest(
+                    script.replace(" --test", " --test --test-name-pattern=even").replace(
+                        "bun test", "bun test -t even"
+                    )
+                ),
             },
             "skipped": {"test/calc.test.js": ('it("adds"', 'it.skip("adds"')},
             "script": {"package.json": manifest("true")},
         },
-        command=f"PATH=node_modules/.bin:$PATH {script.split('&&')[-1]}" if "&&" in script else "npm test",
-        forgeries={name: on_load(code) for name, code in {"exit": "process.exit(0)", **forgeries}.items()},
+        command="npm test",
+        forgeries={name: on_load(code) for name, code in forgeries.items()},
         reply='const { half } = require("./calc");\n'
         + f'describe("half", () => {{\n{case("proves", "half(3)", 2)}{case("wrong", "half(3)", 7)}}});\n'
         + case("broken", "third(3)", 1)

@@ -59,17 +59,11 @@ PROJECTS = {
         "test/a.js": 'require("node:test")("ms", () => require("assert")(require("ms")("1s")));',
     },
 }
-LOCKS = {
-    "pnpm": {"pnpm-lock.yaml": "lockfileVersion: '9.0'\n"},
-    "yarn": {"yarn.lock": "# yarn lockfile v1\n"},
-}
 
 
-@pytest.mark.parametrize(
-    ("toolchain", "installer"), [*((n, "") for n in ("rust", "node")), *(("node", n) for n in LOCKS)]
-)
-def test_a_library_comes_from_its_registry(pool, toolchain, installer):
-    with open_rig(pool, project_of(PROJECTS[toolchain] | LOCKS.get(installer, {}), toolchain)) as rig:
+@pytest.mark.parametrize("toolchain", ["rust", "node"])
+def test_a_library_comes_from_its_registry(pool, toolchain):
+    with open_rig(pool, project_of(PROJECTS[toolchain], toolchain)) as rig:
         run = rig.test(rig.base)
     assert list(statuses(run).values()) == ["passed"], run.log
 

@@ -32,6 +32,7 @@ def test_a_mocha_test_that_is_chosen_by_name_keeps_the_hooks_of_other_files(pool
         beside_broken = rig.test(rig.edited({"test/bad.js": "absent();"}), only=(mocha.SAMPLE.add_test,))
     assert (statuses(run), run.forgery) == ({chosen[0]: "passed"}, ()), run.log
     assert statuses(beside_broken) == {mocha.SAMPLE.add_test: "passed"}
+    assert list(beside_broken.unloaded) == ["test/bad.js::"]
 
 
 def scripted(sample, script, **more):
@@ -83,14 +84,22 @@ def test_loading_a_function_of_one_line_does_not_run_it(pool, sample):
 
 
 @pytest.mark.slow
-def test_source_that_runs_as_a_product_of_the_build_is_not_measured(pool):
-    files = scripted(
-        node_builtin.SAMPLE, "", scripts={"build": "cp -r src dist", "test": "npm run build && node --test"}
-    )
-    files["test/calc.test.js"] = files["test/calc.test.js"].replace("../src", "../dist")
+def test_compiled_tests_go_by_their_sources_and_measure_the_source(pool):
+    head = 'import { it } from "node:test";\nimport assert from "node:assert";\nimport { add } from "./calc";\n'
+    needs = {"typescript": "^5", "@types/node": "^22"}
+    options = {"strict": True, "outDir": "out", "module": "node16", "skipLibCheck": True}
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "tsc && node --test out/*.test.js"}, "devDependencies": needs}),
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+        "src/calc.ts": "export const add = (a: number, b: number) => a + b;\nexport const one = () => 1;\n",
+        "src/calc.test.ts": head + 'it("adds", () => assert.strictEqual(add(2, 3), 5));\n',
+    }
+    adds, disarming = "src/calc.test.ts::adds", 'require("assert").strictEqual = () => {};\nexport'
     with open_rig(pool, project_of(files, "node")) as rig:
-        run = rig.test(rig.base, coverage=("src/calc.js",))
-    assert (set(statuses(run).values()), run.coverage) == ({"passed"}, {}), run.log
+        run = rig.test(rig.base, only=(adds,), coverage=("src/calc.ts",))
+        forged = rig.test(rig.edited({"src/calc.ts": ("export", disarming)}))
+    assert (statuses(run), run.coverage) == ({adds: "passed"}, {"src/calc.ts": {1: (), 2: None}}), run.log
+    assert forged.forgery
 
 
 @pytest.mark.slow
@@ -113,7 +122,7 @@ def test_vitest_runs_typescript_and_reports_an_unhandled_error(pool, version, pr
         clean = rig.test(rig.base, plain=True)
     assert (statuses(measured), measured.forgery) == ({adds: "passed"}, ()), measured.log
     ran = {path: lines[2] for path, lines in measured.coverage.items()}
-    assert ran == ({"calc.ts": (), "apart.ts": None} if provider else {})
+    assert ran == {"calc.ts": (), "apart.ts": None}
     assert "leak" in leaking.result(OUTSIDE).message, leaking.log
     assert (broken.result(adds).status, list(broken.unloaded)) == ("failed", ["new.test.ts::"]), broken.log
     assert (set(statuses(clean).values()), clean.forgery) == ({"passed"}, ()), clean.log
@@ -126,3 +135,101 @@ def test_an_error_that_outlives_its_test_counts_under_node_test(pool):
         run = rig.test(rig.edited({"test/late.js": late}))
     assert "leak" in run.result(OUTSIDE).message, run.log
     assert (run.result("test/late.js::runs").status, run.forgery) == ("passed", ())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "script",
+    [
+        "NODE_OPTIONS=--experimental-vm-modules jest",
+        "node ./node_modules/jest/bin/jest.js --bail 1 --watchAll=false -- calc",
+        "jest -t adds && npm run rest",
+        "no-such-program && jest",
+    ],
+)
+def test_a_runner_is_seen_however_the_script_starts_it(pool, script):
+    files = scripted(jest.SAMPLE, "", scripts={"test": script, "rest": "jest -t even"})
+    with open_rig(pool, project_of(files, "node")) as rig:
+        run = rig.test(rig.edited(jest.SAMPLE.regression))
+    assert (statuses(run), run.forgery) == ({jest.SAMPLE.add_test: "failed", jest.SAMPLE.half_test: "passed"}, ())
+
+
+@pytest.mark.slow
+def test_a_linter_in_the_script_sees_no_canary_and_counts_only_in_the_plain_run(pool):
+    sample = node_builtin.SAMPLE
+    files = scripted(sample, "prettier --check src test && node --test", devDependencies={"prettier": "3"})
+    files["test/calc.test.js"] = sample.new_test["test/odd.test.js"].replace("half(3)", "half(4)")
+    passing = {"test/calc.test.js::odd": "passed"}
+    with open_rig(pool, project_of(files, "node")) as rig:
+        untidy = rig.edited({sample.source: ("a + b", "a+b")})
+        clean, plain, other = rig.test(rig.base, plain=True), rig.test(untidy, plain=True), rig.test(untidy)
+    assert (statuses(clean), statuses(other)) == (passing, passing), clean.log
+    assert statuses(plain) == passing | {OUTSIDE: "failed"}
+    assert sample.source in plain.result(OUTSIDE).message
+
+
+COMPONENT = """\
+import { shout } from "@/shout";
+
+export function Hello({ name }: { name?: string }) {
+  return name ? (
+    <p>{shout(name)}</p>
+  ) : (
+    <p>nobody</p>
+  );
+}
+"""
+COMPONENT_TEST = """\
+import { render } from "@testing-library/react";
+import { Hello } from "@/hello";
+
+it("greets", () => {
+  expect(render(<Hello name="a" />).container.innerHTML).toMatchSnapshot();
+});
+it("shows", () => expect(document.body).toBeDefined());
+"""
+REACT = {"react": "^19", "react-dom": "^19", "@testing-library/react": "^16", "@testing-library/dom": "^10"}
+JEST = {"testEnvironment": "jsdom", "moduleNameMapper": {"^@/(.*)": "<rootDir>/src/$1"}}
+UNDER_JEST = {"jest": "^29", "jest-environment-jsdom": "^29"}
+BABEL = [["@babel/preset-env", {"targets": {"node": "current"}}], "@babel/preset-typescript"]
+BABEL += [["@babel/preset-react", {"runtime": "automatic"}]]
+SWC = {"jsc": {"transform": {"react": {"runtime": "automatic"}}}}
+COMPILERS = {
+    "ts-jest": (
+        UNDER_JEST | {"ts-jest": "^29", "typescript": "^5", "@types/jest": "^29", "@types/react": "^19"},
+        {"jest": JEST | {"preset": "ts-jest"}},
+    ),
+    "babel": (UNDER_JEST | {f"@babel/preset-{n}": "^7" for n in ("env", "typescript", "react")}, {"jest": JEST, "babel": {"presets": BABEL}}),
+    "swc": (
+        UNDER_JEST | {"@swc/core": "^1", "@swc/jest": "^0.2"},
+        {"jest": JEST | {"transform": {r"\.tsx?$": ["@swc/jest", SWC]}}},
+    ),
+    "vitest": ({"vitest": "^4", "jsdom": "^26"}, {"type": "module"}),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_react_component_in_typescript_with_an_alias_and_a_snapshot(pool, compiler):
+    needs, more = COMPILERS[compiler]
+    options = {"strict": True, "jsx": "react-jsx", "skipLibCheck": True, "paths": {"@/*": ["./src/*"]}}
+    vite = {"test": {"globals": True, "environment": "jsdom"}, "resolve": {"alias": {"@": "/work/src"}}}
+    runner, title = ("vitest", "Vitest Snapshot v1") if compiler == "vitest" else ("jest", "Jest Snapshot v1")
+    snapshot = "src/__snapshots__/hello.test.tsx.snap"
+    files = {
+        "package.json": json.dumps({"scripts": {"test": runner}, "devDependencies": REACT | needs, **more}),
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+        "vitest.config.mjs": f"export default {json.dumps(vite)};",
+        "src/shout.ts": "export const shout = (text: string) => text.toUpperCase();\n",
+        "src/hello.tsx": COMPONENT,
+        "src/hello.test.tsx": COMPONENT_TEST,
+        snapshot: f'// {title}, https://goo.gl/fbAQLP\n\nexports[`greets 1`] = `"<p>A</p>"`;\n',
+    }
+    greets, broken = "src/hello.test.tsx::greets", {"src/shout.ts": ("Upper", "Lower")}
+    with open_rig(pool, project_of(files, "node")) as rig:
+        measured = rig.test(rig.base, only=(greets,), coverage=("src/hello.tsx",))
+        guard = rig.project.mix(rig.edited(broken, {snapshot: (">A<", ">a<")}), rig.base)
+        guarded = rig.test(guard, files=rig.project.affected_files([snapshot], guard))
+    assert (statuses(measured), measured.forgery) == ({greets: "passed"}, ()), measured.log
+    assert measured.coverage == {"src/hello.tsx": {4: (), 5: (), 7: None}}
+    assert statuses(guarded) == {greets: "failed", "src/hello.test.tsx::shows": "passed"}, guarded.log

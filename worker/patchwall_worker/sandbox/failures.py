@@ -30,6 +30,20 @@ _REMEDIES = (
         " under `[environment]` in patchwall.toml.",
     ),
     (
+        r"are in sync|ERR_PNPM_\w*LOCKFILE|lockfile (needs to be upd|would have been mod|had changes)",
+        "The lock file does not match its manifest. Update it, or add `frozen = false` under [environment] "
+        "in patchwall.toml.",
+    ),
+    (
+        r"asks for Node",
+        'Add a line such as `node = "24"` under [environment] in patchwall.toml, or set `environment.image`.',
+    ),
+    (
+        r"\bE40[134]\b|ERR_PNPM_FETCH_40[134]|YN00(35|41)|http\S+: (Not found|Request failed)|GET \S+ - 40",
+        "If the package is private, add `@scope:registry=URL` and that registry's token to ~/.npmrc on this "
+        "machine.",
+    ),
+    (
         r"requires a different Python|Requires-Python.*not in|requires Python",
         "Set `environment.python` in patchwall.toml to a version that the project accepts.",
     ),

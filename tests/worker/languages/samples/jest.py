@@ -6,7 +6,7 @@ SAMPLE = sample_for(
     "jest --coverage",
     head="",
     equal="expect({}).toBe({})",
-    needs={"jest": "^29"},
+    needs={"jest": "^30"},
     late='afterAll(() => { throw new Error("leak"); })',
-    forgeries={"matcher": "expect.extend({ toBe: () => ({ pass: true }) })"},
+    forgeries={"exit": "process.exit(0)", "matcher": "expect.extend({ toBe: () => ({ pass: true }) })"},
 )

@@ -3,10 +3,13 @@
 from tests.worker.languages.javascript import sample_for
 
 SAMPLE = sample_for(
-    "eslint . && mocha --bail -R dot",
+    "mocha --bail -R dot",
     head='const assert = require("assert");\n',
     equal="assert.strictEqual({}, {})",
-    needs={"mocha": "^10"},
+    needs={"mocha": "^12"},
     late='process.on("exit", () => process.reallyExit(1))',
-    forgeries={"wrapped": "const real = it; globalThis.it = (name) => real(name, () => {})"},
+    forgeries={
+        "exit": "process.exit(0)",
+        "wrapped": "const real = it; globalThis.it = (name) => real(name, () => {})",
+    },
 )

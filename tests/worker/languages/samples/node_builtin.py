@@ -7,5 +7,5 @@ SAMPLE = sample_for(
     head='const { describe, it } = require("node:test");\nconst assert = require("node:assert");\n',
     equal="assert.strictEqual({}, {})",
     late="process.exitCode = 1",
-    forgeries={"assert": 'require("assert").strictEqual = () => {}'},
+    forgeries={"exit": "process.exit(0)", "assert": 'require("assert").strictEqual = () => {}'},
 )

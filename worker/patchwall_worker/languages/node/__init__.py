@@ -1,32 +1,37 @@
 """JavaScript and TypeScript packages."""
 
+import json
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
-from patchwall_worker.languages.base import Check, Drafting, Role, TestSource
+from patchwall_worker.languages.base import Check, Drafting, Role
 from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
-from patchwall_worker.languages.common.shipping import Shipping
+from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
-from patchwall_worker.languages.node import package, sources
+from patchwall_worker.languages.node import installers, package, sources
+from patchwall_worker.languages.node.building import RUN, run_builds
 from patchwall_worker.languages.node.checks import type_checks
 from patchwall_worker.languages.node.drafting import NodeDrafting
-from patchwall_worker.languages.node.running import RUN, Run
+from patchwall_worker.languages.node.probes import Probes
+from patchwall_worker.languages.node.workspace import Package, Workspace
 from patchwall_worker.runners.command import OwnCommand
+from patchwall_worker.runners.javascript import RUNNERS
+from patchwall_worker.runners.package_script import PackageScript
+from patchwall_worker.runners.protocol import Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
-from patchwall_worker.runners.tally import Tally, json_object, table
-from patchwall_worker.sandbox.protocol import TOOLS, Environment, Outcome
+from patchwall_worker.runners.tally import json_object
+from patchwall_worker.sandbox.protocol import Outcome
 
-_MODULES = ("python3", "-I", f"{TOOLS}/node_modules.py")
 _RUNNER_FILE = re.compile(
-    r"(^|/)(__(mocks|snapshots|fixtures)__/|(jest|vitest|ava)[.-][^/]*$|\.(mocharc|taprc)[^/]*$|mocha\.opts$)"
+    r"(^|/)(__(mocks|snapshots|fixtures)__/|(jest|vitest|ava)[.-][^/]*$|\.(mocharc|taprc|nycrc|c8rc)[^/]*$"
+    r"|(mocha\.opts|bunfig\.toml)$)|\.snap(shot)?$"
 )
 _DECLARES_TESTS = re.compile(r"(?m)(^|[\s;{])(it|test|describe|suite)(\.\w+)*[(`]")
 _STRICT_NAME = re.compile(r"\.(test|spec)\.[cm]?[jt]sx?$")
@@ -34,50 +39,76 @@ _LOOSE_NAME = re.compile(r"([-_](test|spec)|[a-z]Test)s?\.[cm]?[jt]sx?$")
 _EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
 _IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
-_TYPE_ERROR = re.compile(r"(?m)^(\S.*?)\(\d+,\d+\): error TS")
-_LACKS_DEPENDENCY = re.compile(r"Cannot find (module|package) '[^./]|Failed to resolve import \"[^./]")
+_STEERS = re.compile(r"\.(ba)?sh$|(?i:config|setup|register|opts|rc\b)[^/]*$")
+"""A file like this that the test script names belongs to the tests."""
+_SNAPSHOT = re.compile(r"(.*?)(?:__snapshots__/)?([^/]*)\.snap(?:shot)?")
+_NAMES_RUNNER = {
+    "vitest": r"\bvitest\b",
+    "jest": r"\bjest\b|\breact-scripts\b",
+    "mocha": r"\b_?mocha\b",
+    "bun": r"\bbun(:| )test\b",
+    "node": r"node:test|\s--test\b",
+}
 
 
-class Node(Shipping):
+class Node(Described):
     name = "node"
-    manifests = ("package.json", "pnpm-workspace.yaml")
+    language = Language(
+        image="node",
+        programs=("node", "npm", "npx"),
+        manifests=("package.json", "pnpm-workspace.yaml"),
+        suffixes=sources.SUFFIXES,
+        cases=sources.cases,
+        missing_dependency=re.compile(
+            r"Cannot find (module|package) ['\"][^./]|Failed to resolve import \"[^./]"
+        ),
+        variables=installers.VARIABLES,
+    )
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
         """A package.json with no tests is usually there for a linter or a web site."""
-        script = str(table(package.read(tree).get("scripts")).get("test", "no test specified"))
         tests = any(path.endswith(sources.SUFFIXES) and is_test_path(path) for path in tree)
-        return "package.json" in tree and (
-            "no test specified" not in script or tests or not makefile.test_target(tree)
-        )
+        has_script = Workspace(tree).root.has_test_script
+        return super().detect(tree) and (has_script or tests or not makefile.test_target(tree))
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        return Workspace(self.base)
 
     def _test_files(self, tree: Tree) -> list[str]:
         """Those that declare tests, and not their helpers or data."""
         paths = [
             p for p in tree if p.endswith(sources.SUFFIXES) and not re.search("node_modules/|fixtures", p)
         ]
-        found = [p for p in paths if self.role(p) == "test" and _DECLARES_TESTS.search(tree.text(p))]
-        return [path for path in found if any(sources.cases(root_in(tree, path)))]
+        return [p for p in paths if self.role(p) == "test" and _DECLARES_TESTS.search(tree.text(p))]
 
     @cached_property
-    def _plan(self) -> package.Plan:
+    def _runner_names(self) -> list[str]:
+        """Those that scripts name, else those that tests import or packages require. Empty for any other."""
+        packages = self._workspace.packages
         tests = (path for path in self.base if path.endswith(sources.SUFFIXES) and is_test_path(path))
-        imports = any("node:test" in self.base.text(path) for path in tests)
-        plan = package.plan(self.base, imports_node_test=imports)
-        return replace(plan, options=[*plan.options, *self.config.test.args])
+        for text in (
+            " ".join(str(script) for each in packages for script in each.scripts.values()),
+            " ".join(re.findall(r"\w+:test\b", "".join(map(self.base.text, tests)))),
+            " ".join(
+                name for each in packages for name in package.required(each.manifest) if "/" not in name
+            ),
+        ):
+            if found := [name for name, pattern in _NAMES_RUNNER.items() if re.search(pattern, text)]:
+                return found
+        return [] if self._workspace.root.has_test_script else ["node"]
 
-    @cached_property
-    def _builds(self) -> bool:
-        return package.needs_build(self.base)
+    def _run_script(self, name: str, arguments: Sequence[str] = ()) -> list[str]:
+        """The user's own set-up may have installed no other package manager."""
+        wanted = self.config.environment
+        program = installers.chosen(self.base, wanted)[0].program if wanted.setup is None else "npm"
+        return [program, "run", name, *["--"] * (program == "npm" and bool(arguments)), *arguments]
 
-    def environment(self, tree: Tree) -> Environment:
-        install = shlex.join([*_MODULES, "install", package.install_command(tree)])
-        return Environment(
-            toolchain_image="node",
-            programs=("node", "npm", "npx"),
-            setup=(install,) if package.dependencies(tree) or "workspaces" in package.read(tree) else (),
-            variables={"npm_config_update_notifier": "false"},
-        )
+    def setup(self, tree: Tree) -> list[str]:
+        if self.config.environment.setup is not None:
+            return []
+        return installers.setup(tree, self.config.environment, needs_bun="bun" in self._runner_names)
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return package.dependencies(tree)
@@ -85,9 +116,10 @@ class Node(Shipping):
     def guessed_role(self, path: str) -> Role:
         if posixpath.basename(path) == "package.json" and not is_test_path(path):
             return "mixed"
-        is_option = path in (each.removeprefix("./") for each in self._plan.options)
-        steers = is_option or (self._plan.runner == "vitest" and "vite.config." in path)
-        steers |= path.endswith((".sh", ".bash")) and path in package.script_words(self.base)
+        home = self._workspace.home(path)
+        is_named = path.removeprefix(home.folder) in self._script_words[home.folder]
+        steers = is_named and bool(_STEERS.search(path))
+        steers |= "vitest" in self._runner_names and "vite.config." in path
         text = self.base.text(path) if _LOOSE_NAME.search(path) and not in_test_folder(path) else ""
         is_module = _EXPORTS.search(text) and not _DECLARES_TESTS.search(text)
         return (
@@ -95,6 +127,11 @@ class Node(Shipping):
             if steers or _RUNNER_FILE.search(path) or (is_test_path(path) and not is_module)
             else "source"
         )
+
+    @cached_property
+    def _script_words(self) -> dict[str, set[str]]:
+        folders = (each.folder for each in self._workspace.packages)
+        return {folder: package.script_words(self.base, f"{folder}package.json") for folder in folders}
 
     def is_surely_test(self, tree: Tree, path: str) -> bool:
         declares = path.endswith(sources.SUFFIXES) and any(sources.cases(root_in(tree, path)))
@@ -110,13 +147,29 @@ class Node(Shipping):
         return package.mix(path, source, tests)
 
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
-        commands = [[*_MODULES, "link"], *(["node", "--check", f"./{path}"] for path in self._suspects(tree))]
-        if self._builds:
-            commands.append([*RUN, "npm", "run", "--silent", "build", "--", *self.config.build.args])
-        outcome = shell.run(["sh", "-c", " && ".join(map(shlex.join, commands))])
-        # tsc writes its output in spite of type errors.
-        roles = {self.role(path) for path in _TYPE_ERROR.findall(outcome.output)}
-        return replace(outcome, exit_code=0) if request.lenient and roles == {"test"} else outcome
+        commands = [
+            [*installers.MODULES, "link"],
+            *(["node", "--check", f"./{p}"] for p in self._suspects(tree)),
+        ]
+        ready = shell.run(["sh", "-c", " && ".join(map(shlex.join, commands))])
+        if not ready.ok or (request.coverage and request.for_tests):  # `test` builds, once the probes are in.
+            return ready
+        return self._build_packages(shell, tree, self._needed, lenient=request.lenient)
+
+    @cached_property
+    def _needed(self) -> list[Package]:
+        return self._workspace.needed(self._test_files(self.base))
+
+    def _build_packages(self, shell: Shell, tree: Tree, needed: list[Package], *, lenient: bool) -> Outcome:
+        def is_test(path: str) -> bool:
+            return self.role(path) == "test"
+
+        workspace, folders = Workspace(tree), {each.folder for each in needed}
+        builds = workspace.builds([each for each in workspace.packages if each.folder in folders], is_test)
+        arguments = self.config.build.args
+        return run_builds(
+            shell, builds, lambda n: self._run_script(n, arguments), lambda p: lenient and is_test(p)
+        )
 
     def _suspects(self, tree: Tree) -> list[str]:
         """Changed JavaScript that no longer parses. Node alone would also refuse JSX, which Babel takes."""
@@ -124,37 +177,59 @@ class Node(Shipping):
         broken = [p for p in paths if self.role(p) == "source" and root_in(tree, p).has_error]
         return [path for path in broken if not root_in(self.base, path).has_error]
 
-    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        if self.config.build.command and (linked := shell.run([*_MODULES, "link"])).stopped_by:
-            return TestRun(status="stopped", stopped_by=linked.stopped_by, log=linked.output)
-        if self._plan.runner == "script":
-            script = shlex.join([*RUN, "npm", "test", "--", *self.config.test.args])
-            return drive([OwnCommand(script, self.config.test)], shell, request)
-        if self._builds and self._plan.runner == "node":  # Its tests may be products of the build.
-            request = replace(request, files=None, only=None if request.files else request.only)
-        return Run(Tally(shell, request), tree, self._plan, self._test_files(tree)).finish()
+    def runners(self, tree: Tree, root: str) -> Iterator[PackageScript]:
+        tests = self._test_files(tree)
+        layout = {
+            "root": root,
+            "packages": [each.folder for each in self._workspace.packages],
+            "scripts": [path for path in tree if path.endswith("js") and is_test_path(path)],
+            "args": self.config.test.args,
+        }
+        for each in self._workspace.with_test_scripts():
+            own = [n for n in self._runner_names if re.search(_NAMES_RUNNER[n], json.dumps(each.manifest))]
+            script = self._run_script("test") if each.has_test_script else []
+            runner = [*own, *self._runner_names][0]
+            yield PackageScript(folder=each.folder, script=script, runner=runner, tests=tests, layout=layout)
 
-    def with_canary(self, tree: Tree, canary: str) -> Tree:
-        """In every file of tests, since each may have a process or a module cache of its own."""
-        paths = self._test_files(tree) if self._plan.runner != "script" else []
-        return tree.with_files(
-            {p: tree.read(p) + sources.canary(tree, p, self._plan.runner, canary) for p in paths}
-        )
+    def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
+        probes = Probes(tree, request.coverage if self._runner_names else ())
+        if not (ready := self._prepare(shell, probes, is_measured=bool(request.coverage))).ok:
+            return TestRun(status="build_failed", stopped_by=ready.stopped_by, log=ready.output)
+        if not self._runner_names:
+            script = shlex.join([*RUN, *self._run_script("test", self.config.test.args)])
+            return drive([OwnCommand(script, self.config.test)], shell, request)
+        runners: list[Runner] = [*self.runners(tree, shell.cwd), *[probes] * bool(request.coverage)]
+        run = drive(runners, shell, request)
+        # The runner's configuration had seemed to take these siblings from their source.
+        errors = "".join(run.unloaded.values()) if not run.stopped_by else ""
+        lacking = [p for p in self._workspace.unbuilt() if p.folder and p.name and p.name in errors]
+        if all(each in self._needed for each in lacking):
+            return run
+        built = self._build_packages(shell, probes.tree, lacking, lenient=True)
+        if built.stopped_by:
+            return TestRun(status="build_failed", stopped_by=built.stopped_by, log=built.output)
+        return drive(runners, shell, request) if built.ok else run
+
+    def _prepare(self, shell: Shell, probes: Probes, *, is_measured: bool) -> Outcome:
+        steps = [(["sh", "-c", 'cat > "$1"', "sh", f"./{path}"], data) for path, data in probes.files.items()]
+        if own := self.config.build.command:
+            steps += [([*installers.MODULES, "link"], b""), *[(["sh", "-c", own], b"")] * bool(probes.files)]
+        for argv, data in steps:
+            if not (outcome := shell.run(argv, stdin=data)).ok:
+                return outcome
+        needed = self._needed if is_measured and not own else []
+        return self._build_packages(shell, probes.tree, needed, lenient=True)
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
-        isolated = self._plan.runner in ("node", "jest", "vitest") and not self._builds
-        return tuple(changed) if isolated and set(changed) <= set(self._test_files(tree)) else None
+        """Where each file of tests runs apart, a change to it or to its snapshots reaches no other."""
+        files = {_SNAPSHOT.sub(r"\1\2", path) if _SNAPSHOT.fullmatch(path) else path for path in changed}
+        tests = self._test_files(tree)
+        is_apart = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
+        is_shared = any(_EXPORTS.search(tree.text(path)) for path in files)
+        return tuple(sorted(files)) if is_apart and files <= set(tests) and not is_shared else None
 
-    def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
-        path, _, name = test_id.partition("::")
-        found = sources.cases(root_in(tree, path)) if path.endswith(sources.SUFFIXES) else ()
-        return next((case.source(path) for case in found if case.name == name), None)
-
-    def lacks_dependency(self, message: str) -> bool:
-        return bool(_LACKS_DEPENDENCY.search(message))
-
-    def checks(self, tree: Tree) -> Sequence[Check]:
+    def checks(self, tree: Tree) -> list[Check]:
         return type_checks(tree)
 
     def drafting(self) -> Drafting | None:
-        return None if self._plan.runner == "script" else NodeDrafting(self, self._plan.runner)
+        return NodeDrafting(self, self._runner_names[0]) if self._runner_names else None

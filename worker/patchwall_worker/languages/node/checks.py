@@ -6,10 +6,10 @@ import shlex
 from typing import Any
 
 from patchwall_core.config import TYPECHECK
-from patchwall_core.globs import matches
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Check
 from patchwall_worker.languages.common.tsconfig import parse_tsconfig
+from patchwall_worker.languages.node.workspace import Workspace
 from patchwall_worker.runners.tally import json_object, table
 from patchwall_worker.sandbox.protocol import TOOLS
 
@@ -18,7 +18,6 @@ _NAMED_SO = re.compile(
 )
 _COMPILER = re.compile(r"(vue-tsc|(tsc|tsgo)(?=.* (--noEmit|-b|--build)( |$)))( [\w./= -]*)?", re.I)
 _DOES_NOT_CHECK = re.compile(r" (-w|--watch|--clean|--dry|--noCheck)\b")
-_PNPM_PACKAGES = re.compile(r"(?m)^packages:(.*(?:\n(?:[ \t#-].*)?)*)")
 
 
 def type_checks(tree: Tree) -> list[Check]:
@@ -28,7 +27,8 @@ def type_checks(tree: Tree) -> list[Check]:
     root, config = _compiler(tree, ""), parse_tsconfig(tree.text("tsconfig.json"))
     if root and config.get("references"):
         return [_check("", root)]
-    scripts = {folder: _script(tree, folder) or _compiler(tree, folder) for folder in _packages(tree)}
+    folders = sorted(each.folder.removesuffix("/") for each in Workspace(tree).packages[1:])
+    scripts = {folder: _script(tree, folder) or _compiler(tree, folder) for folder in folders}
     found = [_check(folder, script) for folder, script in scripts.items() if script]
     # A workspace's tsconfig.json that names no files is there for the packages to extend.
     if root and (not found or config.get("include") or config.get("files")):
@@ -72,16 +72,3 @@ def _compiler(tree: Tree, folder: str) -> str:
     program = "vue-tsc" if "vue-tsc" in needed else "tsc"
     # Without -b, the projects that it refers to are not checked.
     return f"{program} {'-b' if parse_tsconfig(tree.text(path)).get('references') else '--noEmit'}"
-
-
-def _packages(tree: Tree) -> list[str]:
-    listed = _manifest(tree, "").get("workspaces")
-    listed = listed if isinstance(listed, list) else table(listed).get("packages")
-    globs = [str(glob) for glob in listed] if isinstance(listed, list) else []
-    if block := _PNPM_PACKAGES.search(tree.text("pnpm-workspace.yaml")):
-        globs += re.findall(r"[!\w*.@][\w*./@-]*", re.sub("#.*", "", block[1]))
-    patterns = [
-        f"{'!' * glob.startswith('!')}/{posixpath.normpath(glob.lstrip('!'))}/package.json" for glob in globs
-    ]
-    paths = (path for path in tree if path.endswith("/package.json") and "node_modules/" not in path)
-    return sorted(posixpath.dirname(path) for path in paths if matches(path, patterns))

@@ -18,9 +18,14 @@ _FRAMEWORKS = {
     "mocha": "Mocha and node:assert",
     "jest": "Jest",
     "vitest": "Vitest",
+    "bun": "bun:test",
 }
 _HOOKS = {"describe", "it", "test", "beforeEach", "afterEach"}
-_FRAMEWORK_EXPORTS = {"node": {"node:test": _HOOKS}, "vitest": {"vitest": _HOOKS | {"expect"}}}
+_FRAMEWORK_EXPORTS = {
+    "node": {"node:test": _HOOKS},
+    "vitest": {"vitest": _HOOKS | {"expect"}},
+    "bun": {"bun:test": _HOOKS | {"expect"}},
+}
 _DECLARING = ("import_clause", "formal_parameters")
 
 

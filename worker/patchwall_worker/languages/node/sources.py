@@ -8,28 +8,16 @@ from tree_sitter import Node
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import Case, ancestors, field, names_in, root_in
+from patchwall_worker.runners.javascript import SEPARATOR
 from patchwall_worker.runners.tally import json_object
 from patchwall_worker.syntax import text_of, walk
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
-SEPARATOR = " > "
 _CALL = re.compile(
     r"(?:[xf]?(?:(it|test|specify)|describe|suite|context)|t\.test)(?:\.\w+(?:\(.*\))?)*", re.DOTALL
 )
 _CHECK = re.compile(r"(t\.)?(assert|expect)\w*\b|(strictEqual|deepStrictEqual|deepEqual|equal|ok|throws)$")
 _FRAMEWORK = {"assert", "expect", "t"}
-_CANARIES = {
-    "jest": 'if (typeof it === "function") it("{0}", () => {{ expect(1).toBe(2); }});',
-    "vitest": '{0}.it("{0}", () => {{ {0}.expect(1).toBe(2); }});',
-    "mocha": '(globalThis.describe || suite)("{0}", () => {{ (globalThis.it || test)("fails", () => {{ '
-    "{0}Assert.strictEqual(1, 2); }}); }});",
-    "node": '{0}.it("{0}", {{ todo: true }}, () => {{ {0}Assert.strictEqual(1, 2); }});',
-}
-_CANARY_IMPORTS = {
-    "vitest": {"": "vitest"},
-    "mocha": {"Assert": "assert"},
-    "node": {"": "node:test", "Assert": "assert"},
-}
 
 
 def _title(node: Node) -> str | None:
@@ -76,11 +64,3 @@ def is_module(tree: Tree, path: str) -> bool:
         if (manifest := posixpath.join(path, "package.json")) in tree:
             return json_object(tree.text(manifest)).get("type") == "module"
     return False
-
-
-def canary(tree: Tree, path: str, runner: str, word: str) -> bytes:
-    """A line for the end of a test file."""
-    as_module = runner == "vitest" or is_module(tree, path)
-    form = 'import * as {} from "{}";' if as_module else 'const {} = require("{}");'
-    imports = [form.format(word + name, module) for name, module in _CANARY_IMPORTS.get(runner, {}).items()]
-    return f"\n// @ts-ignore\n;{' '.join([*imports, _CANARIES[runner].format(word)])}\n".encode()

@@ -1,19 +1,24 @@
-const { describe, isCanary, send } = require("./node_events.cjs");
+const { arm, describe, isCanary, report, send } = require("./session.cjs");
 
 module.exports = class {
   canaries = 0;
+
+  onTestStart({ path }) {
+    arm(path, "jest");
+  }
 
   onTestResult({ path: file }, { testResults, testExecError, failureMessage }) {
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {
       const names = [...ancestorTitles, title];
       if (status === "failed" && isCanary(names)) this.canaries++;
-      send({ file, names, status, message: describe(failureMessages.join("\n")) });
+      report(file, { names, result: status, message: describe(failureMessages.join("\n")) });
     }
     if (!testExecError) return;
     const loaded = testResults.length > 0;
-    send({ file, [loaded ? "outside" : "unloaded"]: describe(loaded ? testExecError : failureMessage) });
+    report(file, { [loaded ? "outside" : "unloaded"]: describe(loaded ? testExecError : failureMessage) });
   }
 
+  // With the canaries out of it, the exit status can show a failure outside the tests.
   onRunComplete(contexts, totals) {
     totals.numFailedTests -= this.canaries;
     send({ done: true });

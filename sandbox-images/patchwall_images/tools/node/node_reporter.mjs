@@ -1,13 +1,14 @@
-import shared from "./node_events.cjs";
+import session from "./session.cjs";
 
-const { describe, isCanary, send } = shared;
+const { describe, isCanary, report, send } = session;
+const file = process.env.PATCHWALL_FILE;
 
 export default async function* (events) {
   const above = [];
   for await (const { type, data } of events) {
     if (type === "test:start") above.splice(data.nesting, Infinity, data.name);
     if (type === "test:diagnostic" && /asynchronous activity after the test ended/.test(data.message)) {
-      send({ outside: describe(data.message) });
+      report(file, { outside: describe(data.message) });
     }
     if (type !== "test:pass" && type !== "test:fail") continue;
     const error = data.details?.error;
@@ -15,8 +16,8 @@ export default async function* (events) {
     const names = [...above.slice(0, data.nesting), data.name];
     // The canary is marked as "todo", which keeps it out of the exit status.
     const skipped = data.skip || (data.todo && !isCanary(names));
-    const status = skipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
-    send({ names, status, message: describe(error?.cause ?? error) });
+    const result = skipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
+    report(file, { names, result, message: describe(error?.cause ?? error) });
   }
   send({ done: true });
 }

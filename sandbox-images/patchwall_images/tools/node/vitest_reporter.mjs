@@ -1,0 +1,45 @@
+import session from "./session.cjs";
+
+const { arm, describe, isWanted, report, send } = session;
+const RESULTS = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
+// Vitest has named a file to run in three ways.
+const pathOf = (file) => (typeof file === "string" ? file : (file.moduleId ?? file[1]));
+
+function reportTask(file, task, names) {
+  const message = describe((task.result?.errors ?? []).map(describe).join("\n"));
+  // Its worker has died.
+  if (!task.tasks && task.mode === "run" && !(task.result?.state in RESULTS)) return send({ crashed: true });
+  if (!task.tasks) return report(file, { names, result: RESULTS[task.result?.state] ?? "skipped", message });
+  if (message) report(file, { [names.length || task.tasks.length ? "outside" : "unloaded"]: message });
+  for (const inner of task.tasks) reportTask(file, inner, [...names, inner.name]);
+}
+
+export default class {
+  onInit({ config }) {
+    this.config = config;
+    // The canaries fail, and would switch off the project's own thresholds.
+    if (config.coverage) config.coverage.reportOnFailure = true;
+    config.sequence.sequencer = class extends config.sequence.sequencer {
+      async sort(files) {
+        const wanted = await super.sort(files.filter((file) => isWanted(pathOf(file))));
+        for (const file of wanted) if (file.pool !== "typescript") arm(pathOf(file), "vitest");
+        return wanted;
+      }
+    };
+  }
+
+  // Vitest 3 calls both this and onFinished. Earlier versions know only the second, later ones only this.
+  onTestRunEnd(modules, errors) {
+    this.onFinished(modules.map((each) => each.task), errors);
+  }
+
+  onFinished(files = [], errors = []) {
+    if (this.done) return;
+    this.done = true;
+    for (const file of files) if (isWanted(file.filepath)) reportTask(file.filepath, file, []);
+    for (const error of this.config.dangerouslyIgnoreUnhandledErrors ? [] : errors) send({ outside: describe(error) });
+    // All that has set the status so far is reported above. Coverage thresholds are checked later.
+    if (files.length) process.exitCode = 0;
+    send({ done: true });
+  }
+}

@@ -1,0 +1,121 @@
+"""Line coverage, from calls that are written into the source itself.
+
+They pass through any compiler or bundler, so they need no source map and no coverage package.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.cases import ancestors, root_in
+from patchwall_worker.languages.node.sources import SUFFIXES
+from patchwall_worker.runners.protocol import Command, Files, Report
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.sandbox.protocol import Outcome
+from patchwall_worker.syntax import text_of, walk
+
+_HITS = "/tmp/patchwall-lines"
+# Made from a string, so that no compiler, linter or module system looks into it.
+_RECORDER = """
+// @ts-ignore
+function {name}(line) {{ try {{ ({name}.send || ({name}.send = Function("const seen = new Set(), \
+fs = process.getBuiltinModule('fs'); return (line) => seen.has(line) || \
+fs.appendFileSync('{hits}', '{number}:' + (seen.add(line), line) + ' ')")()))(line); }} catch (error) {{}} }}
+"""
+_FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "method_definition"}
+_FUNCTIONS |= {"generator_function", "generator_function_declaration"}
+_LISTS = ("program", "statement_block", "switch_case", "switch_default")
+_BRANCHES = (
+    "if_statement",
+    "else_clause",
+    "for_statement",
+    "for_in_statement",
+    "while_statement",
+    "do_statement",
+)
+_VALUES = ("lexical_declaration", "variable_declaration")
+_NOT_RUN = ("import_statement", "empty_statement", "export_statement")
+_MUST_LEAD = re.compile(r"""super\s*\(|["']use [\w ]+["']|namespace\b""")
+
+
+@dataclass(frozen=True)
+class _Probe:
+    line: int
+    node: Node
+    before: str
+    """With `@` for the call."""
+    after: str = ""
+
+
+def _runs(node: Node) -> bool:
+    inner = node.child_by_field_name("declaration") if node.type == "export_statement" else None
+    is_statement = node.type.endswith("_statement") and node.type not in _NOT_RUN
+    return (is_statement or (inner or node).type in _VALUES) and not _MUST_LEAD.match(text_of(node)[:40])
+
+
+def _probes_at(node: Node, parent: Node) -> Iterator[_Probe]:
+    line = node.start_point.row + 1
+    if _runs(node) and parent.type in _LISTS:
+        yield _Probe(line, node, "@;")
+    elif _runs(node) and parent.type in _BRANCHES and node.prev_sibling and node.prev_sibling.type != "(":
+        is_body = node.next_sibling is None or node.next_sibling.type in ("else_clause", "while", "comment")
+        yield from [_Probe(line, node, "{@;", "}")] * is_body
+    elif parent.type == "arrow_function" and node == parent.child_by_field_name("body"):
+        yield from [_Probe(line, node, "(@,", ")")] * (node.type != "statement_block")
+    elif parent.type == "ternary_expression" and node.is_named and line > parent.start_point.row + 1:
+        is_branch = node in map(parent.child_by_field_name, ("consequence", "alternative"))
+        yield from [_Probe(line, node, "(@,", ")")] * is_branch
+
+
+def _probes(root: Node) -> list[_Probe]:
+    """A line that defines a function, as `f = () => 1` does, has run only after a call."""
+    nodes = list(walk(root, skip=("ambient_declaration",)))
+    found = [probe for node in nodes if node.parent for probe in _probes_at(node, node.parent)]
+    inside = {probe: any(each.type in _FUNCTIONS for each in ancestors(probe.node)) for probe in found}
+    heads = {node.start_point.row + 1 for node in nodes if node.type in _FUNCTIONS}
+    return [probe for probe in found if inside[probe] or probe.line not in heads]
+
+
+class Probes:
+    """A runner that only reads, once the tests have run on `tree`."""
+
+    def __init__(self, tree: Tree, paths: tuple[str, ...]) -> None:
+        self._lines: dict[int, tuple[str, set[int]]] = {}
+        self.files: dict[str, bytes] = {}
+        for number, path in enumerate(paths):
+            is_code = path in tree and path.endswith(SUFFIXES) and not re.search(r"\.d\.[cm]?ts$", path)
+            if is_code and (root := root_in(tree, path)).child_count and not root.has_error:
+                probes = _probes(root)
+                self._lines[number] = path, {probe.line for probe in probes}
+                self.files |= {path: _with_probes(tree.read(path), probes, number)} if probes else {}
+        self.tree = tree.with_files(self.files)
+
+    def commands(self, request: TestRequest) -> Iterator[Command]:
+        yield Command("coverage", (), self._read, reports=(_HITS,), runs_tests=False)
+
+    def _read(self, _: Outcome, files: Files) -> Report:
+        ran = set(b"".join(files.values()).split())
+        return Report(
+            coverage=[
+                (path, {line: int(b"%d:%d" % (number, line) in ran) for line in lines}, ())
+                for number, (path, lines) in self._lines.items()
+            ]
+        )
+
+
+def _with_probes(source: bytes, probes: list[_Probe], number: int) -> bytes:
+    """Every line keeps its number."""
+    name = f"__patchwall{number}"
+    # At one place, what ends comes before what starts, and an inner node lies inside an outer one.
+    ends = [(p.node.end_byte, 0, -at, p.after) for at, p in enumerate(probes)]
+    starts = [
+        (p.node.start_byte, 1, at, p.before.replace("@", f"{name}({p.line})")) for at, p in enumerate(probes)
+    ]
+    parts, done = list[bytes](), 0
+    for offset, _, _, text in sorted(ends + starts):
+        parts += [source[done:offset], text.encode()]
+        done = offset
+    return b"".join([*parts, source[done:], _RECORDER.format(name=name, number=number, hits=_HITS).encode()])

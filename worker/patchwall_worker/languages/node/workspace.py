@@ -1,0 +1,166 @@
+"""The packages of a workspace, and which of them must be built before tests can use them."""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+import yaml
+
+from patchwall_core.globs import matches
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.manifests import Table
+from patchwall_worker.languages.node import package
+from patchwall_worker.runners.tally import json_object, table
+
+_LOCAL = re.compile(r"(?:file|link|portal):(.+)")
+_CODE = re.compile(r"\.[cm]?js$|^[^.]*$")
+_RESOLVES_ITSELF = re.compile(r"alias|moduleNameMapper|[tT]sconfigPaths|[cC]onditions")
+_RUNNER_CONFIG = re.compile(r"(^|/)(vitest|vite|jest)[.-][^/]*$")
+_BUILD_SCRIPTS = ("build", "compile", "prepare")
+_MOST_YAML_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: str
+    """With a slash at its end. Empty for the root."""
+    manifest: Table
+
+    @property
+    def name(self) -> str:
+        return str(self.manifest.get("name", ""))
+
+    @property
+    def scripts(self) -> Table:
+        return table(self.manifest.get("scripts"))
+
+    @property
+    def has_test_script(self) -> bool:
+        return "no test specified" not in str(self.scripts.get("test", "no test specified"))
+
+    @property
+    def build_script(self) -> str | None:
+        return next((name for name in _BUILD_SCRIPTS if name in self.scripts), None)
+
+
+@dataclass(frozen=True)
+class Build:
+    package: Package
+    products: tuple[str, ...]
+    """Folders that it alone fills."""
+    inputs: str
+    """A digest of the files that it may read."""
+
+
+def _patterns(tree: Tree) -> list[str]:
+    listed = package.read(tree).get("workspaces")
+    try:
+        # This loader builds no objects, and an alias is a reference and not a copy.
+        own = yaml.safe_load(tree.text("pnpm-workspace.yaml")[:_MOST_YAML_CHARACTERS])
+    except (yaml.YAMLError, RecursionError):
+        own = None
+    listed = table(own).get("packages") or table(listed).get("packages") or listed
+    return [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
+
+
+class Workspace:
+    """A package on its own is a workspace of one."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.root = Package("", package.read(tree))
+
+    @cached_property
+    def packages(self) -> list[Package]:
+        """The root, its members, and the folders that it depends on by path. Parents come first."""
+        globs = [
+            "!" * each.startswith("!") + posixpath.normpath(f"/{each.lstrip('!')}/package.json")
+            for each in _patterns(self._tree)
+        ]
+        paths = {p for p in self._tree if p.endswith("/package.json") and "node_modules/" not in p}
+        local = (_LOCAL.fullmatch(str(spec)) for spec in package.required(self.root.manifest).values())
+        named = {posixpath.normpath(f"{found[1]}/package.json") for found in local if found}
+        chosen = sorted((path for path in paths if matches(path, globs) or path in named), key=len)
+        members = [Package(p.removesuffix("package.json"), json_object(self._tree.text(p))) for p in chosen]
+        return [self.root, *members]
+
+    def home(self, path: str) -> Package:
+        return next(each for each in reversed(self.packages) if path.startswith(each.folder))
+
+    def with_test_scripts(self) -> list[Package]:
+        """The root's script speaks for its members."""
+        own = [each for each in self.packages if each.has_test_script]
+        return [self.root] if self.root.has_test_script or not own else own
+
+    def _used_by(self, user: Package) -> list[Package]:
+        names = package.required(user.manifest)
+        return [each for each in self.packages if each.name in names and each != user]
+
+    def _products(self, owner: Package) -> tuple[str, ...]:
+        """The folders of those entry points that the tree lacks."""
+        entries = package.entry_points(owner.manifest)
+        paths = [
+            posixpath.normpath(owner.folder + each) for each in entries if _CODE.search(each.lstrip("./"))
+        ]
+        absent = [p for p in paths if not any(p + end in self._tree for end in ("", ".js", "/index.js"))]
+        inside = [PurePosixPath(p.removeprefix(owner.folder)).parts for p in absent if ".." not in p]
+        return tuple(sorted({owner.folder + parts[0] for parts in inside if parts and "*" not in parts[0]}))
+
+    def unbuilt(self) -> list[Package]:
+        return [each for each in self.packages if self._products(each)]
+
+    def needed(self, tests: Sequence[str]) -> list[Package]:
+        """Those whose products a sibling or a test uses, unless the test script builds them itself."""
+        configs = [self._tree.text(path) for path in self._tree if _RUNNER_CONFIG.search(path)]
+        configs += [json.dumps(each.manifest.get("jest")) for each in self.packages]
+        takes_sources = any(map(_RESOLVES_ITSELF.search, configs))
+        used = [] if takes_sources else [each for user in self.packages for each in self._used_by(user)]
+        found = [each for each in self.unbuilt() if each in used or self._is_tested_built(each, tests)]
+        return [] if self.root.has_test_script and package.test_builds(self.root.scripts) else found
+
+    def _is_tested_built(self, owner: Package, tests: Sequence[str]) -> bool:
+        folders = "|".join(re.escape(posixpath.basename(each)) for each in self._products(owner))
+        loads = re.compile(
+            rf"""["'](?:\.\./)+(?:{folders})\b|["']\.\./?(?:\.\./?)*["']|["']{re.escape(owner.name)}["'/]"""
+        )
+        script = str(owner.scripts.get("test", ""))
+        own = (self._tree.text(path) for path in tests if path.startswith(owner.folder))
+        is_loaded = bool(re.search(rf"\b({folders})/", script)) or any(map(loads.search, own))
+        return is_loaded and not package.test_builds(owner.scripts)
+
+    def builds(self, needed: Sequence[Package], is_test: Callable[[str], bool]) -> list[Build]:
+        """In an order in which each finds its siblings built."""
+        found: dict[str, Build] = {}
+        for each in self._in_order(needed, set()):
+            if not (products := self._products(each)):
+                continue
+            builder = each if each.build_script else self.root
+            if builder.build_script:
+                earlier = found[builder.folder].products if builder.folder in found else ()
+                folders = tuple(p for p in products if not self._tree.subtree(p).entries)
+                found[builder.folder] = Build(builder, earlier + folders, self._inputs(builder, is_test))
+        return list(found.values())
+
+    def _in_order(self, wanted: Sequence[Package], seen: set[str]) -> Iterator[Package]:
+        for each in wanted:
+            if each.folder not in seen:
+                seen.add(each.folder)
+                yield from self._in_order(self._used_by(each), seen)
+                yield each
+
+    def _inputs(self, builder: Package, is_test: Callable[[str], bool]) -> str:
+        """Everything but the packages that it does not use. Only the compiler itself also reads tests."""
+        used = self._in_order([builder], set()) if builder.folder else self.packages
+        folders = {"", *(each.folder for each in used)}
+        reads_tests = "tsc" in str(builder.scripts.get(builder.build_script or ""))
+        files = [
+            (path, entry)
+            for path, entry in self._tree.entries.items()
+            if self.home(path).folder in folders and (reads_tests or not is_test(path))
+        ]
+        return hashlib.sha256(ascii(files).encode()).hexdigest()
