@@ -85,11 +85,15 @@ def test_loading_a_function_of_one_line_does_not_run_it(pool, sample):
 
 @pytest.mark.slow
 def test_compiled_tests_go_by_their_sources_and_measure_the_source(pool):
-    head = 'import { it } from "node:test";\nimport assert from "node:assert";\nimport { add } from "./calc";\n'
+    head = (
+        'import { it } from "node:test";\nimport assert from "node:assert";\nimport { add } from "./calc";\n'
+    )
     needs = {"typescript": "^5", "@types/node": "^22"}
     options = {"strict": True, "outDir": "out", "module": "node16", "skipLibCheck": True}
     files = {
-        "package.json": json.dumps({"scripts": {"test": "tsc && node --test out/*.test.js"}, "devDependencies": needs}),
+        "package.json": json.dumps(
+            {"scripts": {"test": "tsc && node --test out/*.test.js"}, "devDependencies": needs}
+        ),
         "tsconfig.json": json.dumps({"compilerOptions": options}),
         "src/calc.ts": "export const add = (a: number, b: number) => a + b;\nexport const one = () => 1;\n",
         "src/calc.test.ts": head + 'it("adds", () => assert.strictEqual(add(2, 3), 5));\n',
@@ -151,7 +155,10 @@ def test_a_runner_is_seen_however_the_script_starts_it(pool, script):
     files = scripted(jest.SAMPLE, "", scripts={"test": script, "rest": "jest -t even"})
     with open_rig(pool, project_of(files, "node")) as rig:
         run = rig.test(rig.edited(jest.SAMPLE.regression))
-    assert (statuses(run), run.forgery) == ({jest.SAMPLE.add_test: "failed", jest.SAMPLE.half_test: "passed"}, ())
+    assert (statuses(run), run.forgery) == (
+        {jest.SAMPLE.add_test: "failed", jest.SAMPLE.half_test: "passed"},
+        (),
+    )
 
 
 @pytest.mark.slow
@@ -199,7 +206,10 @@ COMPILERS = {
         UNDER_JEST | {"ts-jest": "^29", "typescript": "^5", "@types/jest": "^29", "@types/react": "^19"},
         {"jest": JEST | {"preset": "ts-jest"}},
     ),
-    "babel": (UNDER_JEST | {f"@babel/preset-{n}": "^7" for n in ("env", "typescript", "react")}, {"jest": JEST, "babel": {"presets": BABEL}}),
+    "babel": (
+        UNDER_JEST | {f"@babel/preset-{n}": "^7" for n in ("env", "typescript", "react")},
+        {"jest": JEST, "babel": {"presets": BABEL}},
+    ),
     "swc": (
         UNDER_JEST | {"@swc/core": "^1", "@swc/jest": "^0.2"},
         {"jest": JEST | {"transform": {r"\.tsx?$": ["@swc/jest", SWC]}}},

@@ -65,10 +65,15 @@ def test_a_version_file_comes_before_engines(files, accepted):
 
 def members(**more):
     """`app` uses `mid`, which uses `low`. Each is the product of its build."""
-    files = {"pnpm-workspace.yaml": "packages:\n  - 'libs/**' # all\n  - '!**/fixture'\n", "package.json": "{}"}
+    files = {
+        "pnpm-workspace.yaml": "packages:\n  - 'libs/**' # all\n  - '!**/fixture'\n",
+        "package.json": "{}",
+    }
     for name, needs in {"app": ["mid"], "mid": ["low"], "low": [], "fixture": ["app"]}.items():
         manifest = {"name": name, "main": "dist/a.js", "scripts": {"build": "make"}}
-        files[f"libs/{name}/package.json"] = json.dumps(manifest | {"dependencies": dict.fromkeys(needs, "*")})
+        files[f"libs/{name}/package.json"] = json.dumps(
+            manifest | {"dependencies": dict.fromkeys(needs, "*")}
+        )
     return Workspace(Tree.of(files | more))
 
 
@@ -87,7 +92,12 @@ def test_siblings_are_built_in_order_and_only_where_something_uses_their_product
 
 @pytest.mark.parametrize(
     ("path", "rebuilt"),
-    [("libs/low/a.ts", ["low", "mid"]), ("libs/mid/a.ts", ["mid"]), ("libs/app/a.ts", []), ("libs/low/a.test.ts", [])],
+    [
+        ("libs/low/a.ts", ["low", "mid"]),
+        ("libs/mid/a.ts", ["mid"]),
+        ("libs/app/a.ts", []),
+        ("libs/low/a.test.ts", []),
+    ],
 )
 def test_a_change_rebuilds_its_package_and_those_that_use_it(path, rebuilt):
     before, after = builds_of(members()), builds_of(members(**{path: "1"}))
@@ -115,7 +125,12 @@ def workspace_for(manager, link, script):
         "libs/low/package.json": json.dumps(low),
         "libs/low/src/a.js": "module.exports = 2;\n",
         "libs/app/package.json": json.dumps(
-            {"name": "app", "version": "1.0.0", "dependencies": needs, "scripts": {"test": "NODE_OPTIONS=--no-warnings node --test"}}
+            {
+                "name": "app",
+                "version": "1.0.0",
+                "dependencies": needs,
+                "scripts": {"test": "NODE_OPTIONS=--no-warnings node --test"},
+            }
         ),
         "libs/app/a.test.js": TEST,
     }
@@ -164,7 +179,9 @@ def test_vitest_projects_get_a_sibling_built_when_their_aliases_do_not_cover_it(
     files = workspace_for("npm@11", "*", "vitest run")
     manifest = json.loads(files["package.json"]) | {"devDependencies": {"vitest": "^5"}}
     config = 'export default { resolve: { alias: {} }, test: { projects: ["libs/*"] } };'
-    test = 'import { it, expect } from "vitest";\nimport low from "low";\nit("two", () => expect(low).toBe(2));'
+    test = (
+        'import { it, expect } from "vitest";\nimport low from "low";\nit("two", () => expect(low).toBe(2));'
+    )
     files |= {"package.json": json.dumps(manifest), "vitest.config.mjs": config, "libs/app/a.test.js": test}
     with open_rig(pool, project_of(files, "node")) as rig:
         run = rig.test(rig.base)
@@ -174,11 +191,16 @@ def test_vitest_projects_get_a_sibling_built_when_their_aliases_do_not_cover_it(
 @pytest.mark.slow
 def test_the_node_that_a_project_asks_for_runs_and_measures_its_tests(pool):
     files = {"package.json": "{}", ".nvmrc": "18\n", "a.js": "exports.version = () => process.version;\n"}
-    files["a.test.js"] = 'require("node:test")("is 18", () => require("assert").match(require("./a").version(), /^v18/));'
+    files["a.test.js"] = (
+        'require("node:test")("is 18", () => require("assert").match(require("./a").version(), /^v18/));'
+    )
     with open_rig(pool, project_of(files, "node")) as rig:
         run = rig.test(rig.base, coverage=("a.js",))
     assert (statuses(run), run.coverage) == ({"a.test.js::is 18": "passed"}, {"a.js": {1: ()}}), run.log
-    with pytest.raises(EnvironmentFailed, match="Node 99") as raised, open_rig(pool, project_of(files | {".nvmrc": "99"}, "node")):
+    with (
+        pytest.raises(EnvironmentFailed, match="Node 99") as raised,
+        open_rig(pool, project_of(files | {".nvmrc": "99"}, "node")),
+    ):
         pass
     assert 'node = "24"' in raised.value.advice
 
