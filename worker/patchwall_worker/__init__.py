@@ -6,6 +6,9 @@ keep_importable(
     __name__,
     {
         ".evidence": ".observing",
+        ".evidence.failures": "patchwall_core.judging.whole_runs",
+        ".evidence.notes": "patchwall_core.judging.notes",
+        ".evidence.records": "patchwall_core.judging.records",
         ".evidence.imports": ".languages.python.imports",
         ".reports": ".runners.formats",
         ".toolchains": ".languages",

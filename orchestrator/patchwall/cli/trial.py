@@ -28,7 +28,6 @@ from patchwall_worker.review.alone import LoneAttempt
 from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.workbench import Workbench
 
-SHOWN_FAILURES = 5
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Trial:
     sandbox: SandboxFacts
     run: TestRun
 
-    def findings(self) -> str:
+    def findings(self, most_failures: int) -> str:
         run = self.run
         counts = ", ".join(f"{count:,} {status}" for status, count in run.counts().items()) or "none found"
         red = run.unloaded | {i: result.message for i, result in run.results.items() if result.status in RED}
@@ -47,7 +46,7 @@ class Trial:
             ("Manifests", ", ".join(self.manifests) or "none"),
             ("Sandbox", self.sandbox.backend),
             ("Tests", f"{counts}, in {run.seconds:.1f} s"),
-            *(("Red", f"{test_id}: {message}") for test_id, message in list(red.items())[:SHOWN_FAILURES]),
+            *(("Red", f"{test_id}: {message}") for test_id, message in list(red.items())[:most_failures]),
         ]
         return "\n".join(f"{label:<10} {one_line(text)}" for label, text in rows)
 

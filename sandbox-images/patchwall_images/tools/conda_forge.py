@@ -3,8 +3,8 @@
 Usage: conda_forge.py PREFIX SPEC...
 """
 
+import importlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -30,8 +30,7 @@ def main(prefix: str, *specs: str) -> int:
         print("Runtimes are not downloaded, since PATCHWALL_RUNTIME_DOWNLOADS is off.", file=sys.stderr)
         return 1
     channel = os.environ.get("PATCHWALL_CONDA_CHANNEL") or "conda-forge"
-    uv = ["uv", "pip", "install", "--no-config", "--python", sys.executable]
-    installer = uv if shutil.which("uv") else [sys.executable, "-m", "pip", "install"]
+    installer = importlib.import_module("patchwall_python.installer").install_command(sys.executable)
     with tempfile.TemporaryDirectory() as tools:
         client = {**os.environ, "PYTHONPATH": tools, "RATTLER_CACHE_DIR": os.path.join(tools, "cache")}
         return subprocess.call([*installer, "--quiet", "--target", tools, "py-rattler"]) or subprocess.call(

@@ -151,12 +151,17 @@ class Comparison:
     def _rerun_proofs(self, passing: set[Row], rewritten: set[Row]) -> None:
         gained = self._gained(passing)
         # Weak evidence counts if all the new tests together run each edit.
-        is_weak = any(self.runs[n].run.result(self.id_in(n, row)).missing_name for row, n in gained.items())
+        on_base = {row: self.runs[name].run.result(self.id_in(name, row)) for row, name in gained.items()}
+        is_weak = any(result.missing_name for result in on_base.values())
         new = {row for row in passing if is_weak and "baseline" not in row.ids}
         if gained or rewritten:
             self._rerun_measured("submitted", {*gained, *rewritten}, new)
+        # A test that does not compile or load for want of a name does so every time.
+        unsure = [
+            row for row, result in on_base.items() if not (result.missing_name and result.status == "error")
+        ]
         for name in sorted(set(gained.values())):
-            self.runs[name].rerun(self._ids(name, (row for row in gained if gained[row] == name)))
+            self.runs[name].rerun(self._ids(name, (row for row in unsure if gained[row] == name)))
 
     def _rerun_measured(self, name: RunName, rows: Iterable[Row], also: Iterable[Row] = ()) -> None:
         reaches = Reaches(self.bench.project, self.runs[name].tree, self.files)

@@ -94,7 +94,8 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
     while pending:
         node, in_function = pending.pop()
         name = _name(node) if not in_function and _DEFINITION.fullmatch(node.type) else ""
-        exported = _EXPORT.match(source, node.start_byte) if node.parent == root else None
+        exported = _EXPORT.match(source, node.start_byte)
+        exported = exported if exported and node.parent == root else None
         name = exported[1].decode() if exported and exported[1] else name
         is_kotlins_import = node.type == "import" and node.children
         is_list = _IMPORT.fullmatch(node.type) or is_kotlins_import or (exported and exported[2])
@@ -109,7 +110,7 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
             rest[span] = old[span] if is_silent else source[span]
         else:
             inside = in_function or bool(_FUNCTION.fullmatch(node.type))
-            pending.extend((child, inside) for child in node.children)
+            pending.extend((child, inside) for child in node.named_children)
     return _numbered(old), _numbered(rest)
 
 

@@ -29,7 +29,7 @@ def run_hidden(bench: Workbench, checks: HiddenChecks, baseline: TestRun) -> lis
     context = bench.context
     base = context.base.with_files(checks.files)
     # The patch's own tests and runner configuration get no say in a hidden run.
-    patched = bench.project.mix(context.patched, context.base).with_files(checks.files)
+    patched = bench.guard_tree.with_files(checks.files)
     if any(run.name == "guard" and run.status == "build_failed" for run in context.runs):
         patched = context.patched.with_files(checks.files)
     files = tuple(path for path in checks.files if bench.project.role(path) == "test")

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 LOCAL = "local"
 WARM_SECONDS = 300
 """An unused sandbox ends by itself after this long."""
-FAILURE_SECONDS = 300
+FAILURE_SECONDS = WORKER_REMEMBERS_SECONDS = 300
 """A failed set-up is not tried again for this long. Its cause, such as a registry that is down, may pass."""
 
 

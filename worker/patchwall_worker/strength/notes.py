@@ -3,11 +3,13 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from patchwall_core.summary import of_strength
 from patchwall_core.text import one_line
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.trace.verdict import Attention
 
 _MOST_NOTES = 30
+summary = of_strength  # its earlier name
 
 
 def attention(strength: Strength) -> tuple[Attention, ...]:

@@ -10,7 +10,7 @@ import typer
 from patchwall.cli import options
 
 app = typer.Typer()
-SHOWN_LOG_LINES = 15
+SHOWN_FAILURES, SHOWN_LOG_LINES = 5, 15
 
 
 @app.command()
@@ -47,7 +47,7 @@ def init(
             for line in printable(fault.log).splitlines()[-SHOWN_LOG_LINES:]:
                 print(f"  | {line}", file=sys.stderr)
             raise
-    print(trial.findings())
+    print(trial.findings(SHOWN_FAILURES))
     if is_new := template.config is None:
         write_atomically(path, trial.as_toml(found.subfolder).encode())
     print(f"{'Wrote' if is_new else 'Kept'} {path}. It counts once it is part of the base commit.")

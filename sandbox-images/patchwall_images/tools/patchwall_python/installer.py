@@ -9,10 +9,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 UV_NAMES_OF_PIP_SETTINGS = {
-    "PIP_INDEX_URL": "UV_DEFAULT_INDEX",
-    "PIP_EXTRA_INDEX_URL": "UV_INDEX",
+    "PIP_INDEX_URL": "UV_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",
     "PIP_TRUSTED_HOST": "UV_INSECURE_HOST",
     "PIP_CERT": "SSL_CERT_FILE",
     "PIP_DEFAULT_TIMEOUT": "UV_HTTP_TIMEOUT",
@@ -22,18 +23,45 @@ NETWORK_FAULT = re.compile(
 )
 
 
+def _uv_toml() -> Path:
+    return Path.home() / ".config/uv/uv.toml"
+
+
 def adopt_pip_settings() -> None:
+    """uv reads none of them. An index in its own file stands, though a variable would outrank it."""
+    has_index = _uv_toml().is_file() and re.search(rb"^[^#\n]*index", _uv_toml().read_bytes(), re.M)
     for theirs, ours in UV_NAMES_OF_PIP_SETTINGS.items():
-        if os.environ.get(theirs):
+        if os.environ.get(theirs) and not (has_index and "INDEX" in ours):
             os.environ.setdefault(ours, os.environ[theirs])
+
+
+def uv_settings() -> list[str]:
+    """The host's settings, and none of the project's."""
+    return [f"--config-file={_uv_toml()}"] if _uv_toml().is_file() else ["--no-config"]
+
+
+def install_command(python: str) -> list[str]:
+    if not shutil.which("uv"):
+        return [python, "-I", "-m", "pip", "install", "--no-input", "--progress-bar=off"]
+    adopt_pip_settings()
+    argv = [
+        "uv",
+        "pip",
+        "install",
+        *uv_settings(),
+        "--compile-bytecode",
+        "--link-mode=copy",
+        f"--python={python}",
+    ]
+    argv += [f"--find-links={link}" for link in os.environ.get("PIP_FIND_LINKS", "").split()]
+    return argv + ["--no-index"] * (os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"))
 
 
 class Venv:
     def __init__(self, folder: str, interpreter: str) -> None:
         self.python = f"{folder}/bin/python"
-        self._uv = shutil.which("uv")
-        if self._uv:
-            argv = [self._uv, "venv", "-q", "--no-config", "--no-project", "--allow-existing"]
+        if shutil.which("uv"):
+            argv = ["uv", "venv", "-q", "--no-config", "--no-project", "--allow-existing"]
             argv += ["--python", interpreter, folder]
         else:
             argv = [interpreter, "-m", "venv", folder]
@@ -48,10 +76,7 @@ class Venv:
         """False if they cannot be had. A network fault ends the set-up, or its gaps would be cached."""
         if not requirements:
             return True
-        argv = [self.python, "-I", "-m", "pip", "install", "--no-input", "--progress-bar=off"]
-        if self._uv:
-            argv = [self._uv, "pip", "install", "--no-config", "--compile-bytecode", "--link-mode=copy"]
-            argv += ["--python", self.python]
+        argv = install_command(self.python)
         with tempfile.TemporaryDirectory() as folder:
             for flag, lines in (("-r", requirements), ("-c", pins)):
                 if lines:

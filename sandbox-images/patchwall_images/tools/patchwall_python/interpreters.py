@@ -7,20 +7,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
+
+from .installer import uv_settings
 
 FETCHED = "/env/interpreter"
-FROM_CONDA_FORGE = """
-import asyncio, os, sys
-from rattler import VirtualPackage, install, solve
-
-async def main(version, prefix):
-    records = await solve(["conda-forge"], [f"python={version}"], virtual_packages=VirtualPackage.detect())
-    await install(records, target_prefix=prefix, show_progress=False)
-
-asyncio.run(main(*sys.argv[1:]))
-os._exit(0)  # without waiting for the client's threads
-"""
+CONDA_FORGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "conda_forge.py")
 
 
 def find_python(versions: list[str], asked_by: str) -> str:
@@ -46,17 +37,14 @@ def _succeeds(argv: list[str], **variables: str) -> bool:
 
 
 def _from_uv(version: str) -> str | None:
-    argv = ["uv", "python", "install", "--no-config", "--no-bin", "--install-dir", FETCHED, version]
-    if shutil.which("uv") and _succeeds(argv, UV_HTTP_RETRIES="0"):
+    argv = ["uv", "python", "install", *uv_settings(), "--no-bin", "--install-dir", FETCHED, version]
+    may_download = os.environ.get("PATCHWALL_RUNTIME_DOWNLOADS") != "off"
+    if may_download and shutil.which("uv") and _succeeds(argv, UV_HTTP_RETRIES="0"):
         return max(glob.glob(f"{FETCHED}/*/bin/python{version}"), default=None)
     return None
 
 
 def _from_conda_forge(version: str) -> str | None:
-    with tempfile.TemporaryDirectory() as tools:
-        uv = ["uv", "pip", "install", "--no-config", "--python", sys.executable]
-        installer = uv if shutil.which("uv") else [sys.executable, "-m", "pip", "install"]
-        if _succeeds([*installer, "--quiet", "--target", tools, "py-rattler"]):
-            _succeeds([sys.executable, "-c", FROM_CONDA_FORGE, version, FETCHED], PYTHONPATH=tools)
+    _succeeds([sys.executable, "-B", CONDA_FORGE, FETCHED, f"python={version}"])
     python = f"{FETCHED}/bin/python{version}"
     return python if os.path.exists(python) else None

@@ -5,6 +5,7 @@ from textwrap import dedent
 import pytest
 
 from patchwall_core.results import OUTSIDE
+from patchwall_worker.sandbox.protocol import TOOLS
 
 pytestmark = pytest.mark.slow
 
@@ -218,3 +219,45 @@ def test_a_plain_run_keeps_the_coverage_gate(bench_for, version):
     with bench_for(files) as bench:
         assert bench.statuses(plain=True) == bench.statuses({"calc.py": SOURCE}) == {"test_double": "passed"}
         assert "coverage" in bench.test({"calc.py": SOURCE}, plain=True).result(OUTSIDE).message
+
+
+LOCAL_WHEEL = """
+import os, zipfile
+os.makedirs("/tmp/wheels")
+with zipfile.ZipFile("/tmp/wheels/local-1-py3-none-any.whl", "w") as wheel:
+    wheel.writestr("local-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: local\\nVersion: 1")
+    wheel.writestr("local-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+    wheel.writestr("local-1.dist-info/RECORD", "")
+if settings := os.environ.get("UV_TOML"):
+    os.makedirs(folder := os.path.expanduser("~/.config/uv"))
+    open(f"{folder}/uv.toml", "w").write(settings)
+from patchwall_python.installer import Venv
+raise SystemExit(not Venv("/tmp/venv", "python3").install(["local"]))
+"""
+
+
+def run_tool(bench, code, variables):
+    """Unlike the set-up, it has no network, so an attempt to reach an index fails."""
+    bench.build()
+    return bench.shell.run(["python3", "-c", code], variables={"PYTHONPATH": TOOLS, **variables})
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "/tmp/wheels"},
+        {"UV_TOML": 'no-index = true\nfind-links = ["/tmp/wheels"]'},
+    ],
+    ids=["pip", "uv"],
+)
+def test_packages_come_from_where_the_host_says(bench, variables):
+    outcome = run_tool(bench, LOCAL_WHEEL, variables)
+    assert outcome.ok, outcome.output
+
+
+def test_downloads_of_a_python_can_be_switched_off(bench):
+    code = "from patchwall_python.interpreters import find_python; find_python(['3.9'], 'It')"
+    said = run_tool(bench, code, {"PATCHWALL_RUNTIME_DOWNLOADS": "off"}).output.splitlines()
+    assert len(said) == 2
+    assert "PATCHWALL_RUNTIME_DOWNLOADS is off" in said[0]
+    assert "environment.image" in said[1]

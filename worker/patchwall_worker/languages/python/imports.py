@@ -15,6 +15,8 @@ def rebound_names(old_source: bytes, new_source: bytes) -> Iterator[tuple[str, t
     if not (old and new):
         return
     before, after = _bindings(old), _bindings(new)
+    if before.keys() == after.keys():
+        return
     imported = {name for name, _ in before}
     known = imported | _used(old) | dict(definitions(old.body)).keys()
     for (name, origin), line in after.items():
@@ -31,7 +33,9 @@ def _used(module: ast.Module) -> set[str]:
 def _bindings(module: ast.Module) -> Bindings:
     """The line of each imported name and origin. An origin reads the same, relative or absolute."""
     found: Bindings = {}
-    for node in ast.walk(module):
+    nodes: list[ast.AST] = [module]
+    for node in nodes:
+        nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
         if isinstance(node, ast.Import):
             for alias in node.names:
                 name = alias.asname or alias.name.partition(".")[0]

@@ -13,6 +13,8 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 CHECKING_CALL = re.compile(r"_*(assert|check|verify|expect|fail|raises|warns|deprecated_call)", re.I)
 CAUGHT_FAILURES = {"AssertionError", "Exception", "BaseException"}
+MOST_REMEMBERED = 5000
+_measured: dict[tuple[str, ...], tuple[int, str]] = {}
 
 
 def definitions(body: Sequence[ast.stmt], prefix: str = "") -> Iterator[tuple[str, Definition]]:
@@ -129,12 +131,17 @@ class _Index:
     def __init__(self, module: ast.Module, source: bytes) -> None:
         self.definitions, self._helpers = dict(definitions(module.body)), helpers_of(module)
         self.lines = lines_of(source.decode("utf-8-sig", "replace"))
-        self._measured: dict[Function, tuple[int, str]] = {}
 
     def measure(self, test: Function) -> tuple[int, str]:
-        if test not in self._measured:
-            self._measured[test] = count_checks(test, self._helpers), _shape(test)
-        return self._measured[test]
+        """Most tests of an edited file are the base's, with the same helpers, and are measured only once."""
+        text = text_at(self.lines, test)
+        helpers = (self._helpers[word] for word in re.findall(r"\w+", text) if word in self._helpers)
+        key = (text, *(text_at(self.lines, helper) for helper in dict.fromkeys(helpers)))
+        if not (measured := _measured.get(key)):
+            if len(_measured) > MOST_REMEMBERED:
+                _measured.clear()
+            measured = _measured[key] = count_checks(test, self._helpers), _shape(test)
+        return measured
 
 
 @lru_cache(maxsize=16)
