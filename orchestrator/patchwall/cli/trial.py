@@ -29,7 +29,6 @@ from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.workbench import Workbench
 
 
-
 @dataclass(frozen=True)
 class Trial:
     config: Config
