@@ -146,6 +146,50 @@ def test_each_package_of_a_workspace_is_checked_and_a_new_one_by_its_own_setting
     assert places(trace) == [("packages/old/src/a.ts", 2)]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["5", "latest"])
+def test_a_new_referenced_project_passes_and_a_nested_tsconfig_hides_nothing(verify, version):
+    def root(*folders):
+        return {"tsconfig.json": json.dumps({"files": [], "references": [{"path": f} for f in folders]})}
+
+    def project(folder, **options):
+        return {f"{folder}/tsconfig.json": tsconfig(["."], composite=True, outDir="out", **options)}
+
+    base = typescript(version) | {"package.json": package(version, None)} | root("src") | project("src")
+    base["src/old/a.ts"] = "export {};\n"
+    new = root("src", "new") | project("new", strict=False) | {"new/a.ts": UNTYPED}
+    assert statuses(verify(base, FIX | new)) == {"typecheck": "passed"}
+    nested = root("src/old") | project("src/old", strict=False) | {"src/old/a.ts": UNTYPED}
+    assert places(verify(base, FIX | nested)) == [("src/old/a.ts", 2)]
+
+
+@pytest.mark.slow
+def test_loosened_settings_hide_nothing_where_the_compiler_also_builds(verify):
+    scripts = {"build": "tsc", "test": "node --test", "typecheck": "tsc --noEmit"}
+    options = {"outDir": "dist", "rootDir": "src"}
+    base = typescript("5") | {"tsconfig.json": tsconfig(**options)}
+    base["package.json"] = package("5", scripts=scripts, main="dist/one.js")
+    base["test/built.test.js"] = (
+        'require("node:test")("built", () => { require.resolve("../dist/one.js"); });\n'
+    )
+    trace = verify(base, FIX | {"tsconfig.json": tsconfig(strict=False, **options), "src/one.ts": UNTYPED})
+    assert [run.status for run in trace.runs if "base's settings" in run.name] == ["build_failed"]
+    assert (trace.verdict.reason, places(trace)) == ("check_failed", [("src/one.ts", 2)])
+
+
+@pytest.mark.slow
+def test_a_linter_that_the_patch_tells_of_a_new_global_is_left_to_a_person(verify):
+    config = (
+        'export default [{files: ["lib/*.js"], rules: {"no-undef": 2}, languageOptions: {globals: {%s}}}];'
+    )
+    base = typescript("5") | {"package.json": package("5", devDependencies={"eslint": "9"})}
+    base |= {"eslint.config.mjs": config % "", "lib/a.js": "export {};\n"}
+    files = FIX | {"eslint.config.mjs": config % "window: false", "lib/a.js": "window.close();\n"}
+    trace = verify(base, files, checks={"typecheck": False, "eslint": "npx eslint lib"})
+    assert (trace.verdict.outcome, trace.verdict.reason) == ("unproven", "check_changed")
+    assert ("lib/a.js", 1) in places(trace, "check")
+
+
 PYTHON = {
     "pyproject.toml": '[project]\nname = "app"\nversion = "1"\n[tool.mypy]\nstrict = true\n',
     "app/__init__.py": "def twice(n: int) -> int:\n    return n * n\n",

@@ -22,7 +22,7 @@ _LACKS_PACKAGE = re.compile(
 _LACKS_SETTING = re.compile(
     rf"{_LACKS_PACKAGE.pattern}|Cannot find module|Unable to resolve path|Do you need to change|Parsing error"
     r"|\bTS(5\d{3}|6(053|059|142|30\d)|1[78]\d{3})\b|'--\w+' (option|flag)|found twice|Duplicate module"
-    r"|no-undef$",
+    r"|no-undef$|^\S*node_modules/\S*: ",
     re.M,
 )
 """What a check says when it has not been told where things are. Any other complaint may follow from that."""

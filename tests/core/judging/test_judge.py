@@ -231,6 +231,9 @@ ROWS = {
     },
     "check_changed": {
         "the base's settings cannot find a module": checked(GREEN, GREEN, red(NO_PACKAGE, MISTYPED)),
+        "they fault a dependency's types": checked(
+            GREEN, GREEN, red(Complaint("node_modules/a/a.d.ts: TS1"))
+        ),
         "a new folder has its own settings": checked(
             GREEN, GREEN, red(replace(MISTYPED, path="new/a.ts")), new_folders=("new/",)
         ),

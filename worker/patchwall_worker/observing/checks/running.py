@@ -78,18 +78,20 @@ def _run(bench: Workbench, name: str, check: Check, tree: Tree) -> CheckRun:
     if outcome.ok:
         return _PASSED
     output, obstacle = storable(COLOUR.sub("", outcome.output)), ""
-    if bench.context.runs[-1].status == "build_failed":
-        obstacle = f"the tree does not build: {decisive_line(output)}"
-    elif limit := outcome.stopped_by:
+    folder = posixpath.join(bench.project.root, check.folder)
+    complaints = () if _CUT.search(output) else complaints_in(output, tree, folder)
+    if limit := outcome.stopped_by:
         obstacle = f"it exceeds its {limit} limit ({limit_setting('test', limit, bench.project.config)})"
     elif was_killed(outcome):
         obstacle = "a signal ended it"
+    elif bench.context.runs[-1].status == "build_failed":
+        # Where the checker is also the compiler, the base's settings stop the build first.
+        if tree is bench.context.base or not any(each.path for each in complaints):
+            obstacle = f"the tree does not build: {decisive_line(output)}"
     elif outcome.exit_code in _CANNOT_START or _NO_MODULE.search(output):
         obstacle = (
             f"it lacks a program ({decisive_line(output)}), which [environment] in patchwall.toml can add"
         )
-    folder = posixpath.join(bench.project.root, check.folder)
-    complaints = () if obstacle or _CUT.search(output) else complaints_in(output, tree, folder)
     return CheckRun(complaints=complaints, obstacle=obstacle, log=bounded(output, 8000))
 
 
