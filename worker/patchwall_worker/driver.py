@@ -1,14 +1,19 @@
 """The one loop of a test run. It owns deadlines, restarts, canary checks, early stops and merging."""
 
 import posixpath
+import re
 import signal
 from collections.abc import Iterable
+from dataclasses import replace
 
-from patchwall_core.results import TestRun
-from patchwall_worker.runners.formats import BadReport
-from patchwall_worker.runners.protocol import Command, Files, Report, Runner
+from patchwall_core.results import OUTSIDE, TestRun
+from patchwall_core.text import bounded
+from patchwall_core.trace.evidence import RED, RunStatus
+from patchwall_core.trace.stages import Limit
+from patchwall_worker.runners.formats import BadReport, merge
+from patchwall_worker.runners.protocol import Command, Files, Report, Results, Runner
 from patchwall_worker.runners.requests import Shell, TestRequest
-from patchwall_worker.runners.tally import Tally, any_red, failed
+from patchwall_worker.runners.tally import LOG_CHARACTERS, any_red, failed
 from patchwall_worker.sandbox.protocol import Outcome
 
 MOST_RESTARTS = 25
@@ -37,89 +42,149 @@ def was_killed(outcome: Outcome) -> bool:
 
 
 def drive(runners: Iterable[Runner], shell: Shell, request: TestRequest) -> TestRun:
-    tally = Tally(shell, request)
+    # Any test may be the cause of a failure outside them all.
+    request = replace(request, only=None) if OUTSIDE in (request.only or ()) else request
+    run = _Run(shell, request)
     for runner in runners:
         try:
-            for command in () if tally.stopped_by else runner.commands(tally.request):
-                _follow(tally, command)
-                if tally.stopped_by:
-                    break
+            for command in runner.commands(request):
+                run.follow(command)
+                if run.stopped_by:
+                    return run.finish()
         except BadReport as error:
-            tally.log.append(f"A report cannot be used: {error}.")
-            tally.crashed = True
-    return tally.finish()
+            run.add(Outcome(1), Report(finished=False, log=f"A report cannot be used: {error}."))
+    return run.finish()
 
 
-def _follow(tally: Tally, first: Command) -> None:
-    """Run a command, and all that its reports ask for."""
-    pending = [(first, 0)]
-    while pending and not tally.stopped_by:
-        command, restarts = pending.pop()
-        if command.runs_tests and tally.should_stop():
-            continue
-        outcome, whole = _start(tally, command)
-        reports, following = [whole, *whole.parts], []
-        for report in reports:
-            _add(tally, outcome, report)
-            if not (report.finished or tally.stopped_by):
-                goes_on = bool(report.culprits) and restarts < MOST_RESTARTS
-                tally.crashed |= not goes_on
-                following += [(report.rest, restarts + 1)] if goes_on and report.rest else []
-            following += [(each, 0) for each in report.then]
-        pending += reversed(following)
-        if tally.stopped_by:
-            tally.log.append(f"Stopped by the {tally.stopped_by} limit in {command.place}.")
-        elif command.runs_tests and not (outcome.ok or any(_explains(tally, each) for each in reports)):
-            tally.fail_outside(command.place, outcome.output)
+class _Run:
+    def __init__(self, shell: Shell, request: TestRequest) -> None:
+        self._shell, self._request = shell, request
+        self.stopped_by: Limit | None = None
+        self._reports: list[Report] = []
+        self._results: Results = {}
+        self._forgery: list[str] = []
+        self._log: list[str] = []
+        self._crashed = self._cut_short = False
+        self._seconds = 0.0
 
+    def follow(self, first: Command) -> None:
+        """Run a command, and all that its reports ask for."""
+        pending = [(first, 0)]
+        while pending and not self.stopped_by:
+            command, restarts = pending.pop()
+            if command.runs_tests and self._has_lost_a_test():
+                self._cut_short = True
+                continue
+            outcome, whole = self._start(command)
+            reports, following = [whole, *whole.parts], []
+            for report in reports:
+                self.add(outcome, report)
+                if report.culprits and not report.finished and restarts == MOST_RESTARTS:
+                    self._crashed = True
+                elif report.culprits and not report.finished and report.rest:
+                    following.append((report.rest, restarts + 1))
+                following += [(each, 0) for each in report.then]
+            pending += reversed(following)
+            if self.stopped_by:
+                self._log.append(f"Stopped by the {self.stopped_by} limit in {command.place}.")
+            elif command.runs_tests and not (outcome.ok or any(map(self._explains_status, reports))):
+                self.add(outcome, Report(outside={command.place: outcome.output}))
 
-def _start(tally: Tally, command: Command) -> tuple[Outcome, Report]:
-    folder = posixpath.normpath(posixpath.join(tally.shell.cwd, command.folder))
+    def _has_lost_a_test(self) -> bool:
+        return any(self._results[each].status in RED for each in self._results.keys() & self._request.stop_at)
 
-    def reports() -> Files:
-        globs = () if tally.stopped_by else (posixpath.join(folder, glob) for glob in command.reports)
-        return {path: data for glob in globs for path, data in tally.shell.sandbox.read(glob).items()}
+    def _start(self, command: Command) -> tuple[Outcome, Report]:
+        shell = replace(self._shell, cwd=posixpath.normpath(posixpath.join(self._shell.cwd, command.folder)))
+        outcome = Outcome(0)
 
-    outcome = Outcome(0)
-    if command.argv:
-        if stale := reports():  # A patch could bring a report with it.
-            tally.shell.run(
-                ["xargs", "-0", "rm", "-f", "--"], stdin="\0".join(stale).encode(errors="replace")
+        def reports() -> Files:
+            globs = (
+                () if outcome.stopped_by else (posixpath.join(shell.cwd, each) for each in command.reports)
             )
-        outcome = tally.run(
-            command.argv, command.variables, folder, stdin=command.stdin, preload=command.preload
+            return {path: data for glob in globs for path, data in shell.sandbox.read(glob).items()}
+
+        if command.argv and (stale := reports()):  # A patch could bring a report with it.
+            paths = "\0".join(stale).encode(errors="replace")
+            outcome = self._shell.run(["xargs", "-0", "rm", "-f", "--"], stdin=paths)
+        if command.argv and not outcome.stopped_by:
+            outcome = shell.run(
+                command.argv, variables=command.variables, stdin=command.stdin, preload=command.preload
+            )
+        self.stopped_by, self._seconds = outcome.stopped_by, self._seconds + outcome.seconds
+        self._log.append(outcome.output)
+        try:
+            return outcome, command.read(outcome, reports())
+        except BadReport as error:
+            return outcome, Report(
+                finished=False, log=f"The report of {command.place} cannot be used: {error}."
+            )
+
+    def add(self, outcome: Outcome, report: Report) -> None:
+        self.stopped_by = "time" if report.out_of_time else self.stopped_by
+        self._crashed |= not (report.finished or report.culprits)
+        self._reports.append(report)
+        self._log.append(report.log)
+        self._forgery += report.forgery
+        for place, results in report.results.items():
+            self._record(
+                place, results, armed=report.finished and not self.stopped_by and place in report.armed
+            )
+        for test_id, place in () if self.stopped_by else report.culprits.items():
+            if not ((known := report.results.get(place, {}).get(test_id)) and known.status in RED):
+                ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
+                self._record(place, {test_id: failed(ending)})
+        for place, text in report.outside.items():
+            self._record(place, {OUTSIDE: failed(f"{place} failed outside its tests.\n{text}")})
+
+    def _record(self, place: str, results: Results, *, armed: bool = False) -> None:
+        """`armed` says that a canary must be among the results."""
+        tests = self._without_canaries(results)
+        canaries = [result.status for name, result in results.items() if name not in tests]
+        some_passed = any(result.status == "passed" for result in tests.values())
+        if "passed" in canaries:
+            self._forgery.append(f"A test that must fail passed in {place}.")
+        elif self._request.canary and armed and some_passed and not canaries:
+            self._forgery.append(f"A test that must fail was not reported in {place}.")
+        merge(self._results, tests)
+        self._log += [f"FAILED {name}\n{r.message}" for name, r in tests.items() if r.status in RED]
+
+    def _without_canaries(self, results: Results) -> Results:
+        word = self._request.canary[1:]  # Go wants its first letter in upper case.
+        return {name: result for name, result in results.items() if not (word and word in name)}
+
+    def _explains_status(self, report: Report) -> bool:
+        red = any(any_red(self._without_canaries(results)) for results in report.results.values())
+        return bool(report.explains_status or red or not report.finished or report.unloaded or report.outside)
+
+    def finish(self) -> TestRun:
+        reports = self._reports
+        status: RunStatus = "stopped" if self.stopped_by else "crashed" if self._crashed else "completed"
+        opened = [report.opened for report in reports if report.opened is not None]
+        return TestRun(
+            status="build_failed" if any(report.unbuilt for report in reports) else status,
+            stopped_by=self.stopped_by,
+            cut_short=self._cut_short or any(report.cut_short for report in reports),
+            per_test=all(report.per_test for report in reports),
+            results=self._results,
+            unloaded={prefix: error for report in reports for prefix, error in report.unloaded.items()},
+            forgery=tuple(dict.fromkeys(self._forgery)),
+            coverage=_coverage(reports, set(self._request.coverage)) if self._request.coverage else None,
+            opened={path: tests for each in opened for path, tests in each.items()} if opened else None,
+            log=bounded("\n".join(filter(None, self._log)), LOG_CHARACTERS),
+            seconds=self._seconds,
         )
-    try:
-        return outcome, command.read(outcome, reports())
-    except BadReport as error:
-        return outcome, Report(finished=False, log=f"The report of {command.place} cannot be used: {error}.")
 
 
-def _add(tally: Tally, outcome: Outcome, report: Report) -> None:
-    tally.unbuilt |= report.unbuilt
-    tally.stopped_by = "time" if report.out_of_time else tally.stopped_by
-    reached_end = report.finished and not tally.stopped_by
-    tally.log.append(report.log)
-    tally.forgery += report.forgery
-    tally.per_test &= report.per_test
-    tally.unloaded |= report.unloaded
-    tally.unused |= report.unused
-    tally.cut_short |= report.cut_short
-    if report.opened is not None:
-        tally.opened = (tally.opened or {}) | report.opened
-    for place, results in report.results.items():
-        tally.add(place, results, armed=reached_end and place in report.armed)
-    for test_id, place in () if tally.stopped_by else report.culprits.items():
-        if not any_red({i: r for i, r in report.results.get(place, {}).items() if i == test_id}):
-            ending = f"It ended the test program with status {outcome.exit_code}.\n{outcome.output}"
-            tally.add(place, {test_id: failed(ending)}, armed=False)
-    for place, text in report.outside.items():
-        tally.fail_outside(place, text)
-    for path, hits, tests in report.coverage:
-        tally.cover(path, hits, tests)
-
-
-def _explains(tally: Tally, report: Report) -> bool:
-    """Whether something in the report accounts for a failing exit status."""
-    red = any(any_red(tally.without_canaries(results)) for results in report.results.values())
-    return bool(report.explains_status or red or not report.finished or report.unloaded or report.outside)
+def _coverage(reports: list[Report], wanted: set[str]) -> dict[str, dict[int, tuple[str, ...] | None]]:
+    ran: dict[str, dict[int, tuple[str, ...] | None]] = {}
+    for path, hits, tests in (row for report in reports for row in report.coverage if row[0] in wanted):
+        lines = ran.setdefault(path, {})
+        for line, count in hits.items():
+            known = lines.setdefault(line, None)
+            if count:
+                lines[line] = (*(known or ()), *tests) if tests and known != () else ()
+    for path, text in (pair for report in reports for pair in report.unused.items() if pair[0] in wanted):
+        ran.setdefault(
+            path, {n: None for n, line in enumerate(text.split("\n"), 1) if re.search(r"\w", line)}
+        )
+    return ran
