@@ -27,6 +27,8 @@ _IMPORT = re.compile(r"(future_)?import_\w+|preproc_include|use_declaration")
 _WRAPPERS = ("decorated_definition", "export_statement", "template_declaration", "expression_statement")
 _METADATA = ("__all__", "__version__", "__version_info__", "__author__", "__copyright__", "__license__")
 _EXPORT = re.compile(rb"(?:module\.)?exports\.(\w+)\s*=|(module\.exports\s*=|export)\s*\{[\w\s,]*\}")
+_MAY_BE_SET_ASIDE = re.compile(rb"""[#/"']|import|use""")
+"""Code in a function that has none of these holds no comment, docstring or import."""
 _STRING = re.compile(r"string_(content|fragment)|\w+_string_literal_content")
 
 
@@ -108,7 +110,7 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
             span = slice(_with_attributes(node).start_byte, node.end_byte)
             old[span] = re.sub(rb"[^\n]", b" ", source[span])
             rest[span] = old[span] if is_silent else source[span]
-        else:
+        elif not in_function or _MAY_BE_SET_ASIDE.search(source, node.start_byte, node.end_byte):
             inside = in_function or bool(_FUNCTION.fullmatch(node.type))
             pending.extend((child, inside) for child in node.named_children)
     return _numbered(old), _numbered(rest)
