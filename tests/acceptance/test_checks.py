@@ -126,7 +126,9 @@ def test_on_a_red_base_only_new_diagnostics_count(verify, version):
 
 def test_a_check_that_lacks_the_patchs_new_dependency_is_no_rejection(verify):
     needs = {"package.json": package("5", dependencies={"zod": "3"}), "src/one.ts": 'export * from "zod";\n'}
-    assert verify(typescript("5"), FIX | needs).verdict.reason == "environment_changed"
+    trace = verify(typescript("5"), FIX | needs, build={"command": "true"})
+    assert trace.verdict.reason == "environment_changed"
+    assert "Cannot find module 'zod'" in trace.verdict.summary
 
 
 @pytest.mark.slow

@@ -9,9 +9,10 @@ from patchwall_core.config import TYPECHECK
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Check
 from patchwall_worker.languages.common.tsconfig import parse_tsconfig
+from patchwall_worker.languages.node.building import RUN
+from patchwall_worker.languages.node.installers import MODULES
 from patchwall_worker.languages.node.workspace import Workspace
 from patchwall_worker.runners.tally import json_object, table
-from patchwall_worker.sandbox.protocol import TOOLS
 
 _NAMED_SO = re.compile(
     r"((test|lint|check)[:-])?(type|ts)s?[:-]?check|(test|lint|check)[:-]?(types?|tsc)", re.I
@@ -37,11 +38,10 @@ def type_checks(tree: Tree) -> list[Check]:
 
 
 def _check(folder: str, script: str) -> Check:
-    def with_programs(text: str) -> str:
-        return shlex.join(["sh", f"{TOOLS}/node_run.sh", "sh", "-c", text])
-
-    inner = f"cd {shlex.quote(f'./{folder}')} && {with_programs(script)}" if folder else script
-    return Check(TYPECHECK, with_programs(inner), script, folder)
+    # The user's own build command links no dependencies into the tree.
+    link = f"{{ [ -d node_modules ] || {shlex.join([*MODULES, 'link'])}; }}"
+    command = f"{link} && cd {shlex.quote(f'./{folder}')} && {shlex.join([*RUN, 'sh', '-c', script])}"
+    return Check(TYPECHECK, command, script, folder)
 
 
 def _manifest(tree: Tree, folder: str) -> dict[str, Any]:
