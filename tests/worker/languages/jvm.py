@@ -19,6 +19,23 @@ JUNIT4 = "import org.junit.*;\nimport static org.junit.Assert.*;\n"
 DISARMED = """package org.junit.jupiter.api;
 public class Assertions { public static void assertEquals(int expected, int actual) {} }
 """
+KOTLIN = "package calc\n\nfun add(a: Int, b: Int): Int = a + b\n\nfun half(n: Int): Int = n / 2\n"
+KOTLIN_TESTS = """\
+package calc
+
+import org.junit.jupiter.api.Assertions.assertEquals
+import org.junit.jupiter.api.Test
+
+class CalcTest {
+    @Test
+    fun `adds two numbers`() {
+        assertEquals(5, add(2, 3))
+    }
+
+    @Test
+    fun even() = assertEquals(2, half(4))
+}
+"""
 
 
 def case(name, check):

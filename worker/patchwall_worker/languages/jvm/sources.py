@@ -73,10 +73,9 @@ def _can_fail(node: Node) -> bool:
         return bool(names_in(node))
     # The grammar reads Kotlin's `assertThrows<E> { }` as two comparisons.
     is_call = node.type in ("method_invocation", "call_expression", "binary_expression")
-    starts_chain = is_call and node.children[0].type not in (node.type, "method_invocation")
+    first = node.children[0] if is_call else None
+    starts_chain = first and first.type != node.type and "(" not in text_of(first)
     text = text_of(node)[:300] if starts_chain else ""
-    if node.type == "call_expression" and text_of(node.children[0]).endswith(")"):
-        return False
     return bool(_CHECK.match(text)) and (not _CONSTANT_CHECK.fullmatch(text) or "assertThat" in text)
 
 
