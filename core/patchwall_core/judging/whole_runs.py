@@ -12,12 +12,14 @@ from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.stages import Limit
 
 _ERROR = re.compile(r"\berror\b|\wError\b|undefined|cannot find|No such file", re.IGNORECASE)
+_HEADING = re.compile(r"COMPILATION ERROR :")
 _SLOWER_FACTOR, _SLOWER_MARGIN_SECONDS = 1.5, 1.0
 Step = Literal["build", "test"]
 
 
 def decisive_line(log: str) -> str:
-    lines = [line for line in log.splitlines() if line.strip()] or ["no output"]
+    lines = [line for line in log.splitlines() if line.strip() and not _HEADING.search(line)]
+    lines = lines or ["no output"]
     return one_line(next((line for line in lines if _ERROR.search(line[:400])), lines[-1]))
 
 

@@ -17,7 +17,9 @@ def verdict(trace):
     return trace["verdict"]["outcome"], trace["verdict"]["reason"]
 
 
-@pytest.mark.parametrize("name", ["cpp", "make", *(pytest.param(name, marks=pytest.mark.slow) for name in ("java", "maven"))])
+@pytest.mark.parametrize(
+    "name", ["cpp", "make", *(pytest.param(name, marks=pytest.mark.slow) for name in ("java", "maven"))]
+)
 def test_each_patch_gets_the_verdict_that_its_name_promises(tmp_path, name):
     patches = sorted((ROOT / "examples" / name / "patches").glob("*.diff"))
     done = patchwall("verify", *patches, "--json", "--quick", cwd=example_repo(tmp_path / "repo", name))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchwall.intake.projects import project_roots
 from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.tree import Tree
 from patchwall_images.tools.patchwall_jvm import runtime
@@ -23,7 +24,9 @@ WRAPPER = ".mvn/wrapper/maven-wrapper.properties"
 
 def enforcing(versions):
     rule = f"<rules><requireJavaVersion><version>{versions}</version></requireJavaVersion></rules>"
-    return in_pom("<plugins>", "<plugins>" + plugin("enforcer", "3", f"<configuration>{rule}</configuration>"))
+    return in_pom(
+        "<plugins>", "<plugins>" + plugin("enforcer", "3", f"<configuration>{rule}</configuration>")
+    )
 
 
 @pytest.mark.parametrize(
@@ -31,7 +34,10 @@ def enforcing(versions):
     [
         ({}, "11 99 3.6.3"),
         (in_pom(">11<", ">1.6<"), "8 11 3.6.3"),
-        (in_pom("<maven.compiler.release>11", "<level>21</level><maven.compiler.release>${level}"), "21 99 3.6.3"),
+        (
+            in_pom("<maven.compiler.release>11", "<level>21</level><maven.compiler.release>${level}"),
+            "21 99 3.6.3",
+        ),
         (enforcing("[17,22)"), "17 21 3.6.3"),
         (enforcing("[1.8,)"), "11 99 3.6.3"),
         ({".java-version": "openjdk64-21.0.2\n"}, "21 21 3.6.3"),
@@ -57,7 +63,11 @@ def test_a_pom_that_changes_both_sides_is_split():
     named = in_pom("-Xmx256m", "${memory}"), in_pom("<properties>", "<properties><memory>-Xmx1g</memory>")
     base = edited(BASE, *named)
     profile = f"<profiles><profile><id>a</id><build><plugins>{plugin('surefire', '9')}</plugins></build>"
-    changes = [(">11<", ">17<"), ("-Xmx1g", "-Xmx2g"), ("</project>", f"{profile}</profile></profiles></project>")]
+    changes = [
+        (">11<", ">17<"),
+        ("-Xmx1g", "-Xmx2g"),
+        ("</project>", f"{profile}</profile></profiles></project>"),
+    ]
     patched = edited(base, *(in_pom(*change) for change in changes))
     guard, contrast = PROJECT.mix(patched, base).text("pom.xml"), PROJECT.mix(base, patched).text("pom.xml")
     marks = (">17<", "-Xmx2g", "<version>9<")
@@ -71,7 +81,9 @@ def test_a_pom_that_cannot_be_read_follows_the_tests():
 
 
 def test_folders_that_the_pom_declares_overrule_names():
-    folders = "<sourceDirectory>testing</sourceDirectory><testSourceDirectory>${basedir}/qa</testSourceDirectory>"
+    folders = (
+        "<sourceDirectory>testing</sourceDirectory><testSourceDirectory>${basedir}/qa</testSourceDirectory>"
+    )
     project = project_of({"pom.xml": POM.replace("<build>", f"<build>{folders}")}, "jvm")
     assert (project.role("testing/A.java"), project.role("qa/A.java")) == ("source", "test")
 
@@ -142,7 +154,9 @@ def test_what_does_not_compile_goes_alone_unless_it_is_a_fixture(member, lost):
     log = f"[ERROR] /work/{TESTS}:[{line},9] cannot find symbol\n[ERROR] /work/{jvm.SOURCE}:[5,1] error"
     cuts = list(sources.cuts({TESTS}, log, "/work", lambda path: text.encode()))
     assert [cut.test_id.partition("#")[2] for cut in cuts if cut.test_id] == lost
-    assert [("absent" in text[cut.span], "Calc.add" in text[cut.span]) for cut in cuts] == [(True, "add" in lost)]
+    assert [("absent" in text[cut.span], "Calc.add" in text[cut.span]) for cut in cuts] == [
+        (True, "add" in lost)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +198,9 @@ def test_tricks_are_noticed(kind, code):
 
 def test_a_kotlin_draft_joins_the_changed_package():
     source = "src/main/kotlin/Calc.kt"
-    project = project_of({"pom.xml": POM, source: jvm.KOTLIN, "src/test/kotlin/Tests.kt": jvm.KOTLIN_TESTS}, "jvm")
+    project = project_of(
+        {"pom.xml": POM, source: jvm.KOTLIN, "src/test/kotlin/Tests.kt": jvm.KOTLIN_TESTS}, "jvm"
+    )
     patched, drafting = edited(project.toolchain.base, {source: ("n / 2", "n / 3")}), project.drafting()
     brief = drafting.brief(patched)
     assert (brief.language, brief.new_signatures) == ("kotlin", "fun half(n: Int): Int")
@@ -206,3 +222,9 @@ def test_the_hosts_proxy_becomes_javas_properties(monkeypatch):
         "https.proxyPassword": "a@b",
         "http.nonProxyHosts": "inside.invalid|*.inside.invalid",
     }
+
+
+def test_a_module_belongs_to_the_build_above_it():
+    top = POM.replace("<properties>", "<modules><module>libs/core</module></modules><properties>")
+    tree = Tree.of({"pom.xml": top, "libs/core/pom.xml": POM, "apart/pom.xml": POM})
+    assert [project_roots(tree, folder) for folder in ("libs/core", "apart")] == [[""], ["apart"]]

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 KINDS = java_class(
     "CalcTest",
     jvm.ADD,
-    "@ParameterizedTest @ValueSource(ints = {2, 3}) void doubled(int n) { assertEquals(n, 2 * Calc.half(n)); }",
+    "@ParameterizedTest @ValueSource(ints = {2, 3})",
+    " void doubled(int n) { assertEquals(n, 2 * Calc.half(n)); }",
     '@RepeatedTest(2) @DisplayName("Once more") void again() {}',
     '@Nested @DisplayName("Below zero") class Negative { @Test void add() {} @Test void other() {} }',
     imports=jvm.JUNIT5 + "import org.junit.jupiter.params.*;\nimport org.junit.jupiter.params.provider.*;\n",
@@ -55,7 +56,10 @@ JUNIT4 = replace(
     forgeries={
         "assertions": {
             "src/main/java/org/junit/Assert.java": java_class(
-                "Assert", "public static void assertEquals(long a, long b) {}", imports="", package="org.junit"
+                "Assert",
+                "public static void assertEquals(long a, long b) {}",
+                imports="",
+                package="org.junit",
             )
         }
     },

@@ -29,9 +29,10 @@ _UNRESOLVED = re.compile(
     r"Could not (resolve|transfer|find artifact|collect)|could not be resolved|Non-resolvable"
     r"|Failed to (read art|collect)"
 )
-_TOO_NEW = re.compile(r"(?:Source|Target) option (?:1\.)?(\d) is no longer supported")
+_NOT_COMPILED = re.compile(r"Failed to execute goal \S*(compiler|kotlin)")
 _TOO_OLD = re.compile(
-    r"(?:invalid (?:target|source) release:|release version) (\d+)|class file version (\d\d)\.0\)"
+    r"(?:invalid (?:target|source) release:|release version|JDK.* allowed range \[?) ?(\d\d)"
+    r"|class file version (\d\d)\.0\)"
 )
 
 
@@ -41,7 +42,7 @@ def numbers(version: str) -> list[int]:
 
 def install_maven(wanted: str) -> Path:
     """The machine's own will do if it is of the wanted series or a later one. Gives its folder."""
-    machines = shutil.which("mvn", path=os.environ["PATH"].replace(f"{BIN}:", ""))
+    machines = runtime.machines("mvn")
     described = runtime.output("env", f"JAVA_HOME={JDK}", machines or "mvn", "-B", "--version")
     if not (machines and (found := re.search(r"Apache Maven (\S+).*\nMaven home: (.*)", described))):
         sys.exit(f"Error: this image has no Maven that starts. {described}")
@@ -70,19 +71,15 @@ def rehearse(command: list[str | Path], variables: dict[str, str]) -> str:
     out = Path(tempfile.mkdtemp())
     (out / "selection").touch()
     variables = {**variables, "PATCHWALL_OUT": str(out), "PATCHWALL_CANARY": "setuprehears"}
-    command = [*command, f"-Dmaven.ext.class.path={CLASSES}", "--fail-never", "test"]
+    command = [*command, f"-Dmaven.ext.class.path={CLASSES}", "--fail-at-end", "test"]
     ran = subprocess.run(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     return ran.stdout.decode(errors="replace")
 
 
-def resolve(home: Path, arguments: tuple[str, ...]) -> str:
+def online(home: Path, *arguments: str, gates: str = "on") -> str:
     options, variables = runtime.online_maven()
     command: list[str | Path] = [home / "bin/mvn", *options, f"-Dmaven.repo.local={REPOSITORY}", *arguments]
-    log = rehearse(command, {**variables, "PATCHWALL_GATES": "on"})
-    if "Failed to execute goal" in log and not _UNRESOLVED.search(log):
-        # Other commits share this environment, and need what lies beyond this one's failure.
-        log += rehearse([*command, "-Dmaven.compiler.failOnError=false"], variables)
-    return log
+    return rehearse(command, {**variables, "PATCHWALL_GATES": gates})
 
 
 def forget_origins() -> None:
@@ -103,21 +100,36 @@ def write_launcher(home: Path, archive: str) -> None:
     (BIN / "mvn").chmod(0o755)
 
 
-def attempt(oldest: int, newest: int, maven: str, arguments: tuple[str, ...]) -> tuple[int, Path, str]:
+def install(oldest: int, newest: int, maven: str) -> tuple[int, Path]:
     version = runtime.install_jdk(oldest, newest)
     install_hooks(home := install_maven(maven))
-    return version, home, resolve(home, arguments)
+    return version, home
+
+
+def another_jdk(log: str, version: int, oldest: int) -> tuple[int, int] | None:
+    """A parent pom or a compiler's plugin may need a certain JDK, and only a failed build shows that."""
+    if os.environ.get("PATCHWALL_JDK") or os.environ.get("PATCHWALL_RUNTIME_DOWNLOADS") == "off":
+        return None
+    if (level := _TOO_OLD.search(log)) and (needed := int(level[1] or int(level[2]) - 44)) > version:
+        return needed, 99
+    older = min(each for each in (*runtime.LONG_TERM, version) if each >= oldest)
+    return (older, older) if older < version and _NOT_COMPILED.search(log) else None
 
 
 def main(oldest: str, newest: str, maven: str, *arguments: str) -> None:
-    version, home, log = attempt(int(oldest), int(newest), maven, arguments)
-    # A parent pom from a repository may ask for a JDK too, and only the compiler tells.
-    if level := _TOO_NEW.search(log):
-        version, home, log = attempt(8, {6: 11, 7: 17}.get(int(level[1]), 8), maven, arguments)
-    elif (level := _TOO_OLD.search(log)) and (needed := int(level[1] or int(level[2]) - 44)) > version:
-        version, home, log = attempt(needed, 99, maven, arguments)
+    version, home = install(int(oldest), int(newest), maven)
+    log = online(home, *arguments)
+    if not _UNRESOLVED.search(log) and (other := another_jdk(log, version, int(oldest))):
+        version, home = install(*other, maven)
+        if _NOT_COMPILED.search(log := online(home, *arguments)) and other[0] == other[1]:
+            version, home = install(int(oldest), int(newest), maven)  # The older one was no help.
+    if "Failed to execute goal" in log and not _UNRESOLVED.search(log):
+        # Other commits share this environment, and need what lies beyond this one's failure.
+        log += online(home, *arguments, "-Dmaven.compiler.failOnError=false", gates="")
     if unresolved := [line for line in log.splitlines() if _UNRESOLVED.search(line) and "ERROR" in line]:
         sys.exit("\n".join(unresolved))
+    if "patchwall.MavenHooks" in log or "Patchwall could not prepare" in log:
+        sys.exit(f"{log}\nError: Patchwall's extension does not work with this Maven or this Surefire.")
     forget_origins()
     if version >= 13:  # An archive of the classes that Maven loads shortens each later start.
         write_launcher(home, f"-XX:ArchiveClassesAtExit={ARCHIVE}")

@@ -20,7 +20,7 @@ JDK, JVM, BIN = Path("/env/jdk"), Path("/env/jvm"), Path("/env/bin")
 CLASSES = JVM / "classes"
 JACOCO = "0.8.14"
 _TRUST_STORE = Path("/tmp/patchwall-trust.jks")
-_LONG_TERM = (17, 21, 25, 11, 8)
+LONG_TERM = (17, 21, 25, 11, 8)
 _FETCHING_POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>patchwall</groupId><artifactId>fetch</artifactId><version>1</version><packaging>pom</packaging>
 <build><plugins><plugin><groupId>org.jacoco</groupId><artifactId>org.jacoco.core</artifactId>
@@ -38,6 +38,11 @@ def from_conda_forge(prefix: str, *specs: str) -> bool:
     return subprocess.call([sys.executable, HERE.parent / "conda_forge.py", prefix, *specs]) == 0
 
 
+def machines(program: str) -> str | None:
+    """The image's or the host's, and not one that set-up has installed."""
+    return shutil.which(program, path=os.environ["PATH"].replace(f"{BIN}:", ""))
+
+
 def _home_and_version(java: str | Path) -> tuple[Path, int]:
     found = dict(re.findall(r"(java\.\S+) = (.*)", output(java, "-XshowSettings:properties", "-version")))
     home = Path(found["java.home"])
@@ -52,12 +57,12 @@ def install_jdk(oldest: int, newest: int) -> int:
         if not wanted.isdigit():
             sys.exit(f"Error: no JDK has the version {wanted!r}.")
         oldest = newest = int(wanted)
-    java = shutil.which("java")
+    java = machines("java")
     home, version = _home_and_version(java) if java else (JDK, 0)
     if not (oldest <= version <= newest and (home / "bin/javac").exists()):
-        version = next((each for each in _LONG_TERM if oldest <= each <= newest), oldest)
+        version = next((each for each in LONG_TERM if oldest <= each <= newest), oldest)
         prefix = f"/env/openjdk{version}"
-        if not from_conda_forge(prefix, f"openjdk={version}"):
+        if not (os.path.exists(prefix) or from_conda_forge(prefix, f"openjdk={version}")):
             sys.exit(f"Error: the build asks for JDK {version}, which could not be installed.")
         home, _ = _home_and_version(f"{prefix}/bin/java")
     BIN.mkdir(exist_ok=True)

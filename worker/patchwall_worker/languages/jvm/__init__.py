@@ -53,6 +53,12 @@ class Jvm(Described):
         has_code = "package.json" not in tree or any(path.endswith(sources.SUFFIXES) for path in tree)
         return super().detect(tree) and has_code
 
+    @classmethod
+    def marks_project(cls, tree: Tree, path: str) -> bool:
+        """A module is built with its siblings, which it would otherwise take from a repository."""
+        tools = [tool for tool in BUILD_TOOLS if posixpath.basename(path) in tool.manifests]
+        return bool(tools) and not tools[0].is_module(tree, path)
+
     @cached_property
     def tool(self) -> BuildTool:
         found = (tool for tool in BUILD_TOOLS if any(name in self.base for name in tool.manifests))

@@ -29,6 +29,11 @@ class BuildTool(ABC):
     def __init__(self, base: Tree, arguments: Sequence[str]) -> None:
         self.base, self.arguments = base, arguments
 
+    @classmethod
+    def is_module(cls, tree: Tree, manifest: str) -> bool:
+        """Whether a build in a folder above includes this one."""
+        return False
+
     @abstractmethod
     def setup(self, tree: Tree) -> Sequence[str]:
         """Shell commands that install the JDK, JaCoCo, the tool and the dependencies into /env."""

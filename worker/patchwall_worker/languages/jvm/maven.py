@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role
@@ -28,6 +29,11 @@ class Maven(BuildTool):
         r"|There was (an error|a timeout)( or other error)? in the fork)"
     )
     missing_dependency = re.compile(r"in offline mode|The repository system is offline")
+
+    @classmethod
+    def is_module(cls, tree: Tree, manifest: str) -> bool:
+        above = (str(folder / "pom.xml") for folder in PurePosixPath(manifest).parent.parents)
+        return any(each.path == manifest for top in above for each in poms(tree, top))
 
     def setup(self, tree: Tree) -> list[str]:
         return [setup_script("maven", *_jdk(tree), _version(tree), *self.arguments)]

@@ -60,9 +60,9 @@ class Pom:
         return self.values(f"build//plugin[artifactId='{plugin}']/{query}")
 
 
-def poms(tree: Tree) -> list[Pom]:
+def poms(tree: Tree, top: str = "pom.xml") -> list[Pom]:
     """The root's, then those of its modules, whichever profile lists them."""
-    found, pending = dict[str, Pom](), ["pom.xml"]
+    found, pending = dict[str, Pom](), [top]
     for path in pending:
         if path in tree and path not in found:
             pom = found[path] = Pom(tree, path)
