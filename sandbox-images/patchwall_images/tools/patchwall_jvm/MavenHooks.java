@@ -119,14 +119,20 @@ public class MavenHooks extends AbstractMavenLifecycleParticipant implements Moj
         if (rows == null || rows.isEmpty()) return;
         Set<MavenProject> needed = new HashSet<>();
         for (String[] row : rows) {
-            Path file = Paths.get(session.getExecutionRootDirectory(), row[0]).normalize();
-            List<MavenProject> holders = new ArrayList<>(session.getProjects());
-            holders.removeIf(each -> each.getPackaging().equals("pom") || !file.startsWith(each.getBasedir().toPath()));
+            List<MavenProject> holders = holders(session, row[0]);
             if (holders.isEmpty()) return;
             needed.addAll(holders);
             holders.forEach(each -> needed.addAll(session.getProjectDependencyGraph().getUpstreamProjects(each, true)));
         }
         session.setProjects(session.getProjects().stream().filter(needed::contains).collect(Collectors.toList()));
+    }
+
+    /** None for a folder of tests that lies outside its module. */
+    private static List<MavenProject> holders(MavenSession session, String path) {
+        Path file = Paths.get(session.getExecutionRootDirectory(), path).normalize();
+        List<MavenProject> holders = new ArrayList<>(session.getProjects());
+        holders.removeIf(each -> each.getPackaging().equals("pom") || !file.startsWith(each.getBasedir().toPath()));
+        return holders;
     }
 
     @Override
@@ -180,6 +186,10 @@ public class MavenHooks extends AbstractMavenLifecycleParticipant implements Moj
         Path classes = ((File) get(surefire, "testClassesDirectory")).toPath();
         List<String[]> rows = selection();
         boolean isSetUp = rows != null && rows.isEmpty();
+        if (rows != null) rows.removeIf(row -> {
+            List<MavenProject> holders = holders(event.getSession(), row[0]);
+            return !holders.isEmpty() && !holders.contains(event.getProject());
+        });
         // Each of several executions has its own share of the tests, which naming them would overrule.
         boolean narrows = isSetUp || rows != null && event.getExecution().getPlugin().getExecutions().stream()
                 .filter(each -> each.getGoals().contains("test") && !"none".equals(each.getPhase())).count() <= 1;

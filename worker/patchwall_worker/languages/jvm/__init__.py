@@ -149,7 +149,7 @@ class Jvm(Described):
             argv=jvm.watched([*self.tool.test_command(), *self.config.test.args], seconds),
             crash=self.tool.crash,
             classes={path: sources.class_names(tree, path) for path in self._test_files(tree)},
-            methods=lambda path: [case.name for case in sources.cases(root_in(tree, path))],
+            methods=lambda path: list(self.cases_in(tree, path)),
             measured={
                 path: (
                     sources.package_of(tree.text(path)),
@@ -201,13 +201,12 @@ class Jvm(Described):
         wanted = self.identify(test_id)
         if wanted.file not in tree or not wanted.file.endswith(sources.SUFFIXES):
             return None
-        name = wanted.function.partition("::")[2]
-        if own := [case for case in sources.cases(root_in(tree, wanted.file)) if case.name == name]:
-            return own[0].source(wanted.file)
+        if own := self.cases_in(tree, wanted.file).get(wanted.function.partition("::")[2]):
+            return own.source(wanted.file)
         files = {posixpath.splitext(posixpath.basename(path))[0]: path for path in self._test_files(tree)}
         paths = [wanted.file]
         for path in paths:  # It is inherited.
-            for case in sources.cases(root_in(tree, path)):
+            for case in self.cases_in(tree, path).values():
                 if case.name.endswith(f"#{wanted.name}"):
                     return case.source(path)
             above = re.findall(r"(?:\bextends|\bimplements|:)\s+(\w+)", tree.text(path))

@@ -25,8 +25,8 @@ class Maven(BuildTool):
     programs = ("mvn",)
     products = "target"
     crash = re.compile(
-        r"(?m)^\[ERROR\].*(The forked VM terminated|Error occurred in starting fork"
-        r"|There was (an error|a timeout)( or other error)? in the fork)"
+        r"The forked VM terminated|Error occurred in starting fork|SurefireBooterForkException"
+        r"|There was (an error|a timeout)( or other error)? in the fork"
     )
     missing_dependency = re.compile(r"in offline mode|The repository system is offline")
 
