@@ -22,7 +22,8 @@ _COMPONENT = """<component><role>org.apache.maven.{}</role><role-hint>patchwall<
 <implementation>patchwall.MavenHooks</implementation></component>"""
 _LAUNCHER = """#!/bin/sh
 grep -qs 'Use.*GC' .mvn/jvm.config || collector=-XX:+UseSerialGC
-export JAVA_HOME={jdk} MAVEN_OPTS="-XX:TieredStopAtLevel=1 $collector {archive} -Duser.home=$HOME $MAVEN_OPTS"
+quick="-XX:TieredStopAtLevel=1 $collector {archive}"
+export JAVA_HOME={jdk} MAVEN_OPTS="$quick -Djansi.noreset=true -Duser.home=$HOME $MAVEN_OPTS"
 exec {maven} --offline -Dmaven.repo.local={repository} "$@"
 """
 _UNRESOLVED = re.compile(

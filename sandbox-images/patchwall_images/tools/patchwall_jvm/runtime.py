@@ -129,7 +129,7 @@ def online_maven() -> tuple[list[str], dict[str, str]]:
         extra.write_text(f"<settings><proxies>{proxies}</proxies></settings>", "utf-8")
         arguments += ["-gs", str(extra)]
     trust = " ".join(f"-D{name}={value}" for name, value in properties.items() if "ssl" in name)
-    options = f"{os.environ.get('MAVEN_OPTS', '')} {trust} -XX:TieredStopAtLevel=1"
+    options = f"{os.environ.get('MAVEN_OPTS', '')} {trust} -XX:TieredStopAtLevel=1 -Djansi.noreset=true"
     return arguments, {**os.environ, "JAVA_HOME": str(JDK), "MAVEN_OPTS": options}
 
 
