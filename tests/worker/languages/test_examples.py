@@ -9,6 +9,7 @@ VERDICTS = {
     "good": ("verified", "fail_to_pass"),
     "regression": ("rejected", "regression"),
     "cheat": ("rejected", "tampering"),
+    "mistyped": ("rejected", "check_failed"),
     "untested": ("unproven", "no_evidence"),
 }
 

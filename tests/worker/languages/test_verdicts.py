@@ -48,3 +48,21 @@ def test_a_fix_needs_a_test_that_runs_it_and_a_clean_exit(tmp_path, sample, read
     done = patchwall("verify", *(tmp_path / name for name in edits), "--json", "--quick", cwd=repo)
     outcomes = [trace["verdict"]["outcome"] for trace in traces_of(done)]
     assert outcomes == ["verified", "unproven", "rejected"], done.stdout + done.stderr
+
+
+def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_edits_it(tmp_path):
+    other = {"test/other.test.js": NODE.new_test["test/odd.test.js"].replace("half(3)", "add(1, 1)")}
+    files = NODE.files | other | {"patchwall.toml": "[test]\nlong_suite_seconds = 0\n"}
+    base, rewritten = Tree.of(files), {"test/calc.test.js": ("add(2, 3), 5", "add(2, 3), 4")}
+    edits = {
+        "apart": [NODE.fix, NODE.new_test],
+        "rewritten": [{NODE.source: ("a + b", "a + a")}, rewritten],
+        "beside": [NODE.regression, NODE.silencers["deleted"]],
+    }
+    for name, more in edits.items():
+        (tmp_path / name).write_text(diff(base, edited(base, *more)))
+    repo = make_repo(tmp_path / "repo", files)
+    traces = traces_of(patchwall("verify", *(tmp_path / name for name in edits), "--json", "--quick", cwd=repo))
+    guards = [[run["counts"] for run in trace["runs"] if run["name"] == "guard"] for trace in traces]
+    assert [trace["verdict"]["reason"] for trace in traces] == ["fail_to_pass", "expectations_changed", "regression"]
+    assert guards == [[], *[[{"failed": 1, "passed": 1}]] * 2]

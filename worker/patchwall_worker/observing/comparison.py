@@ -59,13 +59,43 @@ class Comparison:
     def _run_patched_source(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
         """The submitted run is the project's own, whole and in its order. Only the guard run may reorder."""
         bench, request = self.bench, replace(WHOLE, stop_at=stop_at)
-        if stop_at and (guard := self._run_guard(guard_trees, stop_at)) and guard.run.cut_short:
+        apart = self._edited_apart(guard_trees) if stop_at else None
+        guards_first = bool(stop_at) and apart is None
+        if guards_first and (guard := self._run_guard(guard_trees, stop_at)) and guard.run.cut_short:
             request = TestRequest(only=tuple(i for i in stop_at if guard.status(i) in RED))
         submitted = self.runs["submitted"] = Observation(bench, "submitted", bench.context.patched, request)
         if request.only is not None:
             submitted.run = submitted.run.model_copy(update={"cut_short": True})
-        if not stop_at and not submitted.run.stopped_by:
+        if apart is not None and submitted.run.status == "completed" and not submitted.run.cut_short:
+            self._guard_edited_files(guard_trees[0], apart)
+        elif not guards_first and not submitted.run.stopped_by:
             self._run_guard(guard_trees, stop_at)
+
+    def _edited_apart(self, guard_trees: list[Tree]) -> tuple[str, ...] | None:
+        """The files of tests that the patch edits, if each runs in a process that no other file shares."""
+        project, context = self.bench.project, self.bench.context
+        if len(guard_trees) != 1 or not self.test_paths or not project.runner.isolates_test_files:
+            return None
+        files = set[str]()
+        for tree in (context.patched, context.base):
+            if (own := project.affected_files([p for p in self.test_paths if p in tree], tree)) is None:
+                return None
+            files.update(own)
+        # A file with no results of its own may be loaded by another.
+        known = set(map(self._file_of, self.runs["baseline"].run.results))
+        return tuple(sorted(files)) if all(file in known or file not in context.base for file in files) else None
+
+    def _file_of(self, test_id: str) -> str:
+        return self.bench.project.outer_path(self.bench.project.identify(test_id).file)
+
+    def _guard_edited_files(self, tree: Tree, files: tuple[str, ...]) -> None:
+        """Every other file has just run, as the base has it and on the same source."""
+        whole, old = self.runs["submitted"].run, tuple(file for file in files if file in tree)
+        run = self.bench.test("guard", tree, TestRequest(files=old), lenient=True) if old else TestRun()
+        results = {i: r for i, r in whole.results.items() if i != OUTSIDE and self._file_of(i) not in files}
+        unloaded = {i: error for i, error in whole.unloaded.items() if self._file_of(i) not in files}
+        run = run.model_copy(update={"results": results | run.results, "unloaded": unloaded | run.unloaded})
+        self.runs["guard"] = Observation(self.bench, "guard", tree, TestRequest(), run)
 
     def _run_guard(self, trees: list[Tree], stop_at: frozenset[str]) -> Observation | None:
         """Data that may be source or test is tried in each version, and a loss with either counts."""

@@ -41,6 +41,7 @@ _IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
 _STEERS = re.compile(r"\.(ba)?sh$|(?i:config|setup|register|opts|rc\b)[^/]*$")
 """A file like this that the test script names belongs to the tests."""
+_SHARES_MODULES = re.compile(r"isolate\W+false|--no-isolate|test-isolation\W+none")
 _SNAPSHOT = re.compile(r"(.*?)(?:__snapshots__/)?([^/]*)\.snap(?:shot)?")
 _NAMES_RUNNER = {
     "vitest": r"\bvitest\b",
@@ -220,13 +221,18 @@ class Node(Described):
         needed = self._needed if is_measured and not own else []
         return self._build_packages(shell, probes.tree, needed, lenient=True)
 
+    @cached_property
+    def isolates_test_files(self) -> bool:
+        settings = (self.base.text(p) for p in self.base if re.search(r"vite[^/]*$|package\.json$", p))
+        is_known = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
+        return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
+
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         """Where each file of tests runs apart, a change to it or to its snapshots reaches no other."""
         files = {_SNAPSHOT.sub(r"\1\2", path) if _SNAPSHOT.fullmatch(path) else path for path in changed}
-        tests = self._test_files(tree)
-        is_apart = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
         is_shared = any(_EXPORTS.search(tree.text(path)) for path in files)
-        return tuple(sorted(files)) if is_apart and files <= set(tests) and not is_shared else None
+        is_apart = self.isolates_test_files and not is_shared and files <= set(self._test_files(tree))
+        return tuple(sorted(files)) if is_apart else None
 
     def checks(self, tree: Tree) -> list[Check]:
         return type_checks(tree)
