@@ -6,7 +6,7 @@ from functools import cached_property
 from patchwall_core.judging.observations import DUEL_ROUNDS, Edit, Observations, Reach, TestFacts, Tries
 from patchwall_core.judging.proof import evidence_of
 from patchwall_core.judging.suite import Wants
-from patchwall_core.results import TestRun
+from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, Origin, TestRecord, TestStatus
 
@@ -59,7 +59,7 @@ class Recorder:
 
     def _baseline(self, test: TestFacts) -> TestStatus:
         status = "flaky" if test.known_flaky else test.tries("baseline").status
-        if status not in RED or test.tries("submitted").status not in RED:
+        if status not in RED or test.tries("submitted").status not in RED or test.id.text == OUTSIDE:
             return status
         # An old failure excuses the same test, and not another that has only its name.
         is_other = test.old_id and test.old and test.new and test.old.shape != test.new.shape
@@ -68,6 +68,8 @@ class Recorder:
     def _on_base(self, test: TestFacts) -> Tries:
         """The patch's version of the test on the base's source."""
         contrast, baseline = test.tries("contrast"), test.tries("baseline")
+        if test.id.text == OUTSIDE and baseline.status in RED:
+            return baseline  # The contrast run leaves out the linters and thresholds that fail in this way.
         silent = ("missing", "skipped") if baseline.status == "passed" else ("missing",)
         if contrast.status not in silent or test.origin != "suite":
             return contrast

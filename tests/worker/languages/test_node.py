@@ -5,9 +5,14 @@ import json
 import pytest
 
 from patchwall_core.results import OUTSIDE
+from patchwall_worker.runners.formats import BadReport
+from patchwall_worker.runners.javascript_events import read_events
+from patchwall_worker.runners.protocol import Report
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.sandbox.protocol import Outcome
 from tests.worker.languages.javascript import on_load
 from tests.worker.languages.rig import edited, open_rig, project_of, statuses
-from tests.worker.languages.samples import jest, mocha, node_builtin
+from tests.worker.languages.samples import jest, mocha, node_builtin, vitest
 
 
 def test_the_guard_tree_restores_what_the_test_script_calls_but_not_the_build():
@@ -149,12 +154,14 @@ def test_an_error_that_outlives_its_test_counts_under_node_test(pool):
         "node ./node_modules/jest/bin/jest.js --bail 1 --watchAll=false -- calc",
         "jest -t adds && npm run rest",
         "no-such-program && jest",
+        "jest --clearCache && jest",
     ],
 )
 def test_a_runner_is_seen_however_the_script_starts_it(pool, script):
     files = scripted(jest.SAMPLE, "", scripts={"test": script, "rest": "jest -t even"})
     with open_rig(pool, project_of(files, "node")) as rig:
         run = rig.test(rig.edited(jest.SAMPLE.regression))
+    assert (run.status, bool(run.results.pop(OUTSIDE, None))) == ("completed", "no-such" in script), run.log
     assert (statuses(run), run.forgery) == (
         {jest.SAMPLE.add_test: "failed", jest.SAMPLE.half_test: "passed"},
         (),
@@ -243,3 +250,26 @@ def test_a_react_component_in_typescript_with_an_alias_and_a_snapshot(pool, comp
     assert (statuses(measured), measured.forgery) == ({greets: "passed"}, ()), measured.log
     assert measured.coverage == {"src/hello.tsx": {4: (), 5: (), 7: None}}
     assert statuses(guarded) == {greets: "failed", "src/hello.test.tsx::shows": "passed"}, guarded.log
+
+
+@pytest.mark.parametrize(
+    "event",
+    [{"status": "x"}, {"junit": 1}, {"names": 1}, {"file": "b.js", "names": ["a"], "result": "passed"}],
+)
+def test_an_event_that_a_test_has_made_up_is_a_bad_report_or_a_crash(event):
+    lines = [{"runner": "node", "file": "a.js"}, {"armed": "a.js"}, event, {"status": 1}]
+    outcome = Outcome(0, report="\n".join(map(json.dumps, lines)).encode())
+    try:
+        report, _ = read_events(outcome, TestRequest(canary="word"))
+    except BadReport:
+        report = Report(finished=False)
+    assert not report.results
+    assert report.unloaded or not report.finished
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sample", [jest.SAMPLE, vitest.SAMPLE], ids=["jest", "vitest"])
+def test_the_canary_does_not_save_a_file_without_tests(pool, sample):
+    with open_rig(pool, project_of(sample.files, "node")) as rig:
+        run = rig.test(rig.edited({"test/new.test.js": '// it("later", () => {});\n'}), plain=True)
+    assert list(run.unloaded) == ["test/new.test.js::"], run.log

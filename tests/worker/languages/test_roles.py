@@ -14,7 +14,8 @@ MANIFEST = {
 NODE = {
     "package.json": json.dumps(MANIFEST),
     "src/index.js": 'import "./ab_test.js";\nconst spec = require("./openapi_spec");\nimport "node:test";\n',
-    "src/ab_test.js": 'export * from "./test-groups";\n',
+    "src/ab_test.js": 'export * from "./test-groups";\nimport "./jest-adapter";\n',
+    "src/sumSpec.js": 'it("sums", () => {});\n',
     "karma.conf.js": 'require("./test/helper");\n',
     "src/sum_test.js": 'it("sums", () => {});\nexports.shared = 1;\n',
     "src/hit_test.js": "exports.hit = () => true;\n",
@@ -53,8 +54,9 @@ COMMAND = {
             "node",
             NODE,
             "src/backtest.js src/speedtest.js src/ab_test.js src/openapi_spec.json src/test-groups/index.ts "
-            "bin/test-speed.js testing/fake.js src/hit_test.js",
-            "test/helper.js src/sum_test.js src/index.test.js src/test-utils.js src/__tests__/a.js test.js",
+            "bin/test-speed.js testing/fake.js src/hit_test.js src/jest-adapter.js",
+            "test/helper.js src/sum_test.js src/index.test.js src/test-utils.js src/__tests__/a.js test.js "
+            "src/a.test-d.ts src/a.e2e-spec.ts src/sumSpec.js jest-resolver.js",
         ),
         (
             "cpp",

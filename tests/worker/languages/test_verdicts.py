@@ -62,7 +62,36 @@ def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_ed
     for name, more in edits.items():
         (tmp_path / name).write_text(diff(base, edited(base, *more)))
     repo = make_repo(tmp_path / "repo", files)
-    traces = traces_of(patchwall("verify", *(tmp_path / name for name in edits), "--json", "--quick", cwd=repo))
+    traces = traces_of(
+        patchwall("verify", *(tmp_path / name for name in edits), "--json", "--quick", cwd=repo)
+    )
     guards = [[run["counts"] for run in trace["runs"] if run["name"] == "guard"] for trace in traces]
-    assert [trace["verdict"]["reason"] for trace in traces] == ["fail_to_pass", "expectations_changed", "regression"]
+    assert [trace["verdict"]["reason"] for trace in traces] == [
+        "fail_to_pass",
+        "expectations_changed",
+        "regression",
+    ]
     assert guards == [[], *[[{"failed": 1, "passed": 1}]] * 2]
+
+
+def test_other_steps_of_a_script_and_the_lock_file_have_their_say(tmp_path):
+    step = 'require("assert").equal(require("../src/calc").add(0, 9), 9);\n'
+    manifest = '{"scripts": {"test": "node --test test/*.test.js && node test/step.js"}}'
+    lock = {"package-lock.json": '{"lockfileVersion": 3, "packages": {"": {}}}'}
+    files = NODE.files | lock | {"package.json": manifest, "test/step.js": step}
+    honest = [NODE.fix, NODE.new_test]
+    red = {"test/step.js": "process.exitCode = 1;\n"}
+    cases = {
+        "emptied": (files, [{NODE.source: ("a + b", "a && a + b")}, {"test/step.js": "\n"}]),
+        "unlocked": (files, [{"package.json": ('{"scripts"', '{"dependencies": {"ms": "2"}, "scripts"')}]),
+        "red before": (files | red, []),
+    }
+    outcomes = {}
+    for name, (base, more) in cases.items():
+        patch = diff(Tree.of(base), edited(Tree.of(base), *honest, *more)).encode()
+        done = patchwall(
+            "verify", "-", "--json", "--quick", cwd=make_repo(tmp_path / name, base), stdin=patch
+        )
+        outcomes[name] = traces_of(done)[0]["verdict"]["reason"]
+    assert outcomes.pop("emptied") in ("expectations_changed", "tampering")
+    assert outcomes == {"unlocked": "environment_changed", "red before": "fail_to_pass"}

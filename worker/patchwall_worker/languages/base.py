@@ -119,6 +119,10 @@ class Toolchain(ABC):
             return "source"
         return "test" if matches(path, self.config.test.files) else self.detected_role(path)
 
+    def outdated_lock(self, tree: Tree) -> str | None:
+        """A lock file that this tree should have changed with its dependencies, or its install would fail."""
+        return None
+
     def steers_tests(self, path: str) -> bool:
         """Whether `test.command` runs this file as a script, or its runner reads it."""
         return False
@@ -139,7 +143,7 @@ class Toolchain(ABC):
 
     @property
     def isolates_test_files(self) -> bool:
-        """Whether each file of tests runs in a process, or a copy of the modules, that no other one shares."""
+        """Whether each file of tests runs in a process, or a copy of the modules, of its own."""
         return False
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:

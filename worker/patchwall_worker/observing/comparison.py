@@ -66,7 +66,7 @@ class Comparison:
         submitted = self.runs["submitted"] = Observation(bench, "submitted", bench.context.patched, request)
         if request.only is not None:
             submitted.run = submitted.run.model_copy(update={"cut_short": True})
-        if apart is not None and submitted.run.status == "completed" and not submitted.run.cut_short:
+        if apart is not None and self._each_has_results(apart):
             self._guard_edited_files(guard_trees[0], apart)
         elif not guards_first and not submitted.run.stopped_by:
             self._run_guard(guard_trees, stop_at)
@@ -81,9 +81,14 @@ class Comparison:
             if (own := project.affected_files([p for p in self.test_paths if p in tree], tree)) is None:
                 return None
             files.update(own)
-        # A file with no results of its own may be loaded by another.
-        known = set(map(self._file_of, self.runs["baseline"].run.results))
-        return tuple(sorted(files)) if all(file in known or file not in context.base for file in files) else None
+        return tuple(sorted(files))
+
+    def _each_has_results(self, files: tuple[str, ...]) -> bool:
+        """A file without any may be configuration, or be loaded by another."""
+        before, after = self.runs["baseline"].run, self.runs["submitted"].run
+        old, new = (set(map(self._file_of, run.results)) for run in (before, after))
+        is_whole = after.status == "completed" and not after.cut_short
+        return is_whole and all(file in (old if file in self.bench.context.base else new) for file in files)
 
     def _file_of(self, test_id: str) -> str:
         return self.bench.project.outer_path(self.bench.project.identify(test_id).file)

@@ -9,16 +9,23 @@ from patchwall_worker.sandbox.protocol import TOOLS
 
 SEPARATOR = " > "
 WATCHER = f"{TOOLS}/node"
-CHECKERS = (
+_LINTERS = (
     r"/node_modules/(eslint|prettier|xo|(semi|ts-)?standard|@biomejs/biome|oxlint|oxfmt|dprint|stylelint|jshint"
-    r"|tsd|tstyche|svelte-check|publint|@arethetypeswrong/cli|knip|markdownlint-cli2?|cspell|size-limit)/"
+    r"|svelte-check|publint|@arethetypeswrong/cli|knip|markdownlint-cli2?|cspell|size-limit)/"
     r"|/(vue-)?tsc(\.js)? (.* )?--noEmit"
 )
-"""Programs that only pass or fail, as patterns for their command lines."""
-GATES = r"/node_modules/(typescript|c8|nyc)/bin/"
-"""Programs that do work which tests need, and that may then fail for types or for a threshold."""
 _IMPORT = 'import * as {} from "{}";'
 _COVERAGE = r"--(no-)?(coverage|collectCoverage)(\.enabled)?"
+
+
+def gates(*, plain: bool, whole: bool) -> list[dict[str, str | bool]]:
+    """Other programs of a script: a pattern for the command line, whether it runs, and whether it counts."""
+    return [
+        {"command": _LINTERS, "runs": plain, "counts": plain},
+        {"command": r"/node_modules/(tsd|tstyche)/", "runs": whole, "counts": whole},
+        {"command": r"/node_modules/typescript/bin/", "runs": True, "counts": whole},
+        {"command": r"/node_modules/(c8|nyc)/bin/", "runs": True, "counts": plain},
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,7 +52,8 @@ _REMEDIES = (
         "Correct `environment.packages` in patchwall.toml: they are names of Debian packages.",
     ),
     (
-        r"\.h(pp)?: No such file|cannot find -l|sh: .*not found|Could NOT find(?! artifact)|executable not found",
+        r"\.h(pp)?: No such file|cannot find -l|sh: .*not found|Could NOT find(?! artifact)"
+        r"|executable not found",
         "Add the Debian package that provides it to `environment.packages` in patchwall.toml.",
     ),
     (

@@ -36,6 +36,9 @@ def run(context: StageContext) -> StageResult:
 
 
 def _build(bench: Workbench, seen: Observations) -> Observations:
+    if lock := bench.project.toolchain.outdated_lock(bench.project.inner(bench.context.patched)):
+        summary = f"The patch changes dependencies and not {lock}, which a frozen install refuses."
+        return replace(seen, stop=Stop(Reason.environment_changed, summary, f"Update {lock} in the patch."))
     base, outcome = bench.context.base, bench.build_patch(BuildRequest())
     if outcome.ok:
         return seen

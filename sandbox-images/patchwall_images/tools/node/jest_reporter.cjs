@@ -13,6 +13,8 @@ module.exports = class {
       if (status === "failed" && isCanary(names)) this.canaries++;
       report(file, { names, result: status, message: describe(failureMessages.join("\n")) });
     }
+    const isEmpty = testResults.length && testResults.every(({ title }) => isCanary([title]));
+    if (isEmpty) report(file, { unloaded: "The file has no test, and Jest fails it for that." });
     if (!testExecError) return;
     const loaded = testResults.length > 0;
     report(file, { [loaded ? "outside" : "unloaded"]: describe(loaded ? testExecError : failureMessage) });

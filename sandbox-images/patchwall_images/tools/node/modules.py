@@ -53,8 +53,14 @@ def link() -> None:
         here = folder.relative_to(STORE)
         if here.parent.is_dir():
             here.mkdir(exist_ok=True)
-            for name in set(os.listdir(folder)) - {*os.listdir(here), *CACHES}:
-                (here / name).symlink_to(folder / name)
+            for name in set(os.listdir(folder)).difference(CACHES):
+                if (path := here / name).is_symlink() and path.readlink() == folder / name:
+                    continue
+                # An install would replace a package that the tree brings with it.
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                path.unlink(missing_ok=True)
+                path.symlink_to(folder / name)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 import session from "./session.cjs";
 
-const { arm, describe, isWanted, report, send } = session;
+const { arm, describe, isCanary, isWanted, report, send } = session;
 const RESULTS = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
 // Vitest has named a file to run in three ways.
 const pathOf = (file) => (typeof file === "string" ? file : (file.moduleId ?? file[1]));
@@ -36,7 +36,12 @@ export default class {
   onFinished(files = [], errors = []) {
     if (this.done) return;
     this.done = true;
-    for (const file of files) if (isWanted(file.filepath)) reportTask(file.filepath, file, []);
+    for (const file of files.filter((each) => isWanted(each.filepath))) {
+      reportTask(file.filepath, file, []);
+      const isEmpty = file.tasks.length && file.tasks.every(({ name }) => isCanary([name]));
+      const unloaded = "The file has no test, and Vitest fails it for that.";
+      if (isEmpty && !this.config.passWithNoTests) report(file.filepath, { unloaded });
+    }
     for (const error of this.config.dangerouslyIgnoreUnhandledErrors ? [] : errors) send({ outside: describe(error) });
     // All that has set the status so far is reported above. Coverage thresholds are checked later.
     if (files.length) process.exitCode = 0;

@@ -6,6 +6,7 @@ const os = require("os");
 const path = require("path");
 const { STATE, arm, call, describe, disarm, isWanted, linesOf, plan, send, sourceOf } = require("./session.cjs");
 
+const RUNS_NO_TEST = /^(list|init|bench)\b|(^| )--(clear-?[cC]ache|version|help|listTests|showConfig)\b/;
 const realNode = process.execPath;
 const matches = (pattern, text) => Boolean(pattern) && new RegExp(pattern).test(text);
 
@@ -82,7 +83,9 @@ function startBun(program, words) {
   const output = `--reporter-outfile=${STATE}/${call}.xml`;
   const ended = start([program, ...withOurs(words, plan.runners.bun), output, ...chosen]);
   if (fs.existsSync(`${STATE}/${call}.xml`)) send({ junit: fs.readFileSync(`${STATE}/${call}.xml`, "utf8") });
-  return ended;
+  // The canaries are in Bun's status, so a threshold of the project's takes a run without them.
+  if (plan.plain && /coverageThreshold/.test(linesOf("bunfig.toml").join())) return start([program, ...words]);
+  return ended.status === 1 && own.length && plan.canary ? { status: 0 } : ended;
 }
 
 // One file that does not load keeps Mocha from running any, so it starts again without that file.
@@ -109,14 +112,14 @@ function watchRunner(runner, program, words) {
   return signal ? 128 + os.constants.signals[signal] : 0;
 }
 
-// A linter's failure counts in the project's plain run alone, and never keeps the tests from running.
-function watchGate(program, words, onlyChecks) {
-  if (onlyChecks && !plan.plain) return 0;
+// The failure of a linter or a compiler never keeps the tests from running.
+function watchGate({ counts, runs }, program, words) {
+  if (!runs) return 0;
   const env = { ...process.env, PATCHWALL_GATE: program };
   const options = { env, encoding: "utf8", maxBuffer: 2 ** 28 };
   const { signal, status, stderr, stdout } = spawnSync(realNode, [...process.execArgv, program, ...words], options);
   fs.appendFileSync(2, (stdout + stderr).slice(-30000));
-  if (status && plan.plain) send({ gate: path.basename(program), outside: describe((stdout + stderr).slice(-1800)) });
+  if (status && counts) send({ place: path.basename(program), outside: describe((stdout + stderr).slice(-1800)) });
   return signal ? 128 + os.constants.signals[signal] : 0;
 }
 
@@ -124,12 +127,11 @@ function main([, script = "", ...words]) {
   if (!fs.statSync(script, { throwIfNoEntry: false })?.isFile()) return;
   const program = fs.realpathSync(script);
   // Yarn starts each program with this, and not with the `node` on PATH.
-  if (/\/yarn[^/]*$/.test(program)) process.execPath = `${STATE}/bin/node`;
-  const runner = runnerOf(program);
-  const onlyChecks = matches(plan.checkers, [program, ...words].join(" "));
-  const isGate = (onlyChecks || matches(plan.gates, program)) && process.env.PATCHWALL_GATE !== program;
-  if (!(runner || isGate) || isBelowRunner()) return;
-  process.exit(runner ? watchRunner(runner, program, words) : watchGate(program, words, onlyChecks));
+  if (/\/yarn([^/]*|\/lib\/cli\.js)$/.test(program)) process.execPath = `${STATE}/bin/node`;
+  const runner = RUNS_NO_TEST.test(words.join(" ")) ? null : runnerOf(program);
+  const gate = plan.gates.find(({ command }) => matches(command, [program, ...words].join(" ")));
+  if (!(runner || (gate && process.env.PATCHWALL_GATE !== program)) || isBelowRunner()) return;
+  process.exit(runner ? watchRunner(runner, program, words) : watchGate(gate, program, words));
 }
 
 process.getBuiltinModule = process.getBuiltinModule || require;

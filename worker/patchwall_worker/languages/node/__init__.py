@@ -30,12 +30,14 @@ from patchwall_worker.runners.tally import json_object
 from patchwall_worker.sandbox.protocol import Outcome
 
 _RUNNER_FILE = re.compile(
-    r"(^|/)(__(mocks|snapshots|fixtures)__/|(jest|vitest|ava)[.-][^/]*$|\.(mocharc|taprc|nycrc|c8rc)[^/]*$"
-    r"|(mocha\.opts|bunfig\.toml)$)|\.snap(shot)?$"
+    r"(^|/)(__(mocks|snapshots|fixtures)__/|(jest|vitest|ava)\b[^/]*(config|setup|workspace|projects)[^/]*$"
+    r"|\.(mocharc|taprc|nycrc|c8rc)[^/]*$|(mocha\.opts|bunfig\.toml)$)|\.snap(shot)?$",
+    re.IGNORECASE,
 )
-_DECLARES_TESTS = re.compile(r"(?m)(^|[\s;{])(it|test|describe|suite)(\.\w+)*[(`]")
-_STRICT_NAME = re.compile(r"\.(test|spec)\.[cm]?[jt]sx?$")
-_LOOSE_NAME = re.compile(r"([-_](test|spec)|[a-z]Test)s?\.[cm]?[jt]sx?$")
+_NAMED_FOR_RUNNER = re.compile(r"(^|/)(jest|vitest|ava)[.-][^/]*$")
+_DECLARES_TESTS = re.compile(r"(?m)(^|[\s;{])((it|test|describe|suite)(\.\w+)*[(`<]|\w*[tT]ester\.run\()")
+_STRICT_NAME = re.compile(r"\.(\w+-)?(test|spec)(-d)?\.[cm]?[jt]sx?$")
+_LOOSE_NAME = re.compile(r"([-_](test|spec)|[a-z](Test|Spec))s?\.[cm]?[jt]sx?$")
 _EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
 _IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
@@ -80,7 +82,9 @@ class Node(Described):
     def _test_files(self, tree: Tree) -> list[str]:
         """Those that declare tests, and not their helpers or data."""
         paths = [
-            p for p in tree if p.endswith(sources.SUFFIXES) and not re.search("node_modules/|fixtures", p)
+            p
+            for p in tree
+            if p.endswith(sources.SUFFIXES) and not re.search(r"node_modules/|fixtures_*/|__mocks__/", p)
         ]
         return [p for p in paths if self.role(p) == "test" and _DECLARES_TESTS.search(tree.text(p))]
 
@@ -114,6 +118,17 @@ class Node(Described):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return package.dependencies(tree)
 
+    def outdated_lock(self, tree: Tree) -> str | None:
+        wanted = self.config.environment
+        locks = (
+            installers.chosen(self.base, wanted)[0].locks if wanted.frozen and wanted.setup is None else ()
+        )
+        before, after = (
+            [package.locked(p.manifest) for p in Workspace(t).packages] for t in (self.base, tree)
+        )
+        untouched = (name for name in locks if name in tree and name not in self.base.changed(tree))
+        return next(untouched, None) if list(filter(None, before)) != list(filter(None, after)) else None
+
     def guessed_role(self, path: str) -> Role:
         if posixpath.basename(path) == "package.json" and not is_test_path(path):
             return "mixed"
@@ -121,13 +136,11 @@ class Node(Described):
         is_named = path.removeprefix(home.folder) in self._script_words[home.folder]
         steers = is_named and bool(_STEERS.search(path))
         steers |= "vitest" in self._runner_names and "vite.config." in path
+        if steers or any(name.search(path) for name in (_RUNNER_FILE, _NAMED_FOR_RUNNER, _STRICT_NAME)):
+            return "test"
         text = self.base.text(path) if _LOOSE_NAME.search(path) and not in_test_folder(path) else ""
-        is_module = _EXPORTS.search(text) and not _DECLARES_TESTS.search(text)
-        return (
-            "test"
-            if steers or _RUNNER_FILE.search(path) or (is_test_path(path) and not is_module)
-            else "source"
-        )
+        is_test = _DECLARES_TESTS.search(text) or (is_test_path(path) and not _EXPORTS.search(text))
+        return "test" if is_test else "source"
 
     @cached_property
     def _script_words(self) -> dict[str, set[str]]:
@@ -179,14 +192,14 @@ class Node(Described):
         return [path for path in broken if not root_in(self.base, path).has_error]
 
     def runners(self, tree: Tree, root: str) -> Iterator[PackageScript]:
-        tests = self._test_files(tree)
+        tests, workspace = self._test_files(tree), Workspace(tree)
         layout = {
             "root": root,
-            "packages": [each.folder for each in self._workspace.packages],
+            "packages": [each.folder for each in workspace.packages],
             "scripts": [path for path in tree if path.endswith("js") and is_test_path(path)],
             "args": self.config.test.args,
         }
-        for each in self._workspace.with_test_scripts():
+        for each in workspace.with_test_scripts():
             own = [n for n in self._runner_names if re.search(_NAMES_RUNNER[n], json.dumps(each.manifest))]
             script = self._run_script("test") if each.has_test_script else []
             runner = [*own, *self._runner_names][0]

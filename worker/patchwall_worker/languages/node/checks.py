@@ -54,6 +54,7 @@ def _script(tree: Tree, folder: str) -> str:
     }
     usable = [name for name, text in scripts.items() if text and not _DOES_NOT_CHECK.search(text)]
     names = [name for name in usable if _NAMED_SO.fullmatch(name)]
+    names.sort(key=lambda name: not re.search(r"\bts(c|go)\b", scripts[name]))
     bare = [name for name in usable if _COMPILER.fullmatch(scripts[name])]
     # A script that builds often leaves the tests out.
     if not (names := names or sorted(bare, key=lambda name: "noemit" not in scripts[name].lower())):

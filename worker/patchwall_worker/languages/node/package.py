@@ -28,6 +28,11 @@ def required(package: Table) -> Table:
     return {name: version for key in _DEPENDENCIES for name, version in table(package.get(key)).items()}
 
 
+def locked(package: Table) -> Table:
+    """What every lock file records of a manifest."""
+    return required({key: package.get(key) for key in _DEPENDENCIES[:3]})
+
+
 def entry_points(package: Table) -> list[str]:
     return _strings(json.dumps([package.get(key) for key in ("main", "module", "browser", "bin", "exports")]))
 

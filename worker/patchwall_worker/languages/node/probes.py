@@ -57,7 +57,8 @@ def _runs(node: Node) -> bool:
 
 
 def _probes_at(node: Node, parent: Node) -> Iterator[_Probe]:
-    line = node.start_point.row + 1
+    inner = node.named_children[:1] if node.type == "parenthesized_expression" else []
+    line = [*inner, node][0].start_point.row + 1
     if _runs(node) and parent.type in _LISTS:
         yield _Probe(line, node, "@;")
     elif _runs(node) and parent.type in _BRANCHES and node.prev_sibling and node.prev_sibling.type != "(":

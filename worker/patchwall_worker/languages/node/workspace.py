@@ -62,7 +62,7 @@ def _patterns(tree: Tree) -> list[str]:
     try:
         # This loader builds no objects, and an alias is a reference and not a copy.
         own = yaml.safe_load(tree.text("pnpm-workspace.yaml")[:_MOST_YAML_CHARACTERS])
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, ValueError, RecursionError):
         own = None
     listed = table(own).get("packages") or table(listed).get("packages") or listed
     return [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []

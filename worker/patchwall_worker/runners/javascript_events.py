@@ -1,0 +1,123 @@
+"""Reads what the watcher and its reporters send from inside a package's test script."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from patchwall_core.results import TestResult
+from patchwall_worker.runners.command import MISSING_NAME
+from patchwall_worker.runners.formats import BadReport, merge, short_message
+from patchwall_worker.runners.formats.bun import bun_events
+from patchwall_worker.runners.javascript import SEPARATOR
+from patchwall_worker.runners.protocol import Report
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.runners.tally import any_red, events, failed
+from patchwall_worker.sandbox.protocol import Outcome
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+class Event(BaseModel):
+    """The code under test can send these too."""
+
+    call: int = 0
+    """Stands for one start of a runner or a linter. The first event says what starts, and where."""
+    runner: str = ""
+    place: str = ""
+    folder: str = ""
+    options: list[str] = []
+    file: Any = ""
+    names: list[Any] | None = None
+    result: str = ""
+    message: Any = ""
+    outside: Any = None
+    unloaded: Any = None
+    junit: Any = None
+    armed: Any = None
+    """A file that got a canary."""
+    unarmed: bool = False
+    """A filter of the project's may leave the canaries out."""
+    crashed: bool = False
+    done: bool = False
+    status: int | None = None
+
+
+def read_events(outcome: Outcome, request: TestRequest) -> tuple[Report, list[Event]]:
+    """The report, and the first event of each runner."""
+    report, calls = Report(), defaultdict[int, list[Event]](list)
+    try:
+        for event in map(Event.model_validate, events(outcome.report)):
+            own = calls[event.call]
+            own.append(event)
+            if event.junit:
+                own += map(Event.model_validate, bun_events(str(event.junit), own[0].folder, outcome.output))
+    except ValidationError:
+        raise BadReport("it holds an event that no reporter sends") from None
+    for sent in calls.values():
+        call = _read_call(sent, outcome.output, request)
+        for file, results in call.results.items():
+            merge(report.results.setdefault(file, {}), results)
+        report.armed |= call.armed
+        report.unloaded |= call.unloaded
+        report.outside |= call.outside
+        report.finished &= call.finished
+    return report, [sent[0] for sent in calls.values() if sent[0].runner]
+
+
+def _text(value: object) -> str:
+    return _COLOUR.sub("", str(value))
+
+
+def _result(event: Event) -> TestResult:
+    if event.result != "failed":
+        return TestResult(status="passed" if event.result == "passed" else "skipped")
+    return failed(_text(event.message), missing_name=bool(MISSING_NAME.match(_text(event.message))))
+
+
+def _read_tests(sent: list[Event], place: str, request: TestRequest) -> Report:
+    report, only = Report(), set(() if request.files else request.only or ())
+    for event in sent:
+        file = str(event.file or place)
+        if event.outside is not None:
+            report.outside[file] = _text(event.outside)
+        elif event.unloaded is not None:
+            report.unloaded[f"{file}::"] = short_message(_text(event.unloaded))
+        elif event.names:
+            test_id = f"{file}::{SEPARATOR.join(str(name) for name in event.names if name)}"
+            # What our filter left out is not skipped, only not asked for.
+            if (
+                (result := _result(event)).status != "skipped"
+                or not only
+                or test_id in only
+                or request.canary in event.names
+            ):
+                merge(report.results.setdefault(file, {}), {test_id: result})
+    if not any(event.unarmed for event in sent):
+        report.armed = {str(event.armed) for event in sent if event.armed}
+    return report
+
+
+def _read_call(sent: list[Event], output: str, request: TestRequest) -> Report:
+    start, canary = sent[0], request.canary
+    place = str(start.file or start.runner or start.place)
+    report = _read_tests(sent, place, request)
+    if not start.runner:
+        return report
+    status = -1 if sent[-1].status is None else sent[-1].status
+    is_done = any(event.done for event in sent)
+    every = {test_id: result for results in report.results.values() for test_id, result in results.items()}
+    tests = {test_id: result for test_id, result in every.items() if not (canary and canary in test_id)}
+    if start.runner == "node" and status >= 0:
+        declares_tests = any(event.armed for event in sent)
+        # The canary is the last line of its file.
+        if status and not (every and (tests != every or not report.armed)):
+            # A plain script among the tests has no id that could be missed.
+            outside = {} if declares_tests else {place: output}
+            return Report(unloaded={f"{place}::": short_message(output)}, outside=outside)
+        is_done |= not declares_tests
+    report.finished = is_done and status >= 0 and not any(event.crashed for event in sent)
+    if is_done and status > 0 and not (any_red(tests) or report.unloaded or report.outside):
+        report.outside[place] = output
+    return report
