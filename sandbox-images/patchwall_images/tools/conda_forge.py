@@ -1,6 +1,10 @@
 """Installs a runtime that the image lacks from conda-forge.
 
 Usage: conda_forge.py PREFIX SPEC...
+       conda_forge.py PREFIX --nearest NAME VERSION
+
+The second form installs one package without its dependencies: the first release from VERSION on that has its major
+number, or else the last one before it.
 """
 
 import importlib
@@ -11,10 +15,21 @@ import tempfile
 
 INSTALL = """
 import asyncio, os, sys
-from rattler import VirtualPackage, install, solve
+from rattler import Gateway, Platform, Version, VirtualPackage, install, solve
+
+async def nearest(channel, name, version):
+    found = await Gateway().query([channel], [Platform.current(), "noarch"], [name], recursive=False)
+    every = sorted((r for part in found for r in part if "__win" not in r.depends), key=lambda r: r.version)
+    series = [r for r in every if str(r.version).split(".")[0] == version.split(".")[0]]
+    if not series:
+        raise LookupError(f"No release of {name} is near {version}.")
+    return [next((r for r in series if r.version >= Version(version)), series[-1])]
 
 async def main(channel, prefix, *specs):
-    records = await solve([channel], specs, virtual_packages=VirtualPackage.detect())
+    if specs[0] == "--nearest":
+        records = await nearest(channel, *specs[1:])
+    else:
+        records = await solve([channel], specs, virtual_packages=VirtualPackage.detect())
     await install(records, target_prefix=prefix, show_progress=False)
 
 try:

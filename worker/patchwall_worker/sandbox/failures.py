@@ -14,6 +14,11 @@ _REMEDIES = (
         "or set `environment.image` to an image that has the JDK and Maven.",
     ),
     (
+        r"the build asks for Gradle",
+        "Name a release that conda-forge has in patchwall.toml, with the lines [environment.variables] "
+        'and PATCHWALL_GRADLE = "8.11.1".',
+    ),
+    (
         r"certificate[ _]verif|unable to get (local )?issuer|self.signed certificate|x509:|PKIX path",
         "Point SSL_CERT_FILE at a bundle that holds your network's certificate authority.",
     ),
@@ -64,6 +69,11 @@ _REMEDIES = (
     (
         r"Could not (find|transfer) artifact|Non-resolvable|was not found in",
         "If its repository is private, add a <mirror> or <server> to ~/.m2/settings.xml on this machine.",
+    ),
+    (
+        r"Error: Gradle could not download",
+        "If its repository needs a login or a mirror, give `environment.setup` and `test.command` "
+        "in patchwall.toml.",
     ),
     (
         r"No matching distribution|No solution found|ResolutionImpossible|no matching package named",

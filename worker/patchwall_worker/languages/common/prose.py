@@ -11,6 +11,7 @@ from patchwall_core.tree import Tree
 CODE = re.compile(r".*\.(py|c|cc|cpp|cxx|h|hh|hpp|go|rs|[cm]?[jt]sx?|java|kt|cs|swift|rb|php|sh)", re.S)
 _BUILD_FILE = re.compile(
     r"(.*/)?(setup\.(py|cfg)|pyproject\.toml|(hatch_|pdm_)?build\.(py|rs)|package\.json|Cargo\.toml|go\.mod|pom\.xml"
+    r"|[^/]*\.(gradle(\.kts)?|versions\.toml|lockfile)|gradle(-wrapper)?\.properties"
     r"|CMakeLists\.txt|[^/]*\.(cmake|mk|lock|sum)|(GNUm|M|m)akefile|MANIFEST\.in|package-lock\.json"
     r"|([^/]*(requirements|constraints)[^/]*|requirements/[^/]*)\.(txt|in))",
     re.S,

@@ -20,6 +20,7 @@ from patchwall_worker.languages.conventions import is_test_path
 from patchwall_worker.languages.jvm import sources
 from patchwall_worker.languages.jvm.build_tool import BuildTool
 from patchwall_worker.languages.jvm.drafting import JvmDrafting
+from patchwall_worker.languages.jvm.gradle import Gradle
 from patchwall_worker.languages.jvm.maven import Maven
 from patchwall_worker.runners import jvm
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
@@ -28,7 +29,7 @@ from patchwall_worker.sandbox import shipment
 from patchwall_worker.sandbox.protocol import Environment, Outcome
 from patchwall_worker.syntax import shape_of
 
-BUILD_TOOLS: tuple[type[BuildTool], ...] = (Maven,)
+BUILD_TOOLS: tuple[type[BuildTool], ...] = (Maven, Gradle)
 """The first whose manifest lies at the root is used."""
 _DEFERRED = "/tmp/patchwall-deferred-build.json"
 _SOURCE_SET = re.compile(r"(?:^|/)src/(?:(main)|tests?|it|test[A-Z]\w*|\w+Test)/")

@@ -1,0 +1,88 @@
+"""Gradle, with scripts in Groovy or Kotlin."""
+
+import posixpath
+import re
+
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import Role
+from patchwall_worker.languages.jvm import gradle_scripts as scripts
+from patchwall_worker.languages.jvm import jdk
+from patchwall_worker.languages.jvm.build_tool import BuildTool, setup_script
+
+_WITHOUT_WRAPPER = "8.11.1"
+_CATALOG = ".versions.toml"
+_DATA = re.compile(r"(^|/)src/(\w*[tT]est\w*|\w+/resources)/")
+_BUILD_LOGIC = re.compile(r"(^|/)(buildSrc|build-logic)/")
+_PINS = re.compile(r"(\.versions\.toml|\.lockfile|^gradle/verification-metadata\.xml)$")
+_TOOLCHAIN = re.compile(r"(?:JavaLanguageVersion\.of|jvmToolchain)\(\W?(\d+)")
+_LEVEL = re.compile(
+    r"(?:(?:source|target)Compatibility|options\.release)(?:\.set)?[ =('\"]+(?:JavaVersion\.VERSION_)?(\d[\d._]*)"
+)
+
+
+class Gradle(BuildTool):
+    name = "Gradle"
+    manifests = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+    programs = ("mvn",)
+    products = "build/classes"
+    crash = re.compile(
+        r"(?m)^(The JVM of the tests ended early|\W*Process 'Gradle Test Executor \d+' finished with non-zero"
+        r"|\W*Test process encountered an unexpected problem)"
+    )
+    missing_dependency = re.compile(r"available for offline mode|Plugin \[id: .*\] was not found")
+
+    def setup(self, tree: Tree) -> list[str]:
+        text = "\n".join(scripts.needs(_parsed(tree)).values())
+        toolchains = sorted(map(jdk.exactly, _TOOLCHAIN.findall(text)), reverse=True)
+        levels = sorted(map(jdk.for_level, _LEVEL.findall(text)), reverse=True)
+        properties = tree.text("gradle/wrapper/gradle-wrapper.properties")
+        wrapped = re.search(r"(?m)^\s*distributionUrl.*\bgradle-(\d+(\.\d+)+)", properties)
+        version = wrapped[1] if wrapped else _WITHOUT_WRAPPER
+        return [setup_script("gradle", *jdk.choose(tree, [*toolchains, *levels]), version, *self.arguments)]
+
+    def dependencies(self, tree: Tree) -> dict[str, str]:
+        pins = {path: tree.text(path) for path in tree if _PINS.search(path) and not _DATA.search(path)}
+        return scripts.needs(_parsed(tree)) | pins
+
+    def build_command(self) -> list[str]:
+        return ["gradle", "--quiet", *self.arguments, "testClasses"]
+
+    def test_command(self) -> list[str]:
+        return ["gradle", "--quiet", *self.arguments, "test"]
+
+    def role(self, path: str) -> Role | None:
+        if _is_script(path) or (path.endswith(_CATALOG) and not _DATA.search(path)):
+            return "mixed"
+        # A plugin's class can steer tests in ways that no reading of it would show.
+        return "test" if _BUILD_LOGIC.search(path) else None
+
+    def module_of(self, tree: Tree, path: str) -> str:
+        """A subproject needs no script of its own."""
+        folder, found, _ = f"/{path}".partition("/src/main/")
+        return folder[1:] if found else super().module_of(tree, path)
+
+    def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
+        ours, theirs = source.text(path), tests.text(path)
+        twin = path.removesuffix(".kts") if path.endswith(".kts") else f"{path}.kts"
+        is_translated = any(twin in tree and path not in tree for tree in (source, tests))
+        if is_translated or (path not in source and posixpath.basename(path) in self.manifests):
+            return source.read(path) if path in source else None
+        if path.endswith(_CATALOG):
+            text = scripts.mixed_catalog(ours, theirs)
+        else:
+            every = (each for tree in (source, tests) for file in _parsed(tree).values() for each in file)
+            names = scripts.steering_names(every)
+            text = scripts.mixed(scripts.parse(path, ours), scripts.parse(path, theirs), names)
+        for tree in (source, tests):
+            if text.split() == tree.text(path).split() and (path in tree or path not in self.manifests):
+                return tree.read(path) if path in tree else None
+        return text.encode()
+
+
+def _is_script(path: str) -> bool:
+    is_properties = posixpath.basename(path) == "gradle.properties"
+    return (is_properties or path.endswith(scripts.SCRIPTS)) and not _DATA.search(path)
+
+
+def _parsed(tree: Tree) -> dict[str, tuple[scripts.Statement, ...]]:
+    return {path: scripts.parse(path, tree.text(path)) for path in tree if _is_script(path)}
