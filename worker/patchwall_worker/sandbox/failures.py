@@ -62,6 +62,11 @@ _REMEDIES = (
         "Add the Debian package that provides it to `environment.packages` in patchwall.toml.",
     ),
     (
+        r"Error: Gradle could not download",
+        "If its repository needs a login or a mirror, give `environment.setup` and `test.command` "
+        "in patchwall.toml.",
+    ),
+    (
         r"apache-maven:.* could not be downloaded",
         "Name a release in patchwall.toml with the lines [environment.variables] "
         'and PATCHWALL_MAVEN = "3.9.11".',
@@ -69,11 +74,6 @@ _REMEDIES = (
     (
         r"Could not (find|transfer) artifact|Non-resolvable|was not found in",
         "If its repository is private, add a <mirror> or <server> to ~/.m2/settings.xml on this machine.",
-    ),
-    (
-        r"Error: Gradle could not download",
-        "If its repository needs a login or a mirror, give `environment.setup` and `test.command` "
-        "in patchwall.toml.",
     ),
     (
         r"No matching distribution|No solution found|ResolutionImpossible|no matching package named",
