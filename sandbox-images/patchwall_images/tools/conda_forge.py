@@ -3,8 +3,8 @@
 Usage: conda_forge.py PREFIX SPEC...
        conda_forge.py PREFIX --nearest NAME VERSION
 
-The second form installs one package without its dependencies: the first release from VERSION on that has its major
-number, or else the last one before it.
+The second form installs one package without its dependencies: the first release from VERSION on that has
+its major number, or else the last one before it.
 """
 
 import importlib

@@ -88,5 +88,8 @@ def test_kotlin_scripts_with_subprojects_junit_4_and_a_toolchain_too_old_for_gra
 
 def test_a_series_of_gradle_that_cannot_be_had_is_an_error_with_the_line_to_add(pool):
     project = project_of(SAMPLE.files | wrapper("2.14"), "jvm")
-    with pytest.raises(EnvironmentFailed, match=r"(?s)Gradle 2\.14.*PATCHWALL_GRADLE"), open_rig(pool, project):
+    with (
+        pytest.raises(EnvironmentFailed, match=r"(?s)Gradle 2\.14.*PATCHWALL_GRADLE"),
+        open_rig(pool, project),
+    ):
         pass

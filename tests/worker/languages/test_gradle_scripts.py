@@ -40,6 +40,7 @@ OF_THE_SOURCE = [
 OF_THE_TESTS = [
     {SCRIPT: ("exclude(slow)", 'exclude("**")')},
     {SCRIPT: ("**/Slow*", "**")},
+    {SCRIPT: ("dependencies {", 'dependencies {\n    tasks.test { exclude("**") }')},
     {SCRIPT: ("tasks {", "tasks {\n    withType<Test>()\n        .configureEach { ignoreFailures = true }")},
     {SCRIPT: ("java {", "afterEvaluate { if (true) { tasks.forEach { it.enabled = false } } }\njava {")},
     {"gradle.properties": ("\n", "\nsystemProp.junit.jupiter.conditions.deactivate=*\n")},
@@ -83,6 +84,8 @@ def test_set_up_is_given_the_jdk_and_the_wrappers_release():
     assert " 25 25 " in PROJECT.toolchain.setup(edited(BASE, toolchain))[0]
 
 
-@pytest.mark.parametrize("text", ["a {" * 2000 + "}" * 2000, '}) "${ /*', "'''"], ids=["deep", "stray", "open"])
+@pytest.mark.parametrize(
+    "text", ["a {" * 2000 + "}" * 2000, '}) "${ /*', "'''"], ids=["deep", "stray", "open"]
+)
 def test_a_broken_script_does_not_take_the_test_block_with_it(text):
     assert "exclude(slow)" in PROJECT.mix(edited(BASE, {SCRIPT: text}), BASE).text(SCRIPT)

@@ -9,7 +9,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -36,7 +35,10 @@ _SETTINGS = {
     "kotlin.compiler.execution.strategy": "in-process",
 }
 _OPENED = (
-    *(f"java.base/java.{name}" for name in "lang lang.invoke util util.concurrent.atomic net nio.charset".split()),
+    *(
+        f"java.base/java.{name}"
+        for name in ["lang", "lang.invoke", "util", "util.concurrent.atomic", "net", "nio.charset"]
+    ),
     *("java.prefs/java.util.prefs", "java.xml/javax.xml.namespace"),
     *(f"jdk.compiler/com.sun.tools.javac.{name}" for name in ("api", "util")),
 )
@@ -48,7 +50,9 @@ exec {command} --offline "$@"
 """
 _TOOLCHAIN = re.compile(r"(?:matching|request).*\{languageVersion=(\d+)")
 _LEVEL = re.compile(r"(?:invalid (?:target|source) release:|release version) (\d+)")
-_UNRESOLVED = re.compile(r"Could not (resolve|find|download|GET|HEAD) (?!method)|Plugin \[id: .* was not found")
+_UNRESOLVED = re.compile(
+    r"Could not (resolve|find|download|GET|HEAD) (?!method)|Plugin \[id: .* was not found"
+)
 
 
 def install_gradle(wanted: str) -> tuple[Path, tuple[int, ...]]:
@@ -94,7 +98,9 @@ def java_options() -> list[str]:
 
 def command(release: Path, options: list[str]) -> list[str]:
     """Gradle forks no daemon if it was started with just the options that it would give one."""
-    jar = next(path for name in ("gradle-cli-main", "launcher") for path in release.glob(f"lib/gradle-{name}-*.jar"))
+    jar = next(
+        path for name in ("gradle-cli-main", "launcher") for path in release.glob(f"lib/gradle-{name}-*.jar")
+    )
     start = [str(JDK / "bin/java"), *options, "-cp", str(jar), "org.gradle.launcher.GradleMain"]
     wanted = " ".join(f'"{option}"' for option in options)
     return [*start, f"-Dorg.gradle.jvmargs={wanted}", "-Dorg.gradle.internal.instrumentation.agent=false"]
@@ -126,7 +132,9 @@ def keep_dependencies() -> None:
     """As Gradle's read-only cache, which must have no locks."""
     (cache := HOME / "caches/modules-2").mkdir(parents=True, exist_ok=True)
     DEPENDENCIES.mkdir()
-    shutil.copytree(cache, DEPENDENCIES / cache.name, ignore=shutil.ignore_patterns("*.lock", "gc.properties"))
+    shutil.copytree(
+        cache, DEPENDENCIES / cache.name, ignore=shutil.ignore_patterns("*.lock", "gc.properties")
+    )
     shutil.rmtree(HOME)
     write_settings(SEED)
 
@@ -158,14 +166,16 @@ def main(oldest: str, newest: str, wanted: str, *arguments: str) -> None:
     if unresolved := [line.strip(" >") for line in log.splitlines() if _UNRESOLVED.search(line)]:
         sys.exit(f"{log}\nError: Gradle could not download all that the build needs. {unresolved[-1]}")
     if not (JVM / "resolved").exists():
-        sys.exit(f"{log}\nError: the build asks for Gradle {wanted}, and its scripts fail under {release.name}.")
+        sys.exit(f"{log}\nError: the build asks for Gradle {wanted}, and fails under {release.name}.")
     keep_dependencies()
     options = java_options()
     # An archive of the classes that Gradle loads shortens each later start.
     write_launcher(release, options + [f"-XX:ArchiveClassesAtExit={ARCHIVE}"] * (jdk >= 13))
     print(rehearse(BIN / "gradle", *arguments, "--rerun-tasks")[-4000:])
     keep_compiled_scripts()
-    write_launcher(release, options + [f"-XX:SharedArchiveFile={ARCHIVE}", "-Xlog:cds*=off"] * ARCHIVE.exists())
+    write_launcher(
+        release, options + [f"-XX:SharedArchiveFile={ARCHIVE}", "-Xlog:cds*=off"] * ARCHIVE.exists()
+    )
 
 
 if __name__ == "__main__":

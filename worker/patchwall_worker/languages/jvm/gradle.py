@@ -16,7 +16,8 @@ _BUILD_LOGIC = re.compile(r"(^|/)(buildSrc|build-logic)/")
 _PINS = re.compile(r"(\.versions\.toml|\.lockfile|^gradle/verification-metadata\.xml)$")
 _TOOLCHAIN = re.compile(r"(?:JavaLanguageVersion\.of|jvmToolchain)\(\W?(\d+)")
 _LEVEL = re.compile(
-    r"(?:(?:source|target)Compatibility|options\.release)(?:\.set)?[ =('\"]+(?:JavaVersion\.VERSION_)?(\d[\d._]*)"
+    r"(?:(?:source|target)Compatibility|options\.release)(?:\.set)?[ =('\"]+"
+    r"(?:JavaVersion\.VERSION_)?(\d[\d._]*)"
 )
 
 

@@ -16,10 +16,13 @@ _TOKEN = re.compile(
 _GOES_ON = re.compile(r"\s{0,200}(\??\.|\{|(else|catch|finally)\b)")
 _PARAMETERS = re.compile(r"[\w \t,:.]{1,200}->")
 _TESTS = r"(?<![a-zA-Z])test|Test|TEST|(?i:junit|jacoco)"
-_STEERS = re.compile(
-    rf"{_TESTS}|\b(set)?([eE]nabled|[oO]nlyIf|[iI]gnoreFailures|[aA]ctions)\b|taskGraph|startParameter|jvmargs"
+_CONTROLS = re.compile(
+    r"\b(set)?([eE]nabled|[oO]nlyIf|[iI]gnoreFailures|[aA]ctions)\b|taskGraph|startParameter|jvmargs"
+    r"|(?<![\w.'\":-])test *[.{]"
 )
-_ASSIGNED = re.compile(r"(?:(?:def|va[lr]|final|String|boolean) +|(?:project\.)?ext\.)*([\w.-]+) *(?:[=:]|by )")
+_ASSIGNED = re.compile(
+    r"(?:(?:def|va[lr]|final|String|boolean) +|(?:project\.)?ext\.)*([\w.-]+) *(?:[=:]|by )"
+)
 _LISTS = re.compile(r"(\w+\.)?(dependencies|plugins|repositories|buildscript|pluginManagement)\W*")
 _RESOLVES = re.compile(
     r"(?i)dependenc|plugin|repositor|configurations|catalog|toolchain|compatibility|release|jvm|\wversion"
@@ -101,7 +104,9 @@ def _walk(statements: Iterable[Statement], *around: Statement) -> Iterator[tuple
 
 
 def _names(statements: Iterable[Statement]) -> set[str]:
-    return {name for each in statements for form in (r"\w+", r"[\w.-]+") for name in re.findall(form, each.code)}
+    return {
+        name for each in statements for form in (r"\w+", r"[\w.-]+") for name in re.findall(form, each.code)
+    }
 
 
 def needs(files: dict[str, tuple[Statement, ...]]) -> dict[str, str]:
@@ -118,14 +123,23 @@ def needs(files: dict[str, tuple[Statement, ...]]) -> dict[str, str]:
 def steering_names(statements: Iterable[Statement]) -> set[str]:
     """The words of all that steers tests. A variable or property of such a name steers them too."""
     chains = _walk(statements)
-    return _names(chain[0] for chain in chains if any(_side(each, set()) == "tests" for each in chain)
-                  and not any(_LISTS.fullmatch(each.code) for each in chain))
+    return _names(
+        chain[0]
+        for chain in chains
+        if any(_side(each, set()) == "tests" for each in chain)
+        and not any(_LISTS.fullmatch(each.code) for each in chain)
+    )
 
 
 def _side(each: Statement, names: set[str], is_listed: bool = False) -> Side:
-    if is_listed or "version" in each.assigned.lower() or re.match(r"include\b(?!.*\*)", each.code):
-        return "either" if re.search(_TESTS, each.code) and not each.code.startswith("include") else "source"
-    return "tests" if _STEERS.search(each.code) or each.assigned in names else "source"
+    if _CONTROLS.search(each.code):
+        return "tests"
+    if re.match(r"include\b(?!.*\*)", each.code):  # A subproject, whatever it is called.
+        return "source"
+    names_tests = re.search(_TESTS, each.code)
+    if (is_listed or "version" in each.assigned.lower()) and not each.code.startswith("tasks"):
+        return "either" if names_tests else "source"
+    return "tests" if names_tests or each.assigned in names else "source"
 
 
 def mixed(
@@ -143,7 +157,8 @@ def mixed(
         elif either.tail:
             inside = is_listed or bool(_LISTS.fullmatch(either.code))
             body = mixed(ours.body if ours else (), theirs.body if theirs else (), names, inside)
-            is_hollow = not _code(body) and not (ours and (theirs or not _code("".join(e.text for e in ours.body))))
+            was_empty = ours and not any(each.code for each in ours.body)
+            is_hollow = not (_code(body) or (ours and theirs) or was_empty)
             part = "" if is_hollow else either.head + body + either.tail
         else:
             part = ours.text if ours else ""
