@@ -140,7 +140,7 @@ def keep_dependencies() -> None:
 
 
 def keep_compiled_scripts() -> None:
-    """Gradle writes to its user's folder, so a build starts with a copy. Large files in that are only links."""
+    """Gradle writes to its user folder, so a build starts with a copy. Large files in that are links."""
     for name in ("daemon", ".tmp", "caches/modules-2", "caches/journal-1"):
         shutil.rmtree(HOME / name, ignore_errors=True)
     shutil.rmtree(SEED)
