@@ -2,6 +2,8 @@
 
 import pytest
 
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.jvm.gradle import Gradle
 from tests.worker.languages.rig import edited, project_of
 
 SCRIPT, CATALOG = "build.gradle.kts", "gradle/libs.versions.toml"
@@ -75,6 +77,13 @@ def test_a_new_test_library_comes_with_its_tests_and_its_entry_in_the_catalog():
     library = {SCRIPT: ("dependencies {", "dependencies {\n    testImplementation(libs.two)")}
     patched = edited(BASE, library, {CATALOG: ("]\n", ']\ntwo = "a:two:1"\n')})
     assert words(PROJECT.mix(BASE, patched)) == words(patched)
+
+
+def test_a_subproject_is_no_project_of_its_own():
+    modules = {"a/core/build.gradle", "a/buildSrc/settings.gradle"}
+    others = {"a/settings.gradle.kts", "a/build.gradle.kts", "a/demo/settings.gradle", "b/build.gradle"}
+    tree = Tree.of(dict.fromkeys(modules | others, ""))
+    assert {path for path in tree if Gradle.is_module(tree, path)} == modules
 
 
 def test_set_up_is_given_the_jdk_and_the_wrappers_release():

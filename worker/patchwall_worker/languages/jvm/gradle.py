@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from pathlib import PurePosixPath
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Role
@@ -31,6 +32,15 @@ class Gradle(BuildTool):
         r"|\W*Test process encountered an unexpected problem)"
     )
     missing_dependency = re.compile(r"available for offline mode|Plugin \[id: .*\] was not found")
+
+    @classmethod
+    def is_module(cls, tree: Tree, manifest: str) -> bool:
+        """As Gradle does, it takes the nearest settings for the build's root."""
+        is_root, *above = (
+            any(str(folder / name) in tree for name in cls.manifests if name.startswith("settings"))
+            for folder in PurePosixPath(manifest).parents
+        )
+        return bool(_BUILD_LOGIC.search(manifest)) or (any(above) and not is_root)
 
     def setup(self, tree: Tree) -> list[str]:
         text = "\n".join(scripts.needs(_parsed(tree)).values())
