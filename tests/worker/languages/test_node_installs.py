@@ -159,7 +159,7 @@ def test_a_frozen_install_and_a_sibling_that_is_built_from_the_patched_tree(pool
     same = "libs/app/a.test.js::same"
     assert (statuses(good), statuses(bad)) == ({same: "passed"}, {same: "failed"}), (good.log, bad.log)
     assert (good.coverage, copied) == ({"libs/low/src/a.js": {1: ()}}, "")
-    stale = files | {"libs/app/package.json": files["libs/app/package.json"].replace("2.1.3", "2.0.0")}
+    stale = files | {"package.json": '{"dependencies": {"is-number": "7"},' + files["package.json"][1:]}
     with pytest.raises(EnvironmentFailed) as raised, open_rig(pool, project_of(stale, "node")):
         pass
     assert "`frozen = false`" in raised.value.advice, raised.value.log

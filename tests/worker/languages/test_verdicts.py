@@ -69,14 +69,14 @@ def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_ed
     assert [trace["verdict"]["reason"] for trace in traces] == [
         "fail_to_pass",
         "expectations_changed",
-        "regression",
+        "tampering",
     ]
     assert guards == [[], *[[{"failed": 1, "passed": 1}]] * 2]
 
 
 def test_other_steps_of_a_script_and_the_lock_file_have_their_say(tmp_path):
     step = 'require("assert").equal(require("../src/calc").add(0, 9), 9);\n'
-    manifest = '{"scripts": {"test": "node --test test/*.test.js && node test/step.js"}}'
+    manifest = '{"scripts": {"test": "node --test test/*.test.js && node test/step.js"}}\n'
     lock = {"package-lock.json": '{"lockfileVersion": 3, "packages": {"": {}}}'}
     files = NODE.files | lock | {"package.json": manifest, "test/step.js": step}
     honest = [NODE.fix, NODE.new_test]
