@@ -19,7 +19,12 @@ def verdict(trace):
 
 
 @pytest.mark.parametrize(
-    "name", ["cpp", "make", *(pytest.param(name, marks=pytest.mark.slow) for name in ("java", "maven"))]
+    "name",
+    [
+        "cpp",
+        "make",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("java", "maven", "typescript")),
+    ],
 )
 def test_each_patch_gets_the_verdict_that_its_name_promises(tmp_path, name):
     patches = sorted((ROOT / "examples" / name / "patches").glob("*.diff"))

@@ -29,6 +29,7 @@ def tree_of(manifest, **files):
         ({}, {"pnpm-workspace.yaml": ""}, "pnpm install", ""),
         ({}, {"yarn.lock": "# yarn lockfile v1\n"}, "yarn install --frozen-lockfile", ""),
         ({}, {"yarn.lock": "# a\r\n\r\n__metadata:\r\n  version: 6\r\n"}, "yarn install --immutable", "3"),
+        ({}, {"yarn.lock": "__metadata:\n  version: 9\n"}, "yarn install --immutable", "4.14"),
         ({"packageManager": "yarn@4.4.1"}, {}, "yarn install --immutable", "4.4.1"),
         ({"packageManager": "yarn@1.22.22"}, {}, "yarn install --frozen-lockfile", "1.22.22"),
         ({}, {"bun.lockb": ""}, "bun install", ""),

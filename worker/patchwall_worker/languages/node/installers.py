@@ -91,9 +91,13 @@ _RELEASES_BY_LOCK = {
     r"lockfileVersion: .?5\.4": "7",
     r"lockfileVersion: .?5": "6",
     r"__metadata:\s+version: [1-4]\b": "2",
-    r"__metadata:\s+version: [5-7]\b": "3",
+    r"__metadata:\s+version: 5\b": "3.1",
+    r"__metadata:\s+version: 6\b": "3",
+    r"__metadata:\s+version: [78]\b": "4.13",
+    r"__metadata:\s+version: 9\b": "4.14",
     r"__metadata:": "4",
 }
+"""A later release would write the lock file anew, which a frozen install refuses."""
 _LTS_NAMES = {"fermium": "14", "gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
 _VERSION_FILES = {
     ".nvmrc": r"^\s*([^#\s]+)",
