@@ -18,7 +18,6 @@ from patchwall_worker.sandbox.protocol import ENV
 MODULES = ("python3", "-I", f"{WATCHER}/modules.py")
 VARIABLES = {
     "CI": "true",
-    "NO_COLOR": "1",
     "HUSKY": "0",
     "npm_config_update_notifier": "false",
     # These would install again, or switch to another release, before each script.
