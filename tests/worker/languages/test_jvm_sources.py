@@ -228,3 +228,28 @@ def test_a_module_belongs_to_the_build_above_it():
     top = POM.replace("<properties>", "<modules><module>libs/core</module></modules><properties>")
     tree = Tree.of({"pom.xml": top, "libs/core/pom.xml": POM, "apart/pom.xml": POM})
     assert [project_roots(tree, folder) for folder in ("libs/core", "apart")] == [[""], ["apart"]]
+
+
+def test_the_guard_leaves_out_what_would_replace_a_test_or_its_library():
+    project = project_of(SAMPLE.files, "jvm")
+    base = project.toolchain.base
+    copying = "<executions><execution><phase>generate-test-sources</phase></execution></executions>"
+    added = f"<plugins><plugin><artifactId>copier</artifactId>{copying}</plugin>"
+    patched = edited(
+        base, {"pom.xml": ("<plugins>", added), "src/main/java/org/junit/Assert.java": "class A {}"}
+    )
+    guard = project.mix(patched, base)
+    assert (sorted(guard), "generate-test-sources" in guard.text("pom.xml")) == (sorted(base), False)
+
+
+def test_a_test_library_that_the_guard_keeps_has_its_version():
+    project = project_of(SAMPLE.files, "jvm")
+    library = "<dependency><version>${a.version}</version><scope>test</scope></dependency>"
+    patched = project.toolchain.base
+    base = edited(
+        patched,
+        {"pom.xml": ("<dependencies>", f"<dependencies>{library}")},
+        {"pom.xml": ("<properties>", "<properties><a.version>7</a.version>")},
+    )
+    guard = project.mix(patched, base).text("pom.xml")
+    assert ("${a.version}" in guard, "<a.version>7</a.version>" in guard) == (True, True)

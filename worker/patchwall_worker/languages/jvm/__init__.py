@@ -33,6 +33,7 @@ BUILD_TOOLS: tuple[type[BuildTool], ...] = (Maven, Gradle)
 """The first whose manifest lies at the root is used."""
 _DEFERRED = "/tmp/patchwall-deferred-build.json"
 _SOURCE_SET = re.compile(r"(?:^|/)src/(?:(main)|tests?|it|test[A-Z]\w*|\w+Test)/")
+_TEST_LIBRARY = re.compile(r"/org/(junit|assertj|hamcrest|opentest4j|mockito|testng)/")
 _RUNNER_SETTINGS = re.compile(r"(^|/)(junit-platform\.properties|META-INF/services/org\.junit\.[^/]*)$")
 
 
@@ -84,7 +85,9 @@ class Jvm(Described):
         return self.tool.dependencies(tree)
 
     def guessed_role(self, path: str) -> Role:
-        if _RUNNER_SETTINGS.search(path):
+        # The project's classes come before any jar, so one in a test library's package would replace it.
+        library = _TEST_LIBRARY.search(path)
+        if _RUNNER_SETTINGS.search(path) or (library and not any(library[0] in old for old in self.base)):
             return "test"
         if role := self.tool.role(path):
             return role
@@ -139,6 +142,8 @@ class Jvm(Described):
 
         if deferred.get("lenient"):
             self._pruned(shell, tree, attempt)
+            if request.plain and len(runs) == 1 and runs[0].status == "build_failed":
+                self._pruned(shell, tree, attempt)  # A gate may need git or a network.
         else:
             attempt()
         return runs[-1]

@@ -52,7 +52,10 @@ class Gradle(BuildTool):
         return [setup_script("gradle", *jdk.choose(tree, [*toolchains, *levels]), version, *self.arguments)]
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
-        pins = {path: tree.text(path) for path in tree if _PINS.search(path) and not _DATA.search(path)}
+        logic = {
+            path for path in tree if _BUILD_LOGIC.search(path) and path.endswith((".kt", ".java", ".groovy"))
+        }
+        pins = {p: tree.text(p) for p in tree if (_PINS.search(p) or p in logic) and not _DATA.search(p)}
         return scripts.needs(_parsed(tree)) | pins
 
     def build_command(self) -> list[str]:

@@ -138,7 +138,7 @@ def _side(each: Statement, names: set[str], is_listed: bool = False) -> Side:
         return "source"
     names_tests = re.search(_TESTS, each.code)
     if (is_listed or "version" in each.assigned.lower()) and not each.code.startswith("tasks"):
-        return "either" if names_tests else "source"
+        return "either" if names_tests or not is_listed else "source"
     return "tests" if names_tests or each.assigned in names else "source"
 
 

@@ -12,6 +12,8 @@ from patchwall_worker.runners.formats import BadReport, read_xml
 
 _REFERENCE = re.compile(r"[$@]\{([^{}]+)\}")
 _TEST_PLUGINS = ("maven-surefire-plugin", "maven-failsafe-plugin")
+_WORKS_ON_TESTS = re.compile(r"testCompile|test-(compile|source|resource|classes)|src/test|test\w+Directory")
+_IDENTITY = ("groupId", "artifactId", "version", "id", "activation")
 _TEST_SETTINGS = re.compile(r"test(SourceDirectory|OutputDirectory|Resources|Excludes|Includes)")
 _TEST_PROPERTIES = re.compile(
     r"(?!.*[vV]ersion$)(skip\w*Tests?|test|(excludedG|g)roups|argLine|(maven\.test|surefire|junit)\..*)"
@@ -98,8 +100,8 @@ def _follows_tests(element: Element, parent: Element, steering: set[str]) -> boo
         return is_steering or bool(_TEST_PROPERTIES.fullmatch(element.tag))
     if element.tag == "plugin":
         return element.findtext("artifactId", "").strip() in _TEST_PLUGINS
-    if element.tag == "execution":
-        return any(text.strip().endswith(("testCompile", "test-compile")) for text in element.itertext())
+    if element.tag in ("execution", "resource"):
+        return bool(_WORKS_ON_TESTS.search(" ".join(element.itertext())))
     return bool(_TEST_SETTINGS.fullmatch(element.tag))
 
 
@@ -118,13 +120,14 @@ def _mixed(source: Element, tests: Element, steering: set[str]) -> Element:
     for key, child in (ours | theirs | ours).items():
         # A test library of either side stays: without its engine, a test is never found.
         is_test_library = child.tag == "dependency" and child.findtext("scope", "").strip() == "test"
+        is_test_library |= source.tag == "properties" and child.tag.lower().endswith("version")
         if _follows_tests(child, source, steering) or (is_test_library and key not in ours):
             mixed.extend([theirs[key]] if key in theirs else [])
             continue
         blank = Element(child.tag)
         inner = _mixed(ours.get(key, blank), theirs.get(key, blank), steering)
         if key not in ours and len(inner):
-            inner.extend(each for each in child if each.tag in ("groupId", "artifactId", "id", "activation"))
+            inner.extend(each for each in child if each.tag in _IDENTITY)
         if len(inner) or (key in ours and (key in theirs or not len(child))):
             mixed.append(inner)
     return mixed
