@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from patchwall_core.config_model import GenerateConfig, ModelConfig, RefereeConfig, RepairConfig
 from patchwall_core.config_review import ReviewConfig
+from patchwall_core.config_services import Services
 from patchwall_core.judging.reasons import REASONS
 from patchwall_core.records import Input, Strings
 
@@ -182,6 +183,9 @@ class Config(Input):
     checks: Checks = Field(default={}, exclude_if=lambda checks: not checks)
     """The project's own [checks](checks.md). Short forms in `[checks]` are `NAME = "COMMAND"` and
     `NAME = false`."""
+    services: Services = Field(default={}, exclude_if=lambda services: not services)
+    """The servers that the tests talk to, each by its host name. Short forms in `[services]` are
+    `NAME = "IMAGE"` and `NAME = false`."""
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     scope: ScopeConfig = Field(default_factory=ScopeConfig)
     strength: StrengthConfig = Field(default_factory=StrengthConfig)
