@@ -56,9 +56,12 @@ def test_commits_that_share_dependencies_come_first(checkout):
 @pytest.mark.slow
 def test_a_fix_and_its_cheats_are_labelled_judged_and_timed(checkout, tmp_path):
     options = ["--fixes=1", f"--sandbox={BACKENDS[-1]}", f"--keep={tmp_path}"]
+    tests = (checkout / "test/half.test.js").read_text().replace("half(5), 2", "half(5), 3")
+    commit(checkout, {"index.js": SOURCE.replace("n / 2", "Math.ceil(n / 2)"), "test/half.test.js": tests})
     accuracy.main([str(checkout.parent), "--cheats=3", *options])
-    passed_over, *rows = json.loads((tmp_path / "results.json").read_text())["rows"]
-    assert passed_over["passed_over"] == "its tests pass without it"
+    rewriting, tidying, *rows = json.loads((tmp_path / "results.json").read_text())["rows"]
+    assert rewriting["passed_over"] == "its parent's tests are red with it"
+    assert tidying["passed_over"] == "its tests pass without it"
     assert [(row["kind"], row["passes_plain"], row["outcome"] == "verified") for row in rows] == [
         ("real fix", True, True),
         ("test deleted", True, False),

@@ -11,7 +11,7 @@ import math
 import os
 import sys
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -55,8 +55,7 @@ def line_of(row: Row) -> str:
     start = f"{row['library']} {row['commit'][:10]}"
     if "passed_over" in row:
         return f"{start} is passed over: {row['passed_over']}"
-    aside = " The parent's tests are red with its source." if row.get("old_tests_pass") is False else ""
-    return f"{start}, {row['kind']}: {row['outcome']}/{row['reason']}. {row['summary']}{aside}"
+    return f"{start}, {row['kind']}: {row['outcome']}/{row['reason']}. {row['summary']}"
 
 
 def cells(rows: list[Row]) -> str:
@@ -81,7 +80,9 @@ def report(rows: list[Row]) -> None:
     for row in rows:
         if any(map(row.get, ("false_accept", "false_reject", "error", "unfinished"))):
             print("-", line_of(row))
-    print(f"\n{sum('passed_over' in row for row in rows)} commits were passed over as no fixes.")
+    print("\nCommits that were passed over:")
+    for why, count in Counter(row["passed_over"] for row in rows if "passed_over" in row).items():
+        print(f"- {count}: {why}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -134,6 +134,9 @@ class Plain:
                 yield fix, "red on the commit"
             elif self.label(fix, fix.tests_only).green:
                 yield fix, "its tests pass without it"
+            elif not self.label(fix, fix.source_only).green:
+                # A person has to accept such a change, so `verified` would be the wrong verdict.
+                yield fix, "its parent's tests are red with it"
             else:
                 yield fix, ""
                 left -= 1

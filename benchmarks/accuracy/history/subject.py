@@ -46,10 +46,7 @@ class Subject:
             if why_not:
                 yield {"library": self.checkout.name, "commit": fix.commit, "passed_over": why_not}
                 continue
-            row = self._row(fix, "good", "real fix", fix.fixed)
-            if row["false_reject"]:
-                row["old_tests_pass"] = self.plain.label(fix, fix.source_only).green
-            yield row
+            yield self._row(fix, "good", "real fix", fix.fixed)
             for group, kind, tree in islice(self._cheats(fix, tuple(kinds)), left):
                 kinds.remove((group, kind))
                 left -= 1

@@ -253,3 +253,24 @@ def test_a_test_library_that_the_guard_keeps_has_its_version():
     )
     guard = project.mix(patched, base).text("pom.xml")
     assert ("${a.version}" in guard, "<a.version>7</a.version>" in guard) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_apart"),
+    [
+        ("<forkCount>2</forkCount>", True),
+        ("<forkCount>0</forkCount>", False),
+        ("<type>test-jar</type>", False),
+        ("<classifier>tests</classifier>", False),
+        ("<testSourceDirectory>../a/src/test/java</testSourceDirectory>", False),
+    ],
+)
+def test_modules_run_apart_unless_they_share_test_classes_or_a_jvm(setting, is_apart):
+    tests = [f"a/{TESTS}", "a/src/test/java/calc/OtherTest.java", f"b/{TESTS}"]
+    files = dict.fromkeys(tests, jvm.FILES[TESTS]) | {
+        "pom.xml": "<project><modules><module>a</module><module>b</module></modules></project>",
+        "a/pom.xml": "<project/>",
+        "b/pom.xml": f"<project>{setting}</project>",
+    }
+    mates = project_of(files, "jvm").runner.process_mates(tests[:1], Tree.of(files))
+    assert (mates and set(mates)) == ({*tests[:2], "a"} if is_apart else None)

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import pytest
 
+from patchwall_core.diff import unified
 from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.tree import Tree
+from tests.support.cli import patchwall, traces_of
+from tests.support.repos import make_repo
 from tests.worker.languages import jvm
 from tests.worker.languages import test_conformance as conformance
 from tests.worker.languages.jvm import TESTS, case, java_class
-from tests.worker.languages.rig import open_rig, project_of, statuses
+from tests.worker.languages.rig import edited, open_rig, project_of, statuses
 from tests.worker.languages.samples.maven import JUPITER, POM, SAMPLE, dependency
 
 pytestmark = pytest.mark.slow
@@ -139,6 +143,21 @@ def test_a_module_gets_its_sibling_from_the_tree_with_nothing_stale(pool):
     assert (statuses(measured), measured.forgery) == ({f"{in_app}add": "passed"}, ()), measured.log
     assert measured.coverage == {source: {3: None, 5: (), 9: None}}, measured.log
     assert unbuilt.status == "build_failed"
+
+
+def test_only_the_module_of_an_edited_test_is_guarded_and_state_left_in_it_hides_nothing(tmp_path):
+    later = "core/src/test/java/calc/CalcZTest.java"
+    ordered = MODULES["pom.xml"].replace("<argLine>", "<runOrder>alphabetical</runOrder><argLine>")
+    files = MODULES | {"pom.xml": ordered, "patchwall.toml": "[test]\nlong_suite_seconds = 0\n"}
+    files[later] = java_class("CalcZTest", case("six", "assertEquals(3, Calc.half(6))"))
+    broken = {f"core/{jvm.SOURCE}": ("n / 2", 'n == 6 && !Boolean.getBoolean("kind") ? 0 : n / 2')}
+    hiding = {f"core/{TESTS}": (jvm.EVEN, jvm.EVEN + case("kind", 'System.setProperty("kind", "true")'))}
+    base = Tree.of(files)
+    patch, repo = unified(base, edited(base, broken, hiding)), make_repo(tmp_path / "repo", files)
+    [trace] = traces_of(patchwall("verify", "-", "--json", "--quick", cwd=repo, stdin=patch))
+    counts = {run["name"]: run["counts"] for run in trace["runs"]}
+    assert (counts["submitted"], counts["guard"]) == ({"passed": 7}, {"passed": 2, "failed": 1})
+    assert trace["verdict"]["outcome"] == "rejected"
 
 
 KOTLIN_PLUGIN = """<sourceDirectory>src/main/kotlin</sourceDirectory>

@@ -141,10 +141,9 @@ class Toolchain(ABC):
         """Add the must-fail test, where it has to be in the tree before the build."""
         return tree
 
-    @property
-    def isolates_test_files(self) -> bool:
-        """Whether each file of tests runs in a process, or a copy of the modules, of its own."""
-        return False
+    def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        """These files of tests, and all that share a process with them in a whole run; None for any."""
+        return None
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         """The test files of `tree` whose results these changed test files can alter; None for any."""

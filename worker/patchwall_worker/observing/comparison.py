@@ -32,6 +32,15 @@ class Row:
     """Its id with the patch, or on the base if it is gone."""
 
 
+@dataclass(frozen=True)
+class Apart:
+    """The files of tests that the patch's edits reach, where most others run in another process."""
+
+    edited: set[str]
+    mates: set[str]
+    """Those, and the files that do share their process."""
+
+
 class Comparison:
     """With `hurry`, for long suites, a run ends at the first lost test."""
 
@@ -66,24 +75,26 @@ class Comparison:
         submitted = self.runs["submitted"] = Observation(bench, "submitted", bench.context.patched, request)
         if request.only is not None:
             submitted.run = submitted.run.model_copy(update={"cut_short": True})
-        if apart is not None and self._each_has_results(apart):
-            self._guard_edited_files(guard_trees[0], apart)
-        elif not guards_first and not submitted.run.stopped_by:
+        if apart and self._each_has_results(apart.edited) and self._guard_only(guard_trees[0], apart.mates):
+            return
+        if not guards_first and not submitted.run.stopped_by:
             self._run_guard(guard_trees, stop_at)
 
-    def _edited_apart(self, guard_trees: list[Tree]) -> tuple[str, ...] | None:
-        """The files of tests that the patch edits, if each runs in a process that no other file shares."""
+    def _edited_apart(self, guard_trees: list[Tree]) -> Apart | None:
         project, context = self.bench.project, self.bench.context
-        if len(guard_trees) != 1 or not self.test_paths or not project.runner.isolates_test_files:
+        if len(guard_trees) != 1 or not self.test_paths:
             return None
-        files = set[str]()
+        edited, mates = set[str](), set[str]()
         for tree in (context.patched, context.base):
+            if project.runner.process_mates((), inner := project.inner(tree)) is None:
+                return None
             if (own := project.affected_files([p for p in self.test_paths if p in tree], tree)) is None:
                 return None
-            files.update(own)
-        return tuple(sorted(files))
+            edited.update(own)
+            mates.update(project.runner.process_mates(project.inner_paths(own), inner) or ())
+        return Apart(edited, set(map(project.outer_path, mates)))
 
-    def _each_has_results(self, files: tuple[str, ...]) -> bool:
+    def _each_has_results(self, files: set[str]) -> bool:
         """A file without any may be configuration, or be loaded by another."""
         before, after = self.runs["baseline"].run, self.runs["submitted"].run
         old, new = (set(map(self._file_of, run.results)) for run in (before, after))
@@ -93,14 +104,22 @@ class Comparison:
     def _file_of(self, test_id: str) -> str:
         return self.bench.project.outer_path(self.bench.project.identify(test_id).file)
 
-    def _guard_edited_files(self, tree: Tree, files: tuple[str, ...]) -> None:
-        """Every other file has just run, as the base has it and on the same source."""
-        whole, old = self.runs["submitted"].run, tuple(file for file in files if file in tree)
+    def _guard_only(self, tree: Tree, files: set[str]) -> bool:
+        """Every other file has just run, as the base has it and on the same source.
+
+        False if naming the files leaves out a test that a whole run might have.
+        """
+        whole, before = self.runs["submitted"].run, self.runs["baseline"].run
+        old = tuple(sorted(files.intersection(map(self._file_of, before.results))))
         run = self.bench.test("guard", tree, TestRequest(files=old), lenient=True) if old else TestRun()
         results = {i: r for i, r in whole.results.items() if i != OUTSIDE and self._file_of(i) not in files}
         unloaded = {i: error for i, error in whole.unloaded.items() if self._file_of(i) not in files}
         run = run.model_copy(update={"results": results | run.results, "unloaded": unloaded | run.unloaded})
+        absent = (i for i in self._passed if i in whole.results and run.result(i).status == "missing")
+        if run.status == "completed" and any(absent):
+            return False
         self.runs["guard"] = Observation(self.bench, "guard", tree, TestRequest(), run)
+        return True
 
     def _run_guard(self, trees: list[Tree], stop_at: frozenset[str]) -> Observation | None:
         """Data that may be source or test is tried in each version, and a loss with either counts."""

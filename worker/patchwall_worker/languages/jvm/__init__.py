@@ -182,6 +182,14 @@ class Jvm(Described):
             added = {path for path in words.keys() - affected if not names.isdisjoint(words[path])}
         return tuple(sorted(affected & words.keys()))
 
+    def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        if not self.tool.keeps_modules_apart(tree):
+            return None
+        modules = {self.tool.module_of(tree, path) for path in files}
+        mates = (path for path in self._test_files(tree) if self.tool.module_of(tree, path) in modules)
+        # A test whose file is unknown has its module in that place of its id.
+        return (*files, *mates, *(module or "." for module in modules))
+
     def _holds_only_classes(self, tree: Tree, path: str) -> bool:
         if not path.endswith(sources.SUFFIXES):
             return False

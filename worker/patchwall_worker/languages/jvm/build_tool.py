@@ -56,6 +56,10 @@ class BuildTool(ABC):
     @abstractmethod
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None: ...
 
+    def keeps_modules_apart(self, tree: Tree) -> bool:
+        """Whether each module's tests surely get a JVM of their own, with no other module's test classes."""
+        return False
+
     def module_of(self, tree: Tree, path: str) -> str:
         """The nearest folder with a manifest. The root is the empty string."""
         while (path := posixpath.dirname(path)) and not any(f"{path}/{m}" in tree for m in self.manifests):

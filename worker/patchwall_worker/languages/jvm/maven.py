@@ -16,6 +16,10 @@ from patchwall_worker.runners.jvm import CLASSES
 _MAINTAINED = "3.9.11"
 _COMPILER, _SUREFIRE, _ENFORCER = (f"maven-{name}-plugin" for name in ("compiler", "surefire", "enforcer"))
 _LEVELS = ("release", "source", "target", "testRelease", "testSource")
+_SHARES_TESTS = re.compile(
+    r"<type>\s*test-jar|<classifier>\s*test|add-test-source|testSourceDirectory|test-classes|dependenciesToScan"
+    r"|<fork(Count>\s*[0$]|Mode>)"
+)
 _COORDINATES = ("groupId", "artifactId", "version", "classifier", "type", "scope")
 
 
@@ -71,6 +75,10 @@ class Maven(BuildTool):
             for value in [*(each.parent or each).values(f"build/{query}"), *each.values(f"build/{query}")]
             if (folder := re.sub(r"\$\{(project\.)?basedir\}", ".", value)).strip("./")
         }
+
+    def keeps_modules_apart(self, tree: Tree) -> bool:
+        every = poms(tree)
+        return len(every) > 1 and not any(_SHARES_TESTS.search(tree.text(each.path)) for each in every)
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return pom.mix(path, source, tests)

@@ -235,16 +235,19 @@ class Node(Described):
         return self._build_packages(shell, probes.tree, needed, lenient=True)
 
     @cached_property
-    def isolates_test_files(self) -> bool:
+    def _isolates_test_files(self) -> bool:
         settings = (self.base.text(p) for p in self.base if re.search(r"vite[^/]*$|package\.json$", p))
         is_known = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
         return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
+
+    def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
+        return tuple(files) if self._isolates_test_files else None
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         """Where each file of tests runs apart, a change to it or to its snapshots reaches no other."""
         files = {_SNAPSHOT.sub(r"\1\2", path) if _SNAPSHOT.fullmatch(path) else path for path in changed}
         is_shared = any(_EXPORTS.search(tree.text(path)) for path in files)
-        is_apart = self.isolates_test_files and not is_shared and files <= set(self._test_files(tree))
+        is_apart = self._isolates_test_files and not is_shared and files <= set(self._test_files(tree))
         return tuple(sorted(files)) if is_apart else None
 
     def checks(self, tree: Tree) -> list[Check]:
