@@ -222,6 +222,7 @@ class Python(Toolchain):
             arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
         project = self._roots | {
             "arguments": arguments,
+            "cores": round(self.config.sandbox.cpus),
             "load_tests": layout.habits.may_use_unittest,
             "compiled": self._compiled.of(tree, changed),
             "own_names": layout.own_names,
