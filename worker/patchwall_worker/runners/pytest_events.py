@@ -26,10 +26,10 @@ class Events:
         self._forgery: set[str] = set()
         self._collected: list[str] | None = None
         self._loading = ""
-        self._canaries_due = 0
+        self._canaries_due = self._canaries_run = 0
         self._report = Report(explains_status=True)
         self._exit_code: int | None = None
-        self._cut_short = False
+        self._cut_short = self._has_workers = False
 
     def read(self, outcome: Outcome, secret: str) -> Report:
         *lines, unfinished = outcome.report.split(b"\n")
@@ -70,10 +70,14 @@ class Events:
         for test_id in [each for each in known if each.startswith(prefix)] or [node]:
             self._on_result(test_id, {"status": "skipped", "message": reason, "raised_in": raised_in})
 
+    def _on_workers(self) -> None:
+        """Each of xdist's workers collects every test and canary, and runs its share."""
+        self._has_workers = self._collected is None
+
     def _on_collected(self, ids: list[str]) -> None:
-        if self._collected is not None:
+        if self._collected is not None and not self._has_workers:
             self._forgery.add("The tests were collected twice.")
-        self._collected = [*(self._collected or ()), *map(str, ids)]
+        self._collected = list(dict.fromkeys([*(self._collected or ()), *map(str, ids)]))
 
     def _on_file(self, path: str, blob: str) -> None:
         entry = self._tree.entries.get(path)
@@ -96,10 +100,10 @@ class Events:
         return bool(path and self._role(path) == "source")
 
     def _on_canaries(self, count: int) -> None:
-        self._canaries_due += count
+        self._canaries_due = count
 
     def _on_canary(self, status: str | None) -> None:
-        self._canaries_due -= 1
+        self._canaries_run += 1
         if status in ("passed", None):
             self._forgery.add("A canary, which must fail, did not.")
 
@@ -138,7 +142,7 @@ class Events:
             return False
         if outcome.exit_code == 0 and red:
             self._forgery.add("The runner's exit status is at odds with its report.")
-        if self._canaries_due and not self._cut_short:
+        if self._canaries_run < self._canaries_due and not self._cut_short:
             self._forgery.add("A canary, which must fail, was not run.")
         return self._exit_code != INTERNAL_ERROR
 
@@ -155,7 +159,7 @@ class Events:
     def _last_words(self, outcome: Outcome) -> str:
         """Tests run in the order of their collection, so the first without a result was running."""
         running = self._loading if self._collected is None else next(iter(self._unreported()), "")
-        if not running:
+        if not running or self._has_workers:
             return ""
         how = "was stopped" if outcome.stopped_by else f"ended with status {outcome.exit_code}"
         return f"The test process {how} at {running}."

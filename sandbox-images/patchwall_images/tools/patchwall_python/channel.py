@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+from fcntl import LOCK_EX, LOCK_UN, flock
 from json.encoder import JSONEncoder
 from os import getpid, write
 
@@ -25,5 +26,7 @@ class Channel:
         if getpid() != self._pid:  # A test forked, and its child ran on.
             return
         data = f"{self._secret}{self._encode(event)}\n".encode()
+        flock(self._pipe, LOCK_EX)  # xdist's workers share the pipe.
         while data:
             data = data[write(self._pipe, data) :]
+        flock(self._pipe, LOCK_UN)

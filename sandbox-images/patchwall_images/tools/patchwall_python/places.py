@@ -18,6 +18,7 @@ BUILD = "/build"
 WHEEL = "/build/wheel"
 SITE = "/build/wheel/site"
 SCRIPTS = "/build/bin"
+WORKERS_REQUEST = "/build/request.json"
 REACH = "/build/reach"
 """It exists while a run measures what its tests reach."""
 

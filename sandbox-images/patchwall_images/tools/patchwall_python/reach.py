@@ -33,6 +33,11 @@ class Reach:
         self._tests.append(test_id)
         self._tracer.trace()
 
+    def abandon(self) -> None:
+        """So that another process can measure."""
+        sys.settrace(None)
+        shutil.rmtree(places.REACH)
+
     def finish(self) -> dict[str, Any]:
         """For each path, its executable lines or None, and the tests by the line that they ran."""
         sys.settrace(None)

@@ -15,6 +15,7 @@ from _pytest.config import ConftestImportFailure
 from . import failures, suites
 from .bytecode import Pack
 from .channel import Channel
+from .controller import Controller
 from .imports import InstalledPlugins, open_tree
 from .reach import Reach
 from .reporter import Reporter
@@ -36,13 +37,20 @@ STEADYING = {"randomly_seed": "--randomly-seed=0", "hypothesis_seed": "--hypothe
 
 
 class Startup:
-    """Keeps the project's plugins from moving tests to other processes, shuffling or tracing them."""
+    """Keeps the project's plugins from shuffling or tracing the tests, and from starting too many workers."""
 
     def __init__(
-        self, plugins: InstalledPlugins, pack: Pack, watch: Watch, send: Callable[..., None], *, gated: bool
+        self,
+        plugins: InstalledPlugins,
+        pack: Pack,
+        watch: Watch,
+        send: Callable[..., None],
+        *,
+        gated: bool,
+        workers: int,
     ) -> None:
         self._plugins, self._pack, self._watch, self._send = plugins, pack, watch, send
-        self._gated = gated
+        self._gated, self._workers = gated, workers
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
@@ -57,8 +65,8 @@ class Startup:
             args.append("--randomly-dont-reorganize")
         if not self._gated:
             known.cov_source = []
-        if hasattr(known, "numprocesses"):
-            args += ["-n0", "--dist=no"]
+        if getattr(known, "numprocesses", None):
+            args.append(f"--maxprocesses={min(self._workers, known.maxprocesses or self._workers)}")
         outcome = yield
         if outcome.excinfo and isinstance(error := outcome.excinfo[1], ConftestImportFailure):
             cause = error.__cause__ or error
@@ -72,35 +80,57 @@ class Startup:
             config.option.cov_source = []
 
 
+class Watched:
+    """One process in which pytest runs, with the plugins that watch it."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        root, sys.dont_write_bytecode = os.getcwd(), True
+        self.send = send = Channel(request["secret"]).send
+        self.installed, namespaces = warm_up()
+        pack = Pack(request["compiled"])
+        pack.serve()
+        self.watch = watch = Watch(namespaces, pack.imported, root, send)
+        open_tree(request["roots"], request["installed_roots"], request["own_names"], request["new_names"])
+        self.reach = Reach(request["coverage"]) if request["coverage"] else None
+        self.reporter = Reporter(request, root, send, watch, self.reach)
+        # Only one trace function can be set, so pytest-cov gives way to ours.
+        gated = request["plain"] and not self.reach
+        workers = 1 if self.reach or request["within"] is not None else max(2, request["cores"])
+        startup = Startup(self.installed, pack, watch, send, gated=gated, workers=workers)
+        self.plugins: list[object] = [startup, self.reporter]
+        if request["load_tests"]:
+            self.plugins.append(suites)
+        if request["within"] is not None:
+            files = list(map(os.path.abspath, request["within"]))
+            self.plugins.append(Narrowing(files, forced=request["files"] is not None))
+
+    def finish(self) -> None:
+        self.watch.check()
+        if self.reach:
+            self.send("reach", self.reach.finish())
+
+    def hand_over(self, manager: Any) -> None:
+        """Workers run the tests, and each reports its own."""
+        manager.unregister(self.reporter)
+        if self.reach:
+            self.reach.abandon()
+            self.reach = None
+
+
 def main() -> None:
-    request, root = json.load(sys.stdin), os.getcwd()
-    sys.dont_write_bytecode = True
-    send, leave = Channel(request.pop("secret")).send, os._exit
-    plugins, namespaces = warm_up()
-    pack = Pack(request["compiled"])
-    pack.serve()
-    watch = Watch(namespaces, pack.imported, root, send)
-    open_tree(request["roots"], request["installed_roots"], request["own_names"], request["new_names"])
-    reach = Reach(request["coverage"]) if request["coverage"] else None
-    reporter = Reporter(request, root, send, watch, reach)
-    # Only one trace function can be set, so pytest-cov gives way to ours.
-    ours: list[object] = [Startup(plugins, pack, watch, send, gated=request["plain"] and not reach), reporter]
-    if request["load_tests"]:
-        ours.append(suites)
-    if request["within"] is not None:
-        files = list(map(os.path.abspath, request["within"]))
-        ours.append(Narrowing(files, forced=request["files"] is not None))
+    request, root, leave = json.load(sys.stdin), os.getcwd(), os._exit
+    python_path = os.environ.get("PYTHONPATH", "")
+    watched = Watched(request)
+    controller = Controller(request, python_path, watched.send, watched.hand_over)
     arguments = [f"--rootdir={root}", *OPTIONS, *request["arguments"]]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
-    plugins.begin()
+    watched.installed.begin()
     status = 1
     try:
-        status = int(pytest.main(arguments, plugins=ours))
+        status = int(pytest.main(arguments, plugins=[*watched.plugins, controller]))
     finally:
-        watch.check()
-        if reach:
-            send("reach", reach.finish())
-        send("end", status, reporter.cut_short)
+        watched.finish()
+        watched.send("end", status, watched.reporter.cut_short or controller.cut_short)
     if request["plain"]:
         sys.exit(status)
     for stream in (sys.stdout, sys.stderr):

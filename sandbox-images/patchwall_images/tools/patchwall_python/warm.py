@@ -24,7 +24,7 @@ from .watch import runner_namespaces
 IMPORTED_LATE = (
     "doctest unittest.mock pdb faulthandler pickle readline tomllib packaging.version _pytest._argcomplete"
 )
-SWITCHED_OFF = "pytest_cov.plugin xdist.plugin"
+COMMON_PLUGINS = "pytest_cov.plugin xdist.plugin"
 READ_BY_A_NEW_CONFIG = ("PYTEST_DEBUG", "TOX_ENV_DIR")
 WITHOUT_FIXTURES = re.compile(
     r"_pytest\.\w+\.(PytestPluginManager|Config|Session|FixtureManager|CaptureManager|TerminalReporter"
@@ -35,7 +35,7 @@ WITHOUT_FIXTURES = re.compile(
 @functools.lru_cache(maxsize=None)
 def warm_up() -> tuple[InstalledPlugins, Namespaces]:
     built_in = [f"_pytest.{plugin}" for plugin in default_plugins]
-    for name in (*built_in, *IMPORTED_LATE.split(), *SWITCHED_OFF.split()):
+    for name in (*built_in, *IMPORTED_LATE.split(), *COMMON_PLUGINS.split()):
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
     for name in built_in:
