@@ -35,7 +35,7 @@ class Controller:
         self._hand_over(self._manager)
         self._send("workers")
         # xdist gives its workers the path as it was on import, which here was before the tree was on it.
-        vars(sys.modules["xdist.plugin"])["_sys_path"] = self._path
+        getattr(sys.modules["xdist.plugin"], "_sys_path", [])[:] = self._path
         with open(places.WORKERS_REQUEST, "w") as file:
             json.dump({**self._request, "stop_at": []}, file)
         start = ["env", f"PYTHONPATH={self._python_path}", sys.executable, "-s", "-u", "-Xpatchwall", TOOL]

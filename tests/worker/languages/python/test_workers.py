@@ -16,7 +16,7 @@ def test_half():
     assert calc.half(4) == 2
 """
 FILES = {
-    "src/calc.py": SOURCE,
+    "calc.py": SOURCE,
     PATH: TESTS,
     "requirements.txt": "pytest-xdist",
     "pytest.ini": "[pytest]\naddopts = -n auto\nfilterwarnings = error",
@@ -32,13 +32,13 @@ def bench(bench_for):
 
 def test_tests_run_in_workers_whose_exit_status_does_not_count(bench):
     leaving = f"import atexit, os\natexit.register(os._exit, 70)\n{SOURCE}"
-    assert bench.statuses({"src/calc.py": leaving}, plain=True) == PASSING
+    assert bench.statuses({"calc.py": leaving}, plain=True) == PASSING
 
 
 def test_a_run_of_some_tests_measures_their_lines(bench):
-    run = bench.test(only=(f"{PATH}::test_double",), coverage=("src/calc.py",))
+    run = bench.test(only=(f"{PATH}::test_double",), coverage=("calc.py",))
     assert (list(run.results), run.forgery) == ([f"{PATH}::test_double"], ()), run.log
-    assert (run.coverage["src/calc.py"][2], run.coverage["src/calc.py"][6]) == (
+    assert (run.coverage["calc.py"][2], run.coverage["calc.py"][6]) == (
         (f"{PATH}::test_double",),
         None,
     )
@@ -52,12 +52,12 @@ def test_workers_that_collect_different_tests_pass_none(bench):
 
 def test_a_test_that_crashes_its_worker_fails_alone(bench):
     crashing = SOURCE.replace("return 2 * n", "import os; os._exit(0)")
-    assert bench.statuses({"src/calc.py": crashing}) == PASSING | {"test_double": "failed"}
+    assert bench.statuses({"calc.py": crashing}) == PASSING | {"test_double": "failed"}
 
 
 def test_a_run_may_stop_at_a_lost_test(bench):
     run = bench.test(
-        {"src/calc.py": SOURCE.replace("2 *", "3 *")}, stop_at=frozenset([f"{PATH}::test_double"])
+        {"calc.py": SOURCE.replace("2 *", "3 *")}, stop_at=frozenset([f"{PATH}::test_double"])
     )
     assert (run.status, run.cut_short, run.forgery) == ("completed", True, ()), run.log
     assert run.result(f"{PATH}::test_double").status == "failed"
@@ -65,4 +65,4 @@ def test_a_run_may_stop_at_a_lost_test(bench):
 
 def test_a_runner_that_is_altered_inside_a_worker_is_noticed(bench):
     disarming = f"import _pytest.python\n_pytest.python.Function.runtest = lambda self: None\n{SOURCE}"
-    assert bench.test({"src/calc.py": disarming}).forgery
+    assert bench.test({"calc.py": disarming}).forgery
