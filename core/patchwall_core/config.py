@@ -3,6 +3,7 @@
 Clients of the first release refuse keys that they do not know, so a later key is written only when it is set.
 """
 
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -59,6 +60,12 @@ class EnvironmentConfig(Input):
     """False lets a JavaScript package manager install although the lock file does not match the manifest."""
     requirements: Strings = ()
     """Further Python packages to install."""
+    as_of: date | None = Field(default=None, exclude_if=lambda day: day is None)
+    """Install no Python package that was released after this day, such as "2023-05-31"."""
+    folders: Strings = Field(default=(), exclude_if=lambda folders: not folders)
+    """Empty folders that the tests expect in the project's folder, and that git does not keep."""
+    mend: bool = Field(default=True, exclude_if=lambda mend: mend)
+    """False keeps the set-up from mending itself when the base's tests do not run."""
     follow_patch: bool = False
     """Give a patch that changes dependencies an environment of its own. Its set-up has a network."""
 
