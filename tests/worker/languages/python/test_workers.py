@@ -56,9 +56,7 @@ def test_a_test_that_crashes_its_worker_fails_alone(bench):
 
 
 def test_a_run_may_stop_at_a_lost_test(bench):
-    run = bench.test(
-        {"calc.py": SOURCE.replace("2 *", "3 *")}, stop_at=frozenset([f"{PATH}::test_double"])
-    )
+    run = bench.test({"calc.py": SOURCE.replace("2 *", "3 *")}, stop_at=frozenset([f"{PATH}::test_double"]))
     assert (run.status, run.cut_short, run.forgery) == ("completed", True, ()), run.log
     assert run.result(f"{PATH}::test_double").status == "failed"
 
