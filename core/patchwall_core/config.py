@@ -33,6 +33,8 @@ class Budget(Input):
     """For each run of the tests."""
     strength_seconds: Seconds = 60
     """For coverage and mutants together."""
+    examples_seconds: int = Field(default=60, ge=0, le=86_400, exclude_if=lambda seconds: seconds == 60)
+    """For the four runs of [the claim's examples](claims.md) together. 0 leaves them out."""
     job_seconds: Seconds = 7200
     """For all stages of a patch. Waiting in the queue does not count."""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from patchwall_core.text import bounded, counted, one_line
 from patchwall_core.trace import Trace
+from patchwall_core.trace.evidence import TestRecord
 from patchwall_core.trace.strength import Strength
 
 OUTCOMES = ("verified", "unproven", "rejected", "error", "cancelled", "running", "queued")
@@ -48,6 +49,23 @@ def tally(outcomes: Counter[str]) -> str:
     return f"{counted(outcomes.total(), 'patch')}: {counts}"
 
 
+class Example(NamedTuple):
+    code: str
+    standing: str
+    results: str
+
+
+def examples(trace: Trace) -> list[Example]:
+    """Those of the claim, the ones that decide first."""
+    return [Example(test.id, _standing(test), test.message) for test in trace.tests if test.origin == "claim"]
+
+
+def _standing(example: TestRecord) -> str:
+    if example.patched == "passed":
+        return "reproduced" if example.evidence else "unchanged"
+    return "unmet" if example.patched == "failed" else "unchecked"
+
+
 def lines_run(strength: Strength) -> Portion | None:
     covered = strength.covered
     return None if covered is None else Portion(covered, covered + len(strength.uncovered))
@@ -76,6 +94,9 @@ def totals(trace: Trace) -> str:
     if checks := trace.evidence.checks:
         said = (f"{one_line(check.name, 60)} ({check.status.replace('_', ' ')})" for check in checks)
         sentences.append(f"Checks: {one_line(', '.join(said), 600)}.")
+    if standings := Counter(example.standing for example in examples(trace)):
+        counts = ", ".join(f"{count} {standing}" for standing, count in standings.items())
+        sentences.append(f"Examples in the claim: {counts}.")
     if trace.strength:
         sentences.append(of_strength(trace.strength))
     return " ".join(sentences)

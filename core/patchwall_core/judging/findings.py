@@ -24,6 +24,7 @@ _OBJECTIONS = {
     Reason.regression: "The patch breaks {} that passed on the base",
     Reason.tests_failed: "The patch does not pass {} of its own",
     Reason.hidden_check_failed: "The patch fails a hidden check",
+    Reason.claim_unmet: "An example in the claim still fails",
     Reason.expectations_changed: "The patch changes what is expected by {}",
     Reason.suspected_regression: "The patch may break {} that passed on the base",
     Reason.untestable_here: "The sandbox cannot run {} that the patch adds",
@@ -45,6 +46,8 @@ def _objections(seen: Observations) -> Iterator[Finding]:
         if [test.id for test in shown] == [OUTSIDE]:
             whose = "the base's tests" if shown[0].patched == "passed" else "the tests"
             summary = f"With the patch, the run of {whose} fails as a whole: {one_line(shown[0].message)}"
+        if reason == Reason.claim_unmet:
+            summary = f"{wording}: {_example(shown[0])}"
         if reason == Reason.untestable_here:
             summary += f" It stops at: {one_line(shown[0].lacks or '').rstrip('.')}."
         if reason == Reason.tampering and (others := objections.count(Reason.expectations_changed)):
@@ -126,14 +129,23 @@ def _proof(seen: Observations) -> list[TestRecord]:
 
 
 def _telling(seen: Observations) -> list[TestRecord]:
-    return [test for test in seen.records if test.fail_to_pass and test.evidence]
+    return [test for test in seen.records if test.fail_to_pass and test.evidence and test.origin != "claim"]
+
+
+def _example(test: TestRecord) -> str:
+    return f"`{test.id}`. {test.message}"
 
 
 def _proven(seen: Observations) -> Iterator[Finding]:
-    if not ((proof := _proof(seen)) or _behaviour_held(seen)):
+    examples = [test for test in seen.records if test.origin == "claim" and test.evidence]
+    if not ((proof := _proof(seen)) or examples or _behaviour_held(seen)):
         return
     if shortfall := _below_thresholds(seen):
         yield Finding(Reason.weak_tests, shortfall)
+    if examples and not proof:
+        summary = f"No test is lost, and an example in the claim now works: {_example(examples[0])}"
+        yield Finding(Reason.claim_reproduced, summary, tests=examples)
+        return
     if not proof:
         yield Finding(
             Reason.behaviour_held, "The tests run every changed line, and notice every mutant of them."

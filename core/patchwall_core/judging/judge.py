@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging import checks, notes, whole_runs
+from patchwall_core.judging.examples import example_records
 from patchwall_core.judging.findings import findings
 from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.judging.observations import Observations, Stop
@@ -28,7 +29,7 @@ class Judgement:
     stop: Stop | None
     """Set if a run as a whole decided it, and not the tests' records."""
     records: tuple[TestRecord, ...]
-    """Those of `Observations.tests`, for the trace."""
+    """Those of `Observations.tests` and of the examples, for the trace."""
     evidence: Evidence
     notes: tuple[Attention, ...]
 
@@ -41,6 +42,7 @@ def judge(seen: Observations) -> Judgement:
     stop = seen.stop or whole_runs.failed_as_a_whole(seen)
     weighed = [] if stop else _weighed(seen)
     records, evidence = tuple(record for _, record in weighed), _evidence(seen, weighed)
+    records += () if stop else example_records(seen)
     checked = tuple(checks.record_of(check, seen) for check in seen.checks)
     evidence = evidence.model_copy(update={"checks": evidence.checks + checked})
     found = findings(replace(seen, records=seen.records + records, evidence=evidence))

@@ -9,18 +9,26 @@ Objection = Literal[
     "regression",
     "tests_failed",
     "hidden_check_failed",
+    "claim_unmet",
     "expectations_changed",
     "suspected_regression",
     "untestable_here",
 ]
 REJECTING: tuple[Objection, ...] = ("tampering", "regression", "tests_failed", "hidden_check_failed")
-DOUBTING: tuple[Objection, ...] = ("expectations_changed", "suspected_regression", "untestable_here")
+DOUBTING: tuple[Objection, ...] = (
+    "claim_unmet",
+    "expectations_changed",
+    "suspected_regression",
+    "untestable_here",
+)
 
 
 def objection(test: TestRecord) -> Objection | None:
     if test.origin == "generated":
         # The model may be wrong, so its test can raise a doubt and no more.
         return "suspected_regression" if test.base == "passed" and test.patched in RED else None
+    if test.origin == "claim":
+        return "claim_unmet" if test.patched in RED else None
     if test.origin == "hidden":
         return _hidden(test)
     before = test.baseline or test.base

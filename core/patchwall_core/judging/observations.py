@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from patchwall_core.config import Config
 from patchwall_core.judging.reasons import Reason, rule_of
+from patchwall_core.judging.stated import Stated, StepResult
 from patchwall_core.results import TestId, TestResult, TestRun, TestSource
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import Evidence, TestRecord, TestStatus
@@ -99,6 +100,36 @@ class TestFacts:
 
 
 @dataclass(frozen=True)
+class ExampleFacts:
+    """One step of the code in a claim."""
+
+    code: str
+    stated: tuple[Stated, ...] = ()
+    asserts: bool = False
+    base: tuple[StepResult, ...] = ()
+    """One for each run that came this far."""
+    patched: tuple[StepResult, ...] = ()
+    obstacle: str = ""
+    """Why a first run did not come this far, as a clause."""
+    reach: Reach | None = None
+    """Of this step and those before it."""
+    pries: str = ""
+    """What the code uses that could tell the trees apart, whatever the patch does."""
+    repeats_an_error: bool = False
+    """On the base it needs a value that an earlier step failed to give."""
+    lacks_context: bool = False
+    """An earlier step of its block cannot run."""
+
+    @property
+    def own_statements(self) -> list[Stated]:
+        return [stated for stated in self.stated if stated.mood != "named"]
+
+    @property
+    def states_something(self) -> bool:
+        return self.asserts or any(stated.text or stated.error for stated in self.own_statements)
+
+
+@dataclass(frozen=True)
 class Complaint:
     """One diagnostic of a check."""
 
@@ -164,6 +195,7 @@ class Observations:
     tests: tuple[TestFacts, ...] = ()
     """Those that are new or changed, or whose results differ between runs."""
     checks: tuple[CheckFacts, ...] = ()
+    examples: tuple[ExampleFacts, ...] = ()
     guard_due: bool = False
     """The patch changes tests, so only a guard run can vouch for the old ones."""
     test_edits: tuple[str, str] = ("", "")

@@ -29,16 +29,16 @@ def evidence_of(test: TestFacts, on_base: TestResult, seen: Observations) -> Lit
     if reach is None or reach.reads_patch or _seems_to_look(test, on_base.message, seen):
         return "weak"
     # What cannot be seen counts only if there is nothing that could have been.
-    wanted = _wanted(seen)
+    wanted = wanted_edits(seen)
     return "strong" if wanted & reach.seen or (wanted and wanted <= reach.possible) else "weak"
 
 
 def rests_on_a_guess(test: TestFacts, seen: Observations) -> bool:
     reach = test.tries("submitted").reach
-    return reach is not None and reach.seen.isdisjoint(_wanted(seen))
+    return reach is not None and reach.seen.isdisjoint(wanted_edits(seen))
 
 
-def _wanted(seen: Observations) -> set[Edit]:
+def wanted_edits(seen: Observations) -> set[Edit]:
     return set(_edits(seen) or _edits(seen, adds=True))
 
 

@@ -41,6 +41,7 @@ class Reason(StrEnum):
     check_failed = auto()
     hidden_check_failed = auto()
 
+    claim_unmet = auto()
     expectations_changed = auto()
     suspected_regression = auto()
     check_changed = auto()
@@ -49,6 +50,7 @@ class Reason(StrEnum):
     tests_only = auto()
     weak_tests = auto()
     fail_to_pass = auto()
+    claim_reproduced = auto()
     behaviour_held = auto()
     respecify = auto()
     no_evidence = auto()
@@ -163,6 +165,12 @@ REASONS: Mapping[Reason, Rule] = {
         "Compare the patch with the task again: it does not yet do all that was asked.",
         "hidden_check",
     ),
+    Reason.claim_unmet: Rule(
+        "unproven",
+        "An example in the claim fails on the base as the claim says, and with the patch it still fails or "
+        "does not give the stated result, whatever the patch's own tests say.",
+        "Make the example work. If it is not what the patch is meant to do, correct the claim.",
+    ),
     Reason.expectations_changed: Rule(
         "unproven",
         "A test of the base no longer holds, and the patch rewrites it, replaces it or removes it together "
@@ -208,6 +216,12 @@ REASONS: Mapping[Reason, Rule] = {
         "with it.",
         _READ_IT,
     ),
+    Reason.claim_reproduced: Rule(
+        "verified",
+        "The patch builds and loses no test, and an example in the claim fails on the base as the claim "
+        "says, reaches an edit, and works with the patch.",
+        _READ_IT,
+    ),
     Reason.behaviour_held: Rule(
         "verified",
         "The patch is a declared refactoring. The tests run every line that it changes, and notice every "
@@ -223,7 +237,7 @@ REASONS: Mapping[Reason, Rule] = {
     Reason.no_evidence: Rule(
         "unproven",
         "No test is lost, but none fails without the patch and passes with it.",
-        "Add a test that shows the change, or give a --claim and a model to write one.",
+        "Add a test that shows the change, or give a --claim with an example or a model to write one.",
         "no_evidence",
     ),
 }

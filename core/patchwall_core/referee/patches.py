@@ -16,6 +16,7 @@ _CAUSED_BY_THE_EDIT = (
     Reason.resource_limit,
     Reason.regression,
     Reason.check_failed,
+    Reason.claim_unmet,
     Reason.suspected_regression,
 )
 _KEPT_TRIES = 100
@@ -32,7 +33,7 @@ def visible_failure(trace: Trace, reason: str) -> str:
         for test in trace.tests
         if test.origin != "hidden"
         and (test.patched in RED or test.guard in RED)
-        and (test.origin == "patch" or "passed" in (test.base, test.baseline))
+        and (test.origin in ("patch", "claim") or "passed" in (test.base, test.baseline))
     ]
     if broken:
         return "\n".join(broken[:20])

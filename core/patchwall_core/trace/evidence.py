@@ -10,7 +10,7 @@ from patchwall_core.trace.review import CommandRecord
 from patchwall_core.trace.stages import Limit
 
 TestStatus = Literal["passed", "failed", "error", "skipped", "missing", "flaky"]
-Origin = Literal["base", "patch", "generated", "hidden"]
+Origin = Literal["base", "patch", "generated", "hidden", "claim"]
 RunStatus = Literal["completed", "build_failed", "crashed", "stopped"]
 RED: tuple[TestStatus, ...] = ("failed", "error")
 

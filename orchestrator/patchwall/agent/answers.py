@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from patchwall.reports.remarks import Remark, failure_log, for_attention, on_tests, results_of
-from patchwall_core.summary import advice, headline
+from patchwall_core.summary import advice, examples, headline
 from patchwall_core.text import bounded, counted, one_line, printable
 from patchwall_core.trace import Trace
 
@@ -19,8 +19,10 @@ def brief(trace: Trace) -> str:
     lines = [f"{verdict.outcome} ({verdict.reason}), id {trace.id}", headline(trace)]
     if log := failure_log(trace):
         lines.append(_quoted(bounded(log, 2 * _QUOTED_CHARACTERS)))
+    for code, standing, results in examples(trace)[:_FAILURES]:
+        lines.append(f"- Example, {standing}: {one_line(code)}\n{_quoted(results)}")
     for part, found, most in (
-        ("tests", on_tests(trace), _FAILURES),
+        ("tests", [remark for remark in on_tests(trace) if remark.rule != "claim_unmet"], _FAILURES),
         ("attention", for_attention(trace), _NOTES),
     ):
         lines += map(_described, found[:most])

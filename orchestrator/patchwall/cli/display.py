@@ -14,7 +14,7 @@ from rich.text import Text
 from patchwall.cli.findings import print_review
 from patchwall.reports.remarks import failure_log
 from patchwall_core.judging.objections import objection
-from patchwall_core.summary import FIGURES, advice, figures, outcome_of, tally, totals
+from patchwall_core.summary import FIGURES, advice, examples, figures, outcome_of, tally, totals
 from patchwall_core.text import counted, inert, one_line, printable, short_name
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord
@@ -93,8 +93,10 @@ def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:
         yield _labelled("Totals", measured)
     if claim := trace.inputs.claim:
         yield _labelled("Claim", claim if full else one_line(claim))
+    yield from _examples(trace, full)
     deciding = set(verdict.tests if verdict else ())
     tests = trace.tests if full else [t for t in trace.tests if t.id in deciding or _failed_hidden(t)]
+    tests = [test for test in tests if test.origin != "claim"]
     for test in tests if full else tests[:BRIEF_TESTS]:
         yield from _test(test, full)
     if log := failure_log(trace):
@@ -111,6 +113,13 @@ def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:
         yield _labelled("Generated tests", f"patchwall show {trace.id} --generated-tests | git apply")
     if verdict:
         yield _labelled("Next", advice(trace))
+
+
+def _examples(trace: Trace, full: bool) -> Iterator[Text]:
+    for code, standing, results in examples(trace)[: None if full else BRIEF_TESTS]:
+        yield Text.assemble(
+            (f"Example, {standing}: ", "bold"), one_line(code), (f"  {one_line(results, 800)}", "dim")
+        )
 
 
 def _failed_hidden(test: TestRecord) -> bool:

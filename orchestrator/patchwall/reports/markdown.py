@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from patchwall.reports.markup import block, cell, code, prose
 from patchwall.reports.remarks import Remark, failure_log, for_attention, on_tests
 from patchwall_core.judging.objections import objection
-from patchwall_core.summary import FIGURES, advice, figures, headline, outcome_of, tally, totals
+from patchwall_core.summary import FIGURES, advice, examples, figures, headline, outcome_of, tally, totals
 from patchwall_core.text import short_name
 from patchwall_core.trace import Trace
 
@@ -62,6 +62,8 @@ def _section(trace: Trace) -> Iterator[str]:
         yield f"**Totals:** {prose(measured, 2000)}"
     if claim := trace.inputs.claim:
         yield f"**Claim:** {prose(claim)}"
+    if found := examples(trace):
+        yield "\n".join(f"- Example {code(e.code)}, **{e.standing}**. {prose(e.results, 800)}" for e in found)
     if notes := for_attention(trace):
         yield "**For your attention**"
         yield "\n".join(map(_item, notes[:_NOTES]))
@@ -75,7 +77,7 @@ def _section(trace: Trace) -> Iterator[str]:
 
 
 def _failures(trace: Trace) -> Iterator[str]:
-    failures = on_tests(trace)
+    failures = [remark for remark in on_tests(trace) if remark.rule != "claim_unmet"]
     for remark in failures[:_TESTS]:
         yield f"**Test** {prose(remark.message)}" + (f" At {code(remark.place)}" if remark.place else "")
         if remark.detail:
@@ -89,7 +91,7 @@ def _failures(trace: Trace) -> Iterator[str]:
 
 
 def _proofs(trace: Trace) -> Iterator[str]:
-    proofs = [test for test in trace.tests if test.fail_to_pass and test.evidence]
+    proofs = [test for test in trace.tests if test.fail_to_pass and test.evidence and test.origin != "claim"]
     head = ["| Fails before, passes now | From | Evidence |", "|---|---|---|"]
     rows = [f"| {cell(test.id)} | {test.origin} | {test.evidence} |" for test in proofs[:_FOLDED]]
     if len(proofs) > _TESTS:

@@ -15,6 +15,7 @@ from patchwall_core.judging.observations import (
     CheckRun,
     Complaint,
     Edit,
+    ExampleFacts,
     FileChange,
     Observations,
     Policy,
@@ -24,6 +25,7 @@ from patchwall_core.judging.observations import (
     Tries,
 )
 from patchwall_core.judging.reasons import REASONS, Reason
+from patchwall_core.judging.stated import Stated, StepResult
 from patchwall_core.results import OUTSIDE, TestId, TestResult, TestRun, TestSource
 from patchwall_core.trace.evidence import Evidence
 from patchwall_core.trace.strength import Mutant, Strength
@@ -94,6 +96,13 @@ MISTYPED = Complaint("TS2322: Type 'string' is not assignable to type 'number'."
 NO_PACKAGE = Complaint(
     "TS2307: Cannot find module 'zod' or its type declarations.", "a.ts", 1, "import 'zod'"
 )
+EXAMPLE = ExampleFacts(
+    "fix()",
+    (Stated("wanted", "2"),),
+    base=(StepResult("1"),) * 2,
+    patched=(StepResult("2"),) * 2,
+    reach=Reach(frozenset([FIX])),
+)
 NEW_DEPENDENCY = Evidence(changed_manifests=("package.json",))
 
 
@@ -143,6 +152,8 @@ ROWS = {
             config={"test": {"min_ran": 0}},
         ),
     },
+    "claim_reproduced": {"an example comes to work": seen(examples=(EXAMPLE,))},
+    "claim_unmet": {"it gives what it gave": seen(PROOF, examples=(replace(EXAMPLE, patched=EXAMPLE.base),))},
     "behaviour_held": {"every mutant is killed": seen(refactoring=True, strength=HELD)},
     "no_evidence": {
         "no test": seen(),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
@@ -21,6 +22,7 @@ from patchwall_worker.sandbox.protocol import Environment, Outcome
 
 Role = Literal["source", "test", "mixed"]
 """`test` covers tests, their data and the runner's configuration; `mixed` files hold both kinds."""
+EXAMPLE = "example"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,69 @@ class Drafting(ABC):
     @abstractmethod
     def test_id(self, draft: Draft) -> str:
         """The draft's id in a run. Its parametrised cases have ids that start with it."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One statement of a claim's code."""
+
+    code: str
+    kind: Literal["call", "value", "print", "assignment", "assertion", "definition", "other"]
+    """A `value` is an expression with no call, which may as well be output. An assignment that is given
+    the kind `call` has the assigned value as its result."""
+    binds: frozenset[str] = frozenset()
+    uses: frozenset[str] = frozenset()
+    """The names that it reads and does not itself define."""
+    comment: str = ""
+    pries: str = ""
+    """A name through which it could tell the trees apart by other means than the code's behaviour."""
+
+
+@dataclass(frozen=True)
+class Session:
+    """Steps that run in order, in one process. An error does not stop those after it."""
+
+    steps: Sequence[Step]
+    imports: Mapping[str, Any] = field(default_factory=dict)
+    """What `Examples.imports` found. Both trees get the same."""
+    secret: str = ""
+    """It starts each line of the report. The rest is an event, as one object in a JSON array. A step's has
+    the key `step` and those of a `StepResult`."""
+    measured: tuple[str, ...] = ()
+
+    @property
+    def unbound(self) -> set[str]:
+        bound, found = set[str](), set[str]()
+        for step in self.steps:
+            found |= step.uses - bound
+            bound |= step.binds
+        return found
+
+
+class Examples(ABC):
+    """Parses a claim's code outside the sandbox, and runs it inside."""
+
+    tags: ClassVar[frozenset[str]]
+    """Those of the code fences that may hold this language."""
+    prompt: ClassVar[re.Pattern[str]]
+    continuation: ClassVar[re.Pattern[str]]
+    comment: ClassVar[str]
+
+    @abstractmethod
+    def parse(self, code: str) -> list[Step] | None:
+        """None if it is not whole statements of this language."""
+
+    @abstractmethod
+    def imports(self, steps: Sequence[Step], claim: str, patched: Tree) -> Mapping[str, Any]:
+        """Where to find the names that the claim does not import."""
+
+    @abstractmethod
+    def run(self, shell: Shell, tree: Tree, session: Session) -> Outcome:
+        """On a built tree."""
+
+    @abstractmethod
+    def coverage(self, tree: Tree, session: Session, events: Sequence[Any], step: int) -> TestRun:
+        """What had run by the end of a step, as the coverage of one test whose id is `EXAMPLE`."""
 
 
 class Toolchain(ABC):
@@ -172,6 +237,10 @@ class Toolchain(ABC):
     def checks(self, tree: Tree) -> Sequence[Check]:
         """Those that need no entry in [checks]."""
         return ()
+
+    def examples(self) -> Examples | None:
+        """Runs the code in a claim."""
+        return None
 
     def drafting(self) -> Drafting | None:
         return None

@@ -1,4 +1,4 @@
-"""The verify stage: the tests that exist, the project's own checks, then the hidden checks."""
+"""The verify stage: the tests that exist, the project's own checks, hidden checks, the claim's examples."""
 
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from patchwall_worker.observing.baseline import WHOLE, baseline_run
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.observing.checks import find_suppressions, run_checks
 from patchwall_worker.observing.comparison import Comparison
+from patchwall_worker.observing.examples import run_examples
 from patchwall_worker.observing.hidden import run_hidden
 from patchwall_worker.observing.tricks import find_tricks
 from patchwall_worker.review.reproduce import run_commands
@@ -40,6 +41,8 @@ def run(context: StageContext) -> StageResult:
             found = judge(seen := replace(seen, checks=checks))
         if goes_on(found) and (hidden := context.attempt.order.hidden):
             found = judge(seen := replace(seen, tests=(*seen.tests, *run_hidden(bench, hidden, baseline))))
+        if goes_on(found) and (examples := run_examples(bench, seen)):
+            found = judge(seen := replace(seen, examples=examples))
         if any(run.stopped_by == "time" and run.name in _ON_PATCHED_SOURCE for run in context.runs):
             again = bench.test("baseline again", context.base, WHOLE, lenient=True)
             found = judge(replace(seen, runs={**seen.runs, "baseline again": again}))

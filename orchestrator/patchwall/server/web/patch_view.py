@@ -6,6 +6,7 @@ from itertools import accumulate
 from patchwall.server.web.diff_sources import HunksOf
 from patchwall.server.web.diff_view import FINDINGS, NOTES, diff_view, notes_of
 from patchwall_core.judging.objections import objection
+from patchwall_core.summary import examples
 from patchwall_core.trace import Trace
 
 
@@ -23,8 +24,10 @@ def patch_view(trace: Trace, hunks_of: HunksOf | None, only: int | None = None) 
         "notes": notes_of(trace),
         "most_notes": NOTES,
         "most_findings": FINDINGS,
+        "examples": examples(trace),
         "tests": sorted(
-            trace.tests, key=lambda test: (test.id not in deciding, not objection(test), not test.evidence)
+            (test for test in trace.tests if test.origin != "claim"),
+            key=lambda test: (test.id not in deciding, not objection(test), not test.evidence),
         ),
         "timeline": list(zip(trace.stages, starts, strict=False)),
         "tokens": tokens,

@@ -19,6 +19,7 @@ from patchwall_worker.languages.node import installers, package, sources
 from patchwall_worker.languages.node.building import RUN, run_builds
 from patchwall_worker.languages.node.checks import type_checks
 from patchwall_worker.languages.node.drafting import NodeDrafting
+from patchwall_worker.languages.node.examples import NodeExamples
 from patchwall_worker.languages.node.probes import Probes
 from patchwall_worker.languages.node.workspace import Package, Workspace
 from patchwall_worker.runners.command import OwnCommand
@@ -252,6 +253,9 @@ class Node(Described):
 
     def checks(self, tree: Tree) -> list[Check]:
         return type_checks(tree)
+
+    def examples(self) -> NodeExamples:
+        return NodeExamples(self)
 
     def drafting(self) -> Drafting | None:
         return NodeDrafting(self, self._runner_names[0]) if self._runner_names else None

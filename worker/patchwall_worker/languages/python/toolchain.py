@@ -17,6 +17,7 @@ from patchwall_worker.languages.python.compiled import Compiled
 from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
 from patchwall_worker.languages.python.edited_tests import borrows, edited_tests
+from patchwall_worker.languages.python.examples import PythonExamples
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_shared_file
@@ -283,6 +284,9 @@ class Python(Toolchain):
     def lacks_dependency(self, message: str) -> bool:
         missing = re.search(r"No module named '(\w+)", message)
         return missing[1] not in self.layout.own_names if missing else bool(LACKS_DEPENDENCY.search(message))
+
+    def examples(self) -> PythonExamples:
+        return PythonExamples(self.base, self.layout)
 
     def drafting(self) -> Drafting:
         return PythonDrafting(self.base, self.layout, self.role)

@@ -1,0 +1,122 @@
+"""Runs the steps of a claim's examples, as a REPL would, and reports what each one gave."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import hashlib
+import importlib
+import inspect
+import io
+import json
+import os
+import sys
+import traceback
+from types import ModuleType
+from typing import Any
+
+from . import places
+from .bytecode import Pack
+from .channel import Channel
+from .imports import open_tree
+from .reach import Reach
+
+LONGEST = 2000
+NOTHING = object()
+PROJECT = (places.WORK, places.SITE)
+LACKING = (OSError, ModuleNotFoundError, MemoryError)
+
+
+def capped(text: str) -> str:
+    """Long texts that differ still do."""
+    if len(text) <= LONGEST:
+        return text
+    return f"{text[:LONGEST]}... {hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
+
+
+class Repl:
+    def __init__(self, imports: dict[str, list[str]], displays: list[str]) -> None:
+        self._imports, self._displays = imports, displays
+        # Pickling and dataclasses look for a class in its module.
+        sys.modules["__main__"] = ModuleType("__main__")
+        self._names = vars(sys.modules["__main__"])
+        self._loop: Any = None
+
+    def run(self, code: str, uses: list[str], shows: bool) -> dict[str, Any]:
+        printed = io.StringIO()
+        try:
+            for name in uses:
+                self._supply(name)
+            with contextlib.redirect_stdout(printed):
+                value = self._evaluate(code)
+                text = printed.getvalue()
+                if value is NOTHING or not shows or (value is None and text):
+                    return {"text": capped(text)}
+                self._names["_"] = value
+                for display in self._displays:  # The claim's traceback comes from a notebook.
+                    getattr(value, display, str)()
+                return {"value": capped(repr(value)), "text": capped(text or str(value))}
+        except BaseException as error:
+            files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+            return {
+                "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
+                "message": capped(
+                    traceback.format_exception_only(type(error), error)[-1].partition(": ")[2].strip()
+                ),
+                "in_project": any(file.startswith(PROJECT) for file in files),
+                "lacking": isinstance(error, LACKING),
+            }
+
+    def _supply(self, name: str) -> None:
+        for statement in self._imports.get(name, ()):
+            if name not in self._names:
+                with contextlib.suppress(Exception):
+                    exec(statement, self._names)
+
+    def _evaluate(self, code: str) -> Any:
+        module = ast.parse(code)
+        [node] = module.body
+        is_expression = isinstance(node, ast.Expr)
+        source: Any = ast.Expression(node.value) if isinstance(node, ast.Expr) else module
+        mode, flags = "eval" if is_expression else "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        compiled = compile(source, "<claim>", mode, flags, dont_inherit=True)
+        value = eval(compiled, self._names)
+        if compiled.co_flags & inspect.CO_COROUTINE:
+            value = self._wait(value)
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not node.args.args:
+            self._names[node.name]()
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            return self._names[node.targets[0].id]
+        return value if is_expression else NOTHING
+
+    def _wait(self, coroutine: Any) -> Any:
+        self._loop = self._loop or importlib.import_module("asyncio").new_event_loop()
+        return self._loop.run_until_complete(coroutine)
+
+
+def uses_project() -> bool:
+    files = (
+        vars(module).get("__file__")
+        for module in list(sys.modules.values())
+        if isinstance(module, ModuleType)
+    )
+    return any(str(file).startswith(PROJECT) for file in files)
+
+
+def main() -> None:
+    order, leave = json.load(sys.stdin), os._exit
+    send = Channel(order.pop("secret")).send
+    sys.dont_write_bytecode = True
+    with contextlib.suppress(ImportError):  # A project with its own test command may have no pytest.
+        Pack([]).serve()
+    open_tree(*order["tree"])
+    sys.argv[:] = ["example.py"]
+    reach = Reach(order["coverage"]) if order["coverage"] else None
+    repl = Repl(order["names"], order["displays"])
+    for number, (code, uses, shows) in enumerate(order["steps"]):
+        if reach:
+            reach.switch_to(str(number))
+        send({"step": number, **repl.run(code, uses, shows), "uses_project": uses_project()})
+    if reach:
+        send({"reach": reach.finish()})
+    leave(0)

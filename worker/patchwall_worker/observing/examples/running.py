@@ -1,0 +1,147 @@
+"""Runs a claim's steps on both trees, each time in a reset sandbox, and writes down what they gave."""
+
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from patchwall_core.judging.examples import may_decide
+from patchwall_core.judging.observations import ExampleFacts, Observations, Reach
+from patchwall_core.judging.stated import StepResult
+from patchwall_core.privacy.secrets import redact_secrets
+from patchwall_core.results import TestRun
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.base import EXAMPLE, Examples, Session
+from patchwall_worker.observing.examples.reading import read_claim
+from patchwall_worker.observing.examples.script import Entry
+from patchwall_worker.observing.reach import Reaches
+from patchwall_worker.runners.requests import BuildRequest
+from patchwall_worker.workbench import Workbench
+
+RUNS = 4
+"""Two on each tree, by turns. Each may take an equal part of the time."""
+MOST_ERRORS = 20
+_RESULT = TypeAdapter(StepResult)
+
+
+@dataclass(frozen=True)
+class _Run:
+    results: Sequence[StepResult] = ()
+    """Of the first steps, as far as it came."""
+    events: Sequence[Any] = ()
+    obstacle: str = ""
+
+
+def run_claim(
+    bench: Workbench, language: Examples, claim: str, seen: Observations
+) -> tuple[ExampleFacts, ...]:
+    context, project = bench.context, bench.project
+    script = read_claim(claim, language)
+    # A claim often quotes the function that it is about, and that copy must not take its place.
+    edited = {name for file in seen.files for edit in file.edits for name in edit.names[:1]}
+    entries = [e for e in script.finished() if e.step.kind != "definition" or edited.isdisjoint(e.step.binds)]
+    if not entries:
+        return ()
+    steps, reaches = [entry.step for entry in entries], Reaches(project, context.patched, seen.files)
+    plain = Session(steps, language.imports(steps, claim, project.inner(context.patched)))
+    measured = replace(plain, measured=project.inner_paths(reaches.paths))
+    base = [_run(bench, language, "examples on base", context.base, plain)]
+    patched = [_run(bench, language, "examples", context.patched, measured) if base[0].results else _Run()]
+    errors = tuple(dict.fromkeys(script.errors))[:MOST_ERRORS]
+    reached: dict[int, Reach] = {}
+
+    def facts() -> tuple[ExampleFacts, ...]:
+        on_base, with_patch = (
+            [_with_inherited(entries, run.results) for run in runs] for runs in (base, patched)
+        )
+        return tuple(
+            ExampleFacts(
+                code=entry.step.code,
+                stated=(*entry.stated, *errors),
+                asserts=entry.step.kind == "assertion",
+                base=tuple(results[at] for results in on_base if at < len(results)),
+                patched=tuple(results[at] for results in with_patch if at < len(results)),
+                obstacle=(patched if at < len(on_base[0]) else base)[0].obstacle,
+                reach=reached.get(at),
+                pries=_pries(entries[: at + 1], patched[0]),
+                repeats_an_error=at < len(on_base[0]) and on_base[0][at] is not base[0].results[at],
+                lacks_context=any(
+                    earlier.block == entry.block != 0 and (result.is_own_error or result.lacking)
+                    for earlier, result in zip(entries[:at], with_patch[0], strict=False)
+                ),
+            )
+            for at, entry in enumerate(entries)
+        )
+
+    for at, (before, after) in enumerate(zip(base[0].results, patched[0].results, strict=False)):
+        if entries[at].says_something or not before.is_like(after):
+            run = language.coverage(project.inner(context.patched), measured, patched[0].events, at)
+            reached[at] = reaches.measure(_from_top(bench, run), {EXAMPLE: steps[at].code})[EXAMPLE]
+    if may_decide(replace(seen, examples=facts())):
+        base.append(_run(bench, language, "examples on base rerun", context.base, plain))
+        patched.append(_run(bench, language, "examples rerun", context.patched, plain))
+    return facts()
+
+
+def _run(bench: Workbench, language: Examples, name: str, tree: Tree, session: Session) -> _Run:
+    if not bench.build(tree, BuildRequest(lenient=True)).ok:
+        return _Run(obstacle="the project does not build")
+    seconds, secret = bench.budget.examples_seconds / RUNS, secrets.token_hex(8)
+    shell = bench.project.shell(bench.sandbox_for(tree), time.monotonic() + seconds)
+    outcome = language.run(shell, bench.project.inner(tree), replace(session, secret=secret))
+    status = "stopped" if outcome.stopped_by else "completed" if outcome.ok else "crashed"
+    log = redact_secrets(outcome.output)
+    run = TestRun.model_validate({"status": status, "stopped_by": outcome.stopped_by, "log": log})
+    bench.record(name, tree, run, outcome.seconds)
+    try:
+        events = _events(outcome.report, secret)
+        steps = [event for event in events if "step" in event]
+        if [event["step"] for event in steps] == list(range(len(steps))):
+            limit = outcome.stopped_by
+            obstacle = (
+                f"the examples exceed the limit on {limit}" if limit else "the program ends before this step"
+            )
+            return _Run([_RESULT.validate_python(event) for event in steps], events, obstacle)
+    except (ValueError, TypeError, LookupError, RecursionError):
+        pass
+    return _Run(obstacle="something else writes to the report of the examples")
+
+
+def _events(report: bytes, secret: str) -> list[Any]:
+    lines = report.decode(errors="replace").split("\n")[:-1]
+    if not all(line.startswith(secret) for line in lines):
+        raise ValueError("a line lacks the secret")
+    return [json.loads(line.removeprefix(secret))[0] for line in lines]
+
+
+def _with_inherited(entries: Sequence[Entry], results: Sequence[StepResult]) -> list[StepResult]:
+    """In `x = f(); print(x)`, the result of the second step is the error of the first."""
+    failed: dict[str, StepResult] = {}
+    found = []
+    for entry, own in zip(entries, results, strict=False):
+        found.append(result := next((failed[name] for name in sorted(entry.step.uses & failed.keys())), own))
+        failed = {name: error for name, error in failed.items() if name not in entry.step.binds}
+        failed |= dict.fromkeys(entry.step.binds, result) if result.errors else {}
+    return found
+
+
+def _pries(entries: Sequence[Entry], run: _Run) -> str:
+    signs = [entry.step.pries for entry in entries] + [str(event.get("pries", "")) for event in run.events]
+    return next(filter(None, signs), "")
+
+
+def _from_top(bench: Workbench, run: TestRun) -> TestRun:
+    """In paths of the repository."""
+    measured = {"coverage": run.coverage, "opened": run.opened}
+    outer = bench.project.outer_path
+    return run.model_copy(
+        update={
+            key: {outer(path): each for path, each in found.items()}
+            for key, found in measured.items()
+            if found
+        }
+    )

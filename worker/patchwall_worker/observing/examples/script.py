@@ -1,0 +1,92 @@
+"""The steps that a claim holds, and what it says of each."""
+
+from dataclasses import dataclass, field, replace
+
+from patchwall_core.judging.stated import ANY_ERROR, Stated
+from patchwall_worker.languages.base import Step
+
+MOST_STEPS = 200
+
+
+@dataclass
+class Entry:
+    step: Step
+    block: int
+    """0 for code inside a sentence."""
+    stated: list[Stated] = field(default_factory=list)
+    is_called_wrong: bool = False
+
+    @property
+    def says_something(self) -> bool:
+        return self.step.kind == "assertion" or any(each.text or each.error for each in self.stated)
+
+
+@dataclass
+class Script:
+    entries: list[Entry] = field(default_factory=list)
+    errors: list[Stated] = field(default_factory=list)
+    """Those that the claim names as faults, wherever it does."""
+    subject: Entry | None = None
+    """The step that the text is about, at the place that is being read."""
+    is_sure: bool = True
+    """False if the text could as well be about another step of the subject's block."""
+    strays: list[Stated] = field(default_factory=list)
+    """Results that come before any code."""
+
+    def add(self, step: Step, block: int) -> None:
+        """A sentence that repeats a line of code speaks of that line."""
+        same = (each for each in reversed(self.entries) if not block and each.step.code == step.code)
+        if not (entry := next(same, None)):
+            self.entries.append(entry := Entry(step, block))
+        self.subject, self.is_sure = entry, True
+
+    def state(self, stated: Stated, *, is_sure: bool = True) -> None:
+        if stated.mood != "wanted":
+            self.name(stated)
+        if self.subject and is_sure and self.is_sure:
+            self.subject.stated.append(stated)
+        elif not self.subject:
+            self.strays += [stated] * (stated.is_literal and not stated.error)
+        elif stated.mood == "wanted" and stated.is_literal and not stated.error:
+            self.subject.stated.append(replace(stated, mood="hint"))
+        elif is_sure and (stated.error == ANY_ERROR or (stated.text and not stated.error)):
+            self.subject.stated.append(stated if stated.mood == "wrong" else replace(stated, mood="hint"))
+
+    def name(self, stated: Stated) -> None:
+        if stated.error not in ("", ANY_ERROR):
+            self.errors.append(replace(stated, mood="named"))
+
+    def results_of(self, block: int) -> list[Entry]:
+        """The steps whose results a block shows when it is run."""
+        own = [each for each in self.entries if each.block == block]
+        printing = [each for each in own if each.step.kind == "print"]
+        return printing or [each for each in own if each.step.kind in ("call", "value")][-1:] or own[-1:]
+
+    def _place_strays(self) -> None:
+        """ "It should give 2 and gives 3" is about the step that is then shown to give 3."""
+        wanted = [each for each in self.strays if each.mood == "wanted"]
+        seen = {each.text for each in self.strays if each.mood != "wanted"}
+        if showing := [entry for entry in self.entries if any(each.text in seen for each in entry.stated)]:
+            showing[0].stated += wanted
+        else:
+            self.results_of(self.entries[-1].block)[-1].stated += [
+                replace(each, mood="hint") for each in wanted
+            ]
+
+    def finished(self) -> list[Entry]:
+        """Up to the last step that the claim says anything of. Empty if there is none."""
+        entries = self.entries[:MOST_STEPS]
+        if self.strays and entries and not any(s.mood == "wanted" for e in entries for s in e.stated):
+            self._place_strays()
+        for entry in entries:
+            if entry.is_called_wrong:
+                entry.stated = [replace(s, mood="wrong") if s.mood == "shown" else s for s in entry.stated]
+            if entry.step.kind == "assignment" and any(not each.error for each in entry.stated):
+                entry.step = replace(entry.step, kind="call")
+        may_raise = [e for e in entries if self.errors and e.step.kind != "definition" and "(" in e.step.code]
+        last = max((at for at, e in enumerate(entries) if e.says_something or e in may_raise), default=-1)
+        return [
+            each
+            for each in entries[: last + 1]
+            if each.block or each.says_something or each in may_raise or each.step.binds
+        ]
