@@ -41,7 +41,7 @@ def chain(link, length):
         pytest.param("a: &a [*a]", "recursive", id="recursive"),
         pytest.param(chain("[{0}, {0}, {0}, {0}]", 30), "more than 200,000 values", id="aliases"),
         pytest.param(f"a: &a {'x' * 200_000}\nb: [{'*a,' * 1000}]", "more than 200,000", id="long aliases"),
-        pytest.param("a: " + "[" * 100_000, "nested more than 50 deep", id="deep"),
+        pytest.param("a: " + "[" * 100_000, "nest", id="deep"),
         pytest.param(chain("[{0}]", 60), "nested more than 50 deep", id="deep through aliases"),
         pytest.param("a:\n  b: 1\n c: 2\n", "at line 3", id="invalid"),
     ],

@@ -36,6 +36,8 @@ class Batch:
     solving: Sequence[str] | None = None
     """Have the model write each patch from its claim, showing it these paths."""
     on_trace: Callable[[Trace], None] | None = None
+    show: Callable[[Iterable[Trace]], None] | None = None
+    """Prints the traces for people, in place of the usual way."""
     _refused: int = 0
     _interrupted: int | None = None
 
@@ -66,7 +68,7 @@ class Batch:
         else:
             from patchwall.cli.display import print_batch
 
-            print_batch(saved)
+            (self.show or print_batch)(saved)
         return outcomes
 
     def _saved(self, traces: Iterable[Trace], outcomes: Counter[str]) -> Iterator[Trace]:

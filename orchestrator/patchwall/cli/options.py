@@ -146,3 +146,48 @@ class Terms:
             ),
             **fields,
         )
+
+
+@dataclass
+class Judging(Terms):
+    """The flags of `verify` that do not say where its patches come from."""
+
+    claim: Claim = None
+    jobs: Jobs = None
+    sandbox: Sandbox = None
+    out: Out = None
+    as_json: AsJson = False
+    refactoring: Refactoring = False
+    accept: Annotated[
+        list[str] | None, typer.Option(metavar="TEST_ID", help="Accept a change to this test.")
+    ] = None
+    declare: Annotated[
+        list[str] | None, typer.Option(metavar="TEST_ID", help="Tell the reviewer of a change to this test.")
+    ] = None
+    contract: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What reviewers are told, as TOML or JSON.")
+    ] = None
+    repair: Repair = False
+    rounds: Annotated[int | None, typer.Option(min=1, max=3, metavar="N", help="Of repair.")] = None
+    parent: Parent = None
+    batch_name: BatchName = None
+    fresh: Annotated[bool, typer.Option("--fresh", help="Never answer from an earlier trace.")] = False
+
+    def submission(self, default_batch: str | None) -> "Submission":
+        template = self.template(
+            self.sandbox,
+            self.repair,
+            self.rounds,
+            claim=self.claim,
+            refactoring=self.refactoring,
+            accepted_changes=tuple(self.accept or ()),
+            declared_changes=tuple(self.declare or ()),
+            parent=self.parent,
+            batch=self.batch_name or default_batch,
+        )
+        if not self.contract:
+            return template
+        from patchwall.cli.review_inputs import read_contract
+
+        told = read_contract(str(self.contract))
+        return template.model_copy(update={"claim": self.claim or told.claim, "contract": told.contract})

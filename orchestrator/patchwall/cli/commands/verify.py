@@ -23,16 +23,11 @@ app = typer.Typer()
 @app.command()
 @options.grouped
 def verify(
-    terms: options.Terms,
+    terms: options.Judging,
     patches: Annotated[
         list[str] | None,
         typer.Argument(metavar="PATCH...", help="Patch files, folders of them, or - for standard input."),
     ] = None,
-    claim: options.Claim = None,
-    jobs: options.Jobs = None,
-    sandbox: options.Sandbox = None,
-    out: options.Out = None,
-    as_json: options.AsJson = False,
     commits: Annotated[
         str | None, typer.Option("--range", metavar="A..B", help="Verify a branch or a range of commits.")
     ] = None,
@@ -44,21 +39,6 @@ def verify(
     dataset: Annotated[Path | None, typer.Option(metavar="FILE", help="Their local dataset file.")] = None,
     clones: Annotated[Path | None, typer.Option(metavar="DIR", help="Clones of its repositories.")] = None,
     run_report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its run report.")] = None,
-    refactoring: options.Refactoring = False,
-    accept: Annotated[
-        list[str] | None, typer.Option(metavar="TEST_ID", help="Accept a change to this test.")
-    ] = None,
-    declare: Annotated[
-        list[str] | None, typer.Option(metavar="TEST_ID", help="Tell the reviewer of a change to this test.")
-    ] = None,
-    contract: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="What reviewers are told, as TOML or JSON.")
-    ] = None,
-    repair: options.Repair = False,
-    rounds: Annotated[int | None, typer.Option(min=1, max=3, metavar="N", help="Of repair.")] = None,
-    parent: options.Parent = None,
-    batch_name: options.BatchName = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Never answer from an earlier trace.")] = False,
 ) -> None:
     """Build and test patches in a sandbox, and give each a verdict.
 
@@ -82,23 +62,10 @@ def verify(
     if run_report:
         _require_writable(run_report)
     many = manifest or predictions or len(patches or ()) > 1 or any(map(os.path.isdir, patches or ()))
-    template = terms.template(
-        sandbox,
-        repair,
-        rounds,
-        claim=claim,
-        refactoring=refactoring,
-        accepted_changes=tuple(accept or ()),
-        declared_changes=tuple(declare or ()),
-        parent=parent,
-        batch=batch_name or (os.urandom(8).hex() if many else None),
+    template = terms.submission(default_batch=os.urandom(8).hex() if many else None)
+    batch = Batch(
+        terms.jobs, terms.as_json, terms.out, terms.fresh, many_repositories=bool(manifest or predictions)
     )
-    if contract:
-        from patchwall.cli.review_inputs import read_contract
-
-        told = read_contract(str(contract))
-        template = template.model_copy(update={"claim": claim or told.claim, "contract": told.contract})
-    batch = Batch(jobs, as_json, out, fresh, many_repositories=bool(manifest or predictions))
     with closing(Repositories(Settings.load().home)) as repositories:
         if predictions and dataset:
             submissions = inputs.from_swebench(predictions, dataset, template, repositories, clones)

@@ -50,6 +50,27 @@ def from_range(spec: str, template: Submission, repositories: Repositories) -> S
     return _between(named, repositories.resolve(template.repo, fork), store.tree(tip.tree), store)
 
 
+def last_commits(count: int, template: Submission, repositories: Repositories) -> list[str]:
+    """Up to `count` first-parent commits that end at the base, oldest first. Each has a parent."""
+    source = repositories.source(template.repo)
+    listing = source.git("rev-list", "--first-parent", f"-{count + 1}", source.commit(template.base), "--")
+    if not (commits := listing.decode().split()[:-1]):
+        raise UsageError(
+            f"{one_line(template.base)} has no earlier commit to be compared with. "
+            "If this is a shallow clone, run `git fetch --unshallow`."
+        )
+    return commits[::-1]
+
+
+def from_commit(commit: str, template: Submission, repositories: Repositories) -> Submission:
+    """What the commit adds to its first parent. A merge's claim is the messages of what it merges."""
+    heading = repositories.source(template.repo).git(
+        "rev-list", "-1", "--oneline", "--no-color", commit, "--"
+    )
+    named = {"name": storable(one_line(heading.decode(errors="replace"), 72))}
+    return from_range(f"{commit}^..{commit}", template, repositories).model_copy(update=named)
+
+
 def from_working_tree(template: Submission, repositories: Repositories) -> Submission:
     """Staged, unstaged and untracked files. Ignored ones are left out."""
     source = repositories.source(template.repo)
