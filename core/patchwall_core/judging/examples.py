@@ -180,6 +180,9 @@ def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing
     before, after = example.base[0], example.patched[0]
     if example.asserts and before.errors:
         return ("unmet", "") if after.errors else ("met", "")
+    # Another error may be the claim's very point, but not one for an undefined name.
+    if faults and after.in_project and not {"NameError", "ReferenceError"}.isdisjoint(after.errors):
+        return "unmet", ""
     if after.errors and not (before.is_like(after) or any(f.text and after.gives(f) for f in faults)):
         return "doubtful", "The claim does not state that error."
     is_wrong = any(fault.mood == "wrong" for fault in faults)

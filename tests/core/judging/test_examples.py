@@ -51,6 +51,7 @@ ROWS = {
     "a crash that is gone": (example(CRASH, gives("0"), NAMED), MET),
     "a crash that stays": (example(CRASH, CRASH, NAMED), UNMET),
     "a crash that becomes another": (example(CRASH, raises("TypeError"), NAMED), NEITHER),
+    "a crash that becomes a slip": (example(CRASH, raises("NameError"), NAMED), UNMET),
     "a crash that the claim does not name": (example(raises("KeyError"), gives("0"), NAMED), NEITHER),
     "the named class with another message": (
         example(raises("ZeroDivisionError", "bad modulus"), gives("0"), NAMED),

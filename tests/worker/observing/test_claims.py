@@ -38,6 +38,12 @@ def read(claim, language=PYTHON):
 
 
 IN_PYTHON = [
+    (
+        "```\nf(1)\n```\nVersion 1 gives\n```\n2\n```\nVersion 2 gives\n```\n3\n```",
+        ["f(1) | either 2 | either 3"],
+    ),
+    ("`f(1)` returns `[1]`, when it _should_ also return the rest.", ["f(1) | wrong [1] | wanted"]),
+    ("```\n>>> print(f(1))\na\n\nb\n\n>>> g()\n```", ["print(f(1)) | shown a\n\nb"]),
     ("`f(1)` should return `2`, but gives `3`.", ["f(1) | wanted 2 | shown 3"]),
     ("f('a b') returns 'ab' instead of 'AB'", ["f('a b') | either 'ab' | either 'AB'"]),
     ("Make `f([])` return an empty list.", ["f([]) | shown []"]),
@@ -124,6 +130,8 @@ def test_javascript(claim, steps):
         "```diff\n-    assert f(1) == 2\n```\n```sh\npytest -k f\n```",
         "<!--\nFor example, `f(1)` should return 2\n-->",
         TRACEBACK,
+        "```\nshop/a.py:3: in total\n    b = g(a)\nE   KeyError: 1\n```",
+        "```py\n@pytest.mark.skip\ndef test_it():\n    assert 0\n```",
     ],
 )
 def test_these_hold_no_example(claim, language):

@@ -42,15 +42,15 @@ class Repl:
         self._names = vars(sys.modules["__main__"])
         self._loop: Any = None
 
-    def run(self, code: str, uses: list[str], shows: bool) -> dict[str, Any]:
+    def run(self, code: str, uses: list[str], kind: str) -> dict[str, Any]:
         printed = io.StringIO()
         try:
             for name in uses:
                 self._supply(name)
             with contextlib.redirect_stdout(printed):
-                value = self._evaluate(code)
+                value = self._evaluate(code, kind)
                 text = printed.getvalue()
-                if value is NOTHING or not shows or (value is None and text):
+                if value is NOTHING or kind == "assignment" or (value is None and text):
                     return {"text": capped(text)}
                 self._names["_"] = value
                 for display in self._displays:  # The claim's traceback comes from a notebook.
@@ -59,7 +59,7 @@ class Repl:
         except BaseException as error:
             files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
             return {
-                "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
+                "errors": [each.__name__ for each in type(error).__mro__[:-1]],
                 "message": capped(
                     traceback.format_exception_only(type(error), error)[-1].partition(": ")[2].strip()
                 ),
@@ -73,7 +73,7 @@ class Repl:
                 with contextlib.suppress(Exception):
                     exec(statement, self._names)
 
-    def _evaluate(self, code: str) -> Any:
+    def _evaluate(self, code: str, kind: str) -> Any:
         module = ast.parse(code)
         [node] = module.body
         is_expression = isinstance(node, ast.Expr)
@@ -83,7 +83,7 @@ class Repl:
         value = eval(compiled, self._names)
         if compiled.co_flags & inspect.CO_COROUTINE:
             value = self._wait(value)
-        if isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not node.args.args:
+        if isinstance(node, ast.FunctionDef) and kind == "assertion":
             self._names[node.name]()
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             return self._names[node.targets[0].id]
@@ -113,10 +113,10 @@ def main() -> None:
     sys.argv[:] = ["example.py"]
     reach = Reach(order["coverage"]) if order["coverage"] else None
     repl = Repl(order["names"], order["displays"])
-    for number, (code, uses, shows) in enumerate(order["steps"]):
+    for number, (code, uses, kind) in enumerate(order["steps"]):
         if reach:
             reach.switch_to(str(number))
-        send({"step": number, **repl.run(code, uses, shows), "uses_project": uses_project()})
+        send({"step": number, **repl.run(code, uses, kind), "uses_project": uses_project()})
     if reach:
         send({"reach": reach.finish()})
     leave(0)

@@ -105,7 +105,7 @@ class PythonExamples(Examples):
         layout = self._layout
         order = {
             **session.imports,
-            "steps": [[step.code, sorted(step.uses), step.kind != "assignment"] for step in session.steps],
+            "steps": [[step.code, sorted(step.uses), step.kind] for step in session.steps],
             "secret": session.secret,
             "coverage": session.measured,
             "tree": [
@@ -179,4 +179,4 @@ def _kind(node: ast.stmt, nodes: list[ast.AST]) -> Any:
 
 
 def _is_test(function: ast.FunctionDef) -> bool:
-    return function.name.startswith("test") and not function.args.args
+    return function.name.startswith("test") and not (function.args.args or function.decorator_list)

@@ -15,9 +15,9 @@ from patchwall_worker.observing.examples.sentences import STRING, Sentences, err
 MOST_CHARACTERS, MOST_LINES, LONGEST_LINE, LONGEST_STATEMENT = 60_000, 1500, 2000, 80
 _PLAIN_TAGS = {"", "text", "txt", "plain", "plaintext", "console", "output", "repl"}
 _SHELL_TAGS = {"sh", "bash", "shell", "shell-session"}
-_TRACEBACK = re.compile(r'.*Traceback \(most recent call last\)|\s*File ".*", line \d+')
+_TRACEBACK = re.compile(r'.*Traceback \(most recent call last\)|\s*File ".*", line \d+|\S+:\d+: in \S+$')
 _LAST_LINE = re.compile(r"(?:\w+\.)*+(_?[A-Z]\w+)(?:: *(.*))?")
-_FRAME = re.compile(r"\s*(File |Cell |at |-*> *\d+ )")
+_FRAME = re.compile(r"\s*(File |Cell |at |\S+:\d+: in |-*> *\d+ )")
 _HEADING = re.compile(r"\s*(#{1,6} .*|\*\*[^*]+\*\*:?)\s*")
 _SECTIONS: dict[Mood, str] = {
     "wanted": "expected|desired",
@@ -115,6 +115,7 @@ class _Reader:
             for entry, line in zip(results, self._lines, strict=True):
                 entry.stated.append(Stated("shown" if self._mood == "wrong" else self._mood, line))
         elif len(results) < 2:
+            sentences.start()  # Whoever the sentence above is about, the block holds this step's output.
             sentences.mood = self._mood
             sentences.value("\n".join(self._lines))
         sentences.start()
@@ -275,14 +276,16 @@ class _Reader:
         at += at < len(lines) and bool(re.fullmatch(r"-{10,}|Uncaught:?|Thrown:", lines[at].strip()))
         if at < len(lines) and self._is_error(at):
             return self._error(at, is_attached=True)
-        ends = re.compile(rf"\s*($|{marker} |(expected|actual|should)\b)", re.I)
+        subject = self.script.subject
+        blank = "" if self._is_fenced and subject and subject.step.kind == "print" else "$|"
+        ends = re.compile(rf"\s*({blank}{marker} |(expected|actual|should)\b)", re.I)
         while end < len(lines) and not (
             ends.match(lines[end]) or self._language.prompt.match(lines[end].lstrip())
         ):
             end += 1
-        output = re.sub(r"^Out ?\[\d+\]:\s*", "", textwrap.dedent("\n".join(lines[at:end])))
+        output = re.sub(r"^Out ?\[\d+\]:\s*", "", textwrap.dedent("\n".join(lines[at:end])).rstrip())
         output, *remarks = re.split(rf"\s+{marker} |{_ANNOTATION.pattern}", output, maxsplit=1)
-        if output and (subject := self.script.subject) and subject.step.kind in _HAS_RESULT:
+        if output and subject and subject.step.kind in _HAS_RESULT:
             subject.stated.append(Stated("shown" if self._mood == "wrong" else self._mood, output))
             self._remark("".join(remarks))
         self._sentences.start()

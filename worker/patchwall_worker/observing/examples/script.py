@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from patchwall_core.judging.stated import ANY_ERROR, Stated
+from patchwall_core.judging.stated import ANY_ERROR, Mood, Stated
 from patchwall_worker.languages.base import Step
 
 MOST_STEPS = 200
@@ -19,6 +19,14 @@ class Entry:
     @property
     def says_something(self) -> bool:
         return self.step.kind == "assertion" or any(each.text or each.error for each in self.stated)
+
+    def label(self) -> None:
+        """Gives the results that have no label the one that the other statements imply."""
+        shown = {each.text for each in self.stated if each.mood == "shown" and not each.error}
+        describes_another = Stated("wanted") in self.stated and len(shown) == 1
+        if self.is_called_wrong or describes_another or len(shown) == 2:
+            mood: Mood = "wrong" if self.is_called_wrong or describes_another else "either"
+            self.stated = [replace(each, mood=mood) if each.mood == "shown" else each for each in self.stated]
 
 
 @dataclass
@@ -79,8 +87,7 @@ class Script:
         if self.strays and entries and not any(s.mood == "wanted" for e in entries for s in e.stated):
             self._place_strays()
         for entry in entries:
-            if entry.is_called_wrong:
-                entry.stated = [replace(s, mood="wrong") if s.mood == "shown" else s for s in entry.stated]
+            entry.label()
             if entry.step.kind == "assignment" and any(not each.error for each in entry.stated):
                 entry.step = replace(entry.step, kind="call")
         may_raise = [e for e in entries if self.errors and e.step.kind != "definition" and "(" in e.step.code]

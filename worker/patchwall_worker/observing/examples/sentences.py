@@ -180,7 +180,7 @@ class Sentences:
             self._script.name(error)
 
     def _word(self, written: str, rest: str) -> None:
-        word, subject = written.lower(), self._script.subject
+        word, subject = written.lower().strip("_"), self._script.subject
         if word.endswith(("n't", "n\u2019t")):
             self._word(word[:-3], rest)
             word = "not"
