@@ -23,7 +23,7 @@ def trial(
     terms: options.Judging,
     last: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many commits to judge.")] = 5,
 ) -> None:
-    """Judge the last merged commits, to see how Patchwall does on this repository.
+    """Try Patchwall on the last merged commits.
 
     Each of the first-parent commits that end at --base is a patch on its parent. The exit status is that of
     `verify`.
