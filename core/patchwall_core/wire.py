@@ -31,6 +31,10 @@ class WorkerReport(Record):
     version: Text = ""
     backend: Text | None = None
     draining: bool = False
+    unfit: dict[Queue, Text] = {}
+    """The queues from which it takes no work until its self-check passes, and why."""
+    free_mb: int | None = None
+    """On the fullest disk that it writes to."""
 
 
 class Reservation(Record):

@@ -26,7 +26,10 @@ LOG_CHARACTERS = 8000
 log = structlog.get_logger()
 
 
-def execute(attempt: Attempt, sandboxes: SandboxPool) -> None:
+def execute(
+    attempt: Attempt, sandboxes: SandboxPool, vet: Callable[[StageResult], StageResult] = lambda result: result
+) -> None:
+    """`vet` may replace the stage's result before it is reported."""
     order, started = attempt.order, time.monotonic()
     context = StageContext(attempt, sandboxes, deadline=started + order.seconds_left)
     names = {"patch": order.trace.id, "stage": order.stage, "attempt": order.attempt}
@@ -34,7 +37,7 @@ def execute(attempt: Attempt, sandboxes: SandboxPool) -> None:
     threading.Thread(target=_keep_lease, args=(context, finished), daemon=True).start()
     with structlog.contextvars.bound_contextvars(**names):
         try:
-            result = _run_stage(context)
+            result = vet(_run_stage(context))
             seconds = round(time.monotonic() - started, 3)
             whole = {
                 "seconds": seconds,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import ValidationError
 
 from patchwall.intake.user_files import decoded, read_bytes
+from patchwall.records.accounts import AuditEntry, CacheFilter, Cleared
 from patchwall.records.jobs import LOCAL, Flake, FlakeFilter, JobFilter, JobSummary, Ordering
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from patchwall.service import Service
 
 _MAX_TRACE_BYTES = 64 * 2**20
-Filter = TypeVar("Filter", JobFilter, FlakeFilter)
+Filter = TypeVar("Filter", JobFilter, FlakeFilter, CacheFilter)
 
 
 def read_trace(trace_id: str) -> Trace:
@@ -92,6 +93,22 @@ class Source(ExitStack):
         if self._client:
             return (self._client.forget_flakes if forget else self._client.flakes)(wanted)
         return (self._service.forget_flakes if forget else self._service.flakes)(LOCAL, self._local(wanted))
+
+    def clear(self, wanted: CacheFilter) -> Cleared:
+        if self._client:
+            return self._client.clear(wanted)
+        return self._service.operating.clear(LOCAL, self._local(wanted))
+
+    def audit(self, limit: int, before: int | None) -> Sequence[AuditEntry]:
+        if self._client:
+            return self._client.audit(limit, before)
+        return self._service.operating.audit(LOCAL, limit, before)
+
+    def why_waiting(self, trace_id: str) -> str | None:
+        try:
+            return (self._client.summary(trace_id) if self._client else self._service.summary(LOCAL, trace_id)).waiting
+        except UsageError:  # its trace came from a file, or from an older orchestrator
+            return None
 
     def cancel(self, trace_id: str) -> Trace:
         return self._client.cancel(trace_id) if self._client else self._service.cancel(LOCAL, trace_id)

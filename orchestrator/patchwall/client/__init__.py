@@ -7,7 +7,7 @@ with Client("http://127.0.0.1:8750", key) as client:
 """
 
 from patchwall.client.client import Client
-from patchwall.records.accounts import Registration, WorkerStatus
+from patchwall.records.accounts import AuditEntry, CacheFilter, Cleared, Registration, WorkerStatus
 from patchwall.records.bodies import Identity, RepositoryInfo
 from patchwall.records.jobs import Flake, FlakeFilter, JobFilter, JobSummary, Ordering
 from patchwall.records.stats import Period, Plan, Stats
@@ -16,6 +16,9 @@ from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 
 __all__ = [
+    "AuditEntry",
+    "CacheFilter",
+    "Cleared",
     "Client",
     "Flake",
     "FlakeFilter",

@@ -13,11 +13,12 @@ from pydantic import TypeAdapter
 
 from patchwall.client.bases import Bases
 from patchwall.client.following import follow
-from patchwall.records.accounts import Registration, WorkerStatus
+from patchwall.records.accounts import AuditEntry, CacheFilter, Cleared, Registration, WorkerStatus
 from patchwall.records.bodies import (
     BatchReply,
     BatchRequest,
     DismissRequest,
+    Drained,
     Identity,
     PatchRequest,
     RepositoryInfo,
@@ -128,6 +129,9 @@ class Client:
     def get(self, patch_id: str) -> Trace:
         return Trace.model_validate_json(self._get(_path(patch_id)))
 
+    def summary(self, patch_id: str) -> JobSummary:
+        return JobSummary.model_validate_json(self._get(f"{_path(patch_id)}/summary"))
+
     def wait(self, patch_id: str, timeout: float | None = None) -> Trace:
         """The ended trace, or the trace so far once `timeout` seconds have passed."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -198,6 +202,31 @@ class Client:
 
     def workers(self) -> list[WorkerStatus]:
         return TypeAdapter(list[WorkerStatus]).validate_json(self._get("/v1/workers"))
+
+    def cordon(self, worker: str, reason: str = "") -> None:
+        self._connection.request("POST", f"/v1/workers/{_segment(worker)}/cordon", params={"reason": reason})
+
+    def uncordon(self, worker: str) -> None:
+        self._connection.request("POST", f"/v1/workers/{_segment(worker)}/uncordon")
+
+    def drain(self, worker: str, reason: str = "", timeout: float | None = None) -> int:
+        """Cordon it and wait for its stages. Gives how many it still runs after `timeout` seconds."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            query = {"reason": reason, "wait": round(max(0, min(deadline - time.monotonic(), _LONGEST_POLL)), 3)}
+            answer = self._connection.request("POST", f"/v1/workers/{_segment(worker)}/drain", params=query)
+            if not (running := Drained.model_validate_json(answer.content).running) or time.monotonic() >= deadline:
+                return running
+
+    def clear(self, wanted: CacheFilter) -> Cleared:
+        """An empty filter clears the caches of every tenant."""
+        answer = self._connection.request("DELETE", "/v1/caches", params=wanted.model_dump(exclude_none=True))
+        return Cleared.model_validate_json(answer.content)
+
+    def audit(self, limit: int = 100, before: int | None = None) -> list[AuditEntry]:
+        """Newest first. `before` is the last `seq` of the page before."""
+        older = {} if before is None else {"before": before}
+        return TypeAdapter(list[AuditEntry]).validate_json(self._get("/v1/audit", limit=limit, **older))
 
     def _flakes(self, method: str, wanted: FlakeFilter) -> list[Flake]:
         answer = self._connection.request(method, "/v1/flakes", params=wanted.model_dump(exclude_none=True))

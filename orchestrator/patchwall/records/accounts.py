@@ -56,6 +56,49 @@ class WorkerStatus(WorkerReport):
     seen_at: datetime
     alive: bool
     running: int
+    cordoned: Text | None = None
+    """The reason, if an operator has cordoned it."""
+
+    @property
+    def state(self) -> str:
+        if not self.alive:
+            return "silent"
+        if self.draining:
+            return "draining"
+        return "unfit" if self.unfit else "ready" if self.cordoned is None else "cordoned"
+
+    @property
+    def why(self) -> str:
+        """It takes no work, or not all kinds."""
+        cordon = [] if self.cordoned is None else [f"Cordoned: {self.cordoned}"]
+        return " ".join([*dict.fromkeys(self.unfit.values()), *cordon])
+
+
+class AuditEntry(Record):
+    seq: int
+    at: datetime
+    by: Text
+    """The name of the key, or `local:USER` for a command that opened the store itself."""
+    action: str
+    subject: Text
+
+
+CacheKind = Literal["baselines", "answers", "flakes"]
+
+
+class CacheFilter(Input):
+    """A misspelt key is refused, since it would widen what is cleared."""
+
+    repo: Text | None = None
+    tenant: Text | None = None
+    only: tuple[CacheKind, ...] = ()
+    """By default all three."""
+
+
+class Cleared(Record):
+    baselines: int = 0
+    answers: int = 0
+    flakes: int = 0
 
 
 class Delivery(Record):

@@ -124,5 +124,12 @@ class UploadedBase(Record):
     tree: str
 
 
+class Drained(Record):
+    running: int
+    """Stages that the worker still runs."""
+
+
 class Health(Record):
     status: Literal["ok"] = "ok"
+    free_mb: int | None = Field(default=None, exclude_if=lambda free: free is None)
+    """In the orchestrator's home. Only /readyz gives it."""

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from patchwall_core.errors import UsageError
 from patchwall_core.records import Input, Record, Text
 from patchwall_core.trace import State
@@ -75,6 +77,8 @@ class JobSummary(Record):
     tokens: int = 0
     attention: int = 0
     """How many things the verdict asks a person to look at."""
+    waiting: Text | None = Field(default=None, exclude_if=lambda why: why is None)
+    """Why it is not moving, while it waits in a cluster."""
 
 
 class JobFilter(Record):

@@ -16,6 +16,8 @@ class ServiceSettings(EnvironmentSettings):
     """A message that no worker has claimed is sent again after this long."""
     worker_seconds: float = Field(default=15, gt=0)
     """A worker that has not checked in for this long is given no more work."""
+    model_wait_seconds: float = Field(default=60, ge=0)
+    """Once no live worker has had a model slot for this long, stages that need one are given up."""
     max_queued: int = Field(default=50_000, ge=1)
     """Unfinished patches of one tenant."""
     retention_days: float | None = Field(default=None, gt=0)

@@ -59,7 +59,7 @@ class TreeStore:
         if not self._database.shared:
             return
         parts = _parts(repo, tree, without)
-        with self._database.write() as db:
+        with self._database.write(slow=True) as db:
             db.exclude(f"pack {tree}")
             used_at = db.execute(select(packs.c.used_at).where(parts).limit(1)).scalar()
             if used_at is None:

@@ -13,11 +13,12 @@ from patchwall.records.jobs import Forbidden
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling import ledger
 from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, AttemptRow, Lifecycle
+from patchwall.scheduling.scheduler import losers_of
 from patchwall.store import job_rows, lessons
 from patchwall.store.database import Database, Transaction
 from patchwall.store.job_rows import Job
 from patchwall.store.run_cache import RunCache
-from patchwall.store.tables import attempts, jobs
+from patchwall.store.tables import attempts, calls, jobs
 from patchwall.store.workers import Workers
 from patchwall_core.errors import AttemptLost
 from patchwall_core.hidden_scripts import scripts_of
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
 
 DEADLINE_GRACE_SECONDS = 60
 """A worker ends its own stage at the deadline. We step in only if it has not, this much later."""
+
+_MAY_BE_THE_WORKERS = ("internal_error", "sandbox_unavailable", "environment_failed", "model_failed")
+"""Errors that another worker, with its own engine, disk, network and key, need not meet."""
 
 _ATTEMPT = select(attempts).where(attempts.c.id == bindparam("attempt"))
 _JOB = select(jobs).where(
@@ -66,6 +70,8 @@ class Attempts:
             repeated = attempt.state == "claimed" and attempt.token == token
             if job.owner != self.owner or not (repeated or attempt.state in ("waiting", "published")):
                 return None
+            if not repeated and worker in self.workers.cordoned(db):
+                return None
             job = job_rows.update(db, job, state="running", **self._model_columns(db, job, attempt, worker))
             order = order_of(db, job, attempt)
             claimed = {"state": "claimed", "worker": worker, "token": token, "claimed_at": db.now}
@@ -76,6 +82,18 @@ class Attempts:
             db.execute(UPDATE_ATTEMPT, {"attempt": attempt_id, **claimed, **limits})
             self.lifecycle.announce(db, job, running=True)
         return order
+
+    def worth_another_worker(self, db: Transaction, attempt: AttemptRow, result: StageResult) -> bool:
+        if result.status != "error" or result.reason not in _MAY_BE_THE_WORKERS:
+            return False
+        seconds_left = attempt.deadline - DEADLINE_GRACE_SECONDS - db.now
+        if attempt.number >= self.lifecycle.max_attempts or seconds_left <= result.seconds:
+            return False
+        # A repeat that ran short of tokens would end in a weaker verdict, and hide this error.
+        if db.execute(select(calls.c.seq).where(calls.c.attempt == attempt.id, calls.c.charged > 0)).first():
+            return False
+        tried = {attempt.worker, *losers_of(db, attempt)}
+        return bool(self.workers.staffing(db)[attempt.queue].slots.keys() - tried)
 
     def _model_columns(
         self, db: Transaction, job: Job, attempt: AttemptRow, worker: str
@@ -154,7 +172,10 @@ class HeldAttempt:
                 raise AttemptLost
             if attempt.queue != "model":
                 raise Forbidden(f"The {attempt.stage} stage may not spend tokens. Ask from a model stage.")
-            return ledger.reserve(db, job, job_rows.trace_of(db, job), self._id, request)
+            denial = ledger.reserve(db, job, job_rows.trace_of(db, job), self._id, request)
+            if denial and denial.limit == "paused":
+                db.execute(UPDATE_ATTEMPT, {"attempt": self._id, "paused_until": db.now + denial.wait_seconds})
+            return denial
 
     def settle(self, key: str, settlement: Settlement) -> None:
         with self._database.write() as db:
@@ -172,7 +193,7 @@ class HeldAttempt:
         return self._shared.cache.recall(self._tenant(), key)
 
     def remember(self, key: str, value: bytes) -> None:
-        self._shared.cache.remember(self._tenant(), key, value)
+        self._shared.cache.remember(self._tenant(), key, value, self.order.trace.inputs.repo)
 
     def finish(self, result: StageResult) -> bool:
         drafted = self._take_in_draft(result)  # git works before the lock is taken
@@ -182,6 +203,8 @@ class HeldAttempt:
             job, attempt = found
             if attempt.state != "claimed":
                 return bool(attempt.state == "finished")
+            if self._shared.worth_another_worker(db, attempt, result):
+                result = result.model_copy(update={"status": "lost"})
             trace = self._shared.lifecycle.fold(db, job, attempt, result)
             self._shared.lifecycle.proceed(db, job, rounds.with_draft(trace, drafted) if drafted else trace)
         return True

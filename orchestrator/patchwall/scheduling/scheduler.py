@@ -4,7 +4,9 @@ A broker cannot reorder what it holds, so attempts wait in the database, and onl
 published as there are free slots.
 """
 
+import random
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, Protocol, get_args
@@ -18,15 +20,24 @@ from patchwall.store.workers import Workers
 from patchwall_core.orders import Queue
 from patchwall_core.text import one_line
 from patchwall_core.trace.stages import StageName
-from patchwall_core.wire import WorkerReport
 
 QUEUES: tuple[Queue, ...] = get_args(Queue)
 _UNSTARTED = 1000
+_AVOIDING_SECONDS = 60
+"""After this long, a free worker that has not claimed a repeated stage no longer keeps it from the others."""
 
 
 def turn_of(priority: int, *, started: bool) -> int:
     """Within a tenant, patches that have begun go before new ones, and then the higher priority."""
     return (0 if started else _UNSTARTED) + 100 - priority
+
+
+def losers_of(db: Transaction, attempt: Row[Any]) -> set[str]:
+    """The workers that have lost this attempt's stage."""
+    if attempt.number == 1:
+        return set()
+    lost = select(attempts.c.worker).filter_by(job=attempt.job, stage=attempt.stage, status="lost")
+    return set(db.execute(lost).scalars())
 
 
 class Dispatcher(Protocol):
@@ -48,7 +59,7 @@ _WAITING_TENANTS = union_all(
     )
 )
 _NEXT = (
-    select(attempts.c.id, attempts.c.stage, attempts.c.worker)
+    select(attempts.c["id", "job", "stage", "number", "worker", "queued_at"])
     .where(_WAITING, attempts.c.queue == bindparam("queue"), attempts.c.tenant == bindparam("tenant"))
     .order_by(attempts.c.turn, attempts.c.job)
     .limit(bindparam("room"))
@@ -74,6 +85,8 @@ class _Load:
     """The slots of one queue, and who fills them."""
 
     slots: dict[str, int]
+    has_idlers: bool
+    """A worker listens to the shared queue, and would drop what it took from there."""
     by_tenant: Counter[str] = field(default_factory=Counter)
     by_worker: Counter[str | None] = field(default_factory=Counter)
 
@@ -92,6 +105,20 @@ class _Load:
 
     def free(self, worker: str | None) -> bool:
         return worker is not None and self.by_worker[worker] < self.slots.get(worker, 0)
+
+    def one_of(self, workers: Iterable[str]) -> str:
+        """A free one if there is any. By chance, so that one that never claims holds nothing up for long."""
+        return min(workers, key=lambda worker: (not self.free(worker), random.random()))
+
+    def addressee(self, db: Transaction, attempt: Row[Any]) -> str | None:
+        """None offers the attempt to every worker."""
+        if self.free(attempt.worker):
+            return str(attempt.worker)
+        if (losers := losers_of(db, attempt)) and (others := self.slots.keys() - losers):
+            other = self.one_of(others)
+            if not self.free(other) or db.now - attempt.queued_at < _AVOIDING_SECONDS:
+                return other
+        return self.one_of(self.slots) if self.has_idlers else None
 
 
 class Scheduler:
@@ -120,7 +147,7 @@ class Scheduler:
             structlog.get_logger().warning("publish_failed", error=one_line(repr(error)))
 
     def _choose(self, db: Transaction) -> list[_Message]:
-        loads = self._loads(db, [worker for worker in self._workers.alive(db) if not worker.draining])
+        loads = self._loads(db)
         waiting = db.execute(_WAITING_TENANTS, self._ours).all()
         chosen: list[_Message] = []
         for queue, load in loads.items():
@@ -129,11 +156,14 @@ class Scheduler:
                 query = _NEXT_REVIEWS if queue == "model" and self._backed_up(db, loads["sandbox"]) else _NEXT
                 wanted = {**self._ours, "queue": queue, "room": room}
                 lines = {name: list(db.execute(query, {**wanted, "tenant": name})) for name in weights}
-                chosen += self._share(queue, load, room, lines, weights)
+                chosen += self._share(db, queue, load, room, lines, weights)
         return chosen
 
-    def _loads(self, db: Transaction, workers: list[WorkerReport]) -> dict[Queue, _Load]:
-        loads = {queue: _Load({w.name: w.slots.get(queue, 0) for w in workers}) for queue in QUEUES}
+    def _loads(self, db: Transaction) -> dict[Queue, _Load]:
+        loads = {
+            queue: _Load(staff.slots, has_idlers=bool({*staff.aside.values()} - {"draining"}))
+            for queue, staff in self._workers.staffing(db).items()
+        }
         for busy in db.execute(_BUSY, self._ours):
             loads[busy.queue].add(busy.tenant, busy.worker)
         return loads
@@ -143,7 +173,7 @@ class Scheduler:
         return int(db.execute(_BACKLOG, self._ours).scalar_one()) > sandbox.capacity
 
     def _share(
-        self, queue: Queue, load: _Load, room: int, lines: dict[str, list[Row[Any]]], weights: dict[str, int]
+        self, db: Transaction, queue: Queue, load: _Load, room: int, lines: dict[str, list[Row[Any]]], weights: dict[str, int]
     ) -> list[_Message]:
         """A slot goes to the tenant with the least of its share, then to the one served longest ago."""
 
@@ -154,7 +184,7 @@ class Scheduler:
         while len(chosen) < room and any(lines.values()):
             tenant = min((name for name, line in lines.items() if line), key=claim_to_a_slot)
             attempt = lines[tenant].pop(0)
-            worker = attempt.worker if load.free(attempt.worker) else None
+            worker = load.addressee(db, attempt)
             load.add(tenant, worker)
             self._served[queue, tenant] = next(self._serial)
             chosen.append(_Message(attempt.id, attempt.stage, worker))

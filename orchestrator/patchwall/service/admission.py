@@ -28,7 +28,7 @@ from patchwall.store.tables import jobs
 from patchwall.store.workers import Workers
 from patchwall_core.errors import UsageError
 from patchwall_core.referee import earlier_tries
-from patchwall_core.submission import HiddenChecks, Submission
+from patchwall_core.submission import HiddenChecks, Refusal, Submission
 from patchwall_core.trace import Trace
 from patchwall_core.trace.repair import Repair
 
@@ -104,6 +104,8 @@ class Admission:
     ) -> Trace:
         _check_labels(submission)
         request = _request_columns(caller, submission)
+        if submission.refusal and not caller.trusted:
+            submission = _as_reported(submission, submission.refusal)
         registration = self._registration(caller, submission.repo)
         base = self._base(caller, submission, registration)
         trace = self._take_in(caller, submission, registration, base, solving=repair is not None)
@@ -215,6 +217,16 @@ def _with_checks(trace: Trace, submission: Submission, operators: HiddenChecks) 
     )
     inputs = trace.inputs.model_copy(update={"hidden_sha256": hidden_sha256(hidden)})
     return trace.model_copy(update={"inputs": inputs}), submission.model_copy(update={"hidden": hidden})
+
+
+def _as_reported(submission: Submission, refusal: Refusal) -> Submission:
+    """A verdict is ours to word, and a hash ours to take. Of a submitter's refusal only the reason counts."""
+    fact, advice = {
+        "unreadable_patch": ("it could not read the patch's file", "Check the path and its permissions."),
+        "patch_too_large": ("the patch is too large to send", "Leave generated files out, or split it."),
+    }[refusal.reason]
+    ours = Refusal(reason=refusal.reason, summary=f"The submitter reports that {fact}.", advice=advice)
+    return submission.model_copy(update={"patch": b"", "refusal": ours})
 
 
 def _unregistered(name: str) -> NotFound:

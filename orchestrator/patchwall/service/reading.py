@@ -22,10 +22,12 @@ from patchwall.records.jobs import (
 from patchwall.repositories import Repositories
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling.scheduler import QUEUES
-from patchwall.store import job_rows, lessons, listing
+from patchwall.scheduling.waiting import why_waiting
+from patchwall.store import audit, job_rows, lessons, listing
 from patchwall.store.database import Database, Transaction
 from patchwall.store.job_rows import Job
 from patchwall.store.tables import attempts
+from patchwall.store.workers import Workers
 from patchwall_core.diff import unified
 from patchwall_core.errors import UsageError
 from patchwall_core.redaction import for_submitter
@@ -41,8 +43,9 @@ def shown_to(caller: Caller, trace: Trace) -> Trace:
 class Reading:
     """Wherever a job's id is asked for, a prefix that no other job has will do."""
 
-    def __init__(self, database: Database, repositories: Repositories) -> None:
+    def __init__(self, database: Database, repositories: Repositories, workers: Workers) -> None:
         self.database = database
+        self.workers = workers
         self.repositories = repositories
         self.tree_store = TreeStore(database, repositories)
 
@@ -52,7 +55,7 @@ class Reading:
 
     def summary(self, caller: Caller, job_id: str) -> JobSummary:
         with self.database.read() as db:
-            return listing.summary_of(self._find(db, caller, job_id))
+            return self._explained(db, [listing.summary_of(self._find(db, caller, job_id))])[0]
 
     def list(
         self,
@@ -65,7 +68,8 @@ class Reading:
     ) -> Page:
         """The order `review` puts verified patches first, and among them those that most need attention."""
         with self.database.read() as db:
-            return listing.page(db, listing.conditions(wanted, _tenant_of(caller)), order, limit, cursor)
+            page = listing.page(db, listing.conditions(wanted, _tenant_of(caller)), order, limit, cursor)
+            return page.model_copy(update={"items": self._explained(db, page.items)})
 
     def counts(self, caller: Caller, wanted: JobFilter | None = None) -> dict[str, int]:
         with self.database.read() as db:
@@ -109,6 +113,7 @@ class Reading:
                 at=db.moment,
             )
             lessons.dismiss(db, trace, dismissal)
+            audit.record(db, caller, "finding.dismiss", f"{trace.id} {finding.id}")
         return dismissal
 
     def dismissals(self, caller: Caller, job_id: str) -> Sequence[Dismissal]:
@@ -124,12 +129,17 @@ class Reading:
     def forget_flakes(self, caller: Caller, wanted: FlakeFilter) -> Sequence[Flake]:
         caller.require("forget flaky tests")
         with self.database.write() as db:
+            audit.record(db, caller, "flakes.forget", wanted.model_dump_json(exclude_defaults=True))
             return lessons.forget_flakes(db, wanted)
 
     def metrics(self) -> Metrics:
         """The cluster's queues."""
         with self.database.read() as db:
             return Metrics(queues=queue_states(db, attempts.c.owner == ""))
+
+    def _explained(self, db: Transaction, patches: Sequence[JobSummary]) -> tuple[JobSummary, ...]:
+        why = why_waiting(db, self.workers, [patch.id for patch in patches if patch.state != "done"])
+        return tuple(p.model_copy(update={"waiting": why[p.id]}) if p.id in why else p for p in patches)
 
     def _find(self, db: Transaction, caller: Caller, job_id: str) -> Job:
         return job_rows.find(db, job_id, _tenant_of(caller))

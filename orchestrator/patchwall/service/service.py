@@ -19,10 +19,12 @@ from patchwall.scheduling.lifecycle import Lifecycle, WhyNoModel, new_id
 from patchwall.scheduling.pacemaker import Chore, Pacemaker
 from patchwall.scheduling.recovery import Recovery
 from patchwall.scheduling.scheduler import Dispatcher, Scheduler
+from patchwall.scheduling.stranded import Stranded
 from patchwall.service import owners
+from patchwall.service.operating import Operating
 from patchwall.service.admission import Admission
 from patchwall.service.reading import Reading, shown_to
-from patchwall.store import job_rows, retention
+from patchwall.store import audit, job_rows, retention
 from patchwall.store.database import Clock, Database, StoreUnavailable, Transaction
 from patchwall.store.keys import Keys
 from patchwall.store.outbox import Outbox
@@ -58,14 +60,14 @@ class Service(Reading):
         owner: str,
         why_no_model: WhyNoModel | None,
     ) -> None:
-        super().__init__(database, Repositories(settings.home))
+        super().__init__(database, Repositories(settings.home), Workers(database, limits.worker_seconds, worker))
+        self.home = settings.home
         self.limits = limits
         self.changes = Changes(database)
         self.keys = Keys(database)
         self.tenants = Tenants(database)
         self.registry = Registry(database)
         self.outbox = Outbox(database)
-        self.workers = Workers(database, limits.worker_seconds, worker)
         self.files = TraceFiles(database, settings.home / "traces")
         self._owner = owner
         self._pacemaker = Pacemaker()
@@ -79,6 +81,8 @@ class Service(Reading):
         self.observers = lifecycle.observers
         self.scheduler = Scheduler(database, self.workers, dispatcher, owner) if dispatcher else None
         self.recovery = Recovery(database, lifecycle, limits, owner)
+        self.stranded = Stranded(database, lifecycle, self.workers, limits.model_wait_seconds)
+        self.operating = Operating(database, self.workers, self._pacemaker.wake)
         self._admission = Admission(
             database,
             lifecycle,
@@ -132,11 +136,14 @@ class Service(Reading):
             Chore(lambda: self.files.write_missing(self._owner), 2),
             Chore(self.tidy, 5),
         ]
+        if not self._owner:
+            chores.append(Chore(self.stranded.release, 1))
         self._pacemaker.start(self.scheduler.dispatch, chores)
 
     def tidy(self) -> None:
         if self.limits.retention_days:
             retention.expire(self.database, self.files, self.limits.retention_days)
+            self.files.remove_orphans(self.limits.retention_days * 86_400)
         if not self._owner:
             self.workers.forget_the_long_gone()
             if self.workers.own:
@@ -209,7 +216,9 @@ class Service(Reading):
         self._admission.check_room(caller, 1)
         with self.database.read() as db:
             job = self._find(db, caller, job_id)
-        return self._admission.replay(job)
+        trace = self._admission.replay(job)
+        self.operating.record(caller, "patch.replay", job.id)
+        return trace
 
     def wait(self, caller: Caller, job_id: str, seconds: float) -> Trace:
         """The trace once it is done, or as it stands after `seconds`."""
@@ -232,6 +241,8 @@ class Service(Reading):
             asked = last = self._cancel(db, caller, job_id)
             while last.next_try:
                 last = self._cancel(db, caller, last.next_try)
+            if caller.role == "admin":
+                audit.record(db, caller, "patch.cancel", asked.id)
         return shown_to(caller, asked)
 
     def _cancel(self, db: Transaction, caller: Caller, job_id: str) -> Trace:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import structlog
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select, text
 
 from patchwall.store import schema
 from patchwall_core.errors import Fault, UsageError
@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 Clock = Callable[[], float]
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 _CHANNEL = "patchwall"
+# Set for each transaction, since PgBouncer refuses them as options of a connection.
+_TIMEOUTS = text(
+    "SELECT set_config('idle_in_transaction_session_timeout', :idle, true),"
+    " set_config('lock_timeout', :wait, true)"
+)
+_BRISK, _SLOW = {"idle": "5s", "wait": "15s"}, {"idle": "300s", "wait": "600s"}
 # A mistake in our own SQL is not an outage, and must not look like one.
 _OUR_MISTAKES = (exc.IntegrityError, exc.DataError)
 
@@ -114,10 +120,16 @@ class Database:
             yield Transaction(connection, self.clock())
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, *, slow: bool = False) -> Iterator[Transaction]:
+        """PostgreSQL ends one that stalls, so that a frozen orchestrator keeps no lock from the others.
+
+        A `slow` one may wait for git or for a migration, and must take no lock that dispatch needs.
+        """
         with self._writer, self._connect() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(_TIMEOUTS, _SLOW if slow else _BRISK)
             transaction = Transaction(connection, self.clock())
             yield transaction
             connection.commit()
@@ -167,7 +179,7 @@ class Database:
         with self.read() as db:
             if schema.is_current(db.connection, self.name):
                 return
-        with self._first_use(), self.write() as db:
+        with self._first_use(), self.write(slow=True) as db:
             db.exclude("schema")
             if not schema.is_current(db.connection, self.name):
                 schema.bring_up_to_date(db.connection)
@@ -229,11 +241,9 @@ def _sqlite_engine(url: URL, flush: bool) -> Engine:
 
 
 def _postgres_engine(url: URL) -> Engine:
-    # A frozen orchestrator must not keep its locks from the others.
-    defaults = {"connect_timeout": "5", "options": "-c idle_in_transaction_session_timeout=60s"}
     try:
         return create_engine(
-            url.set(query={**defaults, **url.query}),
+            url.set(query={"connect_timeout": "5", **url.query}),
             pool_size=16,
             max_overflow=8,
             pool_pre_ping=True,

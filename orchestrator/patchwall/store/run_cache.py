@@ -27,12 +27,13 @@ class RunCache:
                 db.execute(run_cache.update().where(run_cache.c.key == wanted).values(used_at=db.now))
         return zlib.decompress(row.value) if row else None
 
-    def remember(self, tenant: str, key: str, value: bytes) -> None:
+    def remember(self, tenant: str, key: str, value: bytes, repo: str | None = None) -> None:
         packed = zlib.compress(value, 1)
         if len(packed) > self._limit_bytes // 4:
             return
         with self._database.write() as db:
-            db.put(run_cache, key=digest(tenant, key), used_at=db.now, size=len(packed), value=packed)
+            whose = {"tenant": tenant, "repo": repo}
+            db.put(run_cache, key=digest(tenant, key), **whose, used_at=db.now, size=len(packed), value=packed)
             self._unmeasured_bytes += len(packed)
             if self._unmeasured_bytes > self._limit_bytes // 16:
                 self._unmeasured_bytes = 0

@@ -138,6 +138,7 @@ attempts = Table(
     Column("deadline", Double),
     Column("status", Words),
     Column("seconds", Double),
+    Column("paused_until", Double),  # its model endpoint holds it back
     Index("attempts_queue", "owner", "state", "queue", "tenant", "turn", "job"),
     Index("attempts_job", "job"),
 )
@@ -222,6 +223,20 @@ uploads = Table(
 
 workers = Table("workers", metadata, _key("name"), _required("report"), _required("seen_at", Double))
 
+# Apart from `workers`, so that a cordon outlasts its worker's restart.
+cordons = Table("cordons", metadata, _key("worker"), _required("reason"))
+
+audit = Table(
+    "audit",
+    metadata,
+    _serial("seq"),
+    _required("at", Double),
+    _required("by"),
+    _required("action"),
+    _required("subject"),
+    sqlite_autoincrement=True,
+)
+
 run_cache = Table(
     "run_cache",
     metadata,
@@ -229,6 +244,8 @@ run_cache = Table(
     _required("used_at", Double),
     _required("size", BigInteger),
     _required("value", LargeBinary),
+    Column("tenant", Words),  # with `repo`, NULL in rows of the first schema
+    Column("repo", Words),
     Index("run_cache_use", "used_at", "size"),
 )
 

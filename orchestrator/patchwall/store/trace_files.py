@@ -1,5 +1,10 @@
 """Finished traces as files. The database comes first, and a sweep writes what a crash left out."""
 
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import structlog
@@ -18,6 +23,7 @@ class TraceFiles:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
         self._folder = folder
+        self._unswept: Iterator[str] = iter(())
 
     def path(self, job_id: str) -> Path:
         return self._folder / f"{job_id}.json"
@@ -43,3 +49,19 @@ class TraceFiles:
             with self._database.write() as db:
                 db.exclude("tidy")
                 db.execute(jobs.update().where(jobs.c.seq.in_(filed)).values(unfiled=None))
+
+    def remove_orphans(self, older_than_seconds: float) -> None:
+        """Those whose rows another orchestrator has expired. Each call goes on where the last one stopped.
+
+        A newer file without a row stays: it may be all that is left after a restore, or another store's.
+        """
+        if not (names := list(islice(self._unswept, _AT_A_TIME))) and self._folder.is_dir():
+            self._unswept = iter(os.listdir(self._folder))
+            names = list(islice(self._unswept, _AT_A_TIME))
+        ids = {name.removesuffix(".json") for name in names if re.fullmatch(r"[0-9a-f]{16}\.json", name)}
+        with self._database.read() as db:
+            ids -= set(db.execute(select(jobs.c.id).where(jobs.c.id.in_(ids))).scalars())
+        for path in map(self.path, ids):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < db.now - older_than_seconds:
+                    path.unlink()

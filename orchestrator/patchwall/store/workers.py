@@ -2,16 +2,30 @@
 
 import json
 from collections import Counter
+from dataclasses import dataclass
 
 from sqlalchemy import bindparam, select
 
 from patchwall.records.accounts import WorkerStatus
+from patchwall.records.jobs import NotFound
 from patchwall.store.database import Database, Transaction
-from patchwall.store.tables import attempts, workers
+from patchwall.store.tables import attempts, cordons, workers
+from patchwall_core.orders import Queue
 from patchwall_core.wire import WorkerReport
 
 _FORGOTTEN_AFTER_SECONDS = 86_400
 _SEEN = select(workers.c.report).where(workers.c.seen_at >= bindparam("since"))
+_CORDONS = select(cordons)
+
+
+@dataclass(frozen=True)
+class Staffing:
+    """The live workers of one queue."""
+
+    slots: dict[str, int]
+    """Of those that take work."""
+    aside: dict[str, str]
+    """The state of each of the others."""
 
 
 class Workers:
@@ -35,6 +49,36 @@ class Workers:
         reports = db.execute(_SEEN, {"since": db.now - self._alive_seconds}).scalars()
         return [WorkerReport.model_validate_json(report) for report in reports]
 
+    def staffing(self, db: Transaction) -> dict[Queue, Staffing]:
+        found: dict[Queue, Staffing] = {"sandbox": Staffing({}, {}), "model": Staffing({}, {})}
+        cordoned = self.cordoned(db)
+        for worker in self.alive(db):
+            for queue in (queue for queue, slots in worker.slots.items() if slots):
+                states = {
+                    "unfit": queue in worker.unfit,
+                    "cordoned": worker.name in cordoned,
+                    "draining": worker.draining,
+                }
+                if state := next(filter(states.get, states), None):
+                    found[queue].aside[worker.name] = state
+                else:
+                    found[queue].slots[worker.name] = worker.slots[queue]
+        return found
+
+    def cordoned(self, db: Transaction) -> dict[str, str]:
+        return {row.worker: row.reason for row in db.execute(_CORDONS)}
+
+    def cordon(self, db: Transaction, name: str, reason: str | None) -> bool:
+        """None lifts the cordon, also of a worker that has left. Gives whether anything changed."""
+        before = self.cordoned(db).get(name)
+        if before is None and not db.execute(select(workers.c.name).filter_by(name=name)).first():
+            raise NotFound(f"No worker is named {name[:100]!r}. `patchwall workers` lists them.")
+        if reason is None:
+            db.execute(cordons.delete().filter_by(worker=name))
+        else:
+            db.put(cordons, worker=name, reason=reason)
+        return reason != before
+
     def forget_the_long_gone(self) -> None:
         with self._database.write() as db:
             db.execute(workers.delete().where(workers.c.seen_at < db.now - _FORGOTTEN_AFTER_SECONDS))
@@ -42,13 +86,14 @@ class Workers:
     def list(self) -> list[WorkerStatus]:
         with self._database.read() as db:
             claimed = select(attempts.c.worker).where(attempts.c.owner == "", attempts.c.state == "claimed")
-            running = Counter(db.execute(claimed).scalars())
+            running, cordoned = Counter(db.execute(claimed).scalars()), self.cordoned(db)
             return [
                 WorkerStatus(
                     **json.loads(row.report),
                     seen_at=row.seen_at,
                     alive=row.seen_at >= db.now - self._alive_seconds,
                     running=running[row.name],
+                    cordoned=cordoned.get(row.name),
                 )
                 for row in db.execute(select(workers).order_by(workers.c.name))
             ]

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -24,6 +25,7 @@ from patchwall_core.version import VERSION
 from patchwall_core.wire import PROTOCOL_HEADER, WORKER_HEADER, WorkerReport
 from patchwall_worker.cluster.attempt import HttpAttempt
 from patchwall_worker.cluster.broker import check_broker, create_celery
+from patchwall_worker.cluster.fitness import Fitness
 from patchwall_worker.cluster.lanes import Lane
 from patchwall_worker.cluster.trees import TreeCache
 from patchwall_worker.execute import execute
@@ -69,11 +71,16 @@ def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | No
             held.enter_context(closing(connection)),
             held.enter_context(closing(TreeCache(folder / "trees", settings.tree_cache_mb * 2**20))),
             held.enter_context(SandboxPool(settings.home, owner=report.name, progress=_note)),
+            folder,
         )
         node.run(
             [
                 Lane(
-                    create_celery(broker_url, settings.ca_bundle), queue, size, report.name, node.run_attempt
+                    create_celery(broker_url, settings.ca_bundle),
+                    queue,
+                    size,
+                    report.name,
+                    partial(node.run_attempt, queue=queue),
                 )
                 for queue, size in slots.items()
                 if size
@@ -83,9 +90,11 @@ def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | No
 
 class Node:
     def __init__(
-        self, report: WorkerReport, connection: Connection, trees: TreeCache, sandboxes: SandboxPool
+        self, report: WorkerReport, connection: Connection, trees: TreeCache, sandboxes: SandboxPool, folder: Path
     ) -> None:
         self._report, self._connection, self._trees, self._sandboxes = report, connection, trees, sandboxes
+        self._fitness = Fitness(folder, sandboxes, report.backend, self._tell_fitness)
+        self._checking_in = threading.Lock()
         self._signals: SimpleQueue[int] = SimpleQueue()  # The one queue that a signal handler may use.
         self._running: set[threading.Thread] = set()
 
@@ -93,10 +102,13 @@ class Node:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda received, _: self._signals.put(received))
         structlog.contextvars.bind_contextvars(worker=self._report.name)
+        self._check_self()
         while not self._check_in():
             if self._signalled(1):
                 return
         threading.Thread(target=self._reap_for_ever, name="reaper", daemon=True).start()
+        # A frozen engine holds a check up for longer than a worker may be silent.
+        threading.Thread(target=self._check_self_for_ever, name="self-check", daemon=True).start()
         for lane in lanes:
             lane.start()
         log.info("worker_ready", slots=self._report.slots, backend=self._report.backend)
@@ -108,15 +120,16 @@ class Node:
         finally:
             self._drain(lanes)
 
-    def run_attempt(self, attempt_id: str) -> None:
+    def run_attempt(self, attempt_id: str, queue: Queue = "sandbox") -> None:
         """What each Celery task does."""
         self._running.add(threading.current_thread())
         with structlog.contextvars.bound_contextvars(worker=self._report.name):
             try:
-                if not self._report.draining:  # Otherwise the orchestrator will offer it to another worker.
+                # A message that is left alone is offered to another worker.
+                if not self._report.draining and self._fitness.allows(queue):
                     attempt = HttpAttempt(self._connection, self._trees, attempt_id)
                     with self._trees.holding(attempt.order.trace.inputs.base_tree):
-                        execute(attempt, self._sandboxes)
+                        execute(attempt, self._sandboxes, partial(self._fitness.vet, queue))
             except AttemptLost:
                 log.debug("message_ignored", attempt_id=attempt_id)
             except Exception:  # The lease runs out, and the attempt is dispatched again.
@@ -147,11 +160,30 @@ class Node:
     def _check_in(self) -> bool:
         """Raises UsageError if the orchestrator refuses this worker's key or version."""
         try:
-            self._connection.request("POST", "/worker/check-in", self._report, patience=0, timeout=5)
+            with self._checking_in:  # or an older report could arrive last
+                state = {"unfit": self._fitness.unfit, "free_mb": self._fitness.free_mb}
+                report = self._report.model_copy(update=state)
+                self._connection.request("POST", "/worker/check-in", report, patience=0, timeout=5)
         except Unreachable as away:
             log.warning("orchestrator_away", cause=away.message)
             return False
         return True
+
+    def _tell_fitness(self) -> None:
+        if not self._report.draining:  # it may have left already
+            with suppress(UsageError):  # the main thread meets it too
+                self._check_in()
+
+    def _check_self(self) -> None:
+        for queue, slots in self._report.slots.items():
+            if slots:
+                self._fitness.check(queue)
+
+    def _check_self_for_ever(self) -> None:
+        structlog.contextvars.bind_contextvars(worker=self._report.name)
+        while not self._report.draining:
+            self._check_self()
+            time.sleep(_CHECK_IN_SECONDS)
 
     def _signalled(self, seconds: float) -> bool:
         try:

@@ -156,6 +156,10 @@ class SandboxPool:
             finally:
                 self._give_back(sandbox, kind, job)
 
+    def forget_failures(self) -> None:
+        """Let set-ups that have failed be tried again at once."""
+        self._failures.clear()
+
     def reap(self) -> int:
         """Remove this deployment's containers whose owner is gone. Gives their number."""
         return engine.reap(self.settings.deployment)

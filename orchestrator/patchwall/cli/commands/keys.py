@@ -43,6 +43,7 @@ def create(
         raise UsageError("A key's name must be one line of up to 100 characters. Choose another.")
     with _store() as service:
         info, secret = service.keys.create(name, role.value, tenant)
+        _audit(service, "key.create", f"{info.id} {name} ({role}, tenant {tenant})")
     print(f"Key {info.id} ({role}, tenant {tenant}). It is not shown again:", file=sys.stderr)
     print(secret)
 
@@ -82,7 +83,9 @@ def revoke(key: Annotated[str, typer.Argument(metavar="ID_OR_NAME")]) -> None:
       patchwall keys revoke nightly-agent
     """
     with _store() as service:
-        print(f"Revoked key {service.keys.revoke(key).id}.")
+        info = service.keys.revoke(key)
+        _audit(service, "key.revoke", f"{info.id} {info.name}")
+    print(f"Revoked key {info.id}.")
 
 
 @tenants.command("set")
@@ -109,7 +112,9 @@ def set_tenant(
     with _store() as service:
         known = (t.model_dump(exclude={"used"}) for t in service.tenants.list() if t.name == name)
         fields = next(known, {"name": checked_name(name, "tenant")}) | changes
-        service.tenants.set(Tenant.model_validate(fields | ({"allowance": None} if no_allowance else {})))
+        tenant = Tenant.model_validate(fields | ({"allowance": None} if no_allowance else {}))
+        service.tenants.set(tenant)
+        _audit(service, "tenant.set", tenant.model_dump_json())
     list_tenants()
 
 
@@ -135,6 +140,12 @@ def list_tenants(as_json: AsJson = False) -> None:
             as_json=as_json,
             empty="There are no tenants yet. A key's first patch makes its tenant.",
         )
+
+
+def _audit(service: "Service", action: str, subject: str) -> None:
+    from patchwall.records.jobs import LOCAL
+
+    service.operating.record(LOCAL, action, subject)
 
 
 def _store() -> "Service":

@@ -50,7 +50,7 @@ def list_patches(
                 "Outcome": lambda patch: patch.outcome or patch.state,
                 "Reason": lambda patch: patch.reason or patch.stage or "",
                 "Submitted": lambda patch: ago(patch.submitted_at),
-                "Summary": lambda patch: patch.summary,
+                "Summary": lambda patch: patch.waiting or patch.summary,
             },
             as_json=as_json,
             empty="No patch matches.",

@@ -28,7 +28,7 @@ def show(
       patchwall show 3f9c --generated-tests | git apply
     """
     from patchwall.cli.display import print_logs, print_trace, terminal
-    from patchwall.cli.source import read_trace
+    from patchwall.cli.source import Source, read_trace
     from patchwall_core.text import inert_json, printable
 
     trace = read_trace(trace_id)
@@ -42,6 +42,10 @@ def show(
         print_logs(terminal(), trace)
     else:
         print_trace(terminal(), trace, full=True)
+        if trace.state != "done":
+            with Source() as source:
+                if why := source.why_waiting(trace.id):
+                    print(f"Waiting: {printable(why)}")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Prometheus metrics. Counters are this process's; gauges come from the database at each scrape."""
 
+import shutil
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
@@ -49,19 +50,30 @@ class Meters(Collector):
                 ("queue_depth", "Patches that wait for a slot."),
                 ("queue_running", "Attempts in progress."),
                 ("queue_oldest_seconds", "The longest present wait."),
-                ("worker_slots", "Slots of live workers."),
+                ("worker_slots", "Slots of the workers that take work."),
             )
         )
         workers = [worker for worker in self._service.workers.list() if worker.alive]
         states = self._service.metrics().queues
+        with self._service.database.read() as db:
+            staffing = self._service.workers.staffing(db)
         for queue in QUEUES:
             state = states[queue]
             depth.add_metric([queue], state.waiting)
             running.add_metric([queue], state.running)
             age.add_metric([queue], state.oldest_seconds)
-            slots.add_metric([queue], sum(worker.slots.get(queue, 0) for worker in workers))
+            slots.add_metric([queue], sum(staffing[queue].slots.values()))
         yield from (depth, running, age, slots)
         yield GaugeMetricFamily("patchwall_workers", "Live workers.", len(workers))
+        unfit = GaugeMetricFamily("patchwall_worker_unfit", "1 if it has stepped aside.", labels=["worker"])
+        free = GaugeMetricFamily("patchwall_worker_free_bytes", "On its fullest disk.", labels=["worker"])
+        for worker in workers:
+            unfit.add_metric([worker.name], bool(worker.unfit))
+            if worker.free_mb is not None:
+                free.add_metric([worker.name], worker.free_mb << 20)
+        yield from (unfit, free)
+        home = shutil.disk_usage(self._service.home)
+        yield GaugeMetricFamily("patchwall_free_bytes", "In this orchestrator's home.", home.free)
 
     def exposition(self) -> bytes:
         return generate_latest(self._registry)

@@ -13,6 +13,7 @@ from patchwall.server.api.rate import RateLimit
 from patchwall.server.api.settings import ApiSettings
 from patchwall.server.api.watch import Watchers
 from patchwall.service import Service
+from patchwall_core.disk import Disk, DiskSettings, check_disk
 
 
 @dataclass
@@ -26,6 +27,10 @@ class Api:
     """Threads of their own for slow git work, so that it cannot hold up the renewal of leases."""
     worker_keys: dict[str, tuple[Caller, float]] = field(default_factory=dict)
     """Workers call often, so their keys are trusted for a moment after each check."""
+    min_free_mb: int | None = field(default_factory=lambda: DiskSettings.load().min_free_mb)
+
+    def disk(self) -> Disk:
+        return check_disk([self.service.home], self.min_free_mb)
 
 
 async def api_of(request: Request) -> Api:

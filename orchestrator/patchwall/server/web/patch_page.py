@@ -23,10 +23,12 @@ def patch_page(visit: Visit) -> Response:
     with service.database.read() as db:
         tries, tokens_of_others = queries.tries(db, trace.id, _TRIES)
     dismissals = {dismissal.finding_id: dismissal for dismissal in service.dismissals(caller, trace.id)}
+    summary = service.summary(caller, trace.id)
     return visit.page(
         "patch.html",
         **patch_view(trace, _hunks(visit, trace), _lone_file(visit, trace)),
-        stage=service.summary(caller, trace.id).stage,
+        stage=summary.stage,
+        waiting=summary.waiting,
         tries=tries,
         tokens_of_others=tokens_of_others,
         dismissals=dismissals,

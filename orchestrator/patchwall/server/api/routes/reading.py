@@ -10,7 +10,7 @@ from fastapi import Depends, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from patchwall.records.bodies import DismissRequest
-from patchwall.records.jobs import Dismissal, JobFilter, Ordering, Page
+from patchwall.records.jobs import Dismissal, JobFilter, JobSummary, Ordering, Page
 from patchwall.records.labels import labels_from
 from patchwall.server.api.access import READERS, CallerDep, guarded_router
 from patchwall.server.api.state import ApiDep, reply
@@ -79,6 +79,12 @@ async def get_patch(
             if trace.state == "done" or watch.ended or time.monotonic() >= deadline:
                 return reply(trace)
             await watch.next(deadline - time.monotonic())
+
+
+@router.get("/{patch_id}/summary")
+def get_summary(api: ApiDep, caller: CallerDep, patch_id: Text) -> JobSummary:
+    """The patch's row of the list, whose `waiting` says why it is not moving."""
+    return api.service.summary(caller, patch_id)
 
 
 @router.get("/{patch_id}/logs", response_class=PlainTextResponse)

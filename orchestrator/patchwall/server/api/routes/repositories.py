@@ -34,18 +34,20 @@ def list_repositories(api: ApiDep, caller: CallerDep) -> list[RepositoryInfo]:
 
 
 @admin_router.post("")
-def register_repository(api: ApiDep, registration: Registration) -> RepositoryInfo:
+def register_repository(api: ApiDep, caller: CallerDep, registration: Registration) -> RepositoryInfo:
     """Register a repository, or replace the registration of that name."""
     require_unicode(registration)
     validate(registration.config or {}, f"the configuration of {registration.name}")
     api.service.registry.put(registration)
+    api.service.operating.record(caller, "repo.register", _info(registration).model_dump_json())
     return _info(registration)
 
 
 @admin_router.delete("/{name}", status_code=204)
-def remove_repository(api: ApiDep, name: Name) -> None:
+def remove_repository(api: ApiDep, caller: CallerDep, name: Name) -> None:
     """Its patches and their traces stay."""
     api.service.registry.remove(name)
+    api.service.operating.record(caller, "repo.remove", name)
 
 
 @admin_router.get("/{name}/bases/{commit}")
@@ -78,6 +80,7 @@ async def upload_base(api: ApiDep, caller: CallerDep, name: Name, request: Reque
         base = service.tree_store.upload(name, chunks())
         if registration is None:
             service.registry.put(Registration(name=name, tenants=(caller.tenant,)))
+        service.operating.record(caller, "repo.upload", f"{name} {base.commit}")
         return UploadedBase(commit=base.commit, tree=base.tree)
 
     return await to_thread.run_sync(take_in, limiter=api.git_threads)
