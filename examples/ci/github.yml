@@ -5,6 +5,7 @@ on: pull_request
 permissions:
   contents: read
   security-events: write # for the SARIF upload alone
+  actions: read # for the SARIF upload in a private repository
 
 jobs:
   verify:
@@ -25,6 +26,7 @@ jobs:
           name: patchwall
           path: ${{ steps.patchwall.outputs.reports }}
       - if: ${{ !cancelled() && steps.patchwall.outputs.reports }}
+        continue-on-error: true # a private repository needs Code Security, and a fork's token cannot write
         uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ steps.patchwall.outputs.reports }}/report.sarif

@@ -116,8 +116,10 @@ class Cluster:
         self._held.close()
 
     def variables(self, **settings):
+        """A name in capitals is a whole variable's."""
         given = {
-            f"PATCHWALL_{name.upper()}": str(value) for name, value in (self.settings | settings).items()
+            name if name.isupper() else f"PATCHWALL_{name.upper()}": str(value)
+            for name, value in (self.settings | settings).items()
         }
         return {**os.environ, **given}
 

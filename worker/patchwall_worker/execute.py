@@ -27,7 +27,9 @@ log = structlog.get_logger()
 
 
 def execute(
-    attempt: Attempt, sandboxes: SandboxPool, vet: Callable[[StageResult], StageResult] = lambda result: result
+    attempt: Attempt,
+    sandboxes: SandboxPool,
+    vet: Callable[[StageResult], StageResult] = lambda result: result,
 ) -> None:
     """`vet` may replace the stage's result before it is reported."""
     order, started = attempt.order, time.monotonic()

@@ -18,6 +18,12 @@ class TokenRequest(Record):
     model: Text
     tokens: int
     """The worst case: prompt bound plus output cap."""
+    account: str | None = None
+    """A hash of the endpoint's URL, model and key, which pauses go by. An older worker sends none."""
+
+    @property
+    def pause_key(self) -> str:
+        return self.account or self.endpoint
 
 
 class Denial(Record):

@@ -15,6 +15,7 @@ from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from patchwall_core.text import storable
 from patchwall_core.trace import Trace
+from patchwall_worker.model.endpoints import DEFAULT, load_endpoints
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,18 @@ class Desk:
                 f"No patch {patch_id[:40]!r} was submitted here. Give the whole id from an answer."
             )
         return patch_id
+
+
+def mode_of(settings: Settings) -> str:
+    """A client may pass on few of its variables, so this says what came of those that arrived."""
+    if settings.server_url:
+        return f"Patches are verified on the cluster at {settings.server_url}."
+    model = endpoint.model if (endpoint := load_endpoints().get(DEFAULT)) else None
+    return "Patches are verified on this machine, " + (
+        f"with the model {model}."
+        if model
+        else "with no model. For a cluster or a model, put the PATCHWALL_ variables in this server's `env`."
+    )
 
 
 @contextmanager

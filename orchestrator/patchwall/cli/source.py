@@ -106,7 +106,9 @@ class Source(ExitStack):
 
     def why_waiting(self, trace_id: str) -> str | None:
         try:
-            return (self._client.summary(trace_id) if self._client else self._service.summary(LOCAL, trace_id)).waiting
+            return (
+                self._client.summary(trace_id) if self._client else self._service.summary(LOCAL, trace_id)
+            ).waiting
         except UsageError:  # its trace came from a file, or from an older orchestrator
             return None
 

@@ -15,6 +15,7 @@ from patchwall.client.bases import Bases
 from patchwall.client.following import follow
 from patchwall.records.accounts import AuditEntry, CacheFilter, Cleared, Registration, WorkerStatus
 from patchwall.records.bodies import (
+    MAX_JSON_VALUES,
     BatchReply,
     BatchRequest,
     DismissRequest,
@@ -90,7 +91,7 @@ class Client:
         """A trace or a refusal for each, in order. They are sent as the result is read."""
         batch, limits = secrets.token_hex(6), self.identity.limits
         pending: list[PatchRequest] = []
-        size = 0
+        size = values = 0
 
         def send() -> Iterator[Trace | UsageError]:
             if pending:
@@ -107,11 +108,13 @@ class Client:
                 yield from send()
                 yield refused
                 continue
-            added = len((request := PatchRequest.of(ready)).model_dump_json())
+            written = (request := PatchRequest.of(ready)).model_dump_json()
+            added, more_values = len(written), sum(map(written.count, ",[{"))
             full = len(pending) >= min(_PATCHES_IN_A_REQUEST, limits.max_batch_patches)
+            full |= values + more_values > MAX_JSON_VALUES * 0.9
             if full or size + added > limits.max_batch_mb * 2**20 * 0.9:
                 yield from send()
-            size = size + added if pending else added
+            size, values = (size + added, values + more_values) if pending else (added, more_values)
             pending.append(request)
         yield from send()
 
@@ -213,9 +216,15 @@ class Client:
         """Cordon it and wait for its stages. Gives how many it still runs after `timeout` seconds."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         while True:
-            query = {"reason": reason, "wait": round(max(0, min(deadline - time.monotonic(), _LONGEST_POLL)), 3)}
+            query = {
+                "reason": reason,
+                "wait": round(max(0, min(deadline - time.monotonic(), _LONGEST_POLL)), 3),
+            }
             answer = self._connection.request("POST", f"/v1/workers/{_segment(worker)}/drain", params=query)
-            if not (running := Drained.model_validate_json(answer.content).running) or time.monotonic() >= deadline:
+            if (
+                not (running := Drained.model_validate_json(answer.content).running)
+                or time.monotonic() >= deadline
+            ):
                 return running
 
     def clear(self, wanted: CacheFilter) -> Cleared:

@@ -12,6 +12,9 @@ from patchwall_core.records import Input, Record, Text
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 
+MAX_JSON_VALUES = 200_000
+"""In one request. Each costs the server far more memory than the few bytes that spell it."""
+
 _TextAsBytes = Annotated[
     bytes,
     BeforeValidator(lambda text: text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text),

@@ -174,7 +174,9 @@ class HeldAttempt:
                 raise Forbidden(f"The {attempt.stage} stage may not spend tokens. Ask from a model stage.")
             denial = ledger.reserve(db, job, job_rows.trace_of(db, job), self._id, request)
             if denial and denial.limit == "paused":
-                db.execute(UPDATE_ATTEMPT, {"attempt": self._id, "paused_until": db.now + denial.wait_seconds})
+                db.execute(
+                    UPDATE_ATTEMPT, {"attempt": self._id, "paused_until": db.now + denial.wait_seconds}
+                )
             return denial
 
     def settle(self, key: str, settlement: Settlement) -> None:

@@ -134,7 +134,7 @@ def _in_flight(counted: Sequence[Row[Any]]) -> int:
 
 
 def _paused(db: Transaction, request: TokenRequest) -> Denial | None:
-    holding = select(pauses).where(pauses.c.endpoint == request.endpoint, pauses.c.until > db.now)
+    holding = select(pauses).where(pauses.c.endpoint == request.pause_key, pauses.c.until > db.now)
     found = db.execute(holding.order_by(pauses.c.quota.desc())).first()
     if found is None:
         return None

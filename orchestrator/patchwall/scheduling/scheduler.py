@@ -59,7 +59,7 @@ _WAITING_TENANTS = union_all(
     )
 )
 _NEXT = (
-    select(attempts.c["id", "job", "stage", "number", "worker", "queued_at"])
+    select(*attempts.c["id", "job", "stage", "number", "worker", "queued_at"])
     .where(_WAITING, attempts.c.queue == bindparam("queue"), attempts.c.tenant == bindparam("tenant"))
     .order_by(attempts.c.turn, attempts.c.job)
     .limit(bindparam("room"))
@@ -173,7 +173,13 @@ class Scheduler:
         return int(db.execute(_BACKLOG, self._ours).scalar_one()) > sandbox.capacity
 
     def _share(
-        self, db: Transaction, queue: Queue, load: _Load, room: int, lines: dict[str, list[Row[Any]]], weights: dict[str, int]
+        self,
+        db: Transaction,
+        queue: Queue,
+        load: _Load,
+        room: int,
+        lines: dict[str, list[Row[Any]]],
+        weights: dict[str, int],
     ) -> list[_Message]:
         """A slot goes to the tenant with the least of its share, then to the one served longest ago."""
 

@@ -27,14 +27,16 @@ class Stranded:
         self._since: float | None = None
 
     def release(self) -> None:
-        """A cluster with no worker at all is away, and an unfit or cordoned worker will be back: both wait."""
+        """Stages go on waiting for an unfit or cordoned worker, and while no worker at all is alive."""
         with self._database.read() as db:
             alive = self._workers.alive(db)
             if not alive or any(worker.slots.get("model") for worker in alive):
                 self._since = None
                 return
             self._since = self._since or db.now
-            attempt_ids = db.execute(_WAITING).scalars().all() if db.now - self._since >= self._seconds else ()
+            attempt_ids = (
+                db.execute(_WAITING).scalars().all() if db.now - self._since >= self._seconds else ()
+            )
         for attempt_id in attempt_ids:
             self._give_up(attempt_id)
 

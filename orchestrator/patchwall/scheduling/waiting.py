@@ -12,7 +12,7 @@ from patchwall.store.workers import Staffing, Workers
 from patchwall_core.text import counted
 
 _UNCLAIMED_SECONDS = 5
-_BUSY = select(attempts.c["queue", "tenant", "state"]).where(
+_BUSY = select(*attempts.c["queue", "tenant", "state"]).where(
     attempts.c.owner == "", attempts.c.state.in_(["published", "claimed"])
 )
 
@@ -22,14 +22,18 @@ def why_waiting(db: Transaction, workers: Workers, job_ids: Collection[str]) -> 
     if not job_ids:
         return {}
     open_attempts = select(jobs.c.id.label("patch"), attempts).join(jobs, jobs.c.seq == attempts.c.job)
-    open_attempts = open_attempts.where(jobs.c.id.in_(job_ids), attempts.c.state.not_in(["finished", "revoked"]))
+    open_attempts = open_attempts.where(
+        jobs.c.id.in_(job_ids), attempts.c.state.not_in(["finished", "revoked"])
+    )
     staffing, busy = workers.staffing(db), db.execute(_BUSY).all()
     weights = {row.name: row.weight for row in db.execute(select(tenants))}
     found = {}
     for attempt in db.execute(open_attempts).all():
         if attempt.state == "claimed":
             if (attempt.paused_until or 0) > db.now:
-                found[attempt.patch] = "Calls to the model are paused, since its server answered with a rate limit."
+                found[attempt.patch] = (
+                    "Calls to the model are paused, since its server answered with a rate limit."
+                )
         elif not attempt.owner:
             held = Counter(b.tenant for b in busy if b.queue == attempt.queue and b.state == "claimed")
             staff = staffing[attempt.queue]

@@ -27,6 +27,7 @@ from patchwall.server.api.state import Api
 from patchwall.server.api.watch import Watchers
 from patchwall.server.api.webhooks import deliver_webhooks
 from patchwall.server.problems import MEDIA_TYPE, handle_problems
+from patchwall.server.stalling import BodyDeadline
 from patchwall.server.web.app import mount_dashboard
 from patchwall.server.web.sessions import KeySessions
 from patchwall.service import Service
@@ -55,6 +56,7 @@ def create_app(service: Service, settings: ApiSettings | None = None) -> FastAPI
     # FastAPI silences this itself, but our records are built at first use, after it has stopped doing so.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     settings = settings or ApiSettings.load()
+    service.home.mkdir(parents=True, exist_ok=True)  # with the database elsewhere, nothing has made it yet
     api = Api(service, settings, Watchers(), Meters(service), RateLimit(settings.requests_per_second))
     service.observers.append(api.meters.observe)
     app = _App(
@@ -70,6 +72,7 @@ def create_app(service: Service, settings: ApiSettings | None = None) -> FastAPI
     app.state.api = api
     handle_problems(app)
     app.add_middleware(_NoSniffing)
+    app.add_middleware(BodyDeadline, seconds=settings.body_seconds)
     for router in _ROUTERS:
         app.include_router(router)
     mount_dashboard(app, service, KeySessions(service.database))

@@ -1,5 +1,6 @@
 """The API's error boundary: every failure becomes an RFC 9457 problem."""
 
+import errno
 import math
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -49,6 +50,8 @@ def problem_of(error: Exception) -> Problem:
     if isinstance(error, StoreUnavailable):
         # Its message names the database, and checking a stranger's key fails in the same way.
         return _problem(503, "unavailable", "The orchestrator's database is away. Its log has the cause.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return _problem(503, "unavailable", "The orchestrator's disk is full. Try again later.")
     for kind, status, code in _KINDS:
         if isinstance(error, kind):
             return _problem(status, code, str(error))

@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from patchwall.records.jobs import Role
 from patchwall.server.api.settings import ApiSettings
 from patchwall.server.app import create_app
+from patchwall.server.stalling import impatient_protocol
 from patchwall.service import Service
 from patchwall_core.errors import UsageError
 from patchwall_core.settings import Settings
@@ -53,6 +54,7 @@ def http_server(app: FastAPI, settings: ApiSettings) -> uvicorn.Server:
         access_log=False,
         server_header=False,
         ws="none",
+        http=impatient_protocol(settings.body_seconds),
         timeout_keep_alive=60,
         timeout_graceful_shutdown=10,
         ssl_certfile=settings.tls_cert,

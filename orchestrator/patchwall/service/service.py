@@ -21,8 +21,8 @@ from patchwall.scheduling.recovery import Recovery
 from patchwall.scheduling.scheduler import Dispatcher, Scheduler
 from patchwall.scheduling.stranded import Stranded
 from patchwall.service import owners
-from patchwall.service.operating import Operating
 from patchwall.service.admission import Admission
+from patchwall.service.operating import Operating
 from patchwall.service.reading import Reading, shown_to
 from patchwall.store import audit, job_rows, retention
 from patchwall.store.database import Clock, Database, StoreUnavailable, Transaction
@@ -60,7 +60,9 @@ class Service(Reading):
         owner: str,
         why_no_model: WhyNoModel | None,
     ) -> None:
-        super().__init__(database, Repositories(settings.home), Workers(database, limits.worker_seconds, worker))
+        super().__init__(
+            database, Repositories(settings.home), Workers(database, limits.worker_seconds, worker)
+        )
         self.home = settings.home
         self.limits = limits
         self.changes = Changes(database)

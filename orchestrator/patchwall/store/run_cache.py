@@ -33,7 +33,9 @@ class RunCache:
             return
         with self._database.write() as db:
             whose = {"tenant": tenant, "repo": repo}
-            db.put(run_cache, key=digest(tenant, key), **whose, used_at=db.now, size=len(packed), value=packed)
+            db.put(
+                run_cache, key=digest(tenant, key), **whose, used_at=db.now, size=len(packed), value=packed
+            )
             self._unmeasured_bytes += len(packed)
             if self._unmeasured_bytes > self._limit_bytes // 16:
                 self._unmeasured_bytes = 0

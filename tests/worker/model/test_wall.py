@@ -305,11 +305,8 @@ def test_a_dead_endpoint_costs_nothing_and_says_what_to_do(model, claims, monkey
     assert claims.trace(context).spent.tokens == 0
 
 
-def test_the_probe_costs_no_tokens_and_names_a_wrong_key_or_path(model, monkeypatch):
+def test_the_probe_costs_no_tokens_and_names_a_wrong_path(model, monkeypatch):
     for model.models_status in (200, 403, 404):
-        probe_default()
-    model.models_status = 401
-    with pytest.raises(ModelFailed, match="PATCHWALL_MODEL_KEY"):
         probe_default()
     monkeypatch.setenv("PATCHWALL_MODEL_URL", model.url.removesuffix("/v1"))
     with pytest.raises(ModelFailed, match="/v1"):

@@ -3,9 +3,8 @@
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import structlog
 
@@ -19,7 +18,10 @@ from patchwall_worker.sandbox import engine
 from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.sandbox.protocol import Environment
 
-_TRIAL_SECONDS = 60
+if TYPE_CHECKING:
+    from docker import APIClient
+
+_PING_SECONDS, _TRIAL_SECONDS = 10, 60
 log = structlog.get_logger()
 
 
@@ -34,6 +36,7 @@ class Fitness:
         self._min_free_mb = DiskSettings.load().min_free_mb
         self._locks = {queue: threading.Lock() for queue in get_args(Queue)}
         self._reasons: dict[Queue, str | None] = dict.fromkeys(get_args(Queue))
+        self._engine: APIClient | None = None
         self.free_mb: int | None = None
 
     @property
@@ -51,6 +54,8 @@ class Fitness:
             self.free_mb, reason = check_disk(self._folders, self._min_free_mb)
             if not reason and queue == "sandbox" and self._backend:
                 reason = self._sandbox_trouble(thorough or bool(before))
+            if before and not reason:
+                self._sandboxes.forget_failures()  # they may have been this worker's own
             self._reasons[queue] = reason
         if bool(reason) != bool(before):
             if reason:
@@ -76,10 +81,8 @@ class Fitness:
     def _sandbox_trouble(self, thorough: bool) -> str | None:
         try:
             if self._backend == "docker":
-                with closing(engine.connect()):
-                    pass
+                self._ping()
             if thorough:
-                self._sandboxes.forget_failures()  # they may have been this worker's own
                 self._try_a_sandbox()
         except EnvironmentFailed:
             pass  # Projects that bring their own image do not need the one that is tried here.
@@ -88,6 +91,14 @@ class Fitness:
         except Exception as error:
             return one_line(f"No sandbox can be started: {error!r}.", 500)
         return None
+
+    def _ping(self) -> None:
+        """The client is kept, since making one costs the engine far more than a ping."""
+        client, self._engine = self._engine or engine.connect(), None
+        client.timeout = _PING_SECONDS
+        with engine.failures_as_lost("answer"):
+            client.ping()
+        self._engine = client
 
     def _try_a_sandbox(self) -> None:
         if self._sandboxes.backend(None).name == "docker":

@@ -90,7 +90,12 @@ def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | No
 
 class Node:
     def __init__(
-        self, report: WorkerReport, connection: Connection, trees: TreeCache, sandboxes: SandboxPool, folder: Path
+        self,
+        report: WorkerReport,
+        connection: Connection,
+        trees: TreeCache,
+        sandboxes: SandboxPool,
+        folder: Path,
     ) -> None:
         self._report, self._connection, self._trees, self._sandboxes = report, connection, trees, sandboxes
         self._fitness = Fitness(folder, sandboxes, report.backend, self._tell_fitness)

@@ -21,8 +21,13 @@ from patchwall_worker.runners.tally import table
 OK = "ok"
 _MOST_TOKENS = 10**9
 _MOST_WAIT_SECONDS = 3600
-_OPTIONAL_PARAMETER = re.compile(r"response_format|json_schema|max_tokens|max_completion_tokens")
+FORMAT = "response_format"
+_NAMES_FORMAT = re.compile(r"response.?(format|schema|mime)|json.?(schema|mode)|structured.output", re.I)
+_NAMES_CAP = re.compile(r"max_tokens|max_completion_tokens")
 _NOT_TAKEN = re.compile(r"unsupported|not supported|unrecognized|unknown|unavailable|not permitted", re.I)
+# Google's details. A proxy may pass them on inside a string, so they are searched for, not parsed.
+_QUOTA_ID = re.compile(r"quota_?id\W{1,12}([\w-]+)", re.I)
+_RETRY_DELAY = re.compile(r"retry_?delay\W{1,12}([0-9.]+)s", re.I)
 
 
 @dataclass(frozen=True)
@@ -106,21 +111,33 @@ def _failure(response: Response, error: Any, raw: str) -> Answer:
     # An error during generation can come with HTTP 200, and its real status inside.
     inner = fields.get("code") if response.status == 200 else None
     status = inner if isinstance(inner, int) else response.status
-    failure = _failure_class(status, raw)
-    named = _OPTIONAL_PARAMETER.search(str(fields.get("param"))) or _OPTIONAL_PARAMETER.search(raw)
+    parameter = _refused_parameter(str(fields.get("param")), raw) if status in (400, 422) else None
+    failure = _failure_class(status, raw, parameter)
     turned_away = 300 <= response.status < 500 and response.status != 408 and failure != "content_filter"
     return Answer(
         failure,
         detail=f"HTTP {status}: {one_line(str(fields.get('message') or error or raw)) or 'no message'}",
         http_status=status,
         used=0 if turned_away else None,
-        wait_seconds=_wait_seconds(response.headers),
-        parameter=named[0] if named else None,
+        wait_seconds=_wait_seconds(response.headers, raw),
+        parameter=parameter,
     )
 
 
-def _failure_class(status: int, raw: str) -> str:
-    found = classify(raw)
+def _refused_parameter(param: str, raw: str) -> str | None:
+    """A cap can be refused for its size, which its other name would not mend. A format can always go."""
+    for text in (param, raw):
+        if _NAMES_FORMAT.search(text):
+            return FORMAT
+        if (cap := _NAMES_CAP.search(text)) and _NOT_TAKEN.search(raw):
+            return cap[0]
+    return None
+
+
+def _failure_class(status: int, raw: str, parameter: str | None) -> str:
+    found, quotas = classify(raw), _QUOTA_ID.findall(raw)
+    if status == 429 and quotas:  # Gemini words every limit as a lack of credit, and gives each a delay.
+        return "rate_limited" if all(re.search("Per(Minute|Second)", name) for name in quotas) else "quota"
     if status == 402 or found == "quota":
         return "quota"
     if status == 429:
@@ -129,19 +146,20 @@ def _failure_class(status: int, raw: str) -> str:
         return "context_overflow"
     if "content_filter" in raw:
         return "content_filter"
-    if status in (400, 422) and _OPTIONAL_PARAMETER.search(raw) and _NOT_TAKEN.search(raw):
+    if parameter:
         return "unsupported_parameter"
     return "network" if status in (200, 408) or status >= 500 else "refused"
 
 
-def _wait_seconds(headers: httpx.Headers) -> float | None:
+def _wait_seconds(headers: httpx.Headers, raw: str) -> float | None:
     readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
         lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+        lambda: float(_RETRY_DELAY.findall(raw)[0]),
     )
     for reading in readings:
-        with suppress(KeyError, ValueError, OverflowError):
+        with suppress(LookupError, ValueError, OverflowError):
             if not math.isnan(seconds := reading()):
                 return min(max(seconds, 0), _MOST_WAIT_SECONDS)
     return None

@@ -1,7 +1,7 @@
 """The model endpoints. Only the operator's environment names them, never a repository or a submitter."""
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
@@ -23,6 +23,11 @@ def _base_url(url: str) -> str:
         valid = False
     if not valid or not url.strip().isprintable():
         raise ValueError("it must be a URL such as http://localhost:8080/v1")
+    if "api-version" in parts.query or "/openai/deployments/" in parts.path:
+        raise ValueError(
+            "for Azure write https://RESOURCE.openai.azure.com/openai/v1, with no api-version, "
+            "and give the deployment's name as the model"
+        )
     if parts.username or parts.password or parts.query:
         raise ValueError("it must hold no credentials or query; the key has a setting of its own")
     return url.strip().rstrip("/").removesuffix("/chat/completions")
@@ -35,6 +40,14 @@ def _header_value(key: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _unmetered(fields: dict[str, Any]) -> dict[str, Any]:
+    if taken := fields.keys() & {"model", "messages", "n", "best_of", "stream", *get_args(CapField)}:
+        raise ValueError(f"it may not set {min(taken)}, on which the token wall relies")
+    return fields
+
+
+ExtraBody = Annotated[dict[str, Any], AfterValidator(_unmetered)]
+Effort = Annotated[str, Field(pattern="^[a-z]{1,20}$")]
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 Key = Annotated[SecretStr, AfterValidator(_header_value)]
 CallSeconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -55,6 +68,22 @@ class Endpoint(Input):
     """For one whole call."""
     margin: Margin = 256
     """Tokens reserved for what the server adds to a prompt."""
+    reasoning_effort: Effort | None = None
+    """Sent as it is, since providers know different levels."""
+    thinking_tokens: Margin = 0
+    """Added to each call's cap and to its reservation, so that thinking leaves room for the reply."""
+    extra_body: ExtraBody = {}
+    """Further fields of each request, such as a server's own switch for thinking."""
+
+    @property
+    def account(self) -> str:
+        """Stands for what a provider's limits and quirks apply to. Workers may give that different names."""
+        return hashlib.sha256(repr((self.url, self.model, self.headers)).encode()).hexdigest()[:32]
+
+    def body(self, messages: list[dict[str, str]], output_tokens: int) -> dict[str, Any]:
+        optional = self.model_dump(include={"temperature", "reasoning_effort"}, exclude_none=True)
+        cap: dict[str, int] = {self.cap_field: output_tokens + self.thinking_tokens}
+        return {**self.extra_body, "model": self.model, "messages": messages, **cap, **optional}
 
     @property
     def headers(self) -> dict[str, str]:
@@ -81,6 +110,9 @@ class ModelSettings(EnvironmentSettings):
     model_temperature: Temperature | None = None
     model_seconds: CallSeconds | None = None
     model_margin: Margin | None = None
+    model_reasoning_effort: Effort | None = None
+    model_thinking_tokens: Margin | None = None
+    model_extra_body: ExtraBody | None = None
     model_endpoints: dict[str, Endpoint] = {}
     """Further endpoints by name, for lenses."""
 

@@ -1,6 +1,7 @@
 """Tells a working endpoint from a dead one, and says how to mend the latter."""
 
 import threading
+from functools import partial
 
 from patchwall_core.errors import ModelFailed
 from patchwall_worker.model.answers import Answer, read_answer
@@ -12,7 +13,14 @@ _PROBE_SECONDS = 10
 
 def probe(endpoint: Endpoint) -> str:
     """Ask for the list of models, which costs no tokens. Not every server or key has one."""
-    response = exchange(endpoint, "/models", None, seconds=_PROBE_SECONDS, stop=threading.Event())
+    ask = partial(exchange, seconds=_PROBE_SECONDS, stop=threading.Event())
+    response = ask(endpoint, "/models", None)
+    if not isinstance(response, NoResponse) and response.status == 401:
+        # Anthropic's list refuses a bearer key that its completions take.
+        body = endpoint.model_copy(update={"thinking_tokens": 0}).body([{"role": "user", "content": "Hi"}], 1)
+        response = ask(endpoint, "/chat/completions", body)
+        if not isinstance(response, NoResponse) and response.status in (402, 403, 404):
+            raise model_failed(endpoint, read_answer(response, endpoint))
     dead = (301, 302, 307, 308, 401, 502, 503, 504, *(() if endpoint.url.endswith("/v1") else (404,)))
     if isinstance(response, NoResponse) or response.status in dead:
         raise model_failed(endpoint, read_answer(response, endpoint))

@@ -14,8 +14,8 @@ from patchwall_core.referee import rule
 from patchwall_core.shares import sub_budget
 from patchwall_core.trace.calls import Denial, Purpose, Settlement, TokenRequest
 from patchwall_worker.context import StageContext
-from patchwall_worker.model.answers import OK, Answer, read_answer
-from patchwall_worker.model.endpoints import DEFAULT, CapField, Endpoint, load_endpoints
+from patchwall_worker.model.answers import FORMAT, OK, Answer, read_answer
+from patchwall_worker.model.endpoints import DEFAULT, Endpoint, load_endpoints
 from patchwall_worker.model.messages import Message, as_sent, prompt_bound, size
 from patchwall_worker.model.probe import model_failed
 from patchwall_worker.model.transport import exchange
@@ -23,9 +23,10 @@ from patchwall_worker.model.transport import exchange
 Prompt = Sequence[Message] | Callable[[int], Sequence[Message]]
 """Messages, or a function that writes them within a number of bytes as `size` counts them."""
 
+_IF_IT_THINKS = "If the model thinks first, raise PATCHWALL_MODEL_THINKING_TOKENS."
 UNUSABLE = {
-    "truncated": "A reply was cut off at its cap of output_tokens.",
-    "empty_reply": "A reply was empty.",
+    "truncated": f"A reply was cut off at its cap of output_tokens. {_IF_IT_THINKS}",
+    "empty_reply": f"A reply was empty. {_IF_IT_THINKS}",
     "content_filter": "The server's content filter refused a call.",
     "context_overflow": "A prompt did not fit the model's context.",
 }
@@ -73,29 +74,38 @@ class _Call:
     def worst_case(self) -> int:
         # Some servers paste the schema into the prompt.
         schema = size(json.dumps(self.json_schema)) if self.json_schema else 0
-        return prompt_bound(self.messages) + schema + self.endpoint.margin + self.output_tokens
+        output = self.output_tokens + self.endpoint.thinking_tokens
+        return prompt_bound(self.messages) + schema + self.endpoint.margin + output
 
     @property
     def text_size(self) -> int:
         return sum(size(message.content) for message in self.messages)
 
     def body(self) -> dict[str, Any]:
-        body: dict[str, Any] = {
-            "model": self.endpoint.model,
-            "messages": [{"role": m.role, "content": as_sent(m.content)} for m in self.messages],
-            self.endpoint.cap_field: self.output_tokens,
-        }
-        if self.endpoint.temperature is not None:
-            body["temperature"] = self.endpoint.temperature
+        messages = [{"role": m.role, "content": as_sent(m.content)} for m in self.messages]
+        body = self.endpoint.body(messages, self.output_tokens)
         if self.json_schema:
             schema = {"name": "reply", "schema": self.json_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
 
+    def without(self, parameter: str | None) -> "_Call":
+        if parameter == FORMAT:
+            return replace(self, json_schema=None)
+        if parameter != self.endpoint.cap_field:
+            return self
+        other = "max_completion_tokens" if parameter == "max_tokens" else "max_tokens"
+        return replace(self, endpoint=self.endpoint.model_copy(update={"cap_field": other}))
+
     def refitted(self, prompt: Prompt, room: int) -> "_Call | None":
         """The same call in less room, if the prompt can be that short."""
         shorter = replace(self, messages=prompt(room)) if callable(prompt) and room > 0 else self
         return shorter if shorter.text_size <= room < self.text_size else None
+
+
+def _refusals_key(endpoint: Endpoint) -> str:
+    """With the day, since a provider may learn a parameter."""
+    return f"refused {endpoint.account} {int(time.time() // 86_400)}"
 
 
 class Wall:
@@ -104,13 +114,14 @@ class Wall:
     def __init__(self, context: StageContext, purpose: Purpose) -> None:
         self._context, self._purpose = context, purpose
         self._endpoints = load_endpoints()
-        self._cap_fields: dict[tuple[str, str], CapField] = {}
+        self._refused: dict[str, set[str]] = {}
 
     def room(self, output_tokens: int, endpoint: str | None = None) -> int:
         """How many bytes of a system and a user message fit into one call."""
         config = self._context.trace.config
         most = min(config.budget.tokens_per_call, sub_budget(config, self._purpose))
-        return max(most - output_tokens - self._endpoint(endpoint, None).margin - _FRAME, 0)
+        found = self._endpoint(endpoint, None)
+        return max(most - output_tokens - found.thinking_tokens - found.margin - _FRAME, 0)
 
     def ask(
         self,
@@ -125,27 +136,34 @@ class Wall:
         """Raises OutOfTokens when the ledger refuses, and ModelFailed when the endpoint gives no service."""
         messages = prompt(self.room(output_tokens, endpoint)) if callable(prompt) else prompt
         call = _Call(self._endpoint(endpoint, model), label, messages, output_tokens, json_schema)
-        retries: Counter[str] = Counter()
+        for parameter in (call.endpoint.cap_field, FORMAT):
+            call = call.without(parameter) if parameter in self._refused_by(call.endpoint) else call
+        retries: Counter[tuple[str, str | None]] = Counter()
         while True:
             call, answer = self._send_fitted(call, prompt)
             if answer.status == OK:
                 return Reply(answer.text, call.endpoint.model)
-            again = self._prepare_retry(call, answer, prompt, retries[answer.status])
+            kind = answer.status, FORMAT if answer.parameter == FORMAT else None
+            again = self._prepare_retry(call, answer, prompt, retries[kind])
             if again is None and answer.status in UNUSABLE:
                 return Reply(answer.text, call.endpoint.model, answer.status)
             if again is None:
                 raise model_failed(call.endpoint, answer)
             call = again
-            retries[answer.status] += 1
+            retries[kind] += 1
 
     def _endpoint(self, name: str | None, model: str | None) -> Endpoint:
         found = self._endpoints.get(name or DEFAULT)
         if found is None:
             advice = "Add it to PATCHWALL_MODEL_ENDPOINTS, or correct the name."
             raise ModelFailed(f"This worker has no model endpoint named {name or DEFAULT!r}.", advice)
-        model = model or found.model
-        cap_field = self._cap_fields.get((found.name, model), found.cap_field)
-        return found.model_copy(update={"model": model, "cap_field": cap_field})
+        return found.model_copy(update={"model": model or found.model})
+
+    def _refused_by(self, endpoint: Endpoint) -> set[str]:
+        """The parameters that it has refused today, in this stage or in another of the tenant's."""
+        if (key := _refusals_key(endpoint)) not in self._refused:
+            self._refused.setdefault(key, set((self._context.attempt.recall(key) or b"").decode().split()))
+        return self._refused[key]
 
     def _send_fitted(self, call: _Call, prompt: Prompt) -> tuple[_Call, Answer]:
         while True:
@@ -189,6 +207,7 @@ class Wall:
             purpose=self._purpose,
             label=call.label,
             endpoint=endpoint.name,
+            account=endpoint.account,
             model=endpoint.model,
             tokens=call.worst_case,
         )
@@ -211,12 +230,12 @@ class Wall:
 
     def _prepare_retry(self, call: _Call, answer: Answer, prompt: Prompt, attempts: int) -> _Call | None:
         """The call to make next, once the referee allows it and any wait is over."""
-        context, name = self._context, call.endpoint.name
+        context, account = self._context, call.endpoint.account
         wait = _BACKOFF_SECONDS * 2**attempts if answer.wait_seconds is None else answer.wait_seconds
         if answer.status == "quota":
-            context.attempt.pause(name, _QUOTA_PAUSE_SECONDS, quota=True)
+            context.attempt.pause(account, _QUOTA_PAUSE_SECONDS, quota=True)
         elif answer.status == "rate_limited":
-            context.attempt.pause(name, wait)
+            context.attempt.pause(account, wait)
         again: _Call | None = call
         if answer.status == "context_overflow":
             again = call.refitted(prompt, call.text_size // 2)
@@ -232,12 +251,11 @@ class Wall:
         return again if ruling.allowed else None
 
     def _without(self, call: _Call, parameter: str | None) -> _Call | None:
-        endpoint = call.endpoint
-        if parameter != endpoint.cap_field:
-            return replace(call, json_schema=None) if call.json_schema else None
-        other: CapField = "max_completion_tokens" if parameter == "max_tokens" else "max_tokens"
-        self._cap_fields[endpoint.name, endpoint.model] = other
-        return replace(call, endpoint=endpoint.model_copy(update={"cap_field": other}))
+        if not parameter or (again := call.without(parameter)) == call:
+            return None
+        (refused := self._refused_by(call.endpoint)).add(parameter)
+        self._context.attempt.remember(_refusals_key(call.endpoint), " ".join(sorted(refused)).encode())
+        return again
 
     def _wait(self, seconds: float) -> None:
         if self._context.stop.wait(max(seconds, 0)):

@@ -25,7 +25,7 @@ class LoneAttempt:
     def reserve(self, request: TokenRequest) -> Denial | None:
         budget, asked = self.order.trace.budget, request.tokens
         with self._lock:
-            until, quota = self._paused.get(request.endpoint, (0, False))
+            until, quota = self._paused.get(request.pause_key, (0, False))
             if self._overrun:
                 return Denial(limit="overrun")
             if asked > budget.tokens_per_call:

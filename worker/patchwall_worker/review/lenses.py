@@ -21,7 +21,6 @@ from patchwall_worker.review.replies import LensReply, UnparsedReply, parse_repl
 _SMALLEST_PART = 600
 _REMEDIES = {
     "truncated": " Raise review.output_tokens.",
-    "empty_reply": " A reasoning model needs more review.output_tokens.",
     "context_overflow": " Lower budget.tokens_per_call.",
 }
 

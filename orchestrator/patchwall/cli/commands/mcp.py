@@ -1,5 +1,7 @@
 """`patchwall mcp`: verification as a tool for an agent."""
 
+import sys
+
 import typer
 
 from patchwall.cli import options
@@ -19,11 +21,12 @@ def mcp(terms: options.Terms, jobs: options.Jobs = None, sandbox: options.Sandbo
       patchwall mcp --repo ~/src/shop --label agent=v2
       patchwall mcp --base origin/main --hidden ~/checks/test_refund.py=tests/
     """
-    from patchwall.agent.desk import open_desk
+    from patchwall.agent.desk import mode_of, open_desk
     from patchwall.agent.server import serve
     from patchwall_core.settings import Settings
 
     settings = Settings.load_and_start_logging()
     with open_desk(settings, terms.template(sandbox), jobs) as desk:
+        print(f"patchwall mcp: {mode_of(settings)}", file=sys.stderr, flush=True)
         status = serve(desk)
     raise typer.Exit(status)

@@ -48,7 +48,9 @@ def uncordon(worker: Worker) -> None:
 def drain(
     worker: Worker,
     reason: Reason = "",
-    seconds: Annotated[float | None, typer.Option(min=0, metavar="N", help="Stop waiting after this long.")] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, metavar="N", help="Stop waiting after this long.")
+    ] = None,
 ) -> None:
     """Cordon a worker and wait for its stages. It can then be stopped. Needs an admin key.
 
@@ -86,14 +88,18 @@ def clear(
         raise UsageError("Say whose caches to clear: --repo, --tenant or both, or else --all.")
     whose = {"repo": repo or None, "tenant": tenant or None}
     with Source() as source:
-        cleared = source.clear(CacheFilter.model_validate(whose | {"only": [kind.value for kind in only or ()]}))
+        cleared = source.clear(
+            CacheFilter.model_validate(whose | {"only": [kind.value for kind in only or ()]})
+        )
     print(f"Cleared {', '.join(counted(number, kind.removesuffix('s')) for kind, number in cleared)}.")
 
 
 @app.command()
 def audit(
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many entries.")] = 50,
-    before: Annotated[int | None, typer.Option(min=0, max=2**53, metavar="N", help="Older than this entry.")] = None,
+    before: Annotated[
+        int | None, typer.Option(min=0, max=2**53, metavar="N", help="Older than this entry.")
+    ] = None,
     as_json: options.AsRecords = False,
 ) -> None:
     """List admins' changes, newest first. On a cluster this needs an admin key.

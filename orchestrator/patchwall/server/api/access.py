@@ -3,14 +3,18 @@
 import math
 import time
 from collections.abc import Callable, Collection, Coroutine
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
-from starlette.types import Message, Receive
+from pydantic import BaseModel
+from starlette.types import Message
 
 from patchwall.records.jobs import Caller, Forbidden
+from patchwall.server.api.in_flight import SMALL_BYTES
+from patchwall.server.api.parsing import parsed
 from patchwall.server.api.state import Api, api_of
 from patchwall.server.problems import Refusal
 
@@ -56,17 +60,45 @@ def guarded_router(
 
             async def guarded(request: Request) -> Response:
                 api = await api_of(request)
-                request.state.caller = await _admit(api, request, roles)
+                request.state.caller = caller = await _admit(api, request, roles)
                 if self.body_field:
                     _require_json(request)
-                return await handle(limited(api, request, size_limit))
+                if size_limit == "max_upload_mb":  # an upload goes to disk, and a worker is one of ours
+                    return await handle(limited(api, request, size_limit))
+                with api.in_flight.holding(caller.tenant) as grown_to:
+                    request = limited(api, request, size_limit, grown_to)
+                    if self.body_field:
+                        request = await _parse(api, request, self.body_field.field_info.annotation)
+                    return await handle(request)
 
             return guarded
 
     return APIRouter(route_class=GuardedRoute, **options)
 
 
-def limited(api: Api, request: Request, size_limit: SizeLimit) -> Request:
+class _Parsed(Request):
+    """FastAPI takes a model that is valid already as it is."""
+
+    record: BaseModel
+
+    async def body(self) -> bytes:
+        return b"{}"
+
+    async def json(self) -> BaseModel:
+        return self.record
+
+
+async def _parse(api: Api, request: Request, model: Any) -> Request:
+    body, result = await request.body(), _Parsed(request.scope, request.receive)
+    parse = partial(parsed, body, model, api.settings.max_batch_patches)
+    large = len(body) > SMALL_BYTES
+    result.record = await to_thread.run_sync(parse, limiter=api.parsing_thread if large else None)
+    return result
+
+
+def limited(
+    api: Api, request: Request, size_limit: SizeLimit, grown_to: Callable[[int], None] = lambda _: None
+) -> Request:
     """The same request with a body that cannot exceed the limit, whether or not it states its length."""
     megabytes: int = getattr(api.settings, size_limit)
     too_large = Refusal(
@@ -77,19 +109,18 @@ def limited(api: Api, request: Request, size_limit: SizeLimit) -> Request:
     )
     if int(request.headers.get("Content-Length", 0)) > megabytes * 2**20:
         raise too_large
-    return Request(request.scope, _counting(request.receive, megabytes * 2**20, too_large))
+    size = 0
 
-
-def _counting(receive: Receive, room: int, too_large: Refusal) -> Receive:
     async def counted() -> Message:
-        nonlocal room
-        message = await receive()
-        room -= len(message.get("body", b""))
-        if room < 0:
+        nonlocal size
+        message = await request.receive()
+        size += len(message.get("body", b""))
+        if size > megabytes * 2**20:
             raise too_large
+        grown_to(size)
         return message
 
-    return counted
+    return Request(request.scope, counted)
 
 
 async def _admit(api: Api, request: Request, roles: Collection[str]) -> Caller:

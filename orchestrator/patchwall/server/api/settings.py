@@ -19,6 +19,10 @@ class ApiSettings(EnvironmentSettings):
     max_batch_mb: int = Field(default=64, ge=1)
     max_batch_patches: int = Field(default=1000, ge=1)
     max_upload_mb: int = Field(default=2048, ge=1)
+    max_in_flight_mb: int = Field(default=256, ge=1)
+    """The bodies of all requests that are being served. One tenant may hold half."""
+    body_seconds: float = Field(default=20, gt=0)
+    """How long a request may stall, and how far it may fall behind 16 KB a second."""
     requests_per_second: float = Field(default=500, gt=0)
     """For each key. A key that was idle may send ten seconds' worth at once."""
     webhook_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()

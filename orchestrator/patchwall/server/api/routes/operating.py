@@ -40,7 +40,9 @@ def readiness(api: ApiDep) -> Health:
         raise Refusal(503, "unavailable", "The database or the scheduler is not ready. The log says why.")
     if (disk := api.disk()).trouble:
         structlog.get_logger().error("disk_full", cause=disk.trouble)
-        raise Refusal(503, "unavailable", f"The disk is full, with {disk.free_mb:,} MB free. The log says more.")
+        raise Refusal(
+            503, "unavailable", f"The disk is full, with {disk.free_mb:,} MB free. The log says more."
+        )
     return Health(free_mb=disk.free_mb)
 
 
@@ -107,7 +109,9 @@ def read_audit_log(
     api: ApiDep,
     caller: CallerDep,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    before: Annotated[int | None, Query(ge=0, le=2**53, description="The last `seq` of the page before.")] = None,
+    before: Annotated[
+        int | None, Query(ge=0, le=2**53, description="The last `seq` of the page before.")
+    ] = None,
 ) -> list[AuditEntry]:
     """Admins' changes, newest first."""
     return list(api.service.operating.audit(caller, limit, before))

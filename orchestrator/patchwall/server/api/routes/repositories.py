@@ -1,8 +1,10 @@
 """Routes that register repositories and take in their bases."""
 
-from collections.abc import Iterator
+import tempfile
+from functools import partial
+from typing import IO
 
-from anyio import from_thread, to_thread
+from anyio import to_thread
 from fastapi import Request
 
 from patchwall.intake.configuration import validate
@@ -62,28 +64,24 @@ def get_base(api: ApiDep, name: Name, commit: Text) -> UploadedBase:
 @upload_router.post("/{name}/bases", status_code=201, openapi_extra=_FILE_BODY)
 async def upload_base(api: ApiDep, caller: CallerDep, name: Name, request: Request) -> UploadedBase:
     """Upload a git bundle, or the client's snapshot. A new name is registered for this key's tenant alone."""
-    service, body = api.service, request.stream()
+    service = api.service
+    registration = await to_thread.run_sync(service.registry.get, name)
+    if registration and registration.source:
+        raise Conflict(f"{name} is fetched from its git URL. Push the base there, or choose another name.")
 
-    async def next_chunk() -> bytes | None:
-        return await anext(body, None)
-
-    def chunks() -> Iterator[bytes]:
-        while (chunk := from_thread.run(next_chunk)) is not None:
-            yield chunk
-
-    def take_in() -> UploadedBase:
-        registration = service.registry.get(name)
-        if registration and registration.source:
-            raise Conflict(
-                f"{name} is fetched from its git URL. Push the base there, or choose another name."
-            )
-        base = service.tree_store.upload(name, chunks())
-        if registration is None:
+    def take_in(file: IO[bytes]) -> UploadedBase:
+        file.seek(0)
+        base = service.tree_store.upload(name, iter(partial(file.read, 2**20), b""))
+        if service.registry.get(name) is None:
             service.registry.put(Registration(name=name, tenants=(caller.tenant,)))
         service.operating.record(caller, "repo.upload", f"{name} {base.commit}")
         return UploadedBase(commit=base.commit, tree=base.tree)
 
-    return await to_thread.run_sync(take_in, limiter=api.git_threads)
+    # It arrives whole first, so that a slow sender holds no thread.
+    with tempfile.TemporaryFile(dir=service.home) as file:
+        async for chunk in request.stream():
+            await to_thread.run_sync(file.write, chunk)
+        return await to_thread.run_sync(take_in, file, limiter=api.bulk_threads)
 
 
 def _info(registration: Registration) -> RepositoryInfo:

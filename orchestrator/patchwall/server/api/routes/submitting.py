@@ -12,7 +12,7 @@ from patchwall.records.labels import labels_from
 from patchwall.server.api.access import SUBMITTERS, CallerDep, guarded_router
 from patchwall.server.api.state import Api, ApiDep, reply
 from patchwall.server.api.webhooks import check_webhook
-from patchwall.server.problems import Refusal, problem_of
+from patchwall.server.problems import problem_of
 from patchwall_core.records import Text
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
@@ -31,7 +31,7 @@ async def submit(
     api: ApiDep, caller: CallerDep, body: SubmitRequest, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Submit a patch. Set `overrides` to `{"repair": {"enabled": true}}` to have a rejected one mended."""
-    return await _submit(api, caller, _keyed(body.submission(), idempotency_key), body)
+    return await _submit(api, caller, lambda: _keyed(body.submission(), idempotency_key), body)
 
 
 @router.post("/diffs", status_code=202, response_model=Trace, openapi_extra=_DIFF_BODY)
@@ -65,7 +65,7 @@ async def submit_diff(
         parent=parent,
         idempotency_key=idempotency_key,
     )
-    return await _submit(api, caller, submission, Options(webhook=webhook))
+    return await _submit(api, caller, lambda: submission, Options(webhook=webhook))
 
 
 @batch_router.post("/batches", status_code=202, response_model=BatchReply)
@@ -73,9 +73,6 @@ async def submit_batch(
     api: ApiDep, caller: CallerDep, body: BatchRequest, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Submit many patches. One that is refused does not stop the others."""
-    if len(body.patches) > (limit := api.settings.max_batch_patches):
-        detail = f"The batch is over the limit of {limit} patches (PATCHWALL_MAX_BATCH_PATCHES). Split it."
-        raise Refusal(413, "too_large", detail)
     _check(api, body)
 
     def admit() -> Response:
@@ -87,7 +84,7 @@ async def submit_batch(
         items = (result if isinstance(result, Trace) else problem_of(result) for result in results)
         return reply(BatchReply(items=tuple(items)), 202)
 
-    return await to_thread.run_sync(admit, limiter=api.git_threads)
+    return await to_thread.run_sync(admit, limiter=api.bulk_threads)
 
 
 @router.post("/tasks", status_code=202, response_model=Trace)
@@ -95,8 +92,10 @@ async def solve(
     api: ApiDep, caller: CallerDep, body: TaskRequest, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Have a model write a patch, in rounds. Each round's trace names the next in `next_try`."""
-    submission = _keyed(body.submission(), idempotency_key)
-    return await _accepted(api, lambda: api.service.solve(caller, submission, body.task, body.paths))
+    return await _accepted(
+        api,
+        lambda: api.service.solve(caller, _keyed(body.submission(), idempotency_key), body.task, body.paths),
+    )
 
 
 @router.post("/patches/{patch_id}/replay", status_code=202, response_model=Trace)
@@ -111,10 +110,12 @@ def cancel(api: ApiDep, caller: CallerDep, patch_id: Text) -> Response:
     return reply(api.service.cancel(caller, patch_id))
 
 
-async def _submit(api: Api, caller: Caller, submission: Submission, options: Options) -> Response:
+async def _submit(
+    api: Api, caller: Caller, submission: Callable[[], Submission], options: Options
+) -> Response:
     _check(api, options)
     return await _accepted(
-        api, lambda: api.service.submit(caller, submission, fresh=options.fresh, webhook=options.webhook)
+        api, lambda: api.service.submit(caller, submission(), fresh=options.fresh, webhook=options.webhook)
     )
 
 

@@ -1,0 +1,122 @@
+"""A worker whose disk or engine fails. The engine is lost by cutting a relay to it that the test owns."""
+
+import os
+import socket
+import threading
+from contextlib import suppress
+
+import pytest
+
+from patchwall.client import Submission
+from patchwall_core.orders import StageResult
+from patchwall_worker.cluster.fitness import Fitness
+from patchwall_worker.sandbox.pool import SandboxPool
+from tests.support import shop
+from tests.support.cluster import Cluster
+from tests.support.repos import make_repo
+from tests.support.rig import BUILD_FAILED, PASSED, QUICK
+from tests.support.sandboxes import BACKENDS, DOCKER
+from tests.support.waiting import wait_for
+
+CRASH = StageResult(status="error", reason="internal_error")
+
+
+class Relay:
+    def __init__(self, path):
+        self.path, self.url, self._open = path, f"unix://{path}", []
+        self._engine = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+
+    def __enter__(self):
+        self._open.append(listener := socket.socket(socket.AF_UNIX))
+        listener.bind(str(self.path))
+        listener.listen(64)
+        threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.path.unlink()
+        while self._open:
+            with self._open.pop() as opened, suppress(OSError):
+                opened.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self, listener):
+        with suppress(OSError):
+            while True:
+                ends = listener.accept()[0], socket.socket(socket.AF_UNIX)
+                self._open += ends
+                ends[1].connect(self._engine)
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=self._copy, args=pair, daemon=True).start()
+
+    def _copy(self, source, sink):
+        with suppress(OSError):
+            while data := source.recv(2**16):
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_failure_on_a_bad_disk_is_lost_and_the_worker_comes_back(home, tmp_path, backend):
+    changes, folder = [], tmp_path / "worker"
+    with SandboxPool(home) as pool:
+        fitness = Fitness(folder, pool, backend, lambda: changes.append(fitness.unfit))
+        assert [fitness.vet("sandbox", result) for result in (BUILD_FAILED, CRASH)] == [BUILD_FAILED, CRASH]
+        folder.rmdir()
+        folder.touch()
+        assert fitness.vet("sandbox", PASSED) == PASSED
+        for result in (BUILD_FAILED, CRASH):
+            lost = fitness.vet("sandbox", result)
+            assert (lost.status, "cannot be written" in lost.summary) == ("lost", True)
+        assert not fitness.allows("sandbox")
+        folder.unlink()
+        assert (fitness.check("sandbox"), fitness.allows("sandbox")) == (None, True)
+    assert [list(unfit) for unfit in changes] == [["sandbox"], []]
+
+
+def test_too_little_room_keeps_a_worker_from_model_stages_too(home, monkeypatch):
+    monkeypatch.setenv("PATCHWALL_MIN_FREE_MB", str(10**12))
+    with SandboxPool(home) as pool:
+        fitness = Fitness(home, pool, None, lambda: None)
+        assert not fitness.allows("model")
+    assert f"{fitness.free_mb:,} MB free" in fitness.unfit["model"]
+
+
+@pytest.mark.parametrize("backend", DOCKER)
+def test_an_engine_that_answers_and_starts_nothing_is_found_after_a_fault(home, monkeypatch, backend):
+    monkeypatch.setenv("PATCHWALL_CONTAINER_RUNTIME", "absent")
+    with SandboxPool(home) as pool:
+        fitness = Fitness(home, pool, backend, lambda: None)
+        assert fitness.vet("sandbox", CRASH).status == "lost"
+        assert ("no runtime" in fitness.check("sandbox"), fitness.allows("model")) == (True, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", DOCKER)
+def test_a_worker_that_loses_its_engine_costs_no_verdict_and_comes_back(tmp_path_factory, backend):
+    folder = tmp_path_factory.mktemp("unfit")
+    repo, relay = make_repo(folder / "shop", shop.FILES), Relay(folder / "engine")
+
+    def submit(mark, **options):
+        patch = shop.patch(mark=mark, **options)
+        return cluster.client.submit(Submission(patch=patch, repo=str(repo), overrides=QUICK))
+
+    def sick():
+        return next(worker for worker in cluster.client.workers() if worker.name == "worker-2")
+
+    with Cluster(folder, workers=1) as cluster:
+        with relay:
+            cluster.add_worker(DOCKER_HOST=relay.url)
+            cluster.wait_until_ready()
+            cluster.client.cordon("worker-1")
+            first = submit("running", sleep=2)
+            wait_for(lambda: cluster.client.get(first.id).stage("build") and sick().running, "its tests")
+        cluster.client.uncordon("worker-1")
+        traces = [cluster.client.wait(trace.id) for trace in [first, *map(submit, "abcd")]]
+        assert {trace.verdict.outcome for trace in traces} == {"verified"}
+        tries = [(stage.worker, stage.status) for stage in traces[0].stages if stage.name == "verify"]
+        assert tries == [("worker-2", "lost"), ("worker-1", "passed")]
+        assert (sick().state, "Docker" in sick().why) == ("unfit", True)
+        with relay:
+            cluster.client.cordon("worker-1")
+            assert cluster.client.wait(submit("back").id).stage("verify").worker == "worker-2"
+            assert cluster.workers[1].stop() == 0
