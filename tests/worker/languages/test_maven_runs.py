@@ -160,6 +160,22 @@ def test_only_the_module_of_an_edited_test_is_guarded_and_state_left_in_it_hides
     assert trace["verdict"]["outcome"] == "rejected"
 
 
+def test_a_module_that_can_run_no_test_keeps_no_other_from_running(pool):
+    unfit = "<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><configuration>"
+    unfit += "<argLine>-Xunknown</argLine></configuration></plugin></plugins></build></project>"
+    modules = "<packaging>pom</packaging><modules><module>helpers</module><module>app</module></modules>"
+    files = {
+        "pom.xml": POM.replace("<properties>", f"{modules}<properties>"),
+        "helpers/pom.xml": module("helpers").replace("</project>", unfit),
+        "helpers/src/test/java/calc/Helper.java": java_class("Helper", imports=""),
+        "app/pom.xml": module("app", *map(dependency, ("invalid.example:helpers:1.0", "junit:junit:4.13.2"))),
+        **{f"app/{path}": text for path, text in jvm.FILES.items()},
+    }
+    with open_rig(pool, project_of(files, "jvm")) as rig:
+        run = rig.test(rig.base, plain=True)
+    assert (run.status, short(run)) == ("completed", {"CalcTest#add": "passed", "CalcTest#even": "passed"}), run.log
+
+
 KOTLIN_PLUGIN = """<sourceDirectory>src/main/kotlin</sourceDirectory>
 <testSourceDirectory>src/test/kotlin</testSourceDirectory>
 <plugins><plugin><groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-maven-plugin</artifactId>

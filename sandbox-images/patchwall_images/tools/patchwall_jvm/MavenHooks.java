@@ -198,7 +198,7 @@ public class MavenHooks extends AbstractMavenLifecycleParticipant implements Moj
             set(surefire, "skipTests", true);
             return;
         }
-        boolean getsCanary = !CANARY.isEmpty() && (isSetUp || Files.isDirectory(classes));
+        boolean getsCanary = !CANARY.isEmpty() && (isSetUp || holdsTests(classes, surefire));
         List<String> canaries = getsCanary ? Canary.install(CANARY, classes, event.getProject().getTestClasspathElements()) : new ArrayList<>();
         List<String> includes = (List<String>) get(surefire, "includes");
         if (narrows || isSet(surefire, "test")) {
@@ -215,6 +215,16 @@ public class MavenHooks extends AbstractMavenLifecycleParticipant implements Moj
                 || isSet(surefire, "excludeJUnit5Engines") || !canaries.stream().allMatch(each -> narrows || !isExcluded(surefire, each))
                 || event.getProject().getArtifactMap().containsKey("org.testng:testng");
         if (!canaries.isEmpty() && !mayBeLeftOut) Files.write(reports.resolve("armed"), new byte[0]);
+    }
+
+    /** A module of helpers may be unable to run any test, and Surefire would not have tried. */
+    private static boolean holdsTests(Path classes, Object surefire) throws IOException {
+        if (!Files.isDirectory(classes)) return false;
+        boolean choosesNames = isSet(surefire, "includes") || isSet(surefire, "includesFile") || isSet(surefire, "test");
+        String names = choosesNames ? ".*\\.class" : "(Test.*|.*(Tests?|TestCase))\\.class";
+        try (Stream<Path> found = Files.walk(classes)) {
+            return found.anyMatch(each -> each.getFileName().toString().matches(names));
+        }
     }
 
     /** Surefire's patterns for those of the selected tests that this module has. */

@@ -72,7 +72,8 @@ def rehearse(command: list[str | Path], variables: dict[str, str]) -> str:
     out = Path(tempfile.mkdtemp())
     (out / "selection").touch()
     variables = {**variables, "PATCHWALL_OUT": str(out), "PATCHWALL_CANARY": "setuprehears"}
-    command = [*command, f"-Dmaven.ext.class.path={CLASSES}", "--fail-at-end", "test"]
+    # A module that fails, if only because of the canary, must not keep later ones from their downloads.
+    command = [*command, f"-Dmaven.ext.class.path={CLASSES}", "--fail-never", "test"]
     ran = subprocess.run(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     return ran.stdout.decode(errors="replace")
 
