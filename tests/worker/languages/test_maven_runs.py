@@ -173,7 +173,9 @@ def test_a_module_that_can_run_no_test_keeps_no_other_from_running(pool):
     }
     with open_rig(pool, project_of(files, "jvm")) as rig:
         run = rig.test(rig.base, plain=True)
-    assert (run.status, short(run)) == ("completed", {"CalcTest#add": "passed", "CalcTest#even": "passed"}), run.log
+    assert (run.status, short(run)) == ("completed", {"CalcTest#add": "passed", "CalcTest#even": "passed"}), (
+        run.log
+    )
 
 
 KOTLIN_PLUGIN = """<sourceDirectory>src/main/kotlin</sourceDirectory>
