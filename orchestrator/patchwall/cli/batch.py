@@ -85,7 +85,7 @@ class Batch:
                 self.on_trace(trace)
             yield trace
 
-    def _refuse(self, submission: Submission, error: Exception) -> None:
+    def refuse(self, submission: Submission, error: Exception) -> None:
         if not self.many_repositories:
             raise error
         self._refused += 1
@@ -102,7 +102,7 @@ class Batch:
             on_change=lambda change: progress.update(change.id, change.name, change.state, change.stage),
             on_note=progress.note,
         ) as embedded:
-            on_refused = self._refuse if self.many_repositories else None
+            on_refused = self.refuse if self.many_repositories else None
             if self.solving is None:
                 yield from embedded.verify(submissions, fresh=self.fresh, on_refused=on_refused)
             else:
@@ -122,7 +122,7 @@ class Batch:
                     try:
                         trace = self._send(client, submission)
                     except UsageError as error:
-                        self._refuse(submission, error)
+                        self.refuse(submission, error)
                         continue
                     waiting.append(trace.id)
                     progress.update(trace.id, trace.name, "queued", None)

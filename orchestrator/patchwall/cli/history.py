@@ -54,8 +54,6 @@ def _conclusions(commits: int, traces: Sequence[Trace]) -> Iterator[str]:
     if timed:
         ours, theirs = (median(column) for column in zip(*timed, strict=True))
         yield f"The median commit took {ours:.1f} s, and one build and run of its own suite {theirs:.1f} s."
-    notes = (note.message for trace in traces for note in trace.attention if note.kind.startswith("ci_"))
-    yield from (one_line(message, 600) for message in list(dict.fromkeys(notes))[-3:])
     steps: dict[tuple[str, str], list[str]] = {}
     for trace in traces:
         if trace.verdict and not trace.passes_gate:

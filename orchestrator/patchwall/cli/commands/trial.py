@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from itertools import count
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from patchwall.cli import options
+from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
+    from patchwall_core.submission import Submission
     from patchwall_core.trace import Trace
 
 app = typer.Typer()
@@ -46,6 +49,15 @@ def trial(
             line = f"[{next(done)}/{len(commits)}] {outcome_of(trace)}: {one_line(trace.name)}"
             print(line, file=sys.stderr, flush=True)
 
+    def submissions() -> Iterator["Submission"]:
+        for commit in commits:
+            try:
+                submission = inputs.from_commit(commit, template, repositories)
+            except UsageError as error:  # such as a submodule that lacks what an old commit names
+                batch.refuse(template.model_copy(update={"name": commit[:7]}), error)
+            else:
+                yield submission
+
     template, done = terms.submission(default_batch=f"trial-{os.urandom(4).hex()}"), count(1)
     with closing(Repositories(Settings.load().home)) as repositories:
         commits = inputs.last_commits(last, template, repositories)
@@ -55,4 +67,4 @@ def trial(
         # An early commit may hold no project yet, and the later ones are still worth judging.
         batch = Batch(terms.jobs, terms.as_json, terms.out, terms.fresh, many_repositories=True)
         batch.on_trace, batch.show = announce, partial(print_history, len(commits))
-        raise typer.Exit(batch.run(inputs.from_commit(commit, template, repositories) for commit in commits))
+        raise typer.Exit(batch.run(submissions()))
