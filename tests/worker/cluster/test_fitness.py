@@ -3,14 +3,21 @@
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
+from sqlalchemy import select
 
 from patchwall.client import Submission
-from patchwall_core.orders import StageResult
+from patchwall.store.tables import attempts
+from patchwall_core.connection import Connection
+from patchwall_core.orders import PROTOCOL, StageResult
+from patchwall_core.wire import PROTOCOL_HEADER, WORKER_HEADER, WorkerReport
 from patchwall_worker.cluster.fitness import Fitness
+from patchwall_worker.cluster.node import Node
+from patchwall_worker.cluster.trees import TreeCache
 from patchwall_worker.sandbox.pool import SandboxPool
+from tests.orchestrator.server.api.api_server import api_server, submission
 from tests.support import shop
 from tests.support.cluster import Cluster
 from tests.support.repos import make_repo
@@ -63,8 +70,8 @@ def test_a_failure_on_a_bad_disk_is_lost_and_the_worker_comes_back(home, tmp_pat
         assert [fitness.vet("sandbox", result) for result in (BUILD_FAILED, CRASH)] == [BUILD_FAILED, CRASH]
         folder.rmdir()
         folder.touch()
-        assert fitness.vet("sandbox", PASSED) == PASSED
-        for result in (BUILD_FAILED, CRASH):
+        assert fitness.vet("model", PASSED) == PASSED
+        for result in (PASSED, BUILD_FAILED, CRASH):
             lost = fitness.vet("sandbox", result)
             assert (lost.status, "cannot be written" in lost.summary) == ("lost", True)
         assert not fitness.allows("sandbox")
@@ -77,8 +84,37 @@ def test_too_little_room_keeps_a_worker_from_model_stages_too(home, monkeypatch)
     monkeypatch.setenv("PATCHWALL_MIN_FREE_MB", str(10**12))
     with SandboxPool(home) as pool:
         fitness = Fitness(home, pool, None, lambda: None)
+        assert fitness.vet("sandbox", PASSED) == PASSED  # low is not full
         assert not fitness.allows("model")
     assert f"{fitness.free_mb:,} MB free" in fitness.unfit["model"]
+
+
+@pytest.mark.parametrize(("fills", "cached"), [(False, b"run"), (True, None)])
+def test_a_run_that_met_a_full_disk_is_not_cached(home, tmp_path, monkeypatch, fills, cached):
+    folder = tmp_path / "worker"
+
+    def stage(context):
+        if fills:
+            folder.rmdir()
+            folder.touch()
+        context.attempt.remember("baseline", b"run")
+        recalled.append(context.attempt.recall("baseline"))
+        return PASSED
+
+    monkeypatch.setattr("patchwall_worker.stages.build.run", stage)
+    recalled, report = [], WorkerReport(name="played", slots={"sandbox": 1})
+    with api_server(tmp_path) as api, SandboxPool(home) as pool:
+        trace = api.client().submit(submission())
+        with api.service.database.read() as db:
+            attempt_id = db.execute(select(attempts.c.id)).scalar_one()
+        headers = {WORKER_HEADER: report.name, PROTOCOL_HEADER: str(PROTOCOL)}
+        with (
+            closing(Connection(api.url, api.key("worker"), patience=60, headers=headers)) as connection,
+            closing(TreeCache(tmp_path / "trees", 2**20)) as trees,
+        ):
+            Node(report, connection, trees, pool, folder).run_attempt(attempt_id)
+        status = api.client().get(trace.id).stages[-1].status
+    assert (recalled, status) == ([cached], "lost" if fills else "passed")
 
 
 @pytest.mark.parametrize("backend", DOCKER)
@@ -108,7 +144,7 @@ def test_a_worker_that_loses_its_engine_costs_no_verdict_and_comes_back(tmp_path
             cluster.add_worker(DOCKER_HOST=relay.url)
             cluster.wait_until_ready()
             cluster.client.cordon("worker-1")
-            first = submit("running", sleep=2)
+            first = submit("running", sleep=6)
             wait_for(lambda: cluster.client.get(first.id).stage("build") and sick().running, "its tests")
         cluster.client.uncordon("worker-1")
         traces = [cluster.client.wait(trace.id) for trace in [first, *map(submit, "abcd")]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
@@ -24,8 +24,14 @@ from patchwall_worker.cluster.trees import TreeCache
 class HttpAttempt:
     """Raises AttemptLost if another worker has claimed the attempt, or it is over."""
 
-    def __init__(self, connection: Connection, trees: TreeCache, attempt_id: str) -> None:
-        self._connection, self._trees = connection, trees
+    def __init__(
+        self,
+        connection: Connection,
+        trees: TreeCache,
+        attempt_id: str,
+        may_cache: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self._connection, self._trees, self._may_cache = connection, trees, may_cache
         self._path = f"/worker/attempts/{quote(attempt_id, safe='')}"
         self._headers = {CLAIM_HEADER: secrets.token_hex(16)}
         self.order = Order.model_validate_json(self._call("POST", "claim").content)
@@ -58,7 +64,8 @@ class HttpAttempt:
         return None if response.status_code == httpx.codes.NO_CONTENT else response.content
 
     def remember(self, key: str, value: bytes) -> None:
-        self._call("PUT", "cache", params={"key": key}, content=value)
+        if self._may_cache():
+            self._call("PUT", "cache", params={"key": key}, content=value)
 
     def finish(self, result: StageResult) -> bool:
         try:

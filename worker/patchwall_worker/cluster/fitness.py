@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 _PING_SECONDS, _TRIAL_SECONDS = 10, 60
+_NO_ROOM_MB = 16
 log = structlog.get_logger()
 
 
@@ -65,11 +66,19 @@ class Fitness:
             self._changed()
         return reason
 
+    def has_room(self) -> bool:
+        """False if the disk is so full that tests may have failed for it. One that is only low is not."""
+        disk = check_disk(self._folders, self._min_free_mb)
+        return not disk.trouble or disk.free_mb >= _NO_ROOM_MB
+
     def vet(self, queue: Queue, result: StageResult) -> StageResult:
         """What an unfit worker saw go wrong says nothing of the patch, so the attempt counts as lost."""
-        if result.status in ("passed", "skipped"):
+        # A sandbox stage also passes when tests fail on the base, and those count as evidence.
+        if result.status == "skipped" or (
+            result.status == "passed" and (queue == "model" or self.has_room())
+        ):
             return result
-        if not (reason := self.check(queue, thorough=result.status != "failed")):
+        if not (reason := self.check(queue, thorough=result.status not in ("passed", "failed"))):
             return result
         return StageResult(
             status="lost",

@@ -95,10 +95,10 @@ class Node:
         connection: Connection,
         trees: TreeCache,
         sandboxes: SandboxPool,
-        folder: Path,
+        folder: Path | None = None,
     ) -> None:
         self._report, self._connection, self._trees, self._sandboxes = report, connection, trees, sandboxes
-        self._fitness = Fitness(folder, sandboxes, report.backend, self._tell_fitness)
+        self._fitness = Fitness(folder or sandboxes.cache, sandboxes, report.backend, self._tell_fitness)
         self._checking_in = threading.Lock()
         self._signals: SimpleQueue[int] = SimpleQueue()  # The one queue that a signal handler may use.
         self._running: set[threading.Thread] = set()
@@ -132,7 +132,7 @@ class Node:
             try:
                 # A message that is left alone is offered to another worker.
                 if not self._report.draining and self._fitness.allows(queue):
-                    attempt = HttpAttempt(self._connection, self._trees, attempt_id)
+                    attempt = HttpAttempt(self._connection, self._trees, attempt_id, self._fitness.has_room)
                     with self._trees.holding(attempt.order.trace.inputs.base_tree):
                         execute(attempt, self._sandboxes, partial(self._fitness.vet, queue))
             except AttemptLost:
