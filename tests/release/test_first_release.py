@@ -2,12 +2,15 @@
 
 import importlib
 import pickle
+import pkgutil
 import subprocess
 import sys
 
 import pytest
 
 from patchwall import client
+from patchwall.cli.commands.verify import verify
+from patchwall_core.errors import UsageError
 from tests.release import promises
 
 IN_SIGNATURES = (
@@ -90,3 +93,15 @@ def test_every_module_of_the_orchestrator_and_the_core_imports_under_its_old_nam
 def test_an_old_name_that_is_imported_first_gives_the_same_object(old, new, name):
     code = f"from {old} import {name} as old; from {new} import {name} as new; print(old is new)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "True\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("patchwall.reading:Reading", 2), ("patchwall_worker.cluster.node:Node", 4)]
+)
+def test_a_class_needs_no_more_arguments_than_it_did(name, arguments):
+    assert len(promises.signature(pkgutil.resolve_name(name))["required"]) == arguments
+
+
+def test_a_commands_function_takes_its_flags_by_name_and_has_their_defaults(tmp_path):
+    with pytest.raises(UsageError, match="There is no folder"):
+        verify(working_tree=True, repo=str(tmp_path / "absent"))

@@ -96,7 +96,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
+        command(first.annotation(**{name: given.pop(name) for name in shared if name in given}), **given)
 
     flags = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in (*shared.values(), *own)]
     run.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]

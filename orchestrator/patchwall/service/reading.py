@@ -19,6 +19,7 @@ from patchwall.records.jobs import (
     Page,
     QueueState,
 )
+from patchwall.records.settings import ServiceSettings
 from patchwall.repositories import Repositories
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling.scheduler import QUEUES
@@ -43,9 +44,11 @@ def shown_to(caller: Caller, trace: Trace) -> Trace:
 class Reading:
     """Wherever a job's id is asked for, a prefix that no other job has will do."""
 
-    def __init__(self, database: Database, repositories: Repositories, workers: Workers) -> None:
+    def __init__(
+        self, database: Database, repositories: Repositories, workers: Workers | None = None
+    ) -> None:
         self.database = database
-        self.workers = workers
+        self.workers = workers or Workers(database, ServiceSettings.load().worker_seconds, None)
         self.repositories = repositories
         self.tree_store = TreeStore(database, repositories)
 
