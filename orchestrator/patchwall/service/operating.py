@@ -1,4 +1,4 @@
-"""What an admin does to a running cluster. Each change is audited in the transaction that makes it."""
+"""What an admin does to a running cluster. Each change is audited."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,9 +19,11 @@ class Operating:
     wake: Callable[[], None]
 
     def cordon(self, caller: Caller, worker: str, reason: str | None) -> None:
-        """A reason of None lifts the cordon."""
+        """A reason of None lifts the cordon, and an empty one keeps the reason that it has."""
         caller.require("cordon workers")
         with self.database.write() as db:
+            if reason == "":
+                reason = self.workers.cordoned(db).get(worker) or f"by {caller.name}"
             if not self.workers.cordon(db, worker, reason):
                 return
             if reason is None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -12,6 +13,7 @@ from patchwall_core.wire import WorkerReport
 from tests.orchestrator.server.api.api_server import api_server, submission
 from tests.orchestrator.server.api.test_access import problem
 from tests.support.cli import ROOT, patchwall
+from tests.support.fetched import promtool
 
 
 @pytest.fixture
@@ -33,7 +35,8 @@ def test_an_operator_drains_a_worker_and_sees_why_patches_wait(api):
     attempt = api.claim(trace.id)
     assert "still runs 1 stage" in run("drain", "played", "--seconds", "0", status=3)
     attempt.finish(StageResult(status="passed"))
-    assert admin.drain("played", "new kernel") == 0
+    admin.cordon("played", "new kernel")
+    assert admin.drain("played") == 0
     assert "Waiting: Every worker with a sandbox slot is cordoned." in run("show", trace.id)
     assert [(w.state, w.cordoned, w.free_mb) for w in admin.workers()] == [("cordoned", "new kernel", 5)]
     run("uncordon", "played")
@@ -93,3 +96,10 @@ def test_each_alert_uses_exported_metrics_and_has_a_page(api):
     assert used <= exported
     pages = re.findall(r"^### (Patchwall\w+)$", (ROOT / "docs/runbook.md").read_text(), re.M)
     assert pages == [rule["alert"] for rule in group["rules"]]
+
+
+@pytest.mark.slow
+def test_each_alert_is_quiet_in_health_and_fires_in_trouble():
+    command = [promtool(), "test", "rules", ROOT / "deploy/prometheus/alerts_test.yml"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -71,7 +71,7 @@ def list_workers(api: ApiDep) -> list[WorkerStatus]:
 @admin_router.post("/v1/workers/{name}/cordon", status_code=204)
 def cordon(api: ApiDep, caller: CallerDep, name: Name, reason: Reason = "") -> None:
     """Give a worker no more stages. Those that it runs go on, and the cordon outlasts a restart."""
-    api.service.operating.cordon(caller, name, reason or f"by {caller.name}")
+    api.service.operating.cordon(caller, name, reason)
 
 
 @admin_router.post("/v1/workers/{name}/uncordon", status_code=204)
