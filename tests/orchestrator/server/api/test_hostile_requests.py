@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patchwall.server.api import parsing
+from patchwall.server.api.in_flight import SMALL_BYTES
 from tests.orchestrator.server.api.api_server import api_server, submission
 from tests.orchestrator.server.api.test_access import problem
 from tests.support.waiting import wait_for
@@ -25,7 +26,7 @@ def roomy(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
-    with api_server(tmp_path_factory.mktemp("impatient"), body_seconds=0.3) as server:
+    with api_server(tmp_path_factory.mktemp("impatient"), body_seconds=1) as server:
         yield server
 
 
@@ -111,7 +112,10 @@ def test_one_tenants_stalled_bodies_leave_room_for_others(roomy):
 
     with begin(roomy, "/v1/patches", roomy.key(tenant="greedy"), 2 * 10**6) as stalled:
         stalled.sendall(b" " * 10**6)
-        wait_for(lambda: send("greedy", 500_000).status_code == 503, "the stalled body to count")
+        # Asking with another body meanwhile could get the stalled one refused.
+        held = roomy.app.state.api.in_flight._held
+        wait_for(lambda: held["greedy"] == 10**6 - SMALL_BYTES, "the stalled body to count")
+        assert send("greedy", 500_000).status_code == 503
         assert "PATCHWALL_MAX_IN_FLIGHT_MB" in problem(send("other", 1_500_000), 503)
         assert (send("greedy", 100).status_code, send("other", 500_000).status_code) == (202, 202)
     wait_for(lambda: send("greedy", 3_000_000).status_code == 202, "the room to be given back")
@@ -147,6 +151,6 @@ def test_no_trickle_keeps_a_connection_open(impatient):
 def test_a_long_wait_for_an_answer_is_no_stall(impatient):
     trace, http = impatient.client().submit(submission()), impatient.http()
     with http.stream("GET", f"/v1/patches/{trace.id}/events") as events:
-        assert impatient.http().get(f"/v1/patches/{trace.id}?wait=0.8").json()["state"] == "queued"
+        assert impatient.http().get(f"/v1/patches/{trace.id}?wait=2.2").json()["state"] == "queued"
         impatient.fail_build(trace.id)
         assert "event: done" in events.read().decode()
