@@ -150,7 +150,7 @@ REASONS: Mapping[Reason, Rule] = {
     ),
     Reason.tests_failed: Rule(
         "rejected",
-        "A test that the patch adds or changes fails.",
+        "A test that the patch adds or changes fails, or the patch makes the test runner end early.",
         "Mend the source or the new tests so that they agree.",
     ),
     Reason.check_failed: Rule(

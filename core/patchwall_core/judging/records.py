@@ -114,6 +114,8 @@ class Recorder:
         submitted, old, new = test.tries("submitted"), test.old, test.new
         if record.guard not in RED:
             return record.patched == "skipped" and submitted.first.raised_in_source
+        if record.patched == "missing" and self._seen.runs.get("submitted", TestRun()).status == "crashed":
+            return False  # The run may have ended before it, or before the test that takes its place.
         if record.patched != "passed":
             is_left_out = record.patched == "skipped" or (new is not None and not test.id.case)
             return is_left_out or not self._is_replaced(test)

@@ -229,6 +229,8 @@ ROWS = {
         ),
         "it has only the name of a red test": seen(PROOF, facts("old", "failed", "failed", None, "passed")),
         "the runner crashes": seen(runs=ended(status="crashed")),
+        "it crashes before a rewritten test": seen(removed(new=written("")), runs=ended(status="crashed")),
+        "it crashes before any replacement": seen(removed(), runs=ended(status="crashed")),
     },
     "check_failed": {
         "green on the base": checked(GREEN, red(MISTYPED)),
