@@ -30,7 +30,7 @@ _KILLED_CHILD = (
     "Subprocess killed",
     "Process Exit Code: 137",
 )
-"""How Go, Cargo, Jest, Node, GCC, CTest and Surefire say it."""
+"""How Go, Cargo, Jest, Node, GCC, CTest and Surefire say it. Our plugin for xdist uses Go's words."""
 
 
 def was_killed(outcome: Outcome) -> bool:

@@ -143,6 +143,8 @@ class Events:
         if outcome.exit_code == 0 and red:
             self._forgery.add("The runner's exit status is at odds with its report.")
         if self._canaries_run < self._canaries_due and not self._cut_short:
+            if self._has_workers and red:  # A worker that crashes can take its share with it.
+                return False
             self._forgery.add("A canary, which must fail, was not run.")
         return self._exit_code != INTERNAL_ERROR
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +30,7 @@ class Controller:
         self._request, self._python_path, self._send, self._hand_over = request, python_path, send, hand_over
         self._path, self._stop_at = list(sys.path), frozenset(request["stop_at"])
         self._manager: Any = None
+        self._lost: list[Any] = []
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, config: Any, specs: list[Any]) -> None:
@@ -42,9 +45,21 @@ class Controller:
         for spec in specs:
             spec.python = shlex.join([*start, "worker"])
 
-    @pytest.hookimpl(optionalhook=True)
+    @pytest.hookimpl(optionalhook=True, trylast=True)
     def pytest_handlecrashitem(self, crashitem: str, report: Any) -> None:
-        self._send("result", crashitem, {"status": "failed", "message": failures.message(report)})
+        if report.failed:  # A plugin may have given the test another try.
+            self._send("result", crashitem, {"status": "failed", "message": failures.message(report)})
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: Any) -> None:
+        if error:
+            self._lost.append(node.gateway)
+
+    def pytest_unconfigure(self) -> None:
+        """xdist takes a kill for a test's crash. The driver knows these words, and repeats the run."""
+        with contextlib.suppress(AttributeError):
+            if any(each._io.popen.poll() in (-signal.SIGKILL, -signal.SIGTERM) for each in self._lost):
+                print("A worker of xdist ended with signal: killed")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self._manager and report.failed and report.nodeid in self._stop_at:

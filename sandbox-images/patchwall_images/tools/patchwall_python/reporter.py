@@ -37,7 +37,8 @@ class Reporter:
         self._session: Any = None
         self._begin_test()
 
-    def _begin_test(self) -> None:
+    def _begin_test(self, *, retried: bool = False) -> None:
+        self._retried = retried
         self._result: dict[str, Any] = {"status": None}
         self._seconds = 0.0
         self._raised = False
@@ -134,7 +135,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> Generator[None, Any, None]:
         if report.outcome == "rerun":
-            self._begin_test()
+            self._begin_test(retried=True)
         elif hasattr(getattr(report, "context", None), "kwargs"):
             self._take_subtest(report)
         else:
@@ -190,6 +191,8 @@ class Reporter:
             self._session.shouldfail = "stopping at the first failure of a test that passed before"
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        if self._retried and not self._result["status"]:
+            return  # pytest-rerunfailures ends each try, and only the last has a result.
         if nodeid in self._canaries:
             self._send("canary", self._result["status"])
         elif self._result["status"]:

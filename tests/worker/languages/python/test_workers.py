@@ -18,7 +18,7 @@ def test_half():
 FILES = {
     "calc.py": SOURCE,
     PATH: TESTS,
-    "requirements.txt": "pytest-xdist",
+    "requirements.txt": "pytest-xdist\npytest-rerunfailures",
     "pytest.ini": "[pytest]\naddopts = -n auto\nfilterwarnings = error",
 }
 PASSING = {"test_double": "passed", "test_half": "passed"}
@@ -53,6 +53,18 @@ def test_workers_that_collect_different_tests_pass_none(bench):
 def test_a_test_that_crashes_its_worker_fails_alone(bench):
     crashing = SOURCE.replace("return 2 * n", "import os; os._exit(0)")
     assert bench.statuses({"calc.py": crashing}) == PASSING | {"test_double": "failed"}
+
+
+def test_a_killed_worker_is_told_from_a_crashed_one(bench):
+    killing = SOURCE.replace("return 2 * n", "import os; os.kill(os.getpid(), 9)")
+    assert bench.test({"calc.py": killing}).killed
+
+
+def test_a_crash_that_the_project_retries_is_no_forgery(bench):
+    once = 'import os; os.path.exists("once") or os.mkdir("once") or os._exit(1); return 2'
+    retrying = "[pytest]\naddopts = -n auto --reruns 1"
+    run = bench.test({"calc.py": SOURCE.replace("return 2", once), "pytest.ini": retrying}, plain=True)
+    assert (run.counts(), run.forgery) == ({"passed": 2}, ()), run.log
 
 
 def test_a_run_may_stop_at_a_lost_test(bench):
