@@ -107,7 +107,7 @@ class Comparison:
     def _guard_only(self, tree: Tree, files: set[str]) -> bool:
         """Every other file has just run, as the base has it and on the same source.
 
-        False if naming the files leaves out a test that a whole run might have.
+        False if naming the files leaves out a test that a whole run might have, or brings in one that fails.
         """
         whole, before = self.runs["submitted"].run, self.runs["baseline"].run
         old = tuple(sorted(files.intersection(map(self._file_of, before.results))))
@@ -116,7 +116,8 @@ class Comparison:
         unloaded = {i: error for i, error in whole.unloaded.items() if self._file_of(i) not in files}
         run = run.model_copy(update={"results": results | run.results, "unloaded": unloaded | run.unloaded})
         absent = (i for i in self._passed if i in whole.results and run.result(i).status == "missing")
-        if run.status == "completed" and any(absent):
+        red = {i for i, result in run.results.items() if result.status in RED}
+        if (run.status == "completed" and any(absent)) or red.difference(before.results, whole.results):
             return False
         self.runs["guard"] = Observation(self.bench, "guard", tree, TestRequest(), run)
         return True
