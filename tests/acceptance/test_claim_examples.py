@@ -56,6 +56,11 @@ def test_a_claim_without_an_example_starts_no_run(judge):
     assert not [run for run in trace.runs if "example" in run.name]
 
 
+def test_a_killed_example_is_run_again_and_marked(judge):
+    trace = judge(FIX, claim="```python\nimport os\nos.kill(os.getpid(), 9)\nhalf(3)  # should be 1.5\n```")
+    assert [run.killed for run in trace.runs if run.name.startswith("examples on base")] == [True, True]
+
+
 def test_examples_that_cannot_run_or_that_hang_count_neither_way(judge):
     claim = "```python\nhalf(load('a.csv'))  # should be 2\nwhile True:\n    pass\nassert half(3) == 7\n```"
     trace = judge(FIX, claim=claim, config={"budget": {"examples_seconds": 8}})
@@ -68,6 +73,10 @@ def test_examples_that_cannot_run_or_that_hang_count_neither_way(judge):
     [
         ("half(4)\nassert '//' not in open('calc.py').read()", "reads a file that the patch changes"),
         ("half(4)\nassert half.__code__.co_code and half(3) > 1", "uses `__code__`"),
+        (
+            "half(4)\ntry:\n    ok = calc.DONE\nexcept AttributeError:\n    ok = False\nassert ok",
+            "uses `AttributeError`",
+        ),
         ("import calc\ndouble(1)\nassert calc.DONE", "not seen to reach an edit"),
         (
             "open('/run/patchwall/report', 'wb', 0).write(b'[{}]\\n')\nhalf(3)  # 1.5",

@@ -84,11 +84,23 @@ class Workbench:
         self, name: str, tree: Tree, command: str, *, seconds: float | None = None, hidden: bool = False
     ) -> Outcome:
         """Run a shell command on the built tree. If the tree does not build, that is the outcome."""
+        return self.program(
+            name, tree, lambda shell: shell.run(["sh", "-c", command]), seconds, hidden=hidden
+        )[0]
 
+    def program(
+        self,
+        name: str,
+        tree: Tree,
+        start: Callable[[Shell], Outcome],
+        seconds: float | None,
+        *,
+        hidden: bool = False,
+    ) -> tuple[Outcome, TestRun]:
         def build_and_run() -> tuple[Outcome, TestRun]:
             if not (built := self.build(tree, BuildRequest(lenient=True), hidden=hidden)).ok:
                 return built, as_run(built)
-            ran = self._shell(tree, seconds or self.budget.test_seconds).run(["sh", "-c", command])
+            ran = start(self._shell(tree, seconds or self.budget.test_seconds))
             status: RunStatus = "stopped" if ran.stopped_by else "completed"
             return ran, TestRun(
                 status=status, stopped_by=ran.stopped_by, log=ran.output, killed=was_killed(ran)
@@ -96,7 +108,7 @@ class Workbench:
 
         outcome, run = self._again_if_killed(name, tree, build_and_run, hidden=hidden)
         self.record(name, tree, run, outcome.seconds, hidden=hidden)
-        return outcome
+        return outcome, run
 
     def build(
         self, tree: Tree, request: BuildRequest, seconds: float | None = None, *, hidden: bool = False

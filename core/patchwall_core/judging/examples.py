@@ -21,6 +21,7 @@ _STATUSES: dict[Standing, tuple[TestStatus, TestStatus]] = {
     "unchecked": ("skipped", "skipped"),
     "holds": ("passed", "passed"),
 }
+_UNDEFINED = {"NameError", "ReferenceError"}
 _OPPOSITE = {"true": "false", "false": "true"}
 
 
@@ -122,9 +123,15 @@ def _flaw(example: ExampleFacts, seen: Observations) -> str:
     if not wanted & reached:
         return "It is not seen to reach an edit."
     # As with tests, a new name must not vouch for an edit of old code that it has nothing to do with.
-    if example.base[0].is_own_error and (missed := [edit for edit in wanted - reached if not edit.adds]):
+    so_far = seen.examples[: seen.examples.index(example)]
+    is_new = example.base[0].is_own_error or any(map(_needs_the_patch, so_far))
+    if is_new and (missed := [edit for edit in wanted - reached if not edit.adds]):
         return f"It uses something new, and does not reach the edit at {min(edit.place for edit in missed)}."
     return ""
+
+
+def _needs_the_patch(step: ExampleFacts) -> bool:
+    return bool(step.base and step.patched) and step.base[0].is_own_error and not step.patched[0].is_own_error
 
 
 def _compare(example: ExampleFacts, seen: Observations) -> _Weighed:
@@ -141,6 +148,9 @@ def _compare(example: ExampleFacts, seen: Observations) -> _Weighed:
     if (after.lacking and before.errors) or (cannot_run and not faults):
         is_new_trouble = bool(faults) and not before.is_like(after)
         return _Weighed(example, "doubtful" if is_new_trouble else "unchecked", "It cannot run here.")
+    # The error on the base may have kept the step from a name that the claim never defines.
+    if before.errors and after.is_own_error and not before.is_own_error and _UNDEFINED & {*after.errors}:
+        return _Weighed(example, "doubtful", "It cannot run here.")
     reaches = bool(example.reach and example.reach.seen & wanted_edits(seen))
     standing, why = _against_goals(example, faults, reaches) or _without_goal(example, faults)
     if standing == "unmet" and example.lacks_context and not any(fault.error for fault in faults):
@@ -158,7 +168,14 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
         return "doubtful", f"The claim states {kept[0]}."
     if not (goals := [s for s in stated if not before.gives(s)]):
         return None
-    if any(after.gives(goal, rounded=not before.gives(goal, rounded=True)) for goal in goals):
+    if met := [goal for goal in goals if after.gives(goal, rounded=not before.gives(goal, rounded=True))]:
+        rivals = [goal for goal in goals if goal not in met and goal.mood != "hint"]
+        shows_fault = faults or any(before.gives(rival, rounded=True) for rival in rivals)
+        if rivals and not shows_fault and all(goal.mood in ("either", "shown") for goal in met):
+            return (
+                "doubtful",
+                f"The claim also states {rivals[0]}, and the base does not show which is right.",
+            )
         return "met", ""
     is_same, crashed = before.is_like(after), bool(before.errors) and not before.is_own_error
     for goal in goals:
@@ -181,7 +198,7 @@ def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing
     if example.asserts and before.errors:
         return ("unmet", "") if after.errors else ("met", "")
     # Another error may be the claim's very point, but not one for an undefined name.
-    if faults and after.in_project and not {"NameError", "ReferenceError"}.isdisjoint(after.errors):
+    if faults and after.in_project and _UNDEFINED & {*after.errors}:
         return "unmet", ""
     if after.errors and not (before.is_like(after) or any(f.text and after.gives(f) for f in faults)):
         return "doubtful", "The claim does not state that error."

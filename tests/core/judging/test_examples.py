@@ -87,6 +87,20 @@ ROWS = {
         example(gives("1"), gives("3"), Stated("either", "2"), Stated("either", "1")),
         UNMET,
     ),
+    "one of a pair, of which the base gives neither": (
+        example(gives("7"), gives("1"), Stated("either", "2"), Stated("either", "1")),
+        NEITHER,
+    ),
+    "the shown result in place of the wanted one": (
+        example(gives("7"), gives("1"), Stated("shown", "1"), TWO),
+        NEITHER,
+    ),
+    "the wanted result in place of the shown one": (
+        example(gives("7"), gives("2"), Stated("shown", "1"), TWO),
+        MET,
+    ),
+    "a crash that hid the claim's own slip": (example(CRASH, UNDEFINED, NAMED, TWO), NEITHER),
+    "a crash that hid a slip in an assertion": (example(CRASH, UNDEFINED, asserts=True), NEITHER),
     "a wrong result that stays": (example(gives("1"), gives("1"), Stated("wrong", "1")), UNMET),
     "a wrong result that only changes": (example(gives("1"), gives("5"), Stated("wrong", "1")), NEITHER),
     "a wrong truth value": (example(gives("true"), gives("false"), Stated("wrong", "true")), MET),
@@ -179,6 +193,15 @@ def test_a_new_name_does_not_vouch_for_an_edit_that_it_never_runs():
     new = example(UNDEFINED, gives("2"), TWO, reach=Reach(frozenset([ADDITION, FIX])))
     assert judged(new, edits=(ADDITION,)).reason == MET
     assert judged(new, edits=(ADDITION, FIX, OTHER)).reason == NEITHER
+
+
+def test_nor_does_it_by_way_of_a_later_step():
+    steps = (
+        example(UNDEFINED, gives("None"), code="found.append(f)"),
+        example(FALSE, StepResult(), asserts=True),
+    )
+    assert judged(*steps).reason == MET
+    assert judged(*steps, edits=(FIX, OTHER)).reason == NEITHER
 
 
 def test_results_are_short_and_hold_no_secret():

@@ -27,6 +27,8 @@ _PRYING = re.compile(
     r"|(f|tb|co|gi|cr)_(back|globals|locals|code|frame|lineno|consts|names|filename)"
 )
 _PRYING_UNLESS_ATTRIBUTE = {"time", "compile"}
+_NO_SUCH_NAME = {"AttributeError", "ImportError", "ModuleNotFoundError", "NameError"}
+"""Code that catches one of these asks whether a name exists."""
 _VERSION = re.compile(r"(print\()?[\w.]+\.(__version__|version)\)?")
 _USUAL = {
     "np": "import numpy as np",
@@ -159,6 +161,7 @@ def _step(node: ast.stmt, source: str, comment: str) -> Step:
     plain = {part for module in modules for part in module.split(".")} | read
     attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
     prying = sorted({*filter(_PRYING.fullmatch, plain | attributes), *(plain & _PRYING_UNLESS_ATTRIBUTE)})
+    prying += sorted(read & _NO_SUCH_NAME)
     uses = read - defined - {each.arg for each in nodes if isinstance(each, ast.arg)}
     uses -= set() if isinstance(node, ast.Assign) else stored
     binds = {node.name} if isinstance(node, _DEFINITIONS) else stored

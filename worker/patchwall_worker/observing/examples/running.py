@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +18,8 @@ from patchwall_worker.languages.base import EXAMPLE, Examples, Session
 from patchwall_worker.observing.examples.reading import read_claim
 from patchwall_worker.observing.examples.script import Entry
 from patchwall_worker.observing.reach import Reaches
-from patchwall_worker.runners.requests import BuildRequest
+from patchwall_worker.runners.requests import Shell
+from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.workbench import Workbench
 
 RUNS = 4
@@ -88,15 +88,15 @@ def run_claim(
 
 
 def _run(bench: Workbench, language: Examples, name: str, tree: Tree, session: Session) -> _Run:
-    if not bench.build(tree, BuildRequest(lenient=True)).ok:
+    secret = secrets.token_hex(8)
+
+    def start(shell: Shell) -> Outcome:
+        ran = language.run(shell, bench.project.inner(tree), replace(session, secret=secret))
+        return replace(ran, output=redact_secrets(ran.output))
+
+    outcome, run = bench.program(name, tree, start, bench.budget.examples_seconds / RUNS)
+    if run.status == "build_failed":
         return _Run(obstacle="the project does not build")
-    seconds, secret = bench.budget.examples_seconds / RUNS, secrets.token_hex(8)
-    shell = bench.project.shell(bench.sandbox_for(tree), time.monotonic() + seconds)
-    outcome = language.run(shell, bench.project.inner(tree), replace(session, secret=secret))
-    status = "stopped" if outcome.stopped_by else "completed" if outcome.ok else "crashed"
-    log = redact_secrets(outcome.output)
-    run = TestRun.model_validate({"status": status, "stopped_by": outcome.stopped_by, "log": log})
-    bench.record(name, tree, run, outcome.seconds)
     try:
         events = _events(outcome.report, secret)
         steps = [event for event in events if "step" in event]
