@@ -80,14 +80,16 @@ class Node(Described):
     def _workspace(self) -> Workspace:
         return Workspace(self.base)
 
-    def _test_files(self, tree: Tree) -> list[str]:
-        """Those that declare tests, and not their helpers or data."""
+    def _tests_and_helpers(self, tree: Tree) -> list[str]:
         paths = [
             p
             for p in tree
             if p.endswith(sources.SUFFIXES) and not re.search(r"node_modules/|fixtures_*/|__mocks__/", p)
         ]
-        return [p for p in paths if self.role(p) == "test" and _DECLARES_TESTS.search(tree.text(p))]
+        return [path for path in paths if self.role(path) == "test"]
+
+    def _test_files(self, tree: Tree) -> list[str]:
+        return [path for path in self._tests_and_helpers(tree) if _DECLARES_TESTS.search(tree.text(path))]
 
     @cached_property
     def _runner_names(self) -> list[str]:
@@ -173,7 +175,10 @@ class Node(Described):
 
     @cached_property
     def _needed(self) -> list[Package]:
-        return self._workspace.needed(self._test_files(self.base))
+        # A runner's configuration names a package in order to alias it, and not to load it.
+        return self._workspace.needed(
+            [p for p in self._tests_and_helpers(self.base) if not _RUNNER_FILE.search(p)]
+        )
 
     def _build_packages(self, shell: Shell, tree: Tree, needed: list[Package], *, lenient: bool) -> Outcome:
         def is_test(path: str) -> bool:
