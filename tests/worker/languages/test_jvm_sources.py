@@ -274,3 +274,15 @@ def test_modules_run_apart_unless_they_share_test_classes_or_a_jvm(setting, is_a
     }
     mates = project_of(files, "jvm").runner.process_mates(tests[:1], Tree.of(files))
     assert (mates and set(mates)) == ({*tests[:2], "a"} if is_apart else None)
+
+
+@pytest.mark.parametrize("place", ["file", "build", "test"])
+def test_an_option_may_put_the_modules_into_one_jvm(place):
+    modules = "<project><modules><module>a</module></modules></project>"
+    files = {
+        "pom.xml": modules,
+        "a/pom.xml": "<project/>",
+        ".mvn/maven.config": "-DforkCount=0" * (place == "file"),
+    }
+    config = {} if place == "file" else {place: {"args": ["-DforkCount=0"]}}
+    assert project_of(files, "jvm", config).runner.process_mates((), Tree.of(files)) is None

@@ -40,6 +40,34 @@ def test_a_mocha_test_that_is_chosen_by_name_keeps_the_hooks_of_other_files(pool
     assert list(beside_broken.unloaded) == ["test/bad.js::"]
 
 
+@pytest.mark.parametrize(
+    ("more", "is_apart"),
+    [
+        ({"test/other.test.js": 'import "../src/calc.js";\nit("a", () => {});'}, True),
+        ({"test/other.test.js": 'import "./calc.test";\nit("a", () => {});'}, False),
+        ({"test/deep/helper.ts": 'require("../calc.test.js");'}, False),
+        ({"test/other.test.js": 'import "@/test/calc.test";\nit("a", () => {});'}, False),
+        ({"vitest.config.js": "export default { test: { isolate: true } };"}, True),
+        ({"vitest.config.js": "export default { test: { isolate: !process.env.CI } };"}, False),
+    ],
+)
+def test_a_file_of_tests_stands_apart_unless_another_loads_it_or_shares_its_modules(more, is_apart):
+    project, edit = project_of(vitest.SAMPLE.files | more, "node"), ("test/calc.test.js",)
+    assert project.affected_files(edit, project.toolchain.base) == (edit if is_apart else None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "sample", [jest.SAMPLE, mocha.SAMPLE, vitest.SAMPLE], ids=["jest", "mocha", "vitest"]
+)
+def test_only_on_another_test_hides_no_regression_from_the_guard(pool, sample):
+    with open_rig(pool, project_of(sample.files, "node")) as rig:
+        outshone = rig.edited(sample.regression, {"test/calc.test.js": ('it("even"', 'it.only("even"')})
+        submitted, guard = rig.test(outshone), rig.test(rig.project.mix(outshone, rig.base))
+    assert submitted.result(sample.add_test).status in ("skipped", "missing"), submitted.log
+    assert guard.result(sample.add_test).status == "failed", guard.log
+
+
 def scripted(sample, script, **more):
     manifest = json.loads(sample.files["package.json"]) | {"scripts": {"test": script}, **more}
     return sample.files | {"package.json": json.dumps(manifest)}

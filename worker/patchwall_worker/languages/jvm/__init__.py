@@ -183,7 +183,7 @@ class Jvm(Described):
         return tuple(sorted(affected & words.keys()))
 
     def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
-        if not self.tool.keeps_modules_apart(tree):
+        if not self.tool.keeps_modules_apart(tree, self.config.test.args):
             return None
         modules = {self.tool.module_of(tree, path) for path in files}
         mates = (path for path in self._test_files(tree) if self.tool.module_of(tree, path) in modules)

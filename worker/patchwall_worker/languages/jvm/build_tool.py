@@ -56,7 +56,7 @@ class BuildTool(ABC):
     @abstractmethod
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None: ...
 
-    def keeps_modules_apart(self, tree: Tree) -> bool:
+    def keeps_modules_apart(self, tree: Tree, test_arguments: Sequence[str]) -> bool:
         """Whether each module's tests surely get a JVM of their own, with no other module's test classes."""
         return False
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -18,7 +18,7 @@ _COMPILER, _SUREFIRE, _ENFORCER = (f"maven-{name}-plugin" for name in ("compiler
 _LEVELS = ("release", "source", "target", "testRelease", "testSource")
 _SHARES_TESTS = re.compile(
     r"<type>\s*test-jar|<classifier>\s*test|add-test-source|testSourceDirectory|test-classes|dependenciesToScan"
-    r"|<fork(Count>\s*[0$]|Mode>)"
+    r"|fork(Count[>=]\s*[0$]|Mode[>=])"
 )
 _COORDINATES = ("groupId", "artifactId", "version", "classifier", "type", "scope")
 
@@ -76,9 +76,10 @@ class Maven(BuildTool):
             if (folder := re.sub(r"\$\{(project\.)?basedir\}", ".", value)).strip("./")
         }
 
-    def keeps_modules_apart(self, tree: Tree) -> bool:
-        every = poms(tree)
-        return len(every) > 1 and not any(_SHARES_TESTS.search(tree.text(each.path)) for each in every)
+    def keeps_modules_apart(self, tree: Tree, test_arguments: Sequence[str]) -> bool:
+        every = [tree.text(each.path) for each in poms(tree)]
+        options = [tree.text(".mvn/maven.config"), *self.arguments, *test_arguments]
+        return len(every) > 1 and not any(map(_SHARES_TESTS.search, every + options))
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return pom.mix(path, source, tests)

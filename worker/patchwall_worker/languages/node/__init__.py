@@ -44,7 +44,7 @@ _IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
 _STEERS = re.compile(r"\.(ba)?sh$|(?i:config|setup|register|opts|rc\b)[^/]*$")
 """A file like this that the test script names belongs to the tests."""
-_SHARES_MODULES = re.compile(r"isolate\W+false|--no-isolate|test-isolation\W+none")
+_SHARES_MODULES = re.compile(r"\bisolate\b(?!\W+true)|test-isolation\W+none")
 _SNAPSHOT = re.compile(r"(.*?)(?:__snapshots__/)?([^/]*)\.snap(?:shot)?")
 _NAMES_RUNNER = {
     "vitest": r"\bvitest\b",
@@ -53,6 +53,11 @@ _NAMES_RUNNER = {
     "bun": r"\bbun(:| )test\b",
     "node": r"node:test|\s--test\b",
 }
+
+
+def _module(path: str) -> str:
+    """The same for every way in which an import may name the file."""
+    return re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", posixpath.normpath(path))
 
 
 class Node(Described):
@@ -242,7 +247,8 @@ class Node(Described):
 
     @cached_property
     def _isolates_test_files(self) -> bool:
-        settings = (self.base.text(p) for p in self.base if re.search(r"vite[^/]*$|package\.json$", p))
+        settings = [self.base.text(p) for p in self.base if re.search(r"vite[^/]*$|package\.json$", p)]
+        settings.append(" ".join(self.config.test.args))
         is_known = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
         return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
 
@@ -252,9 +258,21 @@ class Node(Described):
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         """Where each file of tests runs apart, a change to it or to its snapshots reaches no other."""
         files = {_SNAPSHOT.sub(r"\1\2", path) if _SNAPSHOT.fullmatch(path) else path for path in changed}
-        is_shared = any(_EXPORTS.search(tree.text(path)) for path in files)
-        is_apart = self._isolates_test_files and not is_shared and files <= set(self._test_files(tree))
-        return tuple(sorted(files)) if is_apart else None
+        is_apart = self._isolates_test_files and files <= set(self._test_files(tree))
+        return tuple(sorted(files)) if is_apart and not self._is_any_shared(files, tree) else None
+
+    def _is_any_shared(self, files: set[str], tree: Tree) -> bool:
+        """A file that exports nothing may still be imported, for its mocks or its tests."""
+        imported = {
+            _module(posixpath.join(posixpath.dirname(user), name) if name.startswith(".") else name)
+            for user in self._tests_and_helpers(tree)
+            for name in self.references(tree, user)
+        }
+        return any(
+            _EXPORTS.search(tree.text(path))
+            or any(f"/{_module(path)}".endswith(f"/{name}") for name in imported)
+            for path in files
+        )
 
     def checks(self, tree: Tree) -> list[Check]:
         return type_checks(tree)
