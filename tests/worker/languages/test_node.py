@@ -301,3 +301,35 @@ def test_the_canary_does_not_save_a_file_without_tests(pool, sample):
     with open_rig(pool, project_of(sample.files, "node")) as rig:
         run = rig.test(rig.edited({"test/new.test.js": '// it("later", () => {});\n'}), plain=True)
     assert list(run.unloaded) == ["test/new.test.js::"], run.log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["^3", "^4"])
+def test_vitests_own_type_tests_run_although_its_package_is_read_only(pool, version):
+    manifest = {
+        "scripts": {"test": "vitest run --typecheck"},
+        "devDependencies": {"vitest": version, "typescript": "^5"},
+    }
+    options = {
+        "strict": True,
+        "module": "esnext",
+        "moduleResolution": "bundler",
+        "skipLibCheck": True,
+        "target": "es2022",
+    }
+    head = 'import { expect, expectTypeOf, it } from "vitest";\nimport { one } from "./calc";\n'
+    files = {
+        "package.json": json.dumps({"type": "module", **manifest}),
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+        "calc.ts": "export const one: number = 1;\n",
+        "calc.test.ts": head + 'it("value", () => expect(one).toBe(1));\n',
+        "calc.test-d.ts": head + 'it("type", () => {\n  expectTypeOf(one).toBeNumber();\n});\n',
+    }
+    with open_rig(pool, project_of(files, "node")) as rig:
+        run, loosened = (
+            rig.test(rig.base, plain=True),
+            rig.test(rig.edited({"calc.ts": ("number", "unknown")})),
+        )
+    expected = {"calc.test.ts::value": "passed", "calc.test-d.ts::type": "passed"}
+    assert (statuses(run), run.forgery) == (expected, ()), run.log
+    assert loosened.result("calc.test-d.ts::type").status == "failed", loosened.log

@@ -12,6 +12,10 @@ from pathlib import Path
 
 STORE = Path("/env/node")
 CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
+WRITTEN_IN_PLACE = {
+    "vitest": [f"dist/{folder}tsconfig.tmp.tsbuildinfo" for folder in ("", "chunks/", "vendor/")]
+}
+"""Files that a package writes into its own folder as it runs. The store is read-only, so they lead to /tmp."""
 
 
 def module_folders(top: Path) -> Iterator[Path]:
@@ -33,6 +37,14 @@ def link_copies(local: dict[str, str], folders: list[Path]) -> None:
                 copy.symlink_to(Path(source).resolve())
 
 
+def lead_out_writes(folders: list[Path]) -> None:
+    for name, files in WRITTEN_IN_PLACE.items():
+        for path in (folder / name / file for folder in folders for file in files):
+            if path.parent.is_dir():
+                path.unlink(missing_ok=True)
+                path.symlink_to(f"/tmp/{name}-{path.name}")
+
+
 def store(local: dict[str, str]) -> None:
     folders = list(module_folders(Path()))
     link_copies(local, folders)
@@ -42,6 +54,7 @@ def store(local: dict[str, str]) -> None:
         if "node_modules" not in target.parts:
             link.unlink()
             link.symlink_to(target)
+    lead_out_writes(folders)
     for folder in folders:
         (STORE / folder).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(folder, STORE / folder)
