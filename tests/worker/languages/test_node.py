@@ -1,15 +1,20 @@
 """JavaScript packages beyond what all toolchains share."""
 
 import json
+import re
 
 import pytest
 
 from patchwall_core.results import OUTSIDE
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.cases import root_in
+from patchwall_worker.languages.node.probes import Probes
 from patchwall_worker.runners.formats import BadReport
 from patchwall_worker.runners.javascript_events import read_events
 from patchwall_worker.runners.protocol import Report
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
+from patchwall_worker.syntax import text_of, walk
 from tests.worker.languages.javascript import on_load
 from tests.worker.languages.rig import edited, open_rig, project_of, statuses
 from tests.worker.languages.samples import jest, mocha, node_builtin, vitest
@@ -66,6 +71,24 @@ def test_only_on_another_test_hides_no_regression_from_the_guard(pool, sample):
         submitted, guard = rig.test(outshone), rig.test(rig.project.mix(outshone, rig.base))
     assert submitted.result(sample.add_test).status in ("skipped", "missing"), submitted.log
     assert guard.result(sample.add_test).status == "failed", guard.log
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if (a)\n    return a // noop",
+        "if (a) b() // one\n  else return // two",
+        "for (const x of a) if (x) throw x // why",
+        "const f = (x) => x + 1 // more",
+        "while (a) a = `${a}` /* less */ // again",
+    ],
+)
+def test_probes_leave_code_without_semicolons_whole(code):
+    probes = Probes(Tree.of({"a.ts": f"export function f(a: any) {{\n  {code}\n  b()\n}}\n"}), ("a.ts",))
+    root = root_in(probes.tree, "a.ts")
+    comments = [text_of(node) for node in walk(root) if node.type == "comment"]
+    assert comments[:-1] == re.findall(r"/\*.*\*/|//.*", code)
+    assert not root.has_error
 
 
 def scripted(sample, script, **more):

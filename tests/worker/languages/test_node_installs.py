@@ -207,6 +207,16 @@ def test_the_node_that_a_project_asks_for_runs_and_measures_its_tests(pool):
 
 
 @pytest.mark.slow
+def test_a_version_file_that_engines_rules_out_is_passed_over(pool):
+    files = {"package.json": '{"engines": {"node": "^24"}}', ".node-version": "v22.9.0\n"}
+    files["a.test.js"] = (
+        'require("node:test")("is 24", () => require("assert").match(process.version, /^v24/));'
+    )
+    with open_rig(pool, project_of(files, "node")) as rig:
+        assert statuses(rig.test(rig.base)) == {"a.test.js::is 24": "passed"}
+
+
+@pytest.mark.slow
 def test_a_private_registry_is_named_with_what_to_add(pool):
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_GET(self):

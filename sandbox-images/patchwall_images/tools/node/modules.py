@@ -15,7 +15,7 @@ CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
 WRITTEN_IN_PLACE = {
     "vitest": [f"dist/{folder}tsconfig.tmp.tsbuildinfo" for folder in ("", "chunks/", "vendor/")]
 }
-"""Files that a package writes into its own folder as it runs. The store is read-only, so they lead to /tmp."""
+"""Files that a package writes into its own folder. The store is read-only, so they lead to /tmp."""
 
 
 def module_folders(top: Path) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-// Puts a Node that the project accepts on PATH. Usage: runtime.cjs RANGE ASKED_BY [any]
+// Puts a Node that the project accepts on PATH. Usage: runtime.cjs RANGE ASKED_BY ENGINES [any]
 // Without `any`, a release that is still maintained is preferred to the one at hand.
 const { execSync, spawnSync } = require("child_process");
 const fs = require("fs");
@@ -6,8 +6,11 @@ const { createRequire } = require("module");
 
 const MAINTAINED = [24, 22, 26];
 const OTHERS = [20, 18, 16, 14, 25, 23, 21, 19, 17, 15];
-const [range, askedBy, any] = process.argv.slice(2);
+const [asked, askedBy, engines, any] = process.argv.slice(2);
 const semver = createRequire(fs.realpathSync(execSync("command -v npm").toString().trim()))("semver");
+// A version file that the project's own `engines` rules out has been left behind.
+const isStale = [asked, engines].every((each) => semver.validRange(each)) && !semver.intersects(asked, engines);
+const range = isStale ? engines : asked;
 
 function refuse(why) {
   console.error(`error: ${askedBy} asks for Node ${range}, ${why}`);

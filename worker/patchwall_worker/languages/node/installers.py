@@ -156,7 +156,9 @@ def setup(tree: Tree, config: EnvironmentConfig, *, needs_bun: bool) -> list[str
     if not (has_dependencies or needs_bun or installer != _NPM or accepted != "*"):
         return []
     is_own_image = bool(config.image or config.dockerfile)
-    steps = [shlex.join(["node", f"{WATCHER}/runtime.cjs", accepted, source, *["any"] * is_own_image])]
+    engines = table(packages[0].manifest.get("engines")).get("node") if source in _VERSION_FILES else None
+    wish = [accepted, source, str(engines or "*"), *["any"] * is_own_image]
+    steps = [shlex.join(["node", f"{WATCHER}/runtime.cjs", *wish])]
     name = re.sub(r"@\d+$", "", installer.release)
     releases = [f"{name}@{version}"] if version else [installer.release] * (installer != _NPM)
     releases += ["bun@1"] * (needs_bun and installer.program != "bun")

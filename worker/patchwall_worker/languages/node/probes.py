@@ -107,11 +107,18 @@ class Probes:
         )
 
 
+def _end_of_code(node: Node) -> int:
+    """A statement without a semicolon takes in the comment after it."""
+    while code := [child for child in node.children if child.type != "comment" and child.text]:
+        node = code[-1]
+    return node.end_byte
+
+
 def _with_probes(source: bytes, probes: list[_Probe], number: int) -> bytes:
     """Every line keeps its number."""
     name = f"__patchwall{number}"
     # At one place, what ends comes before what starts, and an inner node lies inside an outer one.
-    ends = [(p.node.end_byte, 0, -at, p.after) for at, p in enumerate(probes)]
+    ends = [(_end_of_code(p.node), 0, -at, p.after) for at, p in enumerate(probes)]
     starts = [
         (p.node.start_byte, 1, at, p.before.replace("@", f"{name}({p.line})")) for at, p in enumerate(probes)
     ]
