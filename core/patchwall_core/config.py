@@ -3,12 +3,14 @@
 Clients of the first release refuse keys that they do not know, so a later key is written only when it is set.
 """
 
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from patchwall_core.config_model import GenerateConfig, ModelConfig, RefereeConfig, RepairConfig
 from patchwall_core.config_review import ReviewConfig
+from patchwall_core.config_services import Services
 from patchwall_core.judging.reasons import REASONS
 from patchwall_core.records import Input, Strings
 
@@ -60,6 +62,12 @@ class EnvironmentConfig(Input):
     """False lets a JavaScript package manager install although the lock file does not match the manifest."""
     requirements: Strings = ()
     """Further Python packages to install."""
+    as_of: date | None = Field(default=None, exclude_if=lambda day: day is None)
+    """Install no Python package that was released after this day, such as "2023-05-31"."""
+    folders: Strings = Field(default=(), exclude_if=lambda folders: not folders)
+    """Empty folders that the tests expect in the project's folder, and that git does not keep."""
+    mend: bool = Field(default=True, exclude_if=lambda mend: mend)
+    """False keeps the set-up from mending itself when the base's tests do not run."""
     follow_patch: bool = False
     """Give a patch that changes dependencies an environment of its own. Its set-up has a network."""
 
@@ -184,6 +192,9 @@ class Config(Input):
     checks: Checks = Field(default={}, exclude_if=lambda checks: not checks)
     """The project's own [checks](checks.md). Short forms in `[checks]` are `NAME = "COMMAND"` and
     `NAME = false`."""
+    services: Services = Field(default={}, exclude_if=lambda services: not services)
+    """The servers that the tests talk to, each by its host name. Short forms in `[services]` are
+    `NAME = "IMAGE"` and `NAME = false`."""
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     scope: ScopeConfig = Field(default_factory=ScopeConfig)
     strength: StrengthConfig = Field(default_factory=StrengthConfig)

@@ -10,6 +10,7 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
 from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
+from patchwall_core.trace.mends import Mend
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
 from patchwall_core.trace.rulings import Ruling
@@ -66,6 +67,7 @@ class StageResult(Record):
     strength: Strength | None = None
     review: Review | None = None
     repair: Repair | None = None
+    mends: tuple[Mend, ...] | None = Field(default=None, exclude_if=lambda mends: mends is None)
 
 
 class Attempt(Protocol):

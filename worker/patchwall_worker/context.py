@@ -11,6 +11,7 @@ from patchwall_core.globs import escaped
 from patchwall_core.orders import Attempt
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord
+from patchwall_core.trace.mends import Mend, with_mends
 from patchwall_core.trace.rulings import Ruling
 from patchwall_core.trace.stages import SandboxFacts
 from patchwall_core.tree import Tree
@@ -37,14 +38,25 @@ class StageContext:
     rulings: list[Ruling] = field(default_factory=list)
 
     @cached_property
+    def mends(self) -> tuple[Mend, ...]:
+        return self.attempt.order.trace.mends
+
+    def use(self, mends: tuple[Mend, ...]) -> None:
+        """From here on, `trace` and `project` have the configuration with these mends."""
+        if mends != self.mends:
+            self.mends = mends
+            for derived in ("trace", "project"):
+                vars(self).pop(derived, None)
+
+    @cached_property
     def trace(self) -> Trace:
         """The committed scripts of hidden commands join its private files, which every prompt leaves out."""
         order = self.attempt.order
-        if not (scripts := [f"/{escaped(path)}" for path in order.hidden_scripts if path in self.base]):
-            return order.trace
-        config = order.trace.config
-        review = config.review.model_copy(update={"private": (*config.review.private, *scripts)})
-        return order.trace.model_copy(update={"config": config.model_copy(update={"review": review})})
+        config = with_mends(order.trace.config, self.mends)
+        if scripts := [f"/{escaped(path)}" for path in order.hidden_scripts if path in self.base]:
+            review = config.review.model_copy(update={"private": (*config.review.private, *scripts)})
+            config = config.model_copy(update={"review": review})
+        return order.trace.model_copy(update={"config": config})
 
     @cached_property
     def base(self) -> Tree:

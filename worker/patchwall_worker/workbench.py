@@ -201,7 +201,7 @@ class Workbench:
     def settings_hash(self) -> str:
         """Stands for every setting and all code that can change what a build or a run gives."""
         trace = self.context.trace
-        keys = {"toolchain", "root", "environment", "build", "test", "sandbox"}
+        keys = {"toolchain", "root", "environment", "build", "test", "sandbox", "services"}
         settings = (
             f"{trace.config.model_dump_json(include=keys)} {trace.inputs.base_version} {code_version()}"
         )

@@ -9,7 +9,7 @@ from patchwall_core.results import OUTSIDE, TestResult, TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.trace.evidence import RED, Suite
 
-_NO_SERVICE = re.compile(
+NO_SERVICE = re.compile(
     r"connection refused|(could not|cannot|can't|unable to|failed to) connect|network is unreachable"
     r"|name resolution|name or service not known|(could not|cannot) (resolve|translate) host|no such host"
     r"|\bE(CONNREFUSED|AI_AGAIN|NOTFOUND|NETUNREACH)\b|max retries exceeded|error 111 connecting"
@@ -31,7 +31,7 @@ def _stopped_for_want(result: TestResult) -> bool:
     said = headline(result)
     if result.status == "error" or said.startswith("AssertionError"):
         return result.status == "error"
-    return result.status == "failed" and bool(_NO_SERVICE.search(said) or _NO_TOOL.search(said))
+    return result.status == "failed" and bool(NO_SERVICE.search(said) or _NO_TOOL.search(said))
 
 
 class Wants:
@@ -52,7 +52,7 @@ class Wants:
             return None
         return (
             one_line(headline(patched))
-            if said in self._known or _NO_SERVICE.search(headline(patched))
+            if said in self._known or NO_SERVICE.search(headline(patched))
             else None
         )
 

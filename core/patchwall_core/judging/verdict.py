@@ -12,7 +12,7 @@ from patchwall_core.trace.evidence import TestRecord
 from patchwall_core.trace.verdict import Attention, Verdict
 
 _NAMED_TESTS = 5
-LESSER_NOTES = ("survivor", "uncovered", "flaky", "red_base", "uncollected")
+LESSER_NOTES = ("survivor", "uncovered", "flaky", "red_base", "uncollected", "mended")
 
 
 def decide(trace: Trace) -> Verdict:

@@ -13,6 +13,7 @@ from patchwall_core.trace.calls import ModelCall
 from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.inputs import Change, Inputs
+from patchwall_core.trace.mends import Mend
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
 from patchwall_core.trace.rulings import EarlierTry, Ruling
@@ -55,6 +56,8 @@ class Trace(Record):
     inputs: Inputs
     change: Change = Field(default_factory=Change)
     config: Config = Field(default_factory=Config)
+    mends: tuple[Mend, ...] = Field(default=(), exclude_if=lambda mends: not mends)
+    """What the set-up added to `config`, so that the base's tests would run."""
     sandbox: SandboxFacts | None = None
     stages: tuple[StageRecord, ...] = ()
     runs: tuple[RunRecord, ...] = ()

@@ -1,5 +1,6 @@
 """What went in, by hash, and what the patch changes."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import Field
@@ -15,6 +16,8 @@ class Inputs(Record):
     base_tree: str
     base_version: Text | None = None
     """The base as `git describe --tags` names it, for projects that take their version from tags."""
+    base_date: date | None = Field(default=None, exclude_if=lambda day: day is None)
+    """The day on which the base was committed."""
     patched_tree: str | None = None
     patch_sha256: str
     patch_bytes: int

@@ -7,11 +7,12 @@ from patchwall.repositories import Base
 from patchwall_core.objects import ObjectStore
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
+from patchwall_core.trace.mends import with_mends
 
 
 def pinned(old: Trace, stored: Submission) -> Submission:
     """With the frozen configuration, and without the ties to a batch, a parent or a request."""
-    config = old.config.model_dump(mode="json")
+    config = with_mends(old.config, old.mends).model_dump(mode="json")
     config["model"]["enabled"] = config["repair"]["enabled"] = False
     recorded = {"patch": old.repair.patch if old.repair else stored.patch, "claim": old.inputs.claim}
     untied: dict[str, object] = {"overrides": {}, "batch": None, "parent": None, "idempotency_key": None}

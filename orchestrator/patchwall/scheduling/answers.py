@@ -16,7 +16,7 @@ from patchwall_core.trace import Spent, Trace
 from patchwall_core.version import code_version
 
 _EVIDENCE = (
-    *("sandbox", "stages", "runs", "tests", "evidence", "attention"),
+    *("sandbox", "mends", "stages", "runs", "tests", "evidence", "attention"),
     *("generation", "strength", "review"),
 )
 _EARLIER = (
@@ -31,7 +31,7 @@ def key_of(trace: Trace, backends: Collection[str]) -> str | None:
     """The same for patches that would get the same verdict, however their diffs are spelt."""
     if not trace.inputs.patched_tree or trace.repair:
         return None
-    inputs = trace.inputs.model_dump_json(exclude={"patch_sha256", "patch_bytes", "base_commit"})
+    inputs = trace.inputs.model_dump_json(exclude={"patch_sha256", "patch_bytes", "base_commit", "base_date"})
     sandbox = [] if trace.config.sandbox.backend else sorted(backends)
     config = trace.config.model_dump_json()
     return digest(code_version(), trace.tenant, inputs, config, repr(sandbox), *trace.change.subjects)

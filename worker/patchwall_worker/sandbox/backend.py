@@ -42,6 +42,7 @@ class Root:
     """The command that starts the runner's interpreter."""
     paths: tuple[str, ...] = ()
     """The host's toolchain folders, or the image's folders to hide."""
+    hosts: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -203,6 +203,7 @@ class Bubblewrap:
             variables={"PATH": ":".join([*dict.fromkeys(own_folders), SYSTEM_PATH])},
             python=(_inside(host_tools.own_python().program),),
             paths=tuple(sorted(shown - {"/"})),
+            hosts=environment.hosts,
         )
 
     def start(self, launch: Launch) -> Started:
@@ -226,7 +227,7 @@ class Bubblewrap:
             argv = [self._abilities.program, *_NAMESPACES, *_identity(self._abilities.changes_user)]
             argv += ["--as-pid-1", "--hostname", "sandbox", "--chdir", "/", *self._mounts(launch)]
             argv += ["--ro-bind", f"{scratch}/report", REPORT]
-            for path, data in {**_accounts(uid, launch.for_setup), **shipment.tools()}.items():
+            for path, data in {**_accounts(uid, launch), **shipment.tools()}.items():
                 argv += ["--perms", "0755", "--file", hand_over(_in_memory(data)), path]
             if rules := seccomp.program():
                 argv += ["--seccomp", hand_over(_in_memory(rules))]
@@ -279,13 +280,14 @@ def _lacking(names: Sequence[str], remedy: str) -> EnvironmentFailed:
     )
 
 
-def _accounts(uid: int, with_network: bool) -> dict[str, bytes]:
+def _accounts(uid: int, launch: Launch) -> dict[str, bytes]:
+    named = "" if launch.for_setup else "".join(f"{at} {name}\n" for name, at in launch.root.hosts.items())
     files = {
         "/etc/passwd": f"root:x:0:0::/:/bin/false\nsandbox:x:{uid}:{uid}::{HOME}:/bin/sh\n".encode(),
         "/etc/group": f"root:x:0:\nsandbox:x:{uid}:\n".encode(),
-        "/etc/hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
+        "/etc/hosts": f"127.0.0.1 localhost sandbox\n::1 localhost\n{named}".encode(),
     }
-    for path in ("/etc/hosts", "/etc/resolv.conf") if with_network else ():
+    for path in ("/etc/hosts", "/etc/resolv.conf") if launch.for_setup else ():
         with suppress(OSError):
             files[path] = files.get(path, b"") + Path(path).read_bytes()
     return files

@@ -146,9 +146,10 @@ class Containers:
             name: value for name, _, value in (row.partition("=") for row in config.get("Env") or ())
         }
         if not (environment.image or environment.dockerfile):
-            return Root(image["Id"], variables, ("/usr/bin/python3",), ("/etc/apt",))
+            return Root(image["Id"], variables, ("/usr/bin/python3",), ("/etc/apt",), environment.hosts)
         variables["PATH"] = f"{variables.get('PATH', SYSTEM_PATH)}:{recipes.RUNTIME}/path"
-        return Root(image["Id"], variables, recipes.RUNTIME_PYTHON, tuple(config.get("Volumes") or ()))
+        volumes = tuple(config.get("Volumes") or ())
+        return Root(image["Id"], variables, recipes.RUNTIME_PYTHON, volumes, environment.hosts)
 
     def start(self, launch: Launch) -> Started:
         # Named by us, so that one whose creation timed out can still be removed.
@@ -225,6 +226,7 @@ class Containers:
             read_only=True,
             init=False,
             network_mode=self._setup_network if launch.for_setup else "none",
+            extra_hosts=None if launch.for_setup else dict(launch.root.hosts),
             ipc_mode="private",
             cap_drop=["ALL"],
             cap_add=list(RUNNER_CAPABILITIES),

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from pydantic import Field
+
 from patchwall_core.records import Record
 from patchwall_core.trace.stages import Limit, SandboxFacts
 from patchwall_core.tree import Tree
@@ -40,6 +42,8 @@ class Environment(Record):
     """Stands for everything that the set-up reads from the tree."""
     variables: dict[str, str] = {}
     """For the set-up and for every command."""
+    hosts: dict[str, str] = Field(default={}, exclude_if=lambda hosts: not hosts)
+    """Host names with the loopback address of each, for every command but the set-up's."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ UV_NAMES_OF_PIP_SETTINGS = {
     "PIP_CERT": "SSL_CERT_FILE",
     "PIP_DEFAULT_TIMEOUT": "UV_HTTP_TIMEOUT",
 }
+PYTEST_7 = "2022-02-12"
+"""By this day the oldest pytest that the runner can use was out."""
 NETWORK_FAULT = re.compile(
     r"error sending request|Request failed after|NewConnectionError|ReadTimeout|operation timed out"
 )
@@ -57,6 +59,21 @@ def install_command(python: str) -> list[str]:
     return argv + ["--no-index"] * (os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"))
 
 
+def _as_of() -> list[str]:
+    """Options that hide what was released after the project's day. Only uv has them in every version."""
+    if not (day := os.environ.get("PATCHWALL_AS_OF")):
+        return []
+    if not shutil.which("uv"):
+        folder = tempfile.mkdtemp()
+        if subprocess.call([*install_command(sys.executable), "--quiet", "--target", folder, "uv"]):
+            raise SystemExit("error: environment.as_of needs uv, which could not be installed.")
+        os.environ["PATH"] += f":{folder}/bin"
+    spared = [
+        f"--exclude-newer-package={name}={max(day, PYTEST_7)}T23:59:59Z" for name in ("pytest", "tomli")
+    ]
+    return [f"--exclude-newer={day}T23:59:59Z", *spared]
+
+
 class Venv:
     def __init__(self, folder: str, interpreter: str) -> None:
         self.python = f"{folder}/bin/python"
@@ -76,7 +93,8 @@ class Venv:
         """False if they cannot be had. A network fault ends the set-up, or its gaps would be cached."""
         if not requirements:
             return True
-        argv = install_command(self.python)
+        dated = _as_of()
+        argv = install_command(self.python) + dated
         with tempfile.TemporaryDirectory() as folder:
             for flag, lines in (("-r", requirements), ("-c", pins)):
                 if lines:
