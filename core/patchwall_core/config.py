@@ -183,6 +183,8 @@ class Config(Input):
     """Detected by default."""
     root: str = ""
     """The project's folder inside the repository."""
+    skip_projects: Strings = Field(default=(), exclude_if=lambda patterns: not patterns)
+    """Patterns for the folders of [other projects](projects.md) that are never tested."""
     lfs_pointers: bool = False
     """Go on when files in Git LFS have not been fetched. Tests then see their pointers."""
     budget: Budget = Field(default_factory=Budget)

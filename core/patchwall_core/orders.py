@@ -11,6 +11,7 @@ from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
 from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.mends import Mend
+from patchwall_core.trace.projects import Part
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
 from patchwall_core.trace.rulings import Ruling
@@ -62,6 +63,7 @@ class StageResult(Record):
     tests: tuple[TestRecord, ...] = ()
     attention: tuple[Attention, ...] = ()
     rulings: tuple[Ruling, ...] = ()
+    projects: tuple[Part, ...] | None = Field(default=None, exclude_if=lambda projects: projects is None)
     evidence: Evidence | None = None
     generation: Generation | None = None
     strength: Strength | None = None

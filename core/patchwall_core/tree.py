@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Tree:
         self.entries = entries
         self.read_blob = read_blob
         self._known_id = known_id
+        self._place: tuple[Tree, str] | None = None
 
     @classmethod
     def of(cls, files: Mapping[str, bytes | str]) -> Tree:
@@ -78,7 +80,21 @@ class Tree:
             return self
         prefix = folder + "/"
         inside = {p[len(prefix) :]: entry for p, entry in self.entries.items() if p.startswith(prefix)}
-        return Tree(inside, self.read_blob)
+        whole, home = self.place
+        subtree = Tree(inside, self.read_blob)
+        subtree._place = whole, posixpath.join(home, folder)
+        return subtree
+
+    @property
+    def place(self) -> tuple[Tree, str]:
+        """The tree that `subtree` cut this one from, and its folder there."""
+        return self._place or (self, "")
+
+    def at(self, path: str) -> Tree:
+        """A folder by a path that may lead out of a subtree, as ../lib does."""
+        whole, home = self.place
+        folder = posixpath.normpath(posixpath.join(home, path))
+        return whole.subtree("" if folder == "." else folder)
 
     def with_subtree(self, folder: str, subtree: Tree) -> Tree:
         if not folder:

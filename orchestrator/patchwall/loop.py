@@ -11,7 +11,7 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.stages import StageName, StageRecord
 from patchwall_core.trace.verdict import Verdict
 
-_SECTIONS = ("sandbox", "mends", "evidence", "generation", "strength", "review", "repair")
+_SECTIONS = ("sandbox", "mends", "projects", "evidence", "generation", "strength", "review", "repair")
 
 
 def advance(trace: Trace, now: datetime) -> tuple[Trace, StageName | None]:

@@ -152,7 +152,7 @@ OTHER = {"web/package.json": "{}\n", "web/app.js": "export const a = 1\n", "web/
 
 
 def test_a_change_to_a_project_whose_tests_did_not_run_is_named(judge):
-    trace = judge(FIX | {"web/app.js": "export const a = 2\n"}, base=OTHER)
+    trace = judge(FIX | {"web/app.js": "export const a = 2\n"}, base=OTHER, config={"skip_projects": "web"})
     assert (verdict(trace), trace.evidence.untested_projects) == (UNTESTABLE, ("web",))
     assert verdict(judge(FIX | {"web/README.md": "Web.\n"}, base=OTHER)) == VERIFIED
 

@@ -12,6 +12,7 @@ from patchwall_core.orders import Attempt
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord
 from patchwall_core.trace.mends import Mend, with_mends
+from patchwall_core.trace.projects import Part
 from patchwall_core.trace.rulings import Ruling
 from patchwall_core.trace.stages import SandboxFacts
 from patchwall_core.tree import Tree
@@ -30,6 +31,8 @@ class StageContext:
     """The job's, on the monotonic clock."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Set when the attempt is lost or past its deadline. Long waits must watch it."""
+    part: Part | None = None
+    """In a repository of several projects, the one that the stage is called for."""
     sandbox: Sandbox | None = None
     """The one in use, which is killed when `stop` is set."""
     # These three join the result even when the stage raises.
@@ -71,4 +74,4 @@ class StageContext:
     def project(self) -> Project:
         from patchwall_worker.project import Project
 
-        return Project(self.base, self.trace.config, self.trace.inputs.base_version)
+        return Project(self.base, self.trace.config, self.trace.inputs.base_version, self.part)

@@ -11,6 +11,7 @@ from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.trace.generation import Draft
+from patchwall_core.trace.projects import Part
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
@@ -20,10 +21,14 @@ from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbo
 
 
 class Project:
-    def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
-        self.config, self.root = config, config.root
+    def __init__(
+        self, base: Tree, config: Config, version: str | None = None, part: Part | None = None
+    ) -> None:
+        self.root, self._part = config.root, part
         self._inner_trees = WeakKeyDictionary[Tree, Tree]()
-        self.toolchain = toolchain_named(config.toolchain)(self.inner(base), config, version)
+        kind = toolchain_named(config.toolchain)
+        self.config = config = kind.settled(self.inner(base), config)
+        self.toolchain = kind(self.inner(base), config, version)
         self.runner = self.toolchain
         if config.test.command:
             self.runner = toolchain_named("command")(self.inner(base), config, version)
@@ -38,7 +43,16 @@ class Project:
         return tuple(path.removeprefix(prefix) for path in paths if path.startswith(prefix))
 
     def outer_path(self, path: str) -> str:
-        return f"{self.root}/{path}" if self.root else path
+        outer = f"{self.root}/{path}" if self.root else path
+        return posixpath.normpath(outer) if path.startswith("../") else outer
+
+    def from_root(self, path: str) -> str:
+        """A path of the repository as the project spells it, even one that lies outside its folder."""
+        return posixpath.relpath(f"/{path}", f"/{self.root}")
+
+    def concerning(self, changed: list[str], *, used: bool = True) -> list[str]:
+        """Without the changes that only other projects of the repository have to answer for."""
+        return self._part.select(changed, used=used) if self._part else changed
 
     def shell(self, sandbox: Sandbox, deadline: float) -> Shell:
         return Shell(sandbox, deadline, posixpath.join(WORK, self.root) if self.root else WORK)
@@ -114,7 +128,9 @@ class Project:
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         files = None if request.files is None else self.inner_paths(request.files)
-        inner_request = replace(request, files=files, coverage=self.inner_paths(request.coverage))
+        beside = tuple(f"{folder}/" for folder in self.runner.local_dependencies())
+        paths = (p for p in map(self.from_root, request.coverage) if p[:3] != "../" or p.startswith(beside))
+        inner_request = replace(request, files=files, coverage=tuple(paths))
         outcomes: list[Outcome] = []
         run = self.runner.test(replace(shell, on_outcome=outcomes.append), self.inner(tree), inner_request)
         measured = {"coverage": run.coverage, "opened": run.opened} if self.root else {}

@@ -18,6 +18,7 @@ from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.driver import was_killed
+from patchwall_worker.languages.common import git_checkout
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
@@ -69,7 +70,7 @@ class Workbench:
         wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
 
         def build_and_test() -> tuple[Outcome, TestRun]:
-            if not (built := self.build(armed, wanted, seconds, hidden=hidden)).ok:
+            if not (built := self._build_to_run(armed, wanted, seconds, hidden=hidden)).ok:
                 return built, as_run(built)
             left = self.budget.test_seconds if seconds is None else seconds - (time.monotonic() - started)
             shell = self._shell(tree, min(left, test_seconds or left))
@@ -98,7 +99,7 @@ class Workbench:
         hidden: bool = False,
     ) -> tuple[Outcome, TestRun]:
         def build_and_run() -> tuple[Outcome, TestRun]:
-            if not (built := self.build(tree, BuildRequest(lenient=True), hidden=hidden)).ok:
+            if not (built := self._build_to_run(tree, BuildRequest(lenient=True), None, hidden=hidden)).ok:
                 return built, as_run(built)
             ran = start(self._shell(tree, seconds or self.budget.test_seconds))
             status: RunStatus = "stopped" if ran.stopped_by else "completed"
@@ -120,6 +121,16 @@ class Workbench:
             return built, as_run(built).model_copy(update={"killed": was_killed(built)})
 
         return self._again_if_killed("build", tree, attempt, hidden=hidden)[0]
+
+    def _build_to_run(
+        self, tree: Tree, request: BuildRequest, seconds: float | None, *, hidden: bool
+    ) -> Outcome:
+        built = self.build(tree, request, seconds, hidden=hidden)
+        if not (built.ok and git_checkout.looks_for_git(tree)):
+            return built
+        shell = self._shell(tree, self.budget.build_seconds)
+        committed = git_checkout.commit(shell, tree, self.context.trace.inputs.base_version)
+        return committed if committed.stopped_by else built
 
     def _again_if_killed(
         self, name: str, tree: Tree, attempt: Callable[[], tuple[Outcome, TestRun]], *, hidden: bool

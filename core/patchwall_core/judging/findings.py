@@ -80,24 +80,27 @@ def _unchecked(seen: Observations) -> Iterator[Finding]:
 
 
 def _untestable(seen: Observations) -> Iterator[Finding]:
-    evidence, suite = seen.evidence, seen.evidence.suite
+    evidence, least = seen.evidence, seen.policy.config.test.min_ran
+    for part in seen.projects:
+        if part.obstacle:
+            summary = f"The patch affects the project in {one_line(part.name)}, which does not run here."
+            yield Finding(Reason.untestable_here, summary, part.obstacle)
     if evidence.untested_projects:
         folders = one_line(", ".join(folder or "." for folder in evidence.untested_projects))
         summary = f"The patch changes a project whose tests were not run, in {folders}."
-        advice = "Submit the changes to each project as a patch of its own, with `root` set to its folder."
+        advice = "Submit those changes as a patch of their own, with `root` set to that folder."
         yield Finding(Reason.untestable_here, summary, advice)
-    least = seen.policy.config.test.min_ran
-    if suite and least and (suite.stopped_early or suite.ran < least * suite.total):
-        cause = (
-            "the run crashes on the base too" if suite.stopped_early else suite.cause or "no reason is given"
-        )
-        advice = (
-            "Give the tests what they lack, in [environment] or test.command of patchwall.toml, or accept "
-            "a smaller share with test.min_ran."
-        )
-        yield Finding(
-            Reason.untestable_here, f"Too little of the suite runs here: {cause.rstrip('.')}.", advice
-        )
+    suites = [(f" of {p.name}", p.evidence.suite, p.config.test.min_ran) for p in seen.projects if p.config]
+    for whose, suite, share in suites or [("", evidence.suite, least)]:
+        if suite and share and (suite.stopped_early or suite.ran < share * suite.total):
+            crashed = "the run crashes on the base too"
+            cause = crashed if suite.stopped_early else suite.cause or "no reason is given"
+            advice = (
+                "Give the tests what they lack, in [environment] or test.command of patchwall.toml, or "
+                "accept a smaller share with test.min_ran."
+            )
+            summary = f"Too little of the suite{whose} runs here: {cause.rstrip('.')}."
+            yield Finding(Reason.untestable_here, summary, advice)
     new = [test for test in seen.records if test.origin == "patch" and test.patched != "missing"]
     if new and all(test.patched == "skipped" for test in new) and not _proof(seen):
         summary = f"The patch's own tests are all skipped here: {one_line(new[0].message).rstrip('.')}."
@@ -228,4 +231,5 @@ def _how_many(seen: Observations, tests: Sequence[TestRecord]) -> str:
 def _naming(tests: Sequence[TestRecord]) -> str:
     if not tests:
         return "."
-    return f"{': ' if len(tests) == 1 else ', such as '}{one_line(tests[0].id, 120)}."
+    where = f" in {one_line(str(tests[0].project), 60)}" if tests[0].project not in (None, ".") else ""
+    return f"{': ' if len(tests) == 1 else ', such as '}{one_line(tests[0].id, 120)}{where}."

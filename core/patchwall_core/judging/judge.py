@@ -9,6 +9,7 @@ from patchwall_core.judging.examples import example_records
 from patchwall_core.judging.findings import findings
 from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.judging.observations import Observations, Stop
+from patchwall_core.judging.projects import which_ran
 from patchwall_core.judging.proof import weigh
 from patchwall_core.judging.reasons import Outcome, Reason, rule_of
 from patchwall_core.judging.records import Recorder
@@ -58,7 +59,7 @@ def judge(seen: Observations) -> Judgement:
     ruling, rule = stop or first, rule_of((stop or first).reason)
     if stop:
         stop = replace(stop, summary=stop.summary or rule.summary, advice=stop.advice or rule.advice)
-    ran = how_much_ran(evidence.suite, per_test=evidence.per_test)
+    ran = how_much_ran(evidence.suite, per_test=evidence.per_test) + which_ran(seen.projects)
     summary = ruling.summary or rule.summary
     return Judgement(
         reason=str(ruling.reason),

@@ -10,6 +10,7 @@ from patchwall_core.judging.stated import Stated, StepResult
 from patchwall_core.results import TestId, TestResult, TestRun, TestSource
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import Evidence, TestRecord, TestStatus
+from patchwall_core.trace.projects import Part
 from patchwall_core.trace.strength import Strength
 
 RunName = Literal["baseline", "submitted", "guard", "contrast", "baseline again"]
@@ -209,6 +210,7 @@ class Observations:
     records: tuple[TestRecord, ...] = ()
     """Tests that an earlier stage has weighed already."""
     evidence: Evidence = field(default_factory=Evidence)
+    projects: tuple[Part, ...] = ()
     strength: Strength | None = None
     model_failure: str = ""
     """How the model failed, if every call for tests did."""
@@ -230,6 +232,7 @@ class Observations:
             guard_due=bool(had_tests and unbuilt),
             records=trace.tests,
             evidence=trace.evidence,
+            projects=trace.projects,
             strength=trace.strength,
             model_failure=statuses[-1] if statuses and "ok" not in statuses else "",
         )

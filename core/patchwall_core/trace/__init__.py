@@ -14,6 +14,7 @@ from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.inputs import Change, Inputs
 from patchwall_core.trace.mends import Mend
+from patchwall_core.trace.projects import Part
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
 from patchwall_core.trace.rulings import EarlierTry, Ruling
@@ -58,6 +59,8 @@ class Trace(Record):
     config: Config = Field(default_factory=Config)
     mends: tuple[Mend, ...] = Field(default=(), exclude_if=lambda mends: not mends)
     """What the set-up added to `config`, so that the base's tests would run."""
+    projects: tuple[Part, ...] = Field(default=(), exclude_if=lambda projects: not projects)
+    """Set if the repository holds several that are tested apart. `config` is then the first one's."""
     sandbox: SandboxFacts | None = None
     stages: tuple[StageRecord, ...] = ()
     runs: tuple[RunRecord, ...] = ()

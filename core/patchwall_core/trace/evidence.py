@@ -19,6 +19,8 @@ class RunRecord(Record):
     name: str
     """baseline, submitted, guard, contrast, and so on."""
     tree: str
+    project: Text | None = Field(default=None, exclude_if=lambda name: name is None)
+    """Its project's name, in a repository of several."""
     status: RunStatus
     stopped_by: Limit | None = None
     counts: dict[TestStatus, int] = {}
@@ -38,6 +40,8 @@ class TestRecord(Record):
 
     id: Text
     origin: Origin
+    project: Text | None = Field(default=None, exclude_if=lambda name: name is None)
+    """Its project's name, in a repository of several."""
     base: TestStatus
     """Against the base's source: the contrast run for a new or changed test, else the baseline."""
     patched: TestStatus

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 
-from patchwall.intake.configuration import Table, configure
+from patchwall.intake.configuration import Table, configure, configure_other
+from patchwall.intake.parts import Parts
 from patchwall.repositories import Base, lfs
 from patchwall_core.config import Config, ScopeConfig
 from patchwall_core.diff import Applied, apply_patch, check_path
@@ -31,6 +32,7 @@ class _Settled:
     config: Config
     sha256: str
     attention: tuple[Attention, ...]
+    parts: Parts
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def admit(
     layers = json.dumps([submission.config, submission.overrides, operator_config, ceilings], default=str)
     settled = _settle(objects, base, trusted, layers)
     outcome = _take(submission, objects, base, settled.config)
+    patched = outcome.patched_tree if outcome.stage.status == "passed" else None
+    projects = settled.parts.of(objects.tree(patched), submission.hidden) if patched and settled.parts else ()
     seconds = round(time.monotonic() - started, 4)
     refusal = submission.refusal
     return Trace(
@@ -74,6 +78,7 @@ def admit(
         budget=settled.config.budget,
         spent=Spent(seconds=seconds),
         config=settled.config,
+        projects=projects,
         change=outcome.change,
         attention=settled.attention,
         stages=(outcome.stage.model_copy(update={"seconds": seconds, "started_at": now}),),
@@ -137,13 +142,14 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
         operator_config=operator_config,
         ceilings=ceilings,
     )
+
+    def other(folder: str, toolchain: str) -> Config:
+        own = configure_other(tree, config, folder, toolchain, (given, operator_config, overrides), ceilings)
+        _check_fetched(tree, own)
+        return own
+
+    _check_fetched(tree, config)
     prefix = config.root and config.root + "/"
-    if not config.lfs_pointers and (absent := [p for p in lfs.pointers(tree) if p.startswith(prefix)]):
-        raise UsageError(
-            f"The content of {_some(absent)} is in Git LFS, and has not been fetched or exceeds the limit of "
-            f"{lfs.MAX_BYTES >> 20} MiB in all. Run `git lfs fetch` in a local clone and verify there, or, "
-            "if the tests do not need it, set `lfs_pointers = true` in patchwall.toml."
-        )
     empty = [
         path for path, entry in tree.entries.items() if entry.mode == SUBMODULE and path.startswith(prefix)
     ]
@@ -151,7 +157,17 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
     attention = tuple(
         Attention(kind="empty_submodule", message=note, path=path) for path in empty[:_MOST_NAMED]
     )
-    return _Settled(config, _digest(config.model_dump(mode="json")), attention)
+    return _Settled(config, _digest(config.model_dump(mode="json")), attention, Parts(tree, config, other))
+
+
+def _check_fetched(tree: Tree, config: Config) -> None:
+    prefix = config.root and config.root + "/"
+    if not config.lfs_pointers and (absent := [p for p in lfs.pointers(tree) if p.startswith(prefix)]):
+        raise UsageError(
+            f"The content of {_some(absent)} is in Git LFS, and has not been fetched or exceeds the limit of "
+            f"{lfs.MAX_BYTES >> 20} MiB in all. Run `git lfs fetch` in a local clone and verify there, or, "
+            "if the tests do not need it, set `lfs_pointers = true` in patchwall.toml."
+        )
 
 
 def _take(submission: Submission, objects: ObjectStore, base: Base, config: Config) -> _Outcome:

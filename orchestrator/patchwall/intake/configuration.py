@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,12 @@ _MAX_BYTES = 2**20
 _SWITCHES = ("model.enabled", "generate.enabled", "strength.enabled", "review.enabled")
 _REPAIR_KEYS = ("repair.enabled", "repair.rounds")
 _REPOSITORY_PATTERNS = ("scope.allowed", "scope.protected", "environment.manifests", "review.private")
-_PATTERNS = (*_REPOSITORY_PATTERNS, "test.files", "test.source_files")
+_PATTERNS = (*_REPOSITORY_PATTERNS, "test.files", "test.source_files", "skip_projects")
+_OF_A_PROJECT = ("toolchain", "root", "environment", "build", "test", "checks", "services")
+_FOR_EVERY_PROJECT = re.compile(
+    r"environment\.(variables\..*|packages|follow_patch|python|node|as_of|mend)|test\.(min_ran|long_suite_seconds)"
+    r"|services\..*"
+)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -87,7 +92,48 @@ def configure(
         root = folder  # a committed file, and its command, are written for their own folder
     else:
         root = _detected_root(base, subfolder, config)
+        if submission.config is None and (own := _own_settings(base, root)):
+            config = _capped(_merged(_merged(_merged(written, own), operator), flags), limits)
     return config.model_copy(update={"root": root, "toolchain": _toolchain(base, root, config)})
+
+
+def configure_other(
+    base: Tree,
+    main: Config,
+    folder: str,
+    toolchain: str,
+    layers: Sequence[Table | None],
+    ceilings: Table | None,
+) -> Config:
+    """Another project of the repository. `layers` are the given configuration, the operator's and the flags.
+
+    Its own file says how it is tested. Limits and rules hold for the whole patch, and so are the main one's.
+    """
+    given, *upper = (_given(layer, "the configuration") for layer in layers)
+    where, top = _committed(base, "") if layers[0] is None else ("", given)
+    table = _merged(_shared({} if where else top), {} if folder == main.root else _own_settings(base, folder))
+    for layer in upper:
+        table = _merged(table, _shared(layer))
+    table = {"toolchain": toolchain, **table, "root": folder or "."}
+    own = configure(base, Submission(patch=b"", config=table), subfolder=folder, ceilings=ceilings)
+    return main.model_copy(update={key: getattr(own, key) for key in _OF_A_PROJECT})
+
+
+def _own_settings(base: Tree, folder: str) -> Table:
+    """How a project is tested, by the file in its very folder."""
+    if posixpath.join(folder, FILE_NAME) not in base:
+        return {}
+    where, table = _committed(base, folder)
+    is_its_own = where == folder and posixpath.normpath(table.get("root", folder)) == (folder or ".")
+    return {key: table[key] for key in _OF_A_PROJECT if key in table} if is_its_own else {}
+
+
+def _shared(table: Table, prefix: str = "") -> dict[str, Any]:
+    kept = {key: value for key, value in table.items() if _FOR_EVERY_PROJECT.fullmatch(prefix + key)}
+    inner = {
+        key: _shared(value, f"{prefix}{key}.") for key, value in table.items() if isinstance(value, dict)
+    }
+    return {key: value for key, value in inner.items() if value} | kept
 
 
 def _parsed(content: bytes, origin: str) -> dict[str, Any]:
@@ -196,8 +242,12 @@ def _detected_root(base: Tree, subfolder: str, config: Config) -> str:
     roots = projects.project_roots(base, subfolder)
     if config.test.command and roots[0] not in projects.upwards(subfolder):
         return subfolder  # a command is not meant for a folder that its writer never named
-    if len(roots) > 1:
-        raise UsageError(f"The repository holds more than one project.{_candidates(base)}")
+    given = _leaves(config.model_dump(include=set(_OF_A_PROJECT), exclude_defaults=True))
+    if len(roots) > 1 and (key := next((k for k, _ in given if not _FOR_EVERY_PROJECT.fullmatch(k)), None)):
+        raise UsageError(
+            f"The repository holds more than one project, and `{one_line(key)}` is for one of them. "
+            f"Put it into a {FILE_NAME} in that project's folder.{_candidates(base)}"
+        )
     return roots[0]
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.languages.registry import has_manifest
 
 _ASIDE = re.compile(
@@ -34,9 +35,15 @@ def project_roots(tree: Tree, subfolder: str) -> list[str]:
 def projects(tree: Tree, subfolder: str = "") -> list[str]:
     """The outermost folders under `subfolder` that have a manifest."""
     inside = tree.subtree(subfolder)
-    found = {posixpath.dirname(p) for p in inside if not _ASIDE.search(p) and has_manifest(inside, [p])}
+    found = marked(inside)
     outermost = [folder for folder in found if found.isdisjoint(upwards(folder)[1:])]
     return sorted(posixpath.join(subfolder, folder).rstrip("/") for folder in outermost)
+
+
+def marked(tree: Tree, known: str | None = None) -> set[str]:
+    """Every folder with a manifest but the `known` one. Examples, fixtures and others' code do not count."""
+    likely = (p for p in tree if (p.endswith("go.work") or is_build_file(p, tree)) and not _ASIDE.search(p))
+    return {folder for p in likely if (folder := posixpath.dirname(p)) != known and has_manifest(tree, [p])}
 
 
 def _has_manifest(tree: Tree, folder: str) -> bool:

@@ -17,7 +17,7 @@ from patchwall_core.version import code_version
 
 _EVIDENCE = (
     *("sandbox", "mends", "stages", "runs", "tests", "evidence", "attention"),
-    *("generation", "strength", "review"),
+    *("generation", "strength", "review", "projects"),
 )
 _EARLIER = (
     select(jobs)
@@ -45,6 +45,7 @@ def reusable(trace: Trace) -> bool:
     denial = trace.generation and trace.generation.stopped_by
     return not (
         any(stage.status == "error" for stage in trace.stages)
+        or any(part.obstacle for part in trace.projects)
         or any(run.stopped_by == "time" or run.killed for run in trace.runs)
         or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
         or Observations.of(trace).model_failure

@@ -154,9 +154,10 @@ def test_the_root_is_the_nearest_project(files, subfolder, root, toolchain):
     assert (config.root, config.toolchain) == (root, toolchain)
 
 
-def test_the_top_of_a_monorepo_lists_its_projects():
-    with pytest.raises(UsageError, match="projects in native, services/api, services/web"):
-        configured(files=MONOREPO)
+def test_at_the_top_of_a_monorepo_a_setting_must_say_which_project_it_is_for():
+    assert configured("environment.variables.A = 'b'\nbudget.tokens = 1", MONOREPO).root == "native"
+    with pytest.raises(UsageError, match=r"`test\.args` is for one.*in native, services/api, services/web"):
+        configured("test.args = '-x'", MONOREPO)
 
 
 def test_a_file_in_a_subfolder_speaks_of_that_folder():

@@ -184,6 +184,16 @@ def test_predictions_get_the_test_patch_as_their_hidden_check(layout, dataset, r
     assert [take_in(each).stages[0].reason for each in found] == [None, "empty_patch", "unreadable_patch"]
 
 
+@pytest.mark.parametrize("absent", [{}, {"test_patch": None}, {"test_patch": ""}])
+def test_a_dataset_without_test_patches_gives_no_hidden_checks(absent, dataset, repo, repositories, take_in):
+    row = json.loads(dataset.read_text().splitlines()[0])
+    jsonl(dataset, {key: value for key, value in row.items() if key != "test_patch"} | absent)
+    prediction = {"instance_id": "a", "model_patch": make_diff(repo, FIX).decode()}
+    predictions, clones = jsonl(dataset.with_name("predictions"), prediction), dataset.with_name("clones")
+    [found] = inputs.from_swebench(predictions, dataset, Submission(patch=b""), repositories, clones)
+    assert (bool(found.hidden), found.hidden.tests, take_in(found).stages[0].status) == (False, (), "passed")
+
+
 def test_predictions_for_another_dataset_are_refused(dataset, template, repositories):
     predictions = jsonl(dataset.with_name("predictions"), {"instance_id": "z", "model_patch": ""})
     with pytest.raises(UsageError, match=r"lacks 1 instance .* such as z"):

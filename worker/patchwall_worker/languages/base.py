@@ -156,6 +156,27 @@ class Toolchain(ABC):
         """Whether this file of the tree makes its folder a project's root."""
         return posixpath.basename(path) in cls.manifests
 
+    @classmethod
+    def settled(cls, tree: Tree, config: Config) -> Config:
+        """With the settings that this project cannot run without."""
+        return config
+
+    def includes(self, folder: str) -> bool:
+        """Whether its test run covers the project in this folder, as a workspace's does its members."""
+        return type(self).detect(self.base.subtree(folder))
+
+    def leaving_out(self, folders: Sequence[str]) -> Sequence[str]:
+        """Arguments that keep its runner out of these folders, whose projects are tested apart."""
+        return ()
+
+    def local_dependencies(self) -> Sequence[str]:
+        """The folders of packages that it finds in the repository by name. Its runner measures them too."""
+        return ()
+
+    def copied_at_setup(self, path: str) -> str | None:
+        """The folder of a dependency, if the tests get this file of it as the set-up saw it."""
+        return None
+
     @abstractmethod
     def environment(self, tree: Tree) -> Environment:
         """The detected environment. The caller adds the manifests' hash and the user's overrides."""

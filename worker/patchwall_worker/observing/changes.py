@@ -19,7 +19,10 @@ _MODULE = re.compile(r"(?:src/|lib/)?(.*?)(?:/(?:__init__|index|mod))?\.(py|rs|[
 
 
 def changes_of(project: Project, base: Tree, patched: Tree) -> tuple[FileChange, ...]:
-    changed, mentions = base.changed(patched), Mentions(patched, project.role, project.root)
+    changed, mentions = (
+        project.concerning(base.changed(patched)),
+        Mentions(patched, project.role, project.root),
+    )
     # Of a file that is both, only the part that follows the source counts.
     source = project.mix(patched, base)
     paths = [path for path in changed if source.entries.get(path) != base.entries.get(path)]

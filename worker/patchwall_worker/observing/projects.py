@@ -25,7 +25,15 @@ _LANGUAGES = {
 def with_untested_projects(
     files: tuple[FileChange, ...], project: Project, tree: Tree, test_ids: Iterable[str]
 ) -> tuple[FileChange, ...]:
-    homes = {f.path: _home(f.path, project, tree) for f in files if f.role not in ("prose", "tooling")}
+    live = [file.path for file in files if file.role not in ("prose", "tooling")]
+    copies = {path: project.toolchain.copied_at_setup(project.from_root(path)) for path in live}
+    files = tuple(
+        replace(file, untested_project=project.outer_path(folder))
+        if (folder := copies.get(file.path))
+        else file
+        for file in files
+    )
+    homes = {path: _home(path, project, tree) for path in project.concerning(live, used=False)}
     if not (others := set(homes.values()) - {project.root}):
         return files
     places = {project.outer_path(project.identify(test_id).file) for test_id in test_ids}

@@ -26,8 +26,9 @@ class ChangedFile:
 
 def changed_source(project: Project, base: Tree, patched: Tree) -> list[ChangedFile]:
     files, inert = [], Mentions(patched, project.role, project.root).inert(base.changed(patched))
+    own = set(project.concerning(base.changed(patched), used=False))
     for diff in compare(base, patched, context=0):
-        if diff.path in inert or not _is_source(project, diff, patched):
+        if diff.path in inert or diff.path not in own or not _is_source(project, diff, patched):
             continue
         old_path = diff.old_path or diff.path
         old = Source(old_path, base.read(old_path) if old_path in base else b"", diff.removed)

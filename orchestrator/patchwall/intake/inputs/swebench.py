@@ -43,7 +43,7 @@ class _Prediction(_Named):
 class _Instance(_Named):
     repo: str
     base_commit: str
-    test_patch: _Patch
+    test_patch: _Patch = b""
     problem_statement: Text | None = None
     fail_to_pass: _Ids = Field(default=(), alias="FAIL_TO_PASS")
     pass_to_pass: _Ids = Field(default=(), alias="PASS_TO_PASS")
@@ -170,6 +170,8 @@ def _repository(instance: _Instance, given: str, repositories: Repositories, clo
 
 def _hidden(instance: _Instance, submission: Submission, repositories: Repositories) -> HiddenChecks:
     base = repositories.resolve(submission.repo, submission.base)
+    if not instance.test_patch.strip():
+        return submission.hidden
     tree = repositories.objects(base.repo).tree(base.tree)
     tested = apply_patch(instance.test_patch, tree).tree
     files = {path: tested.read(path) for path in tree.changed(tested) if path in tested}

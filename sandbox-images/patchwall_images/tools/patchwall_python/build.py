@@ -11,7 +11,7 @@ import traceback
 import warnings
 from typing import Any
 
-from . import bytecode, places, unshipped
+from . import bytecode, members, places, unshipped
 from .scripts import console_scripts, write_scripts
 from .wheels import Wheel, answer_in, unpack_wheel, write_files
 
@@ -22,6 +22,7 @@ def main() -> None:
     doubted = [(path, old) for path, old in request["check"].items() if path not in sound]
     if errors := [error for path, old in doubted if (error := _new_syntax_error(path, old))]:
         raise SystemExit("".join(errors))
+    members.restore_products()
     if request["recipe"]:
         _install(request)
     if request["precompile"] and not os.path.exists(bytecode.PACK):

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from typing import Any
 
-from . import places, reads
+from . import members, places, reads
 from .installer import Venv, adopt_pip_settings
 from .interpreters import find_python
 from .scripts import console_scripts, write_scripts
@@ -34,7 +34,7 @@ def main() -> None:
     interpreter = find_python(plan["pythons"], plan["python_asked_by"])
     venv = Venv(places.ENV, interpreter)
     required, wanted, scripts = plan["required"], plan["wanted"], plan["scripts"]
-    if plan["recipe"] and _prepare_builder(plan, interpreter):
+    if plan["recipe"] and _prepare_builder(plan, interpreter, places.BUILDER, places.PREBUILT):
         [metadata] = glob.glob(f"{places.PREBUILT}/site/*/METADATA")
         declared = email.message_from_bytes(read_file(metadata) or b"")
         required = required + _requirements(declared, set())
@@ -42,15 +42,26 @@ def main() -> None:
         scripts = {**scripts, **console_scripts(f"{places.PREBUILT}/site")}
         if b"[pytest11]" in (read_file(metadata.replace("METADATA", "entry_points.txt")) or b""):
             shutil.copytree(f"{places.PREBUILT}/site", places.BASE_SITE)
+    for number, member in enumerate(plan["members"]):
+        wanted = wanted + _prepare_member(member, f"{members.FOLDER}/{number}", interpreter)
     if not (plan["recipe"] and plan["recipe"]["tree"]):
         shutil.rmtree(places.PREBUILT, ignore_errors=True)  # Other trees share this environment.
+    # A wheel's metadata names the members too, and the index may not have them.
+    own = {each["name"] for each in plan["members"]} - {""}
+    required, wanted = ([r for r in lines if _name(r) not in own] for lines in (required, wanted))
     _install(venv, list(dict.fromkeys(required)), [r for r in wanted if r not in required], plan["pins"])
+    site = venv.site_packages()
+    members.put_in_place(site, plan["held"])
     write_scripts(f"{places.ENV}/bin", scripts)
     # It comes first on the path of the tests' subprocesses, ahead of any in the tree.
     write_files(places.BASE_SITE, {"sitecustomize.py": b""})
-    roots = [os.path.normpath(os.path.join(places.WORK, plan["root"], root)) for root in plan["roots"]]
+    inner = [
+        *plan["roots"],
+        *(f"{each['folder']}/{root}" for each in plan["members"] for root in each["roots"]),
+    ]
+    roots = [os.path.normpath(os.path.join(places.WORK, plan["root"], root)) for root in inner]
     line = PATH_FILE.format(paths=[places.SITE, places.BASE_SITE, *roots])
-    write_files(venv.site_packages(), {"patchwall_tree.pth": line.encode()})
+    write_files(site, {"patchwall_tree.pth": line.encode()})
 
 
 def _install(venv: Venv, required: list[str], wanted: list[str], pins: list[str]) -> None:
@@ -67,9 +78,26 @@ def _install(venv: Venv, required: list[str], wanted: list[str], pins: list[str]
             print(f"Going on without {requirement}; tests that need it will fail on the base too.")
 
 
-def _prepare_builder(plan: dict[str, Any], interpreter: str) -> bool:
-    """Returns whether it also built a wheel, for what only that can tell."""
-    recipe, builder = plan["recipe"], Venv(places.BUILDER, interpreter)
+def _prepare_member(member: dict[str, Any], folder: str, interpreter: str) -> list[str]:
+    """Leaves its metadata, and what its build makes, in `folder`. Returns what its wheel requires."""
+    home = os.getcwd()
+    os.chdir(member["folder"])
+    try:
+        if not (member["recipe"] and _prepare_builder(member, interpreter, f"{folder}/builder", folder)):
+            write_files(f"{folder}/site", {name: text.encode() for name, text in member["metadata"].items()})
+            return []
+        members.keep_products(folder)
+    finally:
+        os.chdir(home)
+        shutil.rmtree(f"{folder}/builder", ignore_errors=True)
+    [metadata] = glob.glob(f"{folder}/site/*/METADATA")
+    declared = email.message_from_bytes(read_file(metadata) or b"")
+    return _requirements(declared, set(member["extras"])) if member["computed"] else []
+
+
+def _prepare_builder(plan: dict[str, Any], interpreter: str, venv: str, folder: str) -> bool:
+    """Returns whether it also built a wheel into `folder`, for what only that can tell."""
+    recipe, builder = plan["recipe"], Venv(venv, interpreter)
     watcher = {
         "patchwall_reads.py": read_file(reads.__file__) or b"",
         "patchwall.pth": b"import patchwall_reads",
@@ -80,11 +108,11 @@ def _prepare_builder(plan: dict[str, Any], interpreter: str) -> bool:
     if not recipe["computes"]:
         return False
     with tempfile.TemporaryDirectory() as scratch:
-        builder.install(call_backend(recipe, "get_requires_for_build_wheel", scratch) or [])
+        builder.install(call_backend(recipe, "get_requires_for_build_wheel", scratch, venv) or [])
     with tempfile.TemporaryDirectory() as scratch:
-        built = call_backend(recipe, "build_wheel", scratch)
-        wheel = unpack_wheel(built, scratch, recipe["tree"], plan["roots"], places.PREBUILT)
-    wheel.write(places.PREBUILT)
+        built = call_backend(recipe, "build_wheel", scratch, venv)
+        wheel = unpack_wheel(built, scratch, recipe["tree"], plan["roots"], folder)
+    wheel.write(folder)
     if wheel.shipped is None and recipe["essential"]:
         raise SystemExit(
             f"error: the project does not build. Add what it lacks to environment.packages. {ADVICE}"
@@ -94,6 +122,10 @@ def _prepare_builder(plan: dict[str, Any], interpreter: str) -> bool:
 
 def _canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).strip().lower()
+
+
+def _name(requirement: str) -> str:
+    return _canonical(match[1]) if (match := REQUIREMENT.match(requirement)) else requirement
 
 
 def _requirements(metadata: email.message.Message, extras: set[str]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 from _pytest.config import ConftestImportFailure
 
-from . import failures, suites
+from . import django_runner, failures, suites
 from .bytecode import Pack
 from .channel import Channel
 from .controller import Controller
@@ -124,10 +124,19 @@ def main() -> None:
     controller = Controller(request, python_path, watched.send, watched.hand_over)
     arguments = [f"--rootdir={root}", *OPTIONS, *request["arguments"]]
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *arguments]
-    watched.installed.begin()
+
+    def run_pytest(*more: object) -> int:
+        watched.installed.begin()
+        return int(pytest.main(arguments, plugins=[*watched.plugins, controller, *more]))
+
     status = 1
     try:
-        status = int(pytest.main(arguments, plugins=[*watched.plugins, controller]))
+        if request["django"]:
+            status = django_runner.run(
+                request["django"], run_pytest, watched.send, forced=request["files"] is not None
+            )
+        else:
+            status = run_pytest()
     finally:
         watched.finish()
         watched.send("end", status, watched.reporter.cut_short or controller.cut_short)

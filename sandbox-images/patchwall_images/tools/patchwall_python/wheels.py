@@ -43,10 +43,10 @@ class Wheel:
         write_files(folder, {"wheel.json": json.dumps(asdict(self)).encode()})
 
 
-def call_backend(recipe: dict[str, Any], hook: str, scratch: str) -> Any:
+def call_backend(recipe: dict[str, Any], hook: str, scratch: str, builder: str = places.BUILDER) -> Any:
     """For the set-up. Later the worker starts the backend, so that it can be forked."""
     script = os.path.join(os.path.dirname(__file__), "backend.py")
-    argv = [f"{places.BUILDER}/bin/python", "-I", "-B", script, json.dumps([recipe, hook, scratch])]
+    argv = [f"{builder}/bin/python", "-I", "-B", script, json.dumps([recipe, hook, scratch])]
     return answer_in(scratch, subprocess.run(argv, stdin=subprocess.DEVNULL, check=False).returncode)
 
 

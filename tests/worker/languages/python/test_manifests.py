@@ -61,6 +61,36 @@ NEEDS = {
         "tox.ini": "[testenv]\ndeps =\n a\n py27: no\n -r{toxinidir}/ci/more.txt\n[testenv:lint]\ndeps = no",
         "ci/more.txt": "b",
     },
+    "tox's factors and references": {
+        "tox.ini": dedent("""
+            [tox]
+            envlist = py{310,311}-dj{42, 52,main}, lint
+            [base]
+            deps = a
+            [testenv]
+            deps =
+                {[base]deps}
+                dj{51,52}-!pypy: b
+                dj42,djmain: no
+                py310: no
+        """)
+    },
+    "nox": pyproject('optional-dependencies.x = ["b"]')
+    | {
+        "noxfile.py": dedent("""
+            @nox.session
+            def lint(session):
+                session.install("no")
+            @nox.session(python=VERSIONS)
+            def unit(session):
+                session.install("-e", ".[x]", "-r", "ci/more.txt")
+                session.run("pytest", *session.posargs)
+        """),
+        "ci/more.txt": "a",
+    },
+    "hatch's inheritance": pyproject(
+        '[tool.hatch.envs]\ndefault.dependencies = ["a"]\ntest.extra-dependencies = ["b"]'
+    ),
     "requirements": {
         "requirements.txt": "a  # why\n-e .\n",
         "requirements/tests.txt": "-r ../requirements.txt\n-r tests.txt\nb \\\n  --hash=sha256:00\n",

@@ -61,6 +61,10 @@ class Jvm(Described):
         tools = [tool for tool in BUILD_TOOLS if posixpath.basename(path) in tool.manifests]
         return bool(tools) and not tools[0].is_module(tree, path)
 
+    def includes(self, folder: str) -> bool:
+        """Its modules mark no project, so any that is asked about has a build of its own."""
+        return False
+
     @cached_property
     def tool(self) -> BuildTool:
         found = (tool for tool in BUILD_TOOLS if any(name in self.base for name in tool.manifests))

@@ -126,6 +126,18 @@ class Node(Described):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return package.dependencies(tree)
 
+    def includes(self, folder: str) -> bool:
+        """A package with no test script leaves its tests to the one around it."""
+        if self._workspace.has_member(folder):
+            return True
+        return super().includes(folder) and not Workspace(self.base.subtree(folder)).root.has_test_script
+
+    def copied_at_setup(self, path: str) -> str | None:
+        copied = (folder for folder, is_linked in self._workspace.outside().values() if not is_linked)
+        found = next((folder for folder in copied if path.startswith(f"{folder}/")), None)
+        is_copy = found and installers.chosen(self.base, self.config.environment)[0].program != "npm"
+        return found if is_copy and not is_test_path(path) else None
+
     def outdated_lock(self, tree: Tree) -> str | None:
         wanted = self.config.environment
         locks = (

@@ -168,5 +168,6 @@ def setup(tree: Tree, config: EnvironmentConfig, *, needs_bun: bool) -> list[str
     install = installer.frozen if is_frozen else installer.loose
     # A script of the project's may need what set-up lacks, such as a browser to download.
     install += f" || {{ {install} {installer.without_scripts} && {{ {installer.rebuild} || true; }}; }}"
-    local = json.dumps({each.name: each.folder for each in packages[1:] if each.name})
+    beside = {name: folder for name, (folder, is_linked) in Workspace(tree).outside().items() if is_linked}
+    local = json.dumps({each.name: each.folder for each in packages[1:] if each.name} | beside)
     return [*steps, f". {WATCHER}/installing.sh; {install}", shlex.join([*MODULES, "store", local])]

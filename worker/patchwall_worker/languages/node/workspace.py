@@ -89,6 +89,29 @@ class Workspace:
         members = [Package(p.removesuffix("package.json"), json_object(self._tree.text(p))) for p in chosen]
         return [self.root, *members]
 
+    def has_member(self, folder: str) -> bool:
+        return self._is_workspace and any(each.folder == f"{folder}/" for each in self.packages)
+
+    @cached_property
+    def _is_workspace(self) -> bool:
+        return bool(_patterns(self._tree))
+
+    def outside(self) -> dict[str, tuple[str, bool]]:
+        """By name, the folders beside the project that it depends on, and whether a link to each will do.
+
+        An installer's copy finds its dependencies in the project's node_modules, and the folder would not.
+        """
+        found = {}
+        for name, spec in package.required(self.root.manifest).items():
+            if (local := _LOCAL.fullmatch(str(spec))) and (folder := posixpath.normpath(local[1])).startswith(
+                ".."
+            ):
+                tree = self._tree.at(folder)
+                if "package.json" in tree:
+                    is_link = not str(spec).startswith("file:")
+                    found[name] = folder, is_link or not package.read(tree).get("dependencies")
+        return found
+
     def home(self, path: str) -> Package:
         return next(each for each in reversed(self.packages) if path.startswith(each.folder))
 

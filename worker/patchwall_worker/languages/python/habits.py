@@ -18,6 +18,10 @@ EDITABLE = re.compile(
 )
 
 
+def told_by(tree: Tree) -> str:
+    return "\n".join(f"{path}\n{tree.text(path)}" for path in tree if TELLING.fullmatch(path))
+
+
 @dataclass(frozen=True)
 class Habits:
     may_use_unittest: bool
@@ -28,7 +32,7 @@ class Habits:
 
     @classmethod
     def read(cls, tree: Tree, test_modules: list[str]) -> "Habits":
-        told = "\n".join(f"{path}\n{tree.text(path)}" for path in tree if TELLING.fullmatch(path))
+        told = told_by(tree)
         names_pytest = "pytest" in told or any(path.endswith("conftest.py") for path in tree)
         are_cases = bool(test_modules) and all(b"TestCase" in tree.read(path) for path in test_modules[:20])
         uses_unittest = bool(UNITTEST.search(told)) or (are_cases and not names_pytest)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import posixpath
 import re
 import shlex
 from typing import Any
@@ -13,15 +14,16 @@ from patchwall_core.config import Config
 from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import parse_toml
-from patchwall_worker.languages.python import poetry
+from patchwall_worker.languages.python import django, poetry, sessions
 from patchwall_worker.languages.python.files import Table, string, strings, table, text_of
 from patchwall_worker.languages.python.implied import implied_requirements
 from patchwall_worker.languages.python.layout import Layout
+from patchwall_worker.languages.python.members import MOVES_FILES, RUNS_ITS_OWN_CODE, Member
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig
-from patchwall_worker.languages.python.requirements import name_of, read_needs, read_pins
+from patchwall_worker.languages.python.requirements import Needs, name_of, read_needs, read_pins
 from patchwall_worker.runners.pytest import TOOL
-from patchwall_worker.sandbox.protocol import Environment
+from patchwall_worker.sandbox.protocol import WORK, Environment
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.10", "3.9", "3.8", "3.15")
 """Those that the runner supports, in the order in which they are tried."""
@@ -33,6 +35,7 @@ INSTALLABLE = re.compile(r"^\[(project|build-system|tool\.poetry)\]", re.M)
 VERSION_FROM_TAGS = re.compile(r"setuptools[_-]scm|hatch-vcs|dynamic-versioning|flit[_-]scm|\"scm\"|\bpbr\b")
 LISTS = (".txt", ".in", ".json", ".toml", ".cfg", ".yaml", ".yml")
 """Files from which a manifest may compute its dependencies."""
+PYTEST_NEEDS = {"pytest", "pluggy", "iniconfig", "packaging", "pygments", "tomli", "exceptiongroup"}
 VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
@@ -131,6 +134,38 @@ def dependencies(tree: Tree) -> dict[str, str]:
     return {path: "\n".join(sorted(lines)) for path, lines in found.items() if lines}
 
 
+def members(tree: Tree, needs: Needs) -> list[Member]:
+    return [Member(folder, tree.at(folder)) for folder in sorted(needs.members)]
+
+
+def is_made_by_its_build(member: Member) -> bool:
+    """Its wheel is built at set-up alone, so what the build makes stays as the base has it."""
+    return _compiles(member.tree) or bool(RUNS_ITS_OWN_CODE.search(member.manifests))
+
+
+def _member_plan(member: Member, extras: set[str], tagged: str | None) -> dict[str, Any]:
+    package = member.package
+    build = recipe(member.tree, member.tree, package, tagged)
+    needs_wheel = build and (build["computes"] or MOVES_FILES.search(member.manifests))
+    return {
+        "folder": member.folder,
+        "roots": member.roots,
+        "extras": sorted(extras),
+        "name": name_of(package.name),
+        "computed": package.computed,
+        "recipe": build | {"computes": True} if build and needs_wheel else None,
+        "metadata": package.metadata_files(version_of(member.tree, package, tagged)),
+        "reads": _digest([member.manifests, is_made_by_its_build(member) and member.tree.id])
+        if needs_wheel
+        else "",
+    }
+
+
+def requirement_names(tree: Tree, needs: Needs, config: Config) -> set[str]:
+    lines = [line for source in (needs.required, needs.wanted) for each in source.values() for line in each]
+    return set(map(name_of, (*lines, *config.environment.requirements, *PytestConfig.read(tree).plugins())))
+
+
 def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
     package, roots = read_package(tree), layout.roots
     needs, build = read_needs(tree, package), recipe(base, tree, package, tagged)
@@ -145,6 +180,10 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
         PytestConfig.read(tree).plugins()
     )
     wanted.update(line for line in implied if name_of(line) not in declared)
+    used = members(tree, needs)
+    # Another package may bring a release of one that the tree holds. Our runner needs those of pytest.
+    held = {name_of(each.package.name) for each in used}
+    held = held | {name_of(package.name)} if config.test.command else held - PYTEST_NEEDS
     plan = {
         "pythons": pythons,
         "python_asked_by": asked_by,
@@ -156,10 +195,10 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
         "root": config.root,
         "roots": roots if computes else list(dict.fromkeys([*roots[:-1], "src", "."])),
         "recipe": build,
+        "members": [_member_plan(each, needs.members[each.folder], tagged) for each in used],
+        "held": sorted(held - {""}),
     }
-    local = tuple(
-        line[2:].partition("[")[0].rstrip("/") + "/" for line in required | wanted if line[:2] == "./"
-    )
+    local = tuple(line[2:].partition("[")[0] for line in required | wanted if line[:2] == "./")
     manifests = _manifests(tree) if computes else ""
     named = set(re.findall(r"[\w./-]+", manifests))
     read_by_setup = [
@@ -167,10 +206,13 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
         [tree.entries[p].blob for p in sorted(named) if package.computed and p in tree and p.endswith(LISTS)],
         [e.blob for p, e in tree.entries.items() if local and p.startswith(local)],
     ]
+    variables = sessions.variables(tree, posixpath.join(WORK, config.root).rstrip("/"))
+    if "pytest-django" in requirement_names(tree, needs, config):
+        variables = django.settings_for_pytest(tree) | variables
     return Environment(
         toolchain_image="python",
         programs=("python3",),
         setup=(shlex.join(["python3", "-B", "-s", TOOL, "install", json.dumps(plan)]),),
         manifests_sha256=_digest(read_by_setup),
-        variables=VARIABLES,
+        variables=variables | VARIABLES,
     )

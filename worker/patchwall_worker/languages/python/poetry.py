@@ -38,7 +38,8 @@ def _requirement(name: str, value: Any) -> str:
 
     # poetry-core would look for the path on this machine.
     if path := string(value, "path") or string(value, "file"):
-        return f"./{path}"
+        extras = ",".join(strings(value, "extras"))
+        return f"./{path}" + f"[{extras}]" * bool(extras)
     try:
         dependency = Factory.create_dependency(name, value)
         # The standard cannot express alternatives, so the last is taken.

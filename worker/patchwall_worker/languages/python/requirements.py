@@ -13,14 +13,15 @@ from patchwall_worker.languages.common.manifests import parse_toml
 from patchwall_worker.languages.python import poetry
 from patchwall_worker.languages.python.files import (
     Table,
-    parse_ini,
     string,
     strings,
     table,
     text_of,
     value_at,
 )
-from patchwall_worker.languages.python.package import Package
+from patchwall_worker.languages.python.neighbours import Neighbours, by_path, is_project, uv_settings
+from patchwall_worker.languages.python.package import Package, read_package
+from patchwall_worker.languages.python.sessions import hatch_environments, sessions
 
 TEST_NAME = re.compile(r"(^|[-_./])(tests?|testing|pytest|unittests?)($|[-_./])")
 DEV_NAME = re.compile(r"(^|[-_./])(dev|devel|develop|development|default)($|[-_./])")
@@ -39,8 +40,7 @@ NOT_FOR_TESTS = re.compile(
 )
 NEVER_FOR_TESTS = re.compile(r"pre-commit|prek|tox|nox|twine|codecov|coveralls")
 NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?=$|[<>=!~;@(])")
-ITSELF = re.compile(r"(?:\.|\./|\{tox_?(?:inidir|root)\}|file:\.)(?:\[([^\]]*)\])?")
-FACTORS = re.compile(r"[\w!{},.-]+:\s")
+MOST_MEMBERS = 200
 
 
 @dataclass
@@ -52,6 +52,8 @@ class Needs:
     """For the tests. One that cannot be installed costs only the tests that use it."""
     constraints: dict[str, list[str]] = field(default_factory=dict)
     extras: set[str] = field(default_factory=set)
+    members: dict[str, set[str]] = field(default_factory=dict)
+    """The repository's own packages that it depends on: by folder, the extras that it asks for."""
 
 
 def name_of(requirement: str) -> str:
@@ -65,35 +67,60 @@ class _Reader:
         self.manifest = next((p for p in ("pyproject.toml", "setup.cfg", "setup.py") if p in tree), "")
         self.extras: set[str] = set()
         self.constraints: dict[str, list[str]] = {}
+        self.neighbours = Neighbours(tree)
+        self.members: dict[str, set[str]] = {}
 
     def expand(self, lines: Iterable[str], folder: str = "", seen: tuple[str, ...] = ()) -> Iterator[str]:
         """Plain requirements: includes are followed, and the project itself gives way to its extras."""
         for raw in lines:
             line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+|^(-e|--editable)\s*", "", raw).strip()
-            named, itself = NAMED.match(line), ITSELF.fullmatch(line)
+            named = NAMED.match(line)
             if include := re.fullmatch(r"(-[rc]|--requirement|--constraint)[\s=]*(?:\{\w+\}/)?(.+)", line):
                 path = posixpath.normpath(posixpath.join(folder, include[2]))
                 if "-r" in include[1]:
                     yield from self.file(path, seen)
                 else:
                     self.constraints.setdefault(path, []).extend(filter(name_of, self.file(path, seen)))
-            elif itself or (named and name_of(line) == canonicalize_name(self.package.name)):
-                extras = itself[1] if itself else named and named[2]
-                yield from self.extra(*(extras or "").split(","))
+            elif named and name_of(line) == canonicalize_name(self.package.name):
+                yield from self.extra(*(named[2] or "").split(","))
+            elif local := self._local(line, named, is_editable=raw.startswith(("-e", "--editable"))):
+                folder_of, extras = self.neighbours.from_here(local[0]), local[1].split(",")
+                if folder_of == ".":
+                    yield from self.extra(*extras)
+                else:
+                    self.members.setdefault(folder_of, set()).update(extras)
             elif named:
-                source = string(self.pyproject, "tool", "uv", "sources", name_of(line), "path")
-                yield f"./{source}" if source else self.workspace_member(name_of(line)) or line
+                yield self._from_source(line, named)
             elif re.match(r"\.\.?/|git\+|https?://|--(extra-)?index-url|--find-links", line):
                 yield line
 
-    def workspace_member(self, name: str) -> str | None:
-        if not value_at(self.pyproject, "tool", "uv", "sources", name, "workspace"):
+    def _source(self, name: str) -> Table:
+        """Where uv takes a package from. Of several sources with markers, the first."""
+        sources = table(uv_settings(self.tree), "sources")
+        source = next((each for key, each in sources.items() if canonicalize_name(key) == name), None)
+        return table(source[0] if source and isinstance(source, list) else source)
+
+    def _local(self, line: str, named: re.Match[str] | None, *, is_editable: bool) -> tuple[str, str] | None:
+        """The folder and the extras of a requirement that the repository itself holds."""
+        found = by_path(line) if not named or is_editable or "@" in line else None
+        if found and (found[0] == "." or is_project(self.tree.at(found[0]))):
+            return found
+        if not named or "git" in (source := self._source(name_of(line))) or "index" in source:
             return None
-        for path in self.tree:
-            manifest = parse_toml(text_of(self.tree, path)) if path.endswith("/pyproject.toml") else {}
-            if canonicalize_name(string(manifest, "project", "name")) == name:
-                return f"./{posixpath.dirname(path)}"
-        return None
+        path = string(source, "path")
+        folder = (
+            path if path and is_project(self.tree.at(path)) else self.neighbours.named(name_of(line), line)
+        )
+        return (folder, named[2] or "") if folder else None
+
+    def _from_source(self, line: str, named: re.Match[str]) -> str:
+        source = self._source(name_of(line))
+        if url := string(source, "git"):
+            revision = string(source, "rev") or string(source, "tag") or string(source, "branch")
+            inner = string(source, "subdirectory")
+            ending = f"{revision and '@' + revision}{inner and '#subdirectory=' + inner}"
+            return f"{named[0].strip()} @ git+{url}{ending}"
+        return f"./{path}" if (path := string(source, "path")) else line
 
     def file(self, path: str, seen: tuple[str, ...] = ()) -> list[str]:
         if path in seen or len(seen) > 8:
@@ -115,7 +142,7 @@ class _Reader:
         return [*self.expand(strings(entries)), *included]
 
     def environment(self, settings: Table) -> list[str]:
-        """One of tox's or Hatch's. Lines for only some of tox's factors are left out."""
+        """One of tox's, nox's or Hatch's."""
         lines = [
             line for key in ("deps", "dependencies", "extra-dependencies") for line in strings(settings, key)
         ]
@@ -123,8 +150,8 @@ class _Reader:
             [name.strip() for key in keys for line in strings(settings, key) for name in line.split(",")]
             for keys in (("extras", "features"), ("dependency_groups", "dependency-groups"))
         )
-        found = list(self.expand(line for line in lines if not FACTORS.match(line)))
-        found += self.extra(*(name for name in extras if ":" not in name))
+        found = list(self.expand(lines))
+        found += self.extra(*extras)
         return found + [line for name in groups for line in self.group(name, set())]
 
     def named(self, pattern: re.Pattern[str], files: list[str]) -> dict[str, list[str]]:
@@ -145,9 +172,7 @@ class _Reader:
         groups = {"dev": strings(tool, "uv", "dev-dependencies")} | table(tool, "pdm", "dev-dependencies")
         for name in among(groups):
             found += self.expand(strings(groups, name))
-        environments = table(tool, "hatch", "envs") | table(
-            parse_toml(text_of(self.tree, "hatch.toml")), "envs"
-        )
+        environments = hatch_environments(self.tree)
         for name in among(environments):
             found += self.environment(table(environments, name))
         matching = sorted(
@@ -155,34 +180,63 @@ class _Reader:
         )
         return {self.manifest: found} | {path: self.file(path) for path in matching[:1]}
 
-    def tox(self) -> dict[str, list[str]]:
-        in_pyproject = table(self.pyproject, "tool", "tox")
-        environments = {
-            "tox.ini": table(parse_ini(text_of(self.tree, "tox.ini")), "testenv"),
-            "tox.toml": table(parse_toml(text_of(self.tree, "tox.toml")), "env_run_base"),
-            "pyproject.toml": table(in_pyproject, "env_run_base")
-            or table(parse_ini(string(in_pyproject, "legacy_tox_ini")), "testenv"),
-        }
-        return {path: self.environment(settings) for path, settings in environments.items()}
+    def for_tests(self) -> list[dict[str, list[str]]]:
+        files = [path for path in self.tree if "requirements" in path and REQUIREMENTS_FILE.fullmatch(path)]
+        environments = {path: self.environment(settings) for path, settings in sessions(self.tree).items()}
+        sources = [self.named(TEST_NAME, files), environments]
+        if not any(lines for source in sources for lines in source.values()):
+            sources.append(_without_tools(self.named(DEV_NAME, files)))
+        return sources
 
 
 def may_serve_tests(requirement: str) -> bool:
     return not NOT_FOR_TESTS.fullmatch(name_of(requirement))
 
 
+def _without_tools(guess: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {path: list(filter(may_serve_tests, lines)) for path, lines in guess.items()}
+
+
+def _of_members(project: _Reader) -> Iterator[dict[str, list[str]]]:
+    """What the members need, and their members in turn, all of which join the project's.
+
+    In a uv workspace, the top's tests include every member's, and a member's get the top's tools.
+    """
+    top, members = project.neighbours.top, project.members
+    with_tests = project.neighbours.workspace if top == "." else [top] if top else []
+    members |= {folder: set() for folder in with_tests if top == "." and folder not in members}
+    read: set[tuple[str, str]] = set()
+    while len(members) <= MOST_MEMBERS:
+        asked = {
+            (folder, extra) for folder in (*members, *with_tests) for extra in {"", *members.get(folder, ())}
+        }
+        if not (fresh := sorted(asked - read)):
+            return
+        read |= asked
+        for folder, extra in fresh:
+            tree = project.tree.at(folder)
+            reader = _Reader(tree, read_package(tree))
+            lines = (
+                reader.extra(extra) if extra else reader.expand(reader.package.requires * (folder in members))
+            )
+            sources = [{reader.manifest: list(lines)}, *(reader.for_tests() if folder in with_tests else ())]
+            yield from ({f"{folder}/{path}": lines for path, lines in each.items()} for each in sources)
+            for other, extras in reader.members.items():
+                if (place := project.neighbours.from_here(f"{folder}/{other}")) != ".":
+                    members.setdefault(place, set()).update(extras)
+
+
 def read_needs(tree: Tree, package: Package) -> Needs:
     reader = _Reader(tree, package)
     needs = Needs({reader.manifest: list(reader.expand(package.requires))})
-    files = [path for path in tree if "requirements" in path and REQUIREMENTS_FILE.fullmatch(path)]
     runtime = {path: reader.file(path) for path in RUNTIME_FILES if path in tree}
     if not package.name:
         needs.required |= runtime
-    sources = [reader.named(TEST_NAME, files), reader.tox()]
-    guesses = [runtime] if package.name and not package.requires else []
-    if not any(lines for source in sources for lines in source.values()):
-        guesses.append(reader.named(DEV_NAME, files))
-    for guess in guesses:
-        sources.append({path: list(filter(may_serve_tests, lines)) for path, lines in guess.items()})
+    sources = reader.for_tests()
+    if package.name and not package.requires:
+        sources.append(_without_tools(runtime))
+    sources += _of_members(reader)
+    needs.members = reader.members
     for path, lines in (entry for source in sources for entry in source.items()):
         needs.wanted.setdefault(path, []).extend(
             line for line in lines if not NEVER_FOR_TESTS.fullmatch(name_of(line))
@@ -195,8 +249,10 @@ def read_needs(tree: Tree, package: Package) -> Needs:
 def read_pins(tree: Tree) -> dict[str, list[str]]:
     """The versions that a lock file settles. A package locked in several versions is left free."""
     pins = {}
-    for path in LOCK_FILES:
-        locked = parse_toml(text_of(tree, path)).get("package")
+    top = Neighbours(tree).top or "."
+    for name in LOCK_FILES:
+        path, home = (name, tree) if name in tree else (posixpath.normpath(f"{top}/{name}"), tree.at(top))
+        locked = parse_toml(text_of(home, name)).get("package")
         entries = [e for e in locked if isinstance(e, dict)] if isinstance(locked, list) else []
         counts = Counter(string(entry, "name") for entry in entries)
         pins[path] = [

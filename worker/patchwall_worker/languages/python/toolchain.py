@@ -8,26 +8,27 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.config import Config
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
-from patchwall_worker.languages.python import plan
+from patchwall_worker.languages.common.prose import is_build_file
+from patchwall_worker.languages.python import detection, django, plan
 from patchwall_worker.languages.python.compiled import Compiled
 from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
 from patchwall_worker.languages.python.edited_tests import borrows, edited_tests
 from patchwall_worker.languages.python.examples import PythonExamples
 from patchwall_worker.languages.python.layout import Layout
+from patchwall_worker.languages.python.members import Member
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_shared_file
+from patchwall_worker.languages.python.requirements import Needs, read_needs
 from patchwall_worker.languages.python.sources import changed_names, find_test
 from patchwall_worker.runners.pytest import PRELOAD, START, Pytest
 from patchwall_worker.runners.requests import BuildRequest, Shell
 from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
 
-OWN_MANIFESTS = ("setup.py", "pytest.ini", "conftest.py")
-OTHER_MANIFESTS = ("CMakeLists.txt", "go.mod", "Cargo.toml", "package.json", "pom.xml", "build.gradle")
 LACKS_DEPENDENCY = re.compile(
     r"No module named|PackageNotFoundError|DistributionNotFound|Missing required plugins"
     r"|unrecognized arguments|cannot import name .*-packages/|fixture '\w+' not found"
@@ -59,22 +60,19 @@ class Python(Toolchain):
 
     @classmethod
     def detect(cls, tree: Tree) -> bool:
-        """Projects in other languages keep Python scripts too, and a pyproject.toml for their linters."""
-        declared = re.search(
-            r"^\[(project|build-system|tool\.(poetry|pytest))", tree.text("pyproject.toml"), re.M
-        )
-        named = bool(
-            declared or "[metadata]" in tree.text("setup.cfg") or any(p in tree for p in OWN_MANIFESTS)
-        )
-        foreign = any(path in tree for path in OTHER_MANIFESTS)
-        if named and not foreign:
-            return True
-        has_tests = bool(Layout(tree, Package(), PytestConfig.read(tree)).test_modules)
-        if named or foreign:
-            return named and has_tests
-        return has_tests or (
-            "Makefile" not in tree and any(p.endswith(".py") and p.count("/") < 2 for p in tree)
-        )
+        return detection.is_python(tree)
+
+    @classmethod
+    def marks_project(cls, tree: Tree, path: str) -> bool:
+        return super().marks_project(tree, path) or detection.marks_application(tree, path)
+
+    @classmethod
+    def settled(cls, tree: Tree, config: Config) -> Config:
+        """pytest cannot be both our runner and the code under test, so it runs its own suite."""
+        if config.test.command or "src/_pytest/__init__.py" not in tree:
+            return config
+        own = {"command": "python -m pytest --junitxml=/tmp/report.xml", "report": "/tmp/report.xml"}
+        return config.model_copy(update={"test": config.test.model_copy(update=own)})
 
     @cached_property
     def _package(self) -> Package:
@@ -84,12 +82,44 @@ class Python(Toolchain):
     def layout(self) -> Layout:
         return Layout(self.base, self._package, PytestConfig.read(self.base))
 
+    @cached_property
+    def _needs(self) -> Needs:
+        return read_needs(self.base, self._package)
+
+    @cached_property
+    def _members(self) -> list[Member]:
+        return plan.members(self.base, self._needs)
+
+    @property
+    def _import_path(self) -> list[str]:
+        return [*self.layout.roots, *(root for member in self._members for root in member.import_path)]
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        return sorted({name for each in (self, *self._members) for name in each.layout.own_names})
+
+    @cached_property
+    def _django(self) -> list[str] | None:
+        return django.command(self.base, plan.requirement_names(self.base, self._needs, self.config))
+
+    def includes(self, folder: str) -> bool:
+        return detection.includes(self.base, folder, self.layout, self._needs.members)
+
+    def leaving_out(self, folders: Sequence[str]) -> list[str]:
+        return [] if not folders or self._django else [f"--ignore={folder}" for folder in folders]
+
+    def local_dependencies(self) -> list[str]:
+        return list(self._needs.members)
+
+    def copied_at_setup(self, path: str) -> str | None:
+        for member in self._members:
+            inner = path.removeprefix(f"{member.folder}/")
+            is_input = inner != path and (not inner.endswith(".py") or is_build_file(inner, member.tree))
+            if is_input and plan.is_made_by_its_build(member) and member.layout.role(inner) != "test":
+                return member.folder
+        return None
+
     def environment(self, tree: Tree) -> Environment:
-        if "_pytest" in self.layout.own_names and not self.config.test.command:
-            raise EnvironmentFailed(
-                "This project is pytest itself, which cannot be both the runner and the code under test.",
-                "Set test.command and test.report to run its suite.",
-            )
         return plan.environment(self.base, tree, self.layout, self.config, self.version)
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
@@ -219,6 +249,10 @@ class Python(Toolchain):
 
     def runners(self, tree: Tree, root: str) -> list[Pytest]:
         changed, layout, arguments = self.base.changed(tree), self.layout, list(self.config.test.args)
+        own_command, arguments = ([*self._django, *arguments], []) if self._django else (None, arguments)
+        new_names = set(layout.new_names(changed))
+        for member in self._members:
+            new_names.update(member.layout.new_names(member.tree.changed(tree.at(member.folder))))
         if patterns := layout.fallback_patterns:
             arguments.append(f"--override-ini=python_files={' '.join(patterns)}")
         project = self._roots | {
@@ -226,8 +260,10 @@ class Python(Toolchain):
             "cores": round(self.config.sandbox.cpus),
             "load_tests": layout.habits.may_use_unittest,
             "compiled": self._compiled.of(tree, changed),
-            "own_names": layout.own_names,
-            "new_names": layout.new_names(changed),
+            "django": own_command,
+            "roots": self._import_path,
+            "own_names": self._own_names,
+            "new_names": sorted(new_names.difference(self._own_names)),
             "changed_source": [path for path in changed if self.role(path) == "source"],
         }
         changed_names = partial(self._changed_names, changed, tree)
@@ -283,7 +319,7 @@ class Python(Toolchain):
 
     def lacks_dependency(self, message: str) -> bool:
         missing = re.search(r"No module named '(\w+)", message)
-        return missing[1] not in self.layout.own_names if missing else bool(LACKS_DEPENDENCY.search(message))
+        return missing[1] not in self._own_names if missing else bool(LACKS_DEPENDENCY.search(message))
 
     def examples(self) -> PythonExamples:
         return PythonExamples(self.base, self.layout)

@@ -57,6 +57,11 @@ class Rust(Described):
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return cargo.dependencies(tree)
 
+    def includes(self, folder: str) -> bool:
+        top, own = (parse_toml(self.base.text(f"{each}Cargo.toml")) for each in ("", f"{folder}/"))
+        is_excluded = folder in str(table(top.get("workspace")).get("exclude", ""))
+        return bool(own) and "workspace" in top and "workspace" not in own and not is_excluded
+
     def guessed_role(self, path: str) -> Role:
         inside = path.removeprefix(cargo.package_of(path, self._manifests))
         if inside.startswith(("tests/", "benches/")) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path):

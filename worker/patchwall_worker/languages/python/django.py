@@ -1,0 +1,55 @@
+"""How a Django project starts its tests."""
+
+import re
+from collections.abc import Collection
+
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.python.habits import told_by
+from patchwall_worker.languages.python.pytest_config import PytestConfig
+
+_MANAGE = re.compile(r"(?:(?!tests?/|docs?/|(?:example|demo|sample)[^/]*/)[\w.-]+/){0,2}manage\.py")
+_TEST_LINE = re.compile(r"^.*(?:manage\.py|django-admin(?:\.py)?|-m django)[\"']? test\b.*", re.M)
+_OPTION = re.compile(r"(--(?:settings|exclude-tag|testrunner|configuration))[= ]([\w.-]+)(?!\S)")
+_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']?\s*[=:,]\s*["']?([\w.]+)""")
+_USES_THE_RUNNER = re.compile(r"\b(get_runner|DiscoverRunner)\b")
+
+
+def manage_script(tree: Tree) -> str | None:
+    found = sorted((p for p in tree if p.endswith("manage.py") and _MANAGE.fullmatch(p)), key=len)
+    return next((path for path in found if "django" in tree.text(path).lower()), None)
+
+
+def _has_pytest_settings(tree: Tree) -> bool:
+    return bool(PytestConfig.read(tree).settings) or any(path.endswith("conftest.py") for path in tree)
+
+
+def command(tree: Tree, requirements: Collection[str]) -> list[str] | None:
+    """The script, or `django` for that module, and its arguments. None where pytest is the runner."""
+    script = manage_script(tree)
+    own = next(
+        (p for p in ("runtests.py", "tests/runtests.py") if _USES_THE_RUNNER.search(tree.text(p))), None
+    )
+    if "pytest-django" in requirements or not (script or own or "django" in requirements):
+        return None
+    told = told_by(tree)
+    lines = _TEST_LINE.findall(told)
+    if not lines and _has_pytest_settings(tree):
+        return None
+    if own and not (lines and script):
+        return [own]
+    line = next((line for line in lines if _OPTION.search(line) or _SETTINGS.search(line)), "")
+    options = [f"{flag}={value}" for flag, value in _OPTION.findall(line)]
+    if "--settings" not in line and (settings := _SETTINGS.search(line if script else line + told)):
+        options.append(f"--settings={settings[1]}")
+    return [script or "django", "test", "--traceback", *options] if script or lines else None
+
+
+def settings_for_pytest(tree: Tree) -> dict[str, str]:
+    """pytest-django never reads manage.py, and the variable would outrank pytest's own settings."""
+    script = manage_script(tree)
+    if not script or re.search(r"(?i)DJANGO_SETTINGS_MODULE|--ds\b", str(PytestConfig.read(tree).settings)):
+        return {}
+    conftests = "".join(tree.text(path) for path in tree if path.endswith("conftest.py"))
+    found = _SETTINGS.search(told_by(tree)) or _SETTINGS.search(tree.text(script))
+    is_settled = re.search(r"DJANGO_SETTINGS_MODULE|settings\.configure", conftests)
+    return {"DJANGO_SETTINGS_MODULE": found[1]} if found and not is_settled else {}

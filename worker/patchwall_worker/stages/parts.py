@@ -1,0 +1,204 @@
+"""Runs a stage once for each project of the repository that the patch affects, and sums the results.
+
+A stage function knows of one project. It is given the trace as if that project were the only one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.judging.projects import summed
+from patchwall_core.judging.reasons import Reason
+from patchwall_core.orders import Attempt, Order, StageResult
+from patchwall_core.submission import HiddenChecks
+from patchwall_core.text import storable
+from patchwall_core.trace import Trace
+from patchwall_core.trace.evidence import RunRecord, TestRecord
+from patchwall_core.trace.projects import Part
+from patchwall_core.trace.strength import Strength
+from patchwall_core.trace.verdict import Attention
+from patchwall_worker.context import StageContext
+from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.strength import notes
+
+Stage = Callable[[StageContext], StageResult]
+_Labelled = TypeVar("_Labelled", RunRecord, TestRecord)
+
+
+@dataclass(frozen=True)
+class _WithOrder:
+    attempt: Attempt
+    order: Order
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.attempt, name)
+
+
+def run(stage: Stage, context: StageContext) -> StageResult:
+    trace, name = context.attempt.order.trace, context.attempt.order.stage
+    if not (due := [part for part in trace.projects if part.config and not part.obstacle]):
+        return stage(context)
+    if name in ("build", "verify"):
+        return _test_each(stage, context, due)
+    if name == "strength":
+        return _measure_each(stage, context, [part for part in due if part.paths] or due[:1])
+    # The model works in one project, and its tests are weighed against all that the patch edits.
+    lines = {file.path: file.added + file.removed for file in trace.change.files}
+    lead = max(due, key=lambda p: (p.evidence.changes == "source", sum(lines.get(f, 0) for f in p.paths)))
+    return _call(stage, context, _narrowed(context, lead, whole=True), lead)
+
+
+def _narrowed(context: StageContext, part: Part, *, whole: bool = False, **sections: object) -> StageContext:
+    order = context.attempt.order
+    trace = order.trace
+    own: dict[str, object] = {"config": part.config, "mends": part.mends, "projects": ()}
+    own["runs"] = tuple(run for run in trace.runs if run.project == part.name)
+    if not whole:
+        tests = tuple(test for test in trace.tests if test.project == part.name)
+        has_drafts = any(test.origin == "generated" for test in tests)
+        own |= {
+            "evidence": part.evidence,
+            "tests": tests,
+            "generation": trace.generation if has_drafts else None,
+        }
+    narrow = {"trace": trace.model_copy(update=own | sections), "hidden": _hidden(order.hidden, part, trace)}
+    attempt = cast(Attempt, _WithOrder(context.attempt, order.model_copy(update=narrow)))
+    return StageContext(
+        attempt, context.sandboxes, context.deadline, context.stop, part=None if whole else part
+    )
+
+
+def _hidden(checks: HiddenChecks, part: Part, trace: Trace) -> HiddenChecks:
+    """Files go to the project that holds them, and commands to the one at `root`."""
+    roots = {each.name: each.config.root for each in trace.projects if each.config}
+
+    def home(path: str) -> str | None:
+        around = [
+            name for name, root in roots.items() if f"/{path}".startswith(f"/{root}/".replace("//", "/"))
+        ]
+        second = [name for name in around if name.endswith("(node)") and path.endswith(("js", "ts", "sx"))]
+        return max([*second, *around], key=lambda name: len(roots[name]), default=None)
+
+    homes = {path: home(path) for path in checks.files}
+    has_commands = part.name == next(iter(roots)) and checks.commands
+    if not has_commands and part.name not in (set(filter(None, homes.values())) or {next(iter(roots))}):
+        return HiddenChecks()
+    return HiddenChecks(
+        files={
+            path: data
+            for path, data in checks.files.items()
+            if has_commands or homes[path] in (part.name, None)
+        },
+        commands=checks.commands if has_commands else (),
+        tests=checks.tests if set(homes.values()) <= {part.name, None} else (),
+    )
+
+
+def _call(stage: Stage, context: StageContext, narrowed: StageContext, part: Part) -> StageResult:
+    try:
+        result = stage(narrowed)
+    finally:
+        context.runs += _labelled(narrowed.runs, part)
+        context.rulings += narrowed.rulings
+        context.facts = context.facts or narrowed.facts
+    return result.model_copy(
+        update={"tests": _labelled(result.tests, part), "runs": _labelled(result.runs, part)}
+    )
+
+
+def _labelled(records: Sequence[_Labelled], part: Part) -> tuple[_Labelled, ...]:
+    return tuple(record.model_copy(update={"project": part.name}) for record in records)
+
+
+def _test_each(stage: Stage, context: StageContext, due: list[Part]) -> StageResult:
+    """A project whose base does not run here stops no other. A rejection stops all."""
+    parts = {part.name: part for part in context.trace.projects}
+    results, views = dict[str, StageResult](), dict[str, StageContext]()
+    for part in due:
+        view = views[part.name] = _narrowed(context, part)
+        try:
+            result = _call(stage, context, view, part)
+        except EnvironmentFailed as fault:
+            if fault.transient:
+                raise
+            told = {"summary": fault.message, "advice": fault.advice, "log": fault.log}
+            result = StageResult.model_validate({"status": "error", "reason": fault.reason, **told})
+        cannot_run = result.status == "error" and result.reason in (
+            Reason.environment_failed,
+            Reason.base_broken,
+        )
+        parts[part.name] = part.model_copy(
+            update={
+                "evidence": result.evidence or part.evidence,
+                "mends": part.mends if result.mends is None else result.mends,
+                "obstacle": f"{result.summary} {result.advice}".strip() if cannot_run else "",
+            }
+        )
+        results[part.name] = result
+        if result.status != "passed" and not cannot_run:
+            break
+    ran = [parts[name] for name in results if not parts[name].obstacle]
+    last = (ran or due[:1])[-1].name
+    deciding = results[last]
+    if deciding.reason:
+        deciding = deciding.model_copy(update={"summary": f"In {last}: {deciding.summary}", "mends": None})
+    if deciding.status in ("lost", "error"):
+        return deciding
+    is_verify = context.attempt.order.stage == "verify"
+    edited = {path for name in results for path in _edited(views[name])} if is_verify else set()
+    return deciding.model_copy(
+        update={
+            "log": deciding.log or next((r.log for r in results.values() if r.log), ""),
+            "projects": tuple(parts.values()),
+            "mends": None,
+            "evidence": summed(ran, edited),
+            "tests": tuple(test for result in results.values() for test in result.tests),
+            "attention": tuple(n for name, r in results.items() for n in _notes(r, parts[name], due)),
+        }
+    )
+
+
+def _edited(view: StageContext) -> list[str]:
+    files = changes_of(view.project, view.base, view.patched)
+    return [storable(file.path) for file in files if any(not edit.adds for edit in file.edits)]
+
+
+def _notes(result: StageResult, part: Part, parts: Sequence[Part]) -> list[Attention]:
+    """Only a file's own project knows whether it is a test."""
+    foreign = {path for other in parts for path in other.paths}.difference(part.paths)
+    return [
+        note if note.path else note.model_copy(update={"message": f"In {part.name}: {note.message}"})
+        for note in result.attention
+        if note.path not in foreign or note.kind == Reason.check_failed
+    ]
+
+
+def _measure_each(stage: Stage, context: StageContext, due: list[Part]) -> StageResult:
+    """The projects share the time. Each one's changes are measured by its own tests."""
+    trace = context.trace
+    spent = trace.strength.seconds if trace.strength else 0
+    seconds = max(int(trace.budget.strength_seconds - spent) // len(due), 1)
+    budget = trace.budget.model_copy(update={"strength_seconds": seconds})
+    results = [_call(stage, context, _narrowed(context, p, budget=budget, strength=None), p) for p in due]
+    if not (measured := [result.strength for result in results if result.strength]):
+        return results[0]
+    lists = ("uncovered", "mutants", "unmeasured", "untested_removals")
+    strength = Strength(
+        completed=all(each.completed for each in measured),
+        covered=None if any(s.covered is None for s in measured) else sum(s.covered or 0 for s in measured),
+        seconds=round(spent + sum(each.seconds for each in measured), 3),
+    ).model_copy(
+        update={key: tuple(item for each in measured for item in getattr(each, key)) for key in lists}
+    )
+    if trace.strength and trace.strength.completed and not strength.completed:
+        return StageResult(status="skipped", summary="No time was left to measure with the new tests.")
+
+    return StageResult(
+        status="passed",
+        summary=notes.summary(strength),
+        advice=next((result.advice for result in results if result.advice), ""),
+        log="".join(result.log for result in results),
+        strength=strength,
+        attention=notes.attention(strength),
+    )
