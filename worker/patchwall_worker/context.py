@@ -35,10 +35,16 @@ class StageContext:
     """In a repository of several projects, the one that the stage is called for."""
     sandbox: Sandbox | None = None
     """The one in use, which is killed when `stop` is set."""
+    inner: StageContext | None = None
+    """The context of the project whose turn it is, in a repository of several."""
     # These three join the result even when the stage raises.
     facts: SandboxFacts | None = None
     runs: list[RunRecord] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
+
+    def kill_sandbox(self) -> None:
+        if sandbox := (self.inner or self).sandbox:
+            sandbox.kill()
 
     @cached_property
     def mends(self) -> tuple[Mend, ...]:

@@ -65,8 +65,7 @@ def _keep_lease(context: StageContext, finished: threading.Event) -> None:
             held = True
         if not held or time.monotonic() > context.deadline:
             context.stop.set()
-            if sandbox := context.sandbox:
-                sandbox.kill()
+            context.kill_sandbox()
 
 
 def _run_stage(context: StageContext) -> StageResult:
@@ -74,7 +73,12 @@ def _run_stage(context: StageContext) -> StageResult:
         stage: Callable[[StageContext], StageResult] = resolve_name(
             f"patchwall_worker.stages.{context.attempt.order.stage}:run"
         )
-        result = stage(context)
+        if context.attempt.order.trace.projects:
+            from patchwall_worker.stages import parts
+
+            result = parts.run(stage, context)
+        else:
+            result = stage(context)
     except AttemptLost:
         if time.monotonic() <= context.deadline:
             raise

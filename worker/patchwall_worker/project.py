@@ -17,6 +17,7 @@ from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
 from patchwall_worker.languages.registry import toolchain_named
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
+from patchwall_worker.runners.services import Services
 from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbox
 
 
@@ -29,6 +30,7 @@ class Project:
         kind = toolchain_named(config.toolchain)
         self.config = config = kind.settled(self.inner(base), config)
         self.toolchain = kind(self.inner(base), config, version)
+        self.services = Services(config.services)
         self.runner = self.toolchain
         if config.test.command:
             self.runner = toolchain_named("command")(self.inner(base), config, version)
@@ -70,7 +72,8 @@ class Project:
     def environment(self, tree: Tree) -> Environment:
         detected, wanted = self.toolchain.environment(self.inner(tree)), self.config.environment
         manifests = json.dumps([detected.manifests_sha256, self.dependencies(tree)], sort_keys=True)
-        return detected.model_copy(
+        as_of = {"PATCHWALL_AS_OF": wanted.as_of.isoformat()} if wanted.as_of else {}
+        configured = detected.model_copy(
             update={
                 "image": wanted.image,
                 "dockerfile": wanted.dockerfile,
@@ -78,9 +81,10 @@ class Project:
                 "setup": detected.setup if wanted.setup is None else wanted.setup,
                 "root": self.root,
                 "manifests_sha256": hashlib.sha256(manifests.encode()).hexdigest(),
-                "variables": detected.variables | wanted.variables,
+                "variables": detected.variables | as_of | wanted.variables,
             }
         )
+        return self.services.added_to(configured)
 
     def role(self, path: str) -> Role:
         inside = self.inner_paths([path])
@@ -122,8 +126,10 @@ class Project:
         return found and replace(found, path=self.outer_path(found.path))
 
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
+        if folders := self.config.environment.folders:
+            shell.run(["mkdir", "-p", "--", *folders])
         if command := self.config.build.command:
-            return shell.run(["sh", "-c", command])
+            return self.services.serving(shell).run(["sh", "-c", command])
         return self.toolchain.build(shell, self.inner(tree), request)
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
@@ -132,7 +138,8 @@ class Project:
         paths = (p for p in map(self.from_root, request.coverage) if p[:3] != "../" or p.startswith(beside))
         inner_request = replace(request, files=files, coverage=tuple(paths))
         outcomes: list[Outcome] = []
-        run = self.runner.test(replace(shell, on_outcome=outcomes.append), self.inner(tree), inner_request)
+        watched = self.services.serving(replace(shell, on_outcome=outcomes.append))
+        run = self.runner.test(watched, self.inner(tree), inner_request)
         measured = {"coverage": run.coverage, "opened": run.opened} if self.root else {}
         outer = {
             key: {self.outer_path(p): v for p, v in found.items()} for key, found in measured.items() if found

@@ -101,7 +101,7 @@ class Workbench:
         def build_and_run() -> tuple[Outcome, TestRun]:
             if not (built := self._build_to_run(tree, BuildRequest(lenient=True), None, hidden=hidden)).ok:
                 return built, as_run(built)
-            ran = start(self._shell(tree, seconds or self.budget.test_seconds))
+            ran = start(self.project.services.serving(self._shell(tree, seconds or self.budget.test_seconds)))
             status: RunStatus = "stopped" if ran.stopped_by else "completed"
             return ran, TestRun(
                 status=status, stopped_by=ran.stopped_by, log=ran.output, killed=was_killed(ran)

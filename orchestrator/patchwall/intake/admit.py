@@ -87,6 +87,7 @@ def admit(
             base_commit=base.commit,
             base_tree=base.tree,
             base_version=base.version,
+            base_date=base.day,
             patched_tree=outcome.patched_tree,
             patch_sha256=refusal.sha256 if refusal else hashlib.sha256(submission.patch).hexdigest(),
             patch_bytes=refusal.size if refusal else len(submission.patch),

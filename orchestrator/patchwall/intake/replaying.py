@@ -24,7 +24,9 @@ def taken_in(
 ) -> Trace:
     """The patch is applied afresh, to our own copy of the base. The tests that a model drafted run again."""
     inputs = old.inputs
-    base = Base(inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, subfolder)
+    base = Base(
+        inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, subfolder, inputs.base_date
+    )
     trace = admit(submission, base, objects, id=job_id, tenant=old.tenant, now=now)
     if old.generation is None:
         return trace

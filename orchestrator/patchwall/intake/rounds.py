@@ -21,7 +21,8 @@ _INHERITED = ("name", "tenant", "labels", "batch", "budget", "config")
 
 def awaiting_draft(trace: Trace, repair: Repair) -> Trace:
     inputs = trace.inputs.model_copy(update={"patched_tree": None, "patch_sha256": "", "patch_bytes": 0})
-    return trace.model_copy(update={"repair": repair, "inputs": inputs, "stages": (), "change": Change()})
+    blank = {"stages": (), "change": Change(), "projects": ()}
+    return trace.model_copy(update={"repair": repair, "inputs": inputs, **blank})
 
 
 def following(previous: Trace, repair: Repair, job_id: str, now: datetime) -> Trace:
@@ -39,7 +40,7 @@ def following(previous: Trace, repair: Repair, job_id: str, now: datetime) -> Tr
 def take_in(trace: Trace, patch: bytes, objects: ObjectStore) -> Trace:
     """A draft passes the same intake as any patch, under the round's frozen configuration."""
     inputs = trace.inputs
-    base = Base(inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, "")
+    base = Base(inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, "", inputs.base_date)
     config = trace.config.model_dump(mode="json") | {"repair": {"enabled": False}}
     return admit(Submission(patch=patch, config=config), base, objects, id=trace.id, now=trace.submitted_at)
 
@@ -50,6 +51,7 @@ def with_draft(trace: Trace, taken_in: Trace) -> Trace:
         update={
             "inputs": trace.inputs.model_copy(update=patch),
             "change": taken_in.change,
+            "projects": taken_in.projects,
             "stages": trace.stages + taken_in.stages,
         }
     )

@@ -124,7 +124,7 @@ class Survey:
         """To use one file of a project is to use all of it, and all that it uses."""
         home = self.home(path)
         users = {p for p, used in self._uses.items() if any(_leads_to(each, path) for each in used)}
-        fresh = {*users, home}
+        fresh = {*users, home} if home else set(users)
         while fresh := {p for p, used in self._uses.items() if not used.isdisjoint(fresh)} - users:
             users |= fresh
         # The project around another may reach into it in any way, unless the inner one is the root.

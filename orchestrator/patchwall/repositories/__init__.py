@@ -59,7 +59,8 @@ class Repositories:
             if base := self._bases.get(key):
                 return base
             imported = import_commit(opened, commit, self.objects(repo))
-            base = Base(repo, commit, imported.tree, opened.describe(commit), opened.subfolder)
+            version, day = opened.describe(commit), opened.day_of(commit)
+            base = Base(repo, commit, imported.tree, version, opened.subfolder, day)
             if imported.complete:  # else the user may yet fetch what it lacks
                 self._keep(key, base)
             return base

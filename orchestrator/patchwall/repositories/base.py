@@ -1,6 +1,7 @@
 """A commit that patches apply to."""
 
 from dataclasses import dataclass
+from datetime import date
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,5 @@ class Base:
     version: str | None = None
     subfolder: str = ""
     """The folder of the repository that the caller named."""
+    day: date | None = None
+    """When it was committed, in UTC."""

@@ -4,6 +4,7 @@ import io
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import date
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -30,6 +31,7 @@ class _Header(Record):
     tree: str = Field(pattern=f"^{FULL_ID.pattern}$")
     version: Text | None = None
     subfolder: Text = ""
+    day: date | None = None
 
 
 def export(base: Base, store: ObjectStore) -> Iterator[bytes]:
@@ -84,7 +86,8 @@ def _bundle(name: str, first: bytes, file: IO[bytes], store: ObjectStore) -> Bas
             raise UsageError(f"The bundle is damaged, is not whole, or has no HEAD. {_AGAIN}") from None
         # Without its URL it is read as a local repository, so no address in the upload is fetched.
         source = Source(fetched.folder, name)
-        return Base(name, commit, import_commit(source, commit, store).tree, source.describe(commit))
+        tree = import_commit(source, commit, store).tree
+        return Base(name, commit, tree, source.describe(commit), day=source.day_of(commit))
 
 
 def _rest(file: IO[bytes]) -> Iterator[bytes]:
@@ -100,4 +103,4 @@ def _base(name: str, line: bytes) -> Base:
         header = _Header.model_validate_json(line)
     except ValidationError:
         raise UsageError(f"The upload is neither a snapshot nor a git bundle. {_AGAIN}") from None
-    return Base(name, header.commit, header.tree, header.version, header.subfolder)
+    return Base(name, header.commit, header.tree, header.version, header.subfolder, header.day)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -76,6 +77,11 @@ class Source:
         with suppress(GitFailed):
             return self.git("describe", "--tags", "--abbrev=9", commit).decode(errors="replace").strip()
         return None
+
+    def day_of(self, commit: str) -> date | None:
+        """Read from the raw commit, whose form no setting of the user's changes."""
+        found = re.search(rb"^committer .* (\d{1,10}) \S+$", self.git("cat-file", "commit", commit), re.M)
+        return datetime.fromtimestamp(int(found[1]), UTC).date() if found else None
 
     def _fetched(self, revision: str, trusted_refs: Sequence[str]) -> str | None:
         if FULL_ID.fullmatch(revision) and not trusted_refs and (commit := self.find(revision)):

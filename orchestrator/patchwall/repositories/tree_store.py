@@ -53,7 +53,7 @@ class TreeStore:
         if row is None:
             return None
         self._restore(name, row.tree, "")
-        return Base(name, row.commit, row.tree, row.version, row.subfolder)
+        return Base(name, row.commit, row.tree, row.version, row.subfolder, row.day)
 
     def _keep(self, repo: str, tree: str, without: str) -> None:
         if not self._database.shared:

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     Dialect,
     Double,
     Index,
@@ -219,6 +220,7 @@ uploads = Table(
     Column("version", Words),
     _required("subfolder"),
     _required("at", Double),
+    Column("day", Date),
 )
 
 workers = Table("workers", metadata, _key("name"), _required("report"), _required("seen_at", Double))

@@ -1,6 +1,7 @@
 """Installs an environment's dependencies once, however many threads and processes ask for it."""
 
 import posixpath
+import re
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
@@ -14,7 +15,7 @@ from patchwall_worker.sandbox import cache, host_settings
 from patchwall_worker.sandbox.backend import Backend, Launch, Progress, Root
 from patchwall_worker.sandbox.failures import failure
 from patchwall_worker.sandbox.lease import Session
-from patchwall_worker.sandbox.protocol import ENV, WORK, Environment
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, WORK, Environment
 
 # Limits that suit a project's tests can be far too tight for its installer.
 _AT_LEAST = {"memory_mb": 4096, "disk_mb": 4096, "processes": 512, "output_mb": 32, "cpus": 2}
@@ -60,6 +61,13 @@ class Environments:
         return self._remove_volume(entry) and cache.discard(entry)
 
 
+def _step(command: str) -> str:
+    """Our own programs' command lines would tell the user nothing."""
+    if own := re.match(rf"python3 (?:-\w )*{TOOLS}/(\w+)_tool\.py ", command):
+        return f"Installing the {'services' if own[1] == 'services' else 'Python packages'}"
+    return f"The set-up command `{one_line(command, 80)}`"
+
+
 def install(
     backend: Backend,
     root: Root,
@@ -91,7 +99,7 @@ def install(
             )
             if not outcome.ok:
                 raise failure(
-                    f"The set-up command `{one_line(command, 80)}`",
+                    _step(command),
                     host.scrub(outcome.output),
                     "Give commands that install the dependencies as `environment.setup` in patchwall.toml.",
                     outcome.stopped_by,

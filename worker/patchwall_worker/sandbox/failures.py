@@ -7,6 +7,12 @@ from patchwall_core.text import bounded, one_line
 from patchwall_core.trace.stages import Limit
 
 _LOG_CHARACTERS = 8000
+_NO_NETWORK = (
+    r"name resolution|could(n't| not) (resolve (host|proxy|')|connect)|failure resolving|no such host"
+    r"|network is unreachable|Failed to establish a new connection|Name or service not known|ProxyError"
+    r"|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp"
+    r"|Unknown host|transfer .*(Connect(ion)? (refused|timed out))"
+)
 _REMEDIES = (
     (
         r"the build asks for JDK|no JDK has the version",
@@ -23,10 +29,11 @@ _REMEDIES = (
         "Point SSL_CERT_FILE at a bundle that holds your network's certificate authority.",
     ),
     (
-        r"name resolution|could(n't| not) (resolve (host|proxy|')|connect)|failure resolving|no such host"
-        r"|network is unreachable|Failed to establish a new connection|Name or service not known|ProxyError"
-        r"|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp"
-        r"|Unknown host|transfer .*(Connect(ion)? (refused|timed out))",
+        r"the service \S+ (has no server|could not be initialised)",
+        "Correct its table under [services] in patchwall.toml, or set it to false there.",
+    ),
+    (
+        _NO_NETWORK,
         "It could not reach {registry}: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
     ),
     (
@@ -49,8 +56,8 @@ _REMEDIES = (
         "machine.",
     ),
     (
-        r"requires a different Python|Requires-Python.*not in|requires Python",
-        "Set `environment.python` in patchwall.toml to a version that the project accepts.",
+        r"requires a different Python|Requires-Python.*not in|(requires|does not satisfy) Python",
+        'Set `environment.python` in patchwall.toml to a version that fits, such as "3.12".',
     ),
     (
         r"Unable to locate package|has no installation candidate",
@@ -96,6 +103,12 @@ _LIMIT_SETTINGS: dict[Limit, str] = {
     "disk": "sandbox.disk_mb",
     "output": "sandbox.output_mb",
 }
+
+
+def may_pass(failed: EnvironmentFailed) -> bool:
+    """Whether the network or this machine was the cause, so that the same set-up may work later."""
+    passing = rf"{_NO_NETWORK}|did not answer|could be downloaded|Failed to fetch|No space left"
+    return not failed.log or bool(re.search(passing, failed.log[-2000:], re.IGNORECASE))
 
 
 def failure(what: str, log: str, advice: str, stopped_by: Limit | None = None) -> EnvironmentFailed:

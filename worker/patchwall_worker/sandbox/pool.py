@@ -68,7 +68,7 @@ class SandboxPool:
         self.environments = environments.Environments(
             self.cache, self.settings.environments_mb * MB, engine.remove_volume_of
         )
-        self._owner, self._progress = owner, progress or (lambda _: None)
+        self._owner, self.progress = owner, progress or (lambda _: None)
         self._lock, self._choosing = threading.Lock(), threading.Lock()
         self._preparing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._backends: dict[BackendName | None, Backend] = {}
@@ -128,7 +128,7 @@ class SandboxPool:
                 entry = None
                 if environment.setup:
                     held.enter_context(self.environments.hold(scope, stop))
-                    setup = (environment, tree, config, setup_seconds, stop, self._progress)
+                    setup = (environment, tree, config, setup_seconds, stop, self.progress)
                     entry = self.environments.ensure(
                         scope, backend, lambda entry: environments.install(backend, root, entry, *setup), stop
                     )
@@ -181,7 +181,7 @@ class SandboxPool:
             return bubblewrap.Bubblewrap(network)
         from patchwall_worker.sandbox.containers import Containers
 
-        return Containers(self.settings, self.cache, self._owner, network, self._progress)
+        return Containers(self.settings, self.cache, self._owner, network, self.progress)
 
     @contextmanager
     def _turn_to_prepare(self, key: str, seconds: float, stop: threading.Event) -> Iterator[str]:

@@ -11,12 +11,28 @@ from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import Evidence
 from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import StageContext
+from patchwall_worker.mending import Mender
 from patchwall_worker.runners.requests import BuildRequest
 from patchwall_worker.stages.results import result_of
 from patchwall_worker.workbench import Workbench, as_run
 
 
 def run(context: StageContext) -> StageResult:
+    mender = Mender(context)
+    mender.recall()
+    try:
+        result = _run(context)
+    except EnvironmentFailed as failure:
+        mender.mend(failure)
+        return mender.added_to(_run(context))
+    if result.reason == Reason.base_broken:
+        before = context.mends
+        mender.mend(TestRun(status="build_failed", log=result.log))
+        result = result if context.mends == before else _run(context)
+    return mender.added_to(result)
+
+
+def _run(context: StageContext) -> StageResult:
     with Workbench(context) as bench:
         manifests = bench.changed_manifests
         seen = replace(Observations.of(context.trace), evidence=Evidence(changed_manifests=manifests))

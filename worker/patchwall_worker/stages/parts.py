@@ -96,9 +96,11 @@ def _hidden(checks: HiddenChecks, part: Part, trace: Trace) -> HiddenChecks:
 
 
 def _call(stage: Stage, context: StageContext, narrowed: StageContext, part: Part) -> StageResult:
+    context.inner = narrowed
     try:
         result = stage(narrowed)
     finally:
+        context.inner = None
         context.runs += _labelled(narrowed.runs, part)
         context.rulings += narrowed.rulings
         context.facts = context.facts or narrowed.facts
@@ -120,8 +122,6 @@ def _test_each(stage: Stage, context: StageContext, due: list[Part]) -> StageRes
         try:
             result = _call(stage, context, view, part)
         except EnvironmentFailed as fault:
-            if fault.transient:
-                raise
             told = {"summary": fault.message, "advice": fault.advice, "log": fault.log}
             result = StageResult.model_validate({"status": "error", "reason": fault.reason, **told})
         cannot_run = result.status == "error" and result.reason in (

@@ -12,8 +12,9 @@ from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import TestRecord
 from patchwall_worker.context import StageContext
+from patchwall_worker.mending import Mender
 from patchwall_worker.observing import facts
-from patchwall_worker.observing.baseline import WHOLE, baseline_run
+from patchwall_worker.observing.baseline import WHOLE
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.observing.checks import find_suppressions, run_checks
 from patchwall_worker.observing.comparison import Comparison
@@ -30,29 +31,36 @@ _ON_PATCHED_SOURCE = ("submitted", "submitted rerun", "guard", "guard rerun", "h
 
 
 def run(context: StageContext) -> StageResult:
-    with Workbench(context) as bench:
-        baseline = baseline_run(bench)
-        seen = replace(Observations.of(context.trace), runs={"baseline": baseline})
-        if failed_as_a_whole(seen):
-            return result_of(judge(seen))
-        seen = _compare(bench, baseline, changes_of(bench.project, context.base, context.patched))
-        found = judge(seen)
-        if goes_on(found) and (checks := run_checks(bench, seen.files)):
-            found = judge(seen := replace(seen, checks=checks))
-        if goes_on(found) and (hidden := context.attempt.order.hidden):
-            found = judge(seen := replace(seen, tests=(*seen.tests, *run_hidden(bench, hidden, baseline))))
-        if goes_on(found) and (examples := run_examples(bench, seen)):
-            found = judge(seen := replace(seen, examples=examples))
-        if any(run.stopped_by == "time" and run.name in _ON_PATCHED_SOURCE for run in context.runs):
-            again = bench.test("baseline again", context.base, WHOLE, lenient=True)
-            found = judge(replace(seen, runs={**seen.runs, "baseline again": again}))
-        if found.outcome == "error":
-            return result_of(found)
-        reproduce = run_commands(bench, context) if goes_on(found) else ()
+    mender = Mender(context)
+    with mender.bench() as (bench, baseline):
+        result = _verify(bench, baseline)
+    return mender.added_to(result)
+
+
+def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
+    context = bench.context
+    seen = replace(Observations.of(context.trace), runs={"baseline": baseline})
+    if failed_as_a_whole(seen):
+        return result_of(judge(seen))
+    seen = _compare(bench, baseline, changes_of(bench.project, context.base, context.patched))
+    found = judge(seen)
+    if goes_on(found) and (checks := run_checks(bench, seen.files)):
+        found = judge(seen := replace(seen, checks=checks))
+    if goes_on(found) and (hidden := context.attempt.order.hidden):
+        found = judge(seen := replace(seen, tests=(*seen.tests, *run_hidden(bench, hidden, baseline))))
+    if goes_on(found) and (examples := run_examples(bench, seen)):
+        found = judge(seen := replace(seen, examples=examples))
+    if any(run.stopped_by == "time" and run.name in _ON_PATCHED_SOURCE for run in context.runs):
+        again = bench.test("baseline again", context.base, WHOLE, lenient=True)
+        found = judge(replace(seen, runs={**seen.runs, "baseline again": again}))
+    if found.outcome == "error":
+        return result_of(found)
+    reproduce = run_commands(bench, context) if goes_on(found) else ()
     # Cut apart, so that the visible list does not give away how many hidden tests there are.
     listed, left_out = _listed([test for test in found.records if test.origin != "hidden"])
     listed += _listed([test for test in found.records if test.origin == "hidden"])[0]
     notes = (*find_tricks(context.project, context.base, context.patched), *found.notes)
+    notes += tuple(bench.project.services.notes())
     notes += tuple(find_suppressions(context.base, context.patched, of_linters=bool(seen.checks)))
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
     return result_of(found).model_copy(update={"tests": listed, "attention": notes, "evidence": evidence})

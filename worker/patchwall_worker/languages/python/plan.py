@@ -92,7 +92,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _accepts(constraint: str, version: str) -> bool:
+def accepts(constraint: str, version: str) -> bool:
     try:
         return version in SpecifierSet(constraint)
     except InvalidSpecifier:
@@ -112,7 +112,7 @@ def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], s
     if pinned and pinned[1] in PYTHONS:
         return [pinned[1]], ".python-version"
     try:
-        fitting = [v for v in PYTHONS if any(_accepts(package.python, f"{v}.{patch}") for patch in range(30))]
+        fitting = [v for v in PYTHONS if any(accepts(package.python, f"{v}.{patch}") for patch in range(30))]
     except ValueError:
         return [], ""
     if not fitting:

@@ -193,6 +193,18 @@ def may_serve_tests(requirement: str) -> bool:
     return not NOT_FOR_TESTS.fullmatch(name_of(requirement))
 
 
+def declared_lists(tree: Tree, package: Package) -> list[list[str]]:
+    """Each extra, group and requirements file, whatever its name."""
+    reader = _Reader(tree, package)
+    groups = table(reader.pyproject, "tool", "poetry", "group")
+    return [
+        *(_Reader(tree, package).extra(name) for name in package.extras),
+        *(reader.group(name, set()) for name in table(reader.pyproject, "dependency-groups")),
+        *(list(reader.expand(poetry.requirements(table(groups, name, "dependencies")))) for name in groups),
+        *(reader.file(path) for path in tree if "requirements" in path and REQUIREMENTS_FILE.fullmatch(path)),
+    ]
+
+
 def _without_tools(guess: dict[str, list[str]]) -> dict[str, list[str]]:
     return {path: list(filter(may_serve_tests, lines)) for path, lines in guess.items()}
 

@@ -29,7 +29,7 @@ _MOST_NAMES = 500
 
 def _spelt_out(text: str) -> list[str]:
     """`py{311,312}-a, lint` is three names."""
-    found = []
+    found: list[str] = []
     for name in re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", text)[:_MOST_NAMES]:
         parts = (part.replace(" ", "").split(",") for part in _BRACES.split(name))
         found += map("".join, itertools.islice(itertools.product(*parts), _MOST_NAMES))

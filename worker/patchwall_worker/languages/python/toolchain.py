@@ -96,7 +96,8 @@ class Python(Toolchain):
 
     @cached_property
     def _own_names(self) -> list[str]:
-        return sorted({name for each in (self, *self._members) for name in each.layout.own_names})
+        layouts = (self.layout, *(member.layout for member in self._members))
+        return sorted({name for layout in layouts for name in layout.own_names})
 
     @cached_property
     def _django(self) -> list[str] | None:

@@ -60,7 +60,8 @@ class Rust(Described):
     def includes(self, folder: str) -> bool:
         top, own = (parse_toml(self.base.text(f"{each}Cargo.toml")) for each in ("", f"{folder}/"))
         is_excluded = folder in str(table(top.get("workspace")).get("exclude", ""))
-        return bool(own) and "workspace" in top and "workspace" not in own and not is_excluded
+        is_crate = f"{folder}/Cargo.toml" in self.base
+        return is_crate and "workspace" in top and "workspace" not in own and not is_excluded
 
     def guessed_role(self, path: str) -> Role:
         inside = path.removeprefix(cargo.package_of(path, self._manifests))

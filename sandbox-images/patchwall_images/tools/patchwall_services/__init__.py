@@ -1,0 +1,1 @@
+"""Runs database servers beside the tests. It may run under the project's own Python, which may be old."""

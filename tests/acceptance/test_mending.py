@@ -1,0 +1,112 @@
+"""Bases whose tests do not run as detected, through the whole loop."""
+
+import tomllib
+
+import pytest
+
+from patchwall_worker.mending.mender import Mender
+from tests.acceptance.library import FIX, REGRESSION, SOURCE, notes, verdict
+from tests.support import repos
+from tests.support.sandboxes import DOCKER
+
+VERIFIED = ("verified", "fail_to_pass")
+USES_REDIS = {
+    "compose.yaml": "services:\n  cache:\n    image: redis\n",
+    "tests/test_cache.py": """\
+import socket
+
+from calc import clamp
+
+
+def test_first_visit():
+    cache = socket.create_connection(("cache", 6379))
+    cache.sendall(b"INCR visits\\r\\n")
+    assert cache.recv(9) == b":1\\r\\n"
+    assert clamp(11) == 10
+""",
+}
+
+
+def settings(trace):
+    return tomllib.loads("\n".join(line for mend in trace.mends for line in mend.lines))
+
+
+@pytest.fixture
+def tries(monkeypatch):
+    made, real = [], Mender._try
+    monkeypatch.setattr(Mender, "_try", lambda *arguments: made.append(arguments[1]) or real(*arguments))
+    return made
+
+
+def test_tests_get_the_compose_files_service_and_later_patches_do_not_search_again(judge, tries):
+    trace = judge(FIX, base=USES_REDIS)
+    assert verdict(trace) == VERIFIED
+    assert settings(trace) == {"services": {"cache": {"image": "redis"}}}
+    assert "mended" in notes(trace)
+
+    breaks_clamp = FIX | {"calc.py": FIX["calc.py"].replace("min(", "max("), "compose.yaml": None}
+    later = judge(breaks_clamp, base=USES_REDIS)
+    assert verdict(later) == ("rejected", "regression")
+    assert (later.mends, len(tries)) == (trace.mends, 1)
+
+
+def test_a_healthy_base_and_one_that_forbids_it_get_no_try(judge, tries):
+    healthy = judge(FIX, base={"compose.yaml": USES_REDIS["compose.yaml"]})
+    forbidden = judge(FIX, base=USES_REDIS, config={"environment": {"mend": False}})
+    assert (healthy.mends, forbidden.mends, tries) == ((), (), [])
+    assert "mends" not in healthy.model_dump()
+
+
+@pytest.mark.slow
+def test_one_mend_may_uncover_the_next(judge):
+    base = {
+        ".gitignore": "logs/\n",
+        ".env.example": "CALC_KEY=1\n",
+        "conftest.py": "import os\n\nopen('logs/run.log', 'w').close()\nos.environ['CALC_KEY']\n",
+    }
+    trace = judge(REGRESSION, base=base)
+    assert verdict(trace) == ("rejected", "regression")
+    assert settings(trace) == {"environment": {"folders": ["logs"], "variables": {"CALC_KEY": "1"}}}
+
+
+def test_a_mend_that_does_not_help_is_named_and_tried_once(judge, tries):
+    base = {".gitignore": "out/\n", "tests/test_out.py": "def test_read():\n    open('out/result.txt')\n"}
+    for trace in (judge(FIX, base=base), judge({"calc.py": SOURCE + "\nX = 1\n"}, base=base)):
+        [note] = [note for note in trace.verdict.attention if note.kind == "not_mended"]
+        assert 'environment.folders = ["out"]' in note.message
+        assert not trace.mends
+    assert len(tries) == 1
+
+
+def test_a_failed_set_up_names_the_step_the_cause_and_the_line(judge):
+    fails = "echo 'libpatchwallnone.so.3: cannot open shared object file'; exit 1"
+    config = {"environment": {"setup": fails}, "sandbox": {"backend": "bubblewrap"}}
+    found = judge(FIX, config=config).verdict
+    assert (found.outcome, found.reason) == ("error", "environment_failed")
+    assert "set-up command" in found.summary
+    assert "libpatchwallnone.so.3" in found.summary
+    assert 'environment.packages = ["libpatchwallnone3"]' in found.next
+
+
+@pytest.mark.slow
+def test_a_package_that_has_moved_on_is_taken_as_of_the_base(judge, monkeypatch):
+    monkeypatch.setitem(repos.GIT_VARIABLES, "GIT_COMMITTER_DATE", "2021-06-01T00:00:00Z")
+    base = {
+        "requirements.txt": "itsdangerous\n",
+        "conftest.py": "from itsdangerous import TimedJSONWebSignatureSerializer\n",
+    }
+    trace = judge(FIX, base=base)
+    assert verdict(trace) == VERIFIED
+    assert settings(trace) == {"environment": {"as_of": "2021-06-01"}}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", DOCKER)
+def test_a_missing_program_and_a_missing_extra_are_installed(judge, backend):
+    base = {
+        "setup.cfg": "[metadata]\nname = calc\n[options.extras_require]\nold = six\n",
+        "conftest.py": "import subprocess\n\n__import__('six')\nsubprocess.run(['jq', '--version'])\n",
+    }
+    trace = judge(FIX, base=base, config={"sandbox": {"backend": backend}})
+    assert verdict(trace) == VERIFIED
+    assert settings(trace) == {"environment": {"requirements": ["six"], "packages": ["jq"]}}

@@ -1,0 +1,211 @@
+"""Tries mends on the base, a bounded number of them, and remembers what came of it."""
+
+import hashlib
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from pydantic import ValidationError
+
+from patchwall_core.errors import AttemptLost, EnvironmentFailed
+from patchwall_core.orders import StageResult
+from patchwall_core.records import Record, Text
+from patchwall_core.results import TestRun
+from patchwall_core.text import one_line
+from patchwall_core.trace.mends import Mend, with_mends
+from patchwall_core.trace.verdict import Attention
+from patchwall_core.version import code_version
+from patchwall_worker.context import StageContext
+from patchwall_worker.mending.symptoms import Symptoms
+from patchwall_worker.observing.baseline import baseline_run
+from patchwall_worker.sandbox.failures import may_pass
+from patchwall_worker.workbench import Workbench
+
+MOST_TRIES = 6
+Recipe = tuple[Mend, ...]
+_turns: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
+_turns_guard = threading.Lock()
+
+
+class _Miss(Record):
+    lines: tuple[Text, ...]
+    """Those of a whole recipe."""
+    why: Text
+
+
+class _Memory(Record):
+    recipe: Recipe = ()
+    misses: tuple[_Miss, ...] = ()
+    is_spent: bool = False
+    """The tries ran out, so later patches get no more."""
+
+
+def _lines(recipe: Recipe) -> tuple[str, ...]:
+    return tuple({line.partition(" = ")[0]: line for mend in recipe for line in mend.lines}.values())
+
+
+def _shown(lines: tuple[str, ...]) -> str:
+    return one_line(" and ".join(f"`{line}`" for line in lines), 500)
+
+
+class Mender:
+    def __init__(self, context: StageContext) -> None:
+        self._context, self._written = context, context.attempt.order.trace.config
+        self._misses: list[_Miss] = []
+        self._notes: list[Attention] = []
+
+    def recall(self) -> None:
+        """Take what an earlier patch worked out. For a project that was never mended, this is one look-up."""
+        if self._written.environment.mend and self._context.attempt.recall(self._project_key):
+            self._context.use(self._memory().recipe)
+
+    def added_to(self, result: StageResult) -> StageResult:
+        mends, notes = self._context.mends, self._notes
+        is_new = mends != self._context.attempt.order.trace.mends
+        for mend in mends if is_new else ():
+            message = f"The set-up added {_shown(mend.lines)}, since the base failed with: {mend.cause}"
+            notes = [*notes, Attention(kind="mended", message=message)]
+        update = {"mends": mends if is_new else None, "attention": (*result.attention, *notes)}
+        return result.model_copy(update=update)
+
+    @contextmanager
+    def bench(self) -> Iterator[tuple[Workbench, TestRun]]:
+        """A workbench in the best set-up that can be found, and the base's run there."""
+        context = self._context
+        with Workbench(context) as bench:
+            try:
+                found = Symptoms(baseline_run(bench))
+            except EnvironmentFailed as failure:
+                found = Symptoms(failure)
+            if found.run and not (found.messages and any(self._candidates(found))):
+                yield bench, found.run
+                return
+        run = self.mend(found.outcome)
+        with Workbench(context) as bench:
+            yield bench, run
+
+    def mend(self, outcome: TestRun | EnvironmentFailed) -> TestRun:
+        """The base's best run, with the context set up for it. Raises if the set-up still fails."""
+        found = Symptoms(outcome)
+        if any(self._candidates(found)):
+            with self._turn():
+                found = self._search(found)
+        tried = [f"Tried {_shown(miss.lines)}: {miss.why}" for miss in self._misses]
+        self._notes += [Attention(kind="not_mended", message=message) for message in tried[-3:]]
+        if isinstance(failure := found.outcome, EnvironmentFailed):
+            raise EnvironmentFailed(failure.message, " ".join([failure.advice, *tried[-2:]]), failure.log)
+        return failure
+
+    def _search(self, found: Symptoms) -> Symptoms:
+        """A mend that only uncovers the next failure is built upon, but counts only once more tests pass."""
+        context, memory = self._context, self._memory()
+        deadline = time.monotonic() + context.trace.budget.setup_seconds
+        known, lasting = {miss.lines: miss for miss in memory.misses}, list(memory.misses)
+        best = start = (context.mends, found)
+        # Another patch may have found a recipe while this one waited for its turn.
+        queue = [memory.recipe] * (memory.recipe not in ((), context.mends)) + self._next(*start)
+        tries, causes, tried = 0, {found.cause}, {_lines(context.mends)}
+        while queue and tries < MOST_TRIES and time.monotonic() < deadline:
+            if (lines := _lines(recipe := queue.pop(0))) in tried:
+                continue
+            tried.add(lines)
+            if recipe != memory.recipe and (lines in known or memory.is_spent):
+                self._misses += [known[lines]] if lines in known else []
+                continue
+            tries, result = tries + 1, self._try(recipe, deadline - time.monotonic())
+            if result.improves_on(best[1]):
+                best, queue, self._misses = (recipe, result), self._next(recipe, result), []
+                continue
+            failure = result.outcome if isinstance(result.outcome, EnvironmentFailed) else None
+            why = f"{result.cause} {failure.advice}" if failure else f"No more tests passed. {result.cause}"
+            self._misses.append(miss := _Miss(lines=lines, why=why.strip()))
+            lasting += [] if failure and may_pass(failure) else [miss]
+            if result.cause not in causes and result.progress >= best[1].progress:
+                queue = self._next(recipe, result) + queue
+            causes.add(result.cause)
+        if tries:
+            # A step towards a try that may yet work has to be taken again.
+            is_settled = all(miss in lasting for miss in self._misses)
+            misses = tuple(lasting) if is_settled else memory.misses
+            self._remember(
+                _Memory(recipe=best[0], misses=misses, is_spent=is_settled and tries == MOST_TRIES)
+            )
+        context.use(best[0])
+        if best is not start and best[1].run:
+            context.runs[:] = [r.model_copy(update={"name": f"{r.name}, unmended"}) for r in context.runs]
+            Workbench(context).record("baseline", context.base, best[1].run, best[1].run.seconds)
+        return best[1]
+
+    def _next(self, recipe: Recipe, found: Symptoms) -> list[Recipe]:
+        self._context.use(recipe)
+        return [(*recipe, mend) for mend in self._candidates(found)]
+
+    def _try(self, recipe: Recipe, seconds: float) -> Symptoms:
+        context = self._context
+        context.use(recipe)
+        context.sandboxes.progress(f"The base's tests do not all run. Trying {_shown(recipe[-1].lines)}")
+        runs, rulings = len(context.runs), len(context.rulings)
+        try:
+            with Workbench(context) as bench:
+                bench.budget = bench.budget.model_copy(update={"setup_seconds": max(round(seconds), 1)})
+                return Symptoms(baseline_run(bench))
+        except EnvironmentFailed as failure:
+            return Symptoms(failure)
+        finally:
+            del context.runs[runs:], context.rulings[rulings:]
+
+    def _candidates(self, found: Symptoms) -> Iterator[Mend]:
+        """The likeliest first. None overrides what the user has written."""
+        from patchwall_worker.mending.remedies import remedies
+
+        config, written = self._context.trace.config, self._written.environment
+        for mend in remedies(found, self._context) if written.mend else ():
+            try:
+                mended = with_mends(config, [mend])
+            except (ValidationError, ValueError):
+                continue
+            if mended != config and written.python in (None, mended.environment.python):
+                yield mend
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with _turns_guard:
+            turn = _turns.setdefault(self._context.trace.tenant + self._key, threading.Semaphore())
+        while not turn.acquire(timeout=0.05):
+            if self._context.stop.is_set():
+                raise AttemptLost
+        try:
+            yield
+        finally:
+            turn.release()
+
+    def _memory(self) -> _Memory:
+        stored = self._context.attempt.recall(self._key)
+        return _Memory.model_validate_json(stored) if stored else _Memory()
+
+    def _remember(self, memory: _Memory) -> None:
+        self._context.attempt.remember(self._key, memory.model_dump_json().encode())
+        self._context.attempt.remember(self._project_key, b"mended")
+
+    @cached_property
+    def _project_key(self) -> str:
+        context = self._context
+        keys = {"toolchain", "root", "environment", "build", "test", "services"}
+        backend = context.sandboxes.backend(self._written.sandbox.backend).name
+        settings = self._written.model_dump_json(include=keys)
+        repo, seconds = context.trace.inputs.repo, context.trace.budget.setup_seconds
+        return _digest("mends", repo, settings, seconds, backend, code_version())
+
+    @cached_property
+    def _key(self) -> str:
+        """Later bases share it for as long as the files that a recipe draws on stay the same."""
+        from patchwall_worker.mending.remedies import sources
+
+        return _digest(self._project_key, sources(self._context))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

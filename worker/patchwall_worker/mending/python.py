@@ -1,0 +1,134 @@
+"""Mends for Python: another interpreter, a declared package that was left out, and older dependencies."""
+
+import re
+import sys
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from patchwall_core.config import Config
+from patchwall_core.trace.evidence import RED
+from patchwall_core.trace.mends import Mend
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.python.package import read_package
+from patchwall_worker.languages.python.plan import PYTHONS, accepts, dependencies
+from patchwall_worker.languages.python.requirements import declared_lists, may_serve_tests, name_of
+from patchwall_worker.mending.symptoms import ENOUGH, Symptoms, quoted
+
+_BOUNDS = r"((?:[<>=!~]=?|===) ?[\d.*]+(?:, ?(?:[<>=!~]=?) ?[\d.*]+)*)"
+_ASKS_FOR_PYTHON = (
+    rf"(?:(?:satisfy|depends on|[Rr]equires)[ -]Python ?|different Python: \S+ not in '){_BOUNDS}"
+)
+_NEWER_SYNTAX = r"^(?:E)?\s*(?:type \w+(?:\[.*\])? =|(?:async )?def \w+\[|class \w+\[)|SyntaxError: f-string"
+_STANDARD_NAME = (
+    r"cannot import name '\w+' from '(\w+)'|module '(\w+)' has no attribute|No module named '(\w+)'"
+)
+_REMOVED_MODULES = {"imp", "distutils", "asyncore", "asynchat", "smtpd", "cgi", "imghdr", "crypt", "pipes"}
+_NEEDS_A_PLUGIN = (
+    r"fixture '\w+' not found|unrecognized arguments|Missing required plugins|async def functions"
+)
+_DOES_NOT_BUILD = r"Failed to build|Failed building wheel|subprocess-exited-with-error|project does not build"
+_MOVED_ON = r"-packages/|No module named '\w+\.|module '[\w.]+' has no attribute|Warning: "
+_SAYS_NOTHING_OF_VERSIONS = re.compile(r"(AssertionError|NotImplementedError|Failed:|assert )|.*[Cc]onnect")
+
+
+_PACKAGE_OF_MODULE = {
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv",
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "attr": "attrs",
+    "MySQLdb": "mysqlclient",
+    "rest_framework": "djangorestframework",
+}
+
+
+def _provides(requirement: str, module: str) -> bool:
+    """Whether a package is named as one with this module would be."""
+    wanted = re.escape(_PACKAGE_OF_MODULE.get(module, module).lower().replace("_", "-"))
+    return bool(re.fullmatch(rf"(py|python-|django-)?{wanted}(py|[-\d].*)?", name_of(requirement)))
+
+
+class PythonMends:
+    def __init__(self, symptoms: Symptoms, config: Config, tree: Tree, day: date | None) -> None:
+        self._symptoms, self._environment, self._tree, self._day = symptoms, config.environment, tree, day
+        self._package = read_package(tree)
+
+    def named(self) -> Iterator[Mend]:
+        """Those for which the failure says what is wanted."""
+        for match in self._symptoms.find(_ASKS_FOR_PYTHON):
+            try:
+                bounds = SpecifierSet(match[1].rstrip("."))
+            except InvalidSpecifier:
+                continue
+            yield from self._python([v for v in PYTHONS if f"{v}.99" in bounds], quoted(match))
+        for match in self._symptoms.find(r"wheels .*(?:ABI|implementation) tags?: (.*)"):
+            built_for = [f"3.{minor}" for minor in re.findall(r"cp3(\d+)", match[1])]
+            yield from self._python([version for version in PYTHONS if version in built_for], quoted(match))
+        yield from self._requirements()
+
+    def guessed(self) -> Iterator[Mend]:
+        symptoms = self._symptoms
+        if (errors := symptoms.find("SyntaxError")) and symptoms.find(_NEWER_SYNTAX):
+            yield from self._python(["3.13", "3.12"], quoted(errors[0]))
+        is_past = self._day and self._day < datetime.now(UTC).date()
+        if self._day and is_past and not self._environment.as_of and self._may_have_moved_on():
+            as_of = Mend.of(symptoms.cause, {"environment": {"as_of": self._day.isoformat()}})
+            yield as_of
+            for older in self._python([_python_of(self._day)], ""):
+                yield as_of.model_copy(update={"lines": as_of.lines + older.lines})
+        for match in symptoms.find(_STANDARD_NAME):
+            if (module := match[match.lastindex or 0]) in _REMOVED_MODULES:
+                yield from self._python(["3.10", "3.9"], quoted(match))
+            elif module in sys.stdlib_module_names and match.lastindex != 3:
+                yield from self._python(["3.13", "3.12"], quoted(match))
+                yield from self._python(["3.9", "3.10"], quoted(match))
+
+    def _python(self, versions: list[str], cause: str) -> Iterator[Mend]:
+        for version in versions:
+            if accepts(self._package.python, f"{version}.99") and version != self._environment.python:
+                yield Mend.of(cause, {"environment": {"python": version}})
+                return
+
+    def _requirements(self) -> Iterator[Mend]:
+        """Only what the project declares somewhere: anyone may own a package with a module's name."""
+        missing = {m[1]: m for m in self._symptoms.find(r"(?:No module named|could not import) '(\w+)")}
+        plugins = self._symptoms.find(_NEEDS_A_PLUGIN)
+        if not (missing or plugins):
+            return
+        lists = sorted(declared_lists(self._tree, self._package), key=len)
+        alone: dict[str, re.Match[str]] = {}
+        with_neighbours: dict[str, re.Match[str]] = {}
+        for module, match in missing.items():
+            lines = next((each for each in lists if any(_provides(line, module) for line in each)), [])
+            alone |= {line: match for line in lines if _provides(line, module)}
+            with_neighbours |= dict.fromkeys(filter(may_serve_tests, lines), match)
+        if match_of_setuptools := missing.get("pkg_resources"):  # It used to be in every environment.
+            alone["setuptools<81"] = match_of_setuptools
+        for lines in lists if plugins else ():
+            alone |= {line: plugins[0] for line in lines if name_of(line).startswith("pytest-")}
+        have = list(self._environment.requirements)
+        installed = {line for text in dependencies(self._tree).values() for line in text.split("\n")}
+        for found in (with_neighbours | alone, alone):
+            if (new := [line for line in found if line not in have]) and not installed.issuperset(alone):
+                yield Mend.of(quoted(found[new[0]]), {"environment": {"requirements": have + new}})
+
+    def _may_have_moved_on(self) -> bool:
+        """Whether a newer release of some package could explain so much failure."""
+        symptoms, run = self._symptoms, self._symptoms.run
+        if not run:
+            return bool(symptoms.find(_DOES_NOT_BUILD))
+        red = [r.message for r in run.results.values() if r.status in RED]
+        odd = [message for message in red if not _SAYS_NOTHING_OF_VERSIONS.match(message)]
+        is_widespread = len(odd) > (1 - ENOUGH) * len(run.results)
+        if is_widespread and any(not t.startswith("build: ") for t in dependencies(self._tree).values()):
+            return True
+        is_grave = is_widespread or run.unloaded or run.status in ("crashed", "build_failed")
+        return bool(is_grave and symptoms.find(_MOVED_ON))
+
+
+def _python_of(day: date) -> str:
+    """One that most packages had wheels for by then. 3.8 came in October 2019, and then one each year."""
+    return f"3.{max(8, (day - timedelta(days=580)).year - 2011)}"

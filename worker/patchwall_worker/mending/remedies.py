@@ -1,0 +1,29 @@
+"""Every mend that a failure of the base suggests."""
+
+from collections.abc import Iterator
+
+from patchwall_core.trace.mends import Mend
+from patchwall_worker.context import StageContext
+from patchwall_worker.mending import compose, debian, files
+from patchwall_worker.mending.python import PythonMends
+from patchwall_worker.mending.symptoms import Symptoms
+
+
+def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
+    """Those that a failure names come before those that it only allows."""
+    config, own = context.trace.config, context.project.inner(context.base)
+    is_python = config.toolchain == "python" and config.environment.setup is None
+    python = PythonMends(symptoms, config, own, context.trace.inputs.base_date) if is_python else None
+    yield from python.named() if python else ()
+    yield from debian.missing_packages(symptoms, config)
+    yield from files.missing_folders(symptoms, config, own)
+    yield from compose.missing_services(symptoms, config, context.base)
+    yield from files.missing_variables(symptoms, config, own)
+    yield from python.guessed() if python else ()
+
+
+def sources(context: StageContext) -> list[object]:
+    """Changes with the dependencies, and with the files from which mends take values."""
+    base, project = context.base, context.project
+    paths = compose.compose_files(base, project.root) + [p for p in base if ".env" in p.rpartition("/")[2]]
+    return [sorted(project.dependencies(base).items()), [base.entries[path].blob for path in paths]]
