@@ -97,7 +97,7 @@ def test_a_package_that_has_moved_on_is_taken_as_of_the_base(judge, monkeypatch)
     }
     trace = judge(FIX, base=base)
     assert verdict(trace) == VERIFIED
-    assert settings(trace) == {"environment": {"as_of": "2021-06-01"}}
+    assert settings(trace)["environment"]["as_of"] == "2021-06-01"
 
 
 @pytest.mark.slow

@@ -70,7 +70,8 @@ def test_an_addition_in_one_project_vouches_for_no_edit_in_another(judge):
 
 def test_a_hidden_test_runs_in_its_own_project(judge):
     hidden = HiddenChecks(files={"web/secret.test.js": check("secret", "m.total(1) == 3").encode()})
-    assert verdict(judge(LIB_FIX, base=REPO, hidden=hidden)) == ("rejected", "hidden_check_failed")
+    trace = judge(LIB_FIX, base=REPO, hidden=hidden)
+    assert verdict(trace) == ("rejected", "hidden_check_failed")
 
 
 def test_a_user_that_cannot_be_set_up_is_named_and_stops_no_other(judge):
@@ -93,6 +94,12 @@ def test_checkout():
     assert git("rev-list", "--all", "--count") == "1\\n"
     assert git("status", "--porcelain", "--untracked-files=no") == ""
     assert "tests/test_git.py" in git("ls-files")
+
+def test_commit(tmp_path):
+    assert half(1) == 0.5
+    git("init", tmp_path)
+    git("-C", tmp_path, "commit", "--allow-empty", "-m", "Needs a name")
 """
     trace = judge({"calc.py": FIXED, "tests/test_git.py": test})
-    assert (verdict(trace), record(trace, "test_checkout").evidence) == (VERIFIED, "strong")
+    assert verdict(trace) == VERIFIED
+    assert {record(trace, name).evidence for name in ("test_checkout", "test_commit")} == {"strong"}

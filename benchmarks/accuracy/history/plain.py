@@ -21,6 +21,7 @@ from patchwall_core.files import write_atomically
 from patchwall_core.submission import Submission
 from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
+from patchwall_worker.languages.common import git_checkout
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import BuildRequest
 from patchwall_worker.sandbox.pool import SandboxPool
@@ -71,6 +72,10 @@ class Bench:
         shell = self.project.shell(self.sandbox, time.monotonic() + SECONDS)
         return self.project.build(shell, tree, BuildRequest(lenient=True))
 
+    def check_out(self, tree: Tree) -> None:
+        if git_checkout.looks_for_git(tree):
+            git_checkout.commit(self.project.shell(self.sandbox, time.monotonic() + SECONDS), tree, None)
+
     def test(self, seconds: float = SECONDS) -> Outcome:
         return self.project.shell(self.sandbox, time.monotonic() + seconds).run(["sh", "-c", self.command])
 
@@ -119,6 +124,8 @@ class Plain:
             bench.sandbox.reset(tree)
             # Maven builds by itself. Elsewhere a failed build is no label: the command may not need it.
             built = Outcome(0) if "pom.xml" in tree else bench.build(tree)
+            if not built.stopped_by:
+                bench.check_out(tree)
             ran = built if built.stopped_by else bench.test(seconds)
         return Label(ran.ok, bool(ran.stopped_by), ran.seconds, _COLOUR.sub("", ran.output))
 

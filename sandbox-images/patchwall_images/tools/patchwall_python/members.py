@@ -38,7 +38,8 @@ def put_in_place(site: str, held: list[str]) -> None:
         if re.sub(r"[-_.]+", "-", release.metadata["Name"]).lower() in held:
             _remove([Path(os.path.normpath(str(file.locate()))) for file in release.files or ()], site)
     for own in sorted(glob.glob(f"{FOLDER}/*/site")):
-        write_scripts(f"{places.ENV}/bin", console_scripts(own))
+        # No later build makes a member's scripts again.
+        write_scripts(f"{places.ENV}/bin", console_scripts(own), built_in=f"{places.ENV}/bin")
         shutil.copytree(own, site, dirs_exist_ok=True)
 
 

@@ -25,7 +25,7 @@ def console_scripts(site: str) -> dict[str, str]:
     return dict(parser["console_scripts"]) if parser.has_section("console_scripts") else {}
 
 
-def write_scripts(folder: str, scripts: dict[str, str]) -> None:
+def write_scripts(folder: str, scripts: dict[str, str], built_in: str = places.SCRIPTS) -> None:
     """Existing programs stay, so that a project cannot replace `python`."""
     for name, reference in scripts.items():
         module, _, target = (part.strip() for part in reference.partition("[")[0].partition(":"))
@@ -33,7 +33,7 @@ def write_scripts(folder: str, scripts: dict[str, str]) -> None:
         if not target or "/" in name or os.path.lexists(path):
             continue
         os.makedirs(folder, exist_ok=True)
-        where = {"python": places.PYTHON, "wheel": places.WHEEL, "built": f"{places.SCRIPTS}/{name}"}
+        where = {"python": places.PYTHON, "wheel": places.WHEEL, "built": f"{built_in}/{name}"}
         with open(path, "w", encoding="utf-8") as file:
             file.write(LAUNCHER.format(module=module, first=target.partition(".")[0], target=target, **where))
         os.chmod(path, 0o755)

@@ -1,4 +1,4 @@
-"""Makes the sandbox's tree a git checkout of one commit, for projects whose code looks for one."""
+"""For projects whose code calls git: a checkout of one commit, and a user who can make further ones."""
 
 import os
 import re
@@ -21,19 +21,12 @@ _MOST_REMEMBERED = 200_000
 _uses_git: dict[str, bool] = {}
 _SCRIPT = f"""
 cd {WORK} && command -v git || exit 0
+git config --global user.name Patchwall && git config --global user.email patchwall@invalid
 rm -rf .git && git init -q --template= && git symbolic-ref HEAD refs/heads/main || exit 0
 git -c core.compression=0 update-index --add --remove -z --stdin
 git -c gc.auto=0 commit -q --allow-empty -m "The tree under test" && test -n "$1" && git tag -- "$1"
 """
-_AUTHOR = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (
-        ("NAME", "Patchwall"),
-        ("EMAIL", "patchwall@invalid"),
-        ("DATE", "2025-01-01T00:00:00Z"),
-    )
-}
+_DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2025-01-01T00:00:00Z")
 
 
 def looks_for_git(tree: Tree) -> bool:
@@ -54,4 +47,4 @@ def commit(shell: Shell, tree: Tree, version: str | None) -> Outcome:
     paths = b"".join(
         os.fsencode(path) + b"\0" for path, entry in tree.entries.items() if entry.mode != SUBMODULE
     )
-    return shell.run(["sh", "-c", _SCRIPT, "sh", version or ""], variables=_AUTHOR, stdin=paths)
+    return shell.run(["sh", "-c", _SCRIPT, "sh", version or ""], variables=_DATES, stdin=paths)

@@ -38,6 +38,7 @@ _RUNNER_FILE = re.compile(
 _NAMED_FOR_RUNNER = re.compile(r"(^|/)(jest|vitest|ava)[.-][^/]*$")
 _DECLARES_TESTS = re.compile(r"(?m)(^|[\s;{])((it|test|describe|suite)(\.\w+)*[(`<]|\w*[tT]ester\.run\()")
 _STRICT_NAME = re.compile(r"\.(\w+-)?(test|spec)(-d)?\.[cm]?[jt]sx?$")
+_NAMED_AS_TEST = re.compile(r"\.(test|spec)\.[cm]?[jt]sx?$")
 _LOOSE_NAME = re.compile(r"([-_](test|spec)|[a-z](Test|Spec))s?\.[cm]?[jt]sx?$")
 _EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
 _IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
@@ -94,7 +95,9 @@ class Node(Described):
         return [path for path in paths if self.role(path) == "test"]
 
     def _test_files(self, tree: Tree) -> list[str]:
-        return [path for path in self._tests_and_helpers(tree) if _DECLARES_TESTS.search(tree.text(path))]
+        """A file named as a test may declare its tests through a helper or under another name."""
+        paths = self._tests_and_helpers(tree)
+        return [p for p in paths if _NAMED_AS_TEST.search(p) or _DECLARES_TESTS.search(tree.text(p))]
 
     @cached_property
     def _runner_names(self) -> list[str]:
