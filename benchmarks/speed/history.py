@@ -69,6 +69,7 @@ def own_run(bench: Bench, tree: Tree, kept: str) -> tuple[float, float, str]:
         reset = time.monotonic()
         if note:
             bench.build(tree)
+        bench.prepare(tree)
         if (outcome := bench.test()).ok:
             return reset - started, time.monotonic() - reset, bench.command + note
     raise Unlabelled(f"`{bench.command}` is red on the fix: {outcome.output[-1500:]}")

@@ -61,7 +61,7 @@ class EnvironmentConfig(Input):
     frozen: bool = Field(default=True, exclude_if=lambda frozen: frozen)
     """False lets a JavaScript package manager install although the lock file does not match the manifest."""
     requirements: Strings = ()
-    """Further Python packages to install."""
+    """Further Python packages to install. `-r FILE`, `.[EXTRA]` and `--group NAME` name the project's own."""
     as_of: date | None = Field(default=None, exclude_if=lambda day: day is None)
     """Install no Python package that was released after this day, such as "2023-05-31"."""
     folders: Strings = Field(default=(), exclude_if=lambda folders: not folders)
@@ -90,6 +90,8 @@ class TestConfig(Input):
     """How the command reports: JUnit XML (the default with `report`), TAP, or its exit status alone."""
     args: Strings = ()
     """Further arguments for the detected test runner."""
+    prepare: Strings | None = Field(default=None, exclude_if=lambda commands: commands is None)
+    """Shell commands that run before each run of the tests, with the services and no network."""
     files: Strings = ()
     """Further patterns of files that are tests or their configuration."""
     source_files: Strings = ()
@@ -183,6 +185,8 @@ class Config(Input):
     """Detected by default."""
     root: str = ""
     """The project's folder inside the repository."""
+    ci: bool = Field(default=True, exclude_if=lambda ci: ci)
+    """False takes nothing from the base's [CI files](ci.md)."""
     skip_projects: Strings = Field(default=(), exclude_if=lambda patterns: not patterns)
     """Patterns for the folders of [other projects](projects.md) that are never tested."""
     lfs_pointers: bool = False

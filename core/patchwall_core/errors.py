@@ -41,6 +41,10 @@ class SandboxUnavailable(Fault):
     reason = "sandbox_unavailable"
 
 
+UNREACHABLE = "It could not reach"
+"""Starts the advice for a set-up that the network made fail."""
+
+
 class EnvironmentFailed(Fault):
     """The image or the dependencies of the base commit could not be installed."""
 

@@ -11,10 +11,10 @@ _DECIDING_PACKAGES = ("patchwall_core", "patchwall_worker", "patchwall_images")
 
 
 @cache
-def code_version() -> str:
+def code_version(packages: tuple[str, ...] = _DECIDING_PACKAGES) -> str:
     """Changes with any code that produces results, so that no cache outlives a correction."""
     digest = hashlib.sha256(VERSION.encode())
-    for package in _DECIDING_PACKAGES:
+    for package in packages:
         spec = find_spec(package)
         assert spec is not None
         assert spec.origin is not None

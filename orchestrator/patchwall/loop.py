@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from patchwall_core.fallback import fallen_back, without_fallbacks
 from patchwall_core.generation import pending_drafts, round_ruling, wants_round
 from patchwall_core.judging.reasons import REASONS, Reason
 from patchwall_core.judging.verdict import decide, verdict_of
@@ -17,7 +18,7 @@ _SECTIONS = ("sandbox", "mends", "projects", "evidence", "generation", "strength
 def advance(trace: Trace, now: datetime) -> tuple[Trace, StageName | None]:
     """The next stage to run, or None with a trace that is done. Skipped stages are recorded on the way."""
     while trace.verdict is None:
-        stage = next_stage(trace)
+        stage = next_stage(trace := fallen_back(trace))
         if stage is None:
             return _conclude(trace, decide(trace), now), None
         if not (why := _why_skipped(trace, stage)):
@@ -118,4 +119,4 @@ def _conclude(trace: Trace, verdict: Verdict, now: datetime) -> Trace:
     if verdict.outcome != "verified" and (retry := retry_ruling(trace, verdict.reason)):
         rulings.append(retry)
     done = {"verdict": verdict, "rulings": tuple(rulings), "state": "done", "finished_at": now}
-    return trace.model_copy(update=done)
+    return without_fallbacks(trace).model_copy(update=done)

@@ -15,6 +15,7 @@ from patchwall_core.trace.projects import Part
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
+from patchwall_worker.languages.common import git_checkout
 from patchwall_worker.languages.registry import toolchain_named
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.services import Services
@@ -131,6 +132,16 @@ class Project:
         if command := self.config.build.command:
             return self.services.serving(shell).run(["sh", "-c", command])
         return self.toolchain.build(shell, self.inner(tree), request)
+
+    def prepare(self, shell: Shell, tree: Tree) -> Outcome:
+        """Between the build and the tests. Nothing of this is kept with a build."""
+        if git_checkout.looks_for_git(tree):
+            committed = git_checkout.commit(shell, tree, self.toolchain.version)
+            if committed.stopped_by:
+                return committed
+        if commands := self.config.test.prepare:
+            return self.services.serving(shell).run(["sh", "-ec", "\n".join(commands)])
+        return Outcome(0)
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         files = None if request.files is None else self.inner_paths(request.files)

@@ -18,7 +18,6 @@ from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.driver import was_killed
-from patchwall_worker.languages.common import git_checkout
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
@@ -126,11 +125,10 @@ class Workbench:
         self, tree: Tree, request: BuildRequest, seconds: float | None, *, hidden: bool
     ) -> Outcome:
         built = self.build(tree, request, seconds, hidden=hidden)
-        if not (built.ok and git_checkout.looks_for_git(tree)):
+        if not built.ok:
             return built
-        shell = self._shell(tree, self.budget.build_seconds)
-        committed = git_checkout.commit(shell, tree, self.context.trace.inputs.base_version)
-        return committed if committed.stopped_by else built
+        prepared = self.project.prepare(self._shell(tree, self.budget.build_seconds), tree)
+        return built if prepared.ok else prepared
 
     def _again_if_killed(
         self, name: str, tree: Tree, attempt: Callable[[], tuple[Outcome, TestRun]], *, hidden: bool

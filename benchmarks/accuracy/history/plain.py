@@ -15,13 +15,13 @@ from pathlib import Path
 
 from benchmarks.accuracy.history import commits
 from benchmarks.accuracy.history.commits import Fix
+from patchwall.intake.ci import Ci
 from patchwall.intake.configuration import configure
 from patchwall.repositories import Repositories
 from patchwall_core.files import write_atomically
 from patchwall_core.submission import Submission
 from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
-from patchwall_worker.languages.common import git_checkout
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import BuildRequest
 from patchwall_worker.sandbox.pool import SandboxPool
@@ -72,9 +72,8 @@ class Bench:
         shell = self.project.shell(self.sandbox, time.monotonic() + SECONDS)
         return self.project.build(shell, tree, BuildRequest(lenient=True))
 
-    def check_out(self, tree: Tree) -> None:
-        if git_checkout.looks_for_git(tree):
-            git_checkout.commit(self.project.shell(self.sandbox, time.monotonic() + SECONDS), tree, None)
+    def prepare(self, tree: Tree) -> None:
+        self.project.prepare(self.project.shell(self.sandbox, time.monotonic() + SECONDS), tree)
 
     def test(self, seconds: float = SECONDS) -> Outcome:
         return self.project.shell(self.sandbox, time.monotonic() + seconds).run(["sh", "-c", self.command])
@@ -91,7 +90,7 @@ class Plain:
     @contextmanager
     def bench(self, fix: Fix) -> Iterator[Bench]:
         overrides = {"sandbox": {"backend": self.backend}} if self.backend else {}
-        config = configure(fix.base, Submission(patch=b"", overrides=overrides))
+        config = Ci(fix.base).under(configure(fix.base, Submission(patch=b"", overrides=overrides))).config
         project = Project(fix.base, config, fix.version)
         with self.pool.lease(
             tenant="local",  # that of `patchwall verify`, which then finds the environment built
@@ -125,7 +124,7 @@ class Plain:
             # Maven builds by itself. Elsewhere a failed build is no label: the command may not need it.
             built = Outcome(0) if "pom.xml" in tree else bench.build(tree)
             if not built.stopped_by:
-                bench.check_out(tree)
+                bench.prepare(tree)
             ran = built if built.stopped_by else bench.test(seconds)
         return Label(ran.ok, bool(ran.stopped_by), ran.seconds, _COLOUR.sub("", ran.output))
 

@@ -57,6 +57,8 @@ class Trace(Record):
     inputs: Inputs
     change: Change = Field(default_factory=Change)
     config: Config = Field(default_factory=Config)
+    fallback: Config | None = Field(default=None, exclude_if=lambda config: config is None)
+    """Until the verdict: `config` without what the base's CI says, for a base that does not run with that."""
     mends: tuple[Mend, ...] = Field(default=(), exclude_if=lambda mends: not mends)
     """What the set-up added to `config`, so that the base's tests would run."""
     projects: tuple[Part, ...] = Field(default=(), exclude_if=lambda projects: not projects)

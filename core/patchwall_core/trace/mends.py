@@ -1,11 +1,13 @@
 """What the set-up added to the configuration by itself, so that the base's tests would run."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, Self
 
 from patchwall_core.config import Config
 from patchwall_core.records import Record, Text
+from patchwall_core.tables import leaves, merged
 
 
 class Mend(Record):
@@ -16,30 +18,15 @@ class Mend(Record):
 
     @classmethod
     def of(cls, cause: str, settings: Mapping[str, Any]) -> Self:
-        return cls(cause=cause, lines=tuple(_lines(settings, ())))
+        import tomlkit  # slow to load, and most set-ups need no mending
 
-
-def _lines(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[str]:
-    import tomlkit  # slow to load, and most set-ups need no mending
-
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _lines(value, (*path, key))
-        else:
-            yield f"{tomlkit.key([*path, key]).as_string()} = {tomlkit.item(value).as_string()}"
+        pairs = ((tomlkit.key(keys), tomlkit.item(value)) for keys, value in leaves(settings))
+        return cls(cause=cause, lines=tuple(f"{k.as_string()} = {v.as_string()}" for k, v in pairs))
 
 
 def settings_of(mends: Iterable[Mend], under: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """In the shape of patchwall.toml."""
-    settings = dict(under or {})
-    for line in (line for mend in mends for line in mend.lines):
-        settings = _merged(settings, tomllib.loads(line))
-    return settings
-
-
-def _merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    tables = {k: _merged(lower[k], v) for k, v in upper.items() if isinstance(v, dict) and k in lower}
-    return {**lower, **upper, **tables}
+    return reduce(merged, (tomllib.loads(line) for mend in mends for line in mend.lines), dict(under or {}))
 
 
 def with_mends(config: Config, mends: Sequence[Mend]) -> Config:

@@ -14,6 +14,8 @@ class Part(Record):
     """Its folder, or `.` for the top. A folder's second project adds its toolchain: `web (node)`."""
     config: Config | None = None
     """Absent if it is not tested, because the patch does not affect it or `skip_projects` names it."""
+    fallback: Config | None = Field(default=None, exclude_if=lambda config: config is None)
+    """Until the verdict: `config` without what the base's CI says."""
     paths: tuple[Text, ...] = ()
     """The changed files that are its own."""
     uses: tuple[Text, ...] = ()

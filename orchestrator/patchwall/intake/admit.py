@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 
+from patchwall.intake.ci import Ci, Layered
+from patchwall.intake.ci import notes as ci_notes
 from patchwall.intake.configuration import Table, configure, configure_other
 from patchwall.intake.parts import Parts
 from patchwall.repositories import Base, lfs
@@ -30,6 +32,7 @@ _MOST_NAMED = 5
 @dataclass(frozen=True)
 class _Settled:
     config: Config
+    fallback: Config | None
     sha256: str
     attention: tuple[Attention, ...]
     parts: Parts
@@ -65,6 +68,7 @@ def admit(
     outcome = _take(submission, objects, base, settled.config)
     patched = outcome.patched_tree if outcome.stage.status == "passed" else None
     projects = settled.parts.of(objects.tree(patched), submission.hidden) if patched and settled.parts else ()
+    notes = (*settled.attention, *settled.parts.notes(projects), *ci_notes.on_change(outcome.change))
     seconds = round(time.monotonic() - started, 4)
     refusal = submission.refusal
     return Trace(
@@ -78,9 +82,10 @@ def admit(
         budget=settled.config.budget,
         spent=Spent(seconds=seconds),
         config=settled.config,
+        fallback=None if projects else settled.fallback,
         projects=projects,
         change=outcome.change,
-        attention=settled.attention,
+        attention=notes,
         stages=(outcome.stage.model_copy(update={"seconds": seconds, "started_at": now}),),
         inputs=Inputs(
             repo=base.repo,
@@ -135,6 +140,7 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
     """All that is the same for every patch of a batch. The layers are JSON, so as to be a key."""
     given, overrides, operator_config, ceilings = json.loads(layers)
     tree = objects.tree(base.tree)
+    ci = Ci(tree)
     config = configure(
         tree,
         Submission(patch=b"", config=given, overrides=overrides),
@@ -144,10 +150,10 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
         ceilings=ceilings,
     )
 
-    def other(folder: str, toolchain: str) -> Config:
+    def other(folder: str, toolchain: str) -> Layered:
         own = configure_other(tree, config, folder, toolchain, (given, operator_config, overrides), ceilings)
         _check_fetched(tree, own)
-        return own
+        return ci.under(own)
 
     _check_fetched(tree, config)
     prefix = config.root and config.root + "/"
@@ -158,7 +164,12 @@ def _settle(objects: ObjectStore, base: Base, trusted: bool, layers: str) -> _Se
     attention = tuple(
         Attention(kind="empty_submodule", message=note, path=path) for path in empty[:_MOST_NAMED]
     )
-    return _Settled(config, _digest(config.model_dump(mode="json")), attention, Parts(tree, config, other))
+    main = ci.under(config)
+    parts = Parts(tree, main, other)
+    attention += () if parts else tuple(ci_notes.on_recipe(main.recipe))
+    return _Settled(
+        main.config, main.fallback, _digest(main.config.model_dump(mode="json")), attention, parts
+    )
 
 
 def _check_fetched(tree: Tree, config: Config) -> None:

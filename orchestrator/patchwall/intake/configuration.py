@@ -18,6 +18,7 @@ from patchwall_core.config import TYPECHECK, Config
 from patchwall_core.errors import UsageError
 from patchwall_core.globs import escaped, matches
 from patchwall_core.submission import Submission
+from patchwall_core.tables import leaves, merged
 from patchwall_core.text import one_line
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.registry import detect_toolchain, toolchain_named
@@ -73,13 +74,13 @@ def configure(
     operator = _given(operator_config, "the repository's registered configuration")
     flags, limits = _given(submission.overrides, "the options"), _given(ceilings, "the ceilings")
     if operator.get("model", {}).get("enabled") is False:
-        limits = _merged(limits, {"model": {"enabled": False}})
-    settled = _merged(written, operator)
+        limits = merged(limits, {"model": {"enabled": False}})
+    settled = merged(written, operator)
     if not trusted:
         # A repair draws on the same budget, so anyone may ask for one unless the operator forbids it.
-        offered = _merged(_merged(written, {"repair": {"enabled": True}}), operator)
+        offered = merged(merged(written, {"repair": {"enabled": True}}), operator)
         _check_only_lowers(flags, _capped(offered, limits))
-    config = _capped(_merged(settled, flags), limits)
+    config = _capped(merged(settled, flags), limits)
     for name, check in config.checks.items():
         if check.enabled and not check.command and name != TYPECHECK:
             raise UsageError(
@@ -93,7 +94,7 @@ def configure(
     else:
         root = _detected_root(base, subfolder, config)
         if submission.config is None and (own := _own_settings(base, root)):
-            config = _capped(_merged(_merged(_merged(written, own), operator), flags), limits)
+            config = _capped(merged(merged(merged(written, own), operator), flags), limits)
     return config.model_copy(update={"root": root, "toolchain": _toolchain(base, root, config)})
 
 
@@ -111,9 +112,9 @@ def configure_other(
     """
     given, *upper = (_given(layer, "the configuration") for layer in layers)
     where, top = _committed(base, "") if layers[0] is None else ("", given)
-    table = _merged(_shared({} if where else top), {} if folder == main.root else _own_settings(base, folder))
+    table = merged(_shared({} if where else top), {} if folder == main.root else _own_settings(base, folder))
     for layer in upper:
-        table = _merged(table, _shared(layer))
+        table = merged(table, _shared(layer))
     table = {"toolchain": toolchain, **table, "root": folder or "."}
     own = configure(base, Submission(patch=b"", config=table), subfolder=folder, ceilings=ceilings)
     return main.model_copy(update={key: getattr(own, key) for key in _OF_A_PROJECT})
@@ -186,17 +187,8 @@ def _rooted(pattern: str, folder: str) -> str:
     return f"{negation}/{escaped(folder)}/{'' if '/' in pattern.rstrip('/') else '**/'}{pattern.lstrip('/')}"
 
 
-def _merged(lower: Table, upper: Table) -> dict[str, Any]:
-    tables = {k: _merged(lower[k], v) for k, v in upper.items() if isinstance(v, dict) and k in lower}
-    return {**lower, **upper, **tables}
-
-
-def _leaves(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+def _leaves(table: Table) -> Iterator[tuple[str, Any]]:
+    return ((".".join(keys), value) for keys, value in leaves(table))
 
 
 def _value(config: Config, key: str) -> Any:
@@ -218,7 +210,7 @@ def _capped(table: Table, ceilings: Table) -> Config:
 
     config = validate(table, "the configuration")
     return (
-        validate(_merged(table, lowered(config.model_dump(), ceilings)), "the ceilings")
+        validate(merged(table, lowered(config.model_dump(), ceilings)), "the ceilings")
         if ceilings
         else config
     )

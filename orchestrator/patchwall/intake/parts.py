@@ -1,14 +1,17 @@
 """Which projects a patch is tested in: those that it changes, and those that use what it changes."""
 
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 
+from patchwall.intake.ci import Layered
+from patchwall.intake.ci import notes as ci_notes
 from patchwall.intake.survey import Found, Survey, is_within
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.trace.projects import Part
+from patchwall_core.trace.verdict import Attention
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.prose import CODE, Mentions
 
@@ -16,10 +19,10 @@ from patchwall_worker.languages.common.prose import CODE, Mentions
 class Parts:
     """Made once for a base. A patch has a say in which projects run, and none in how they do."""
 
-    def __init__(self, base: Tree, config: Config, configure: Callable[[str, str], Config]) -> None:
+    def __init__(self, base: Tree, main: Layered, configure: Callable[[str, str], Layered]) -> None:
         """`configure` is given another project's folder and toolchain."""
-        self._base, self._config, self._configure = base, config, cache(configure)
-        self._survey = Survey(base, config)
+        self._base, self._main, self._configure = base, main, cache(configure)
+        self._survey = Survey(base, main.fallback or main.config)
 
     def __bool__(self) -> bool:
         """False where the repository is one project."""
@@ -32,16 +35,17 @@ class Parts:
         checked = {survey.home(path) for path in hidden.files} | ({survey.main} if hidden.commands else set())
         due = [project for project in able if own[project] or uses[project] or project in checked]
         return tuple(
-            Part(
-                name=p.name, config=self._config_of(p, due), paths=tuple(own[p]), uses=tuple(sorted(uses[p]))
-            )
-            if p in due
-            else Part(name=p.name)
-            for p in survey.projects
+            self._tested(p, due, own[p], uses[p]) if p in due else Part(name=p.name) for p in survey.projects
         )
 
+    def notes(self, parts: Sequence[Part]) -> Iterator[Attention]:
+        """What was not taken from the CI, for each project that is tested."""
+        for project, part in zip(self._survey.projects, parts, strict=False):
+            for note in ci_notes.on_recipe(self._layered(project).recipe) if part.config else ():
+                yield note.model_copy(update={"message": f"In {part.name}: {note.message}"})
+
     def _is_skipped(self, project: Found) -> bool:
-        skipped = self._config.skip_projects
+        skipped = self._main.config.skip_projects
         return project.name in skipped or matches(f"{project.root}/", skipped)
 
     def _divide(
@@ -87,19 +91,31 @@ class Parts:
             found |= mentions.inert([path for path in homes if homes[path] is home])
         return found
 
-    def _config_of(self, project: Found, due: Collection[Found]) -> Config:
+    def _layered(self, project: Found) -> Layered:
         is_main = project is self._survey.main
-        config = self._config if is_main else self._configure(project.root, project.toolchain.name)
+        return self._main if is_main else self._configure(project.root, project.toolchain.name)
+
+    def _tested(self, project: Found, due: Collection[Found], paths: list[str], uses: set[str]) -> Part:
+        config, _, fallback = self._layered(project)
         nested = [
             posixpath.relpath(f"/{p.root}", f"/{project.root}")
             for p in due
             if p.inside is project and not p.is_second
         ]
-        if config.test.command or not (more := project.toolchain.leaving_out(nested)):
-            return config
-        return config.model_copy(
-            update={"test": config.test.model_copy(update={"args": (*config.test.args, *more)})}
+        more = () if config.test.command else project.toolchain.leaving_out(nested)
+        return Part(
+            name=project.name,
+            config=_with_arguments(config, more),
+            fallback=fallback and _with_arguments(fallback, more),
+            paths=tuple(paths),
+            uses=tuple(sorted(uses)),
         )
+
+
+def _with_arguments(config: Config, more: Sequence[str]) -> Config:
+    return config.model_copy(
+        update={"test": config.test.model_copy(update={"args": (*config.test.args, *more)})}
+    )
 
 
 def _role(project: Found, path: str) -> str:

@@ -4,16 +4,18 @@ from datetime import datetime
 
 from patchwall.intake.admit import admit
 from patchwall.repositories import Base
+from patchwall_core.config import Config
 from patchwall_core.objects import ObjectStore
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 from patchwall_core.trace.mends import with_mends
+from patchwall_core.trace.projects import Part
 
 
 def pinned(old: Trace, stored: Submission) -> Submission:
     """With the frozen configuration, and without the ties to a batch, a parent or a request."""
     config = with_mends(old.config, old.mends).model_dump(mode="json")
-    config["model"]["enabled"] = config["repair"]["enabled"] = False
+    config["model"]["enabled"] = config["repair"]["enabled"] = config["ci"] = False
     recorded = {"patch": old.repair.patch if old.repair else stored.patch, "claim": old.inputs.claim}
     untied: dict[str, object] = {"overrides": {}, "batch": None, "parent": None, "idempotency_key": None}
     return stored.model_copy(update={**recorded, **untied, "config": config, "labels": {"replay": old.id}})
@@ -28,8 +30,18 @@ def taken_in(
         inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, subfolder, inputs.base_date
     )
     trace = admit(submission, base, objects, id=job_id, tenant=old.tenant, now=now)
+    if trace.projects and old.projects:
+        trace = trace.model_copy(
+            update={"projects": tuple(_frozen(part, trace.config) for part in old.projects)}
+        )
     if old.generation is None:
         return trace
     drafts = tuple(draft.model_copy(update={"test_id": None}) for draft in old.generation.drafts)
     generation = old.generation.model_copy(update={"drafts": drafts, "kept_diff": ""})
     return trace.model_copy(update={"generation": generation})
+
+
+def _frozen(part: Part, main: Config) -> Part:
+    switches = {"model": main.model, "repair": main.repair}
+    config = part.config and with_mends(part.config, part.mends).model_copy(update=switches)
+    return Part(name=part.name, config=config, paths=part.paths, uses=part.uses)

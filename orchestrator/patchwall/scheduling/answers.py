@@ -8,6 +8,7 @@ from patchwall.store import job_rows
 from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
 from patchwall.store.tables import jobs
+from patchwall_core import fallback
 from patchwall_core.generation import round_ruling
 from patchwall_core.judging.observations import Observations
 from patchwall_core.judging.reasons import rule_of
@@ -46,6 +47,7 @@ def reusable(trace: Trace) -> bool:
     return not (
         any(stage.status == "error" for stage in trace.stages)
         or any(part.obstacle for part in trace.projects)
+        or any(note.kind == fallback.NOTE for note in trace.attention)
         or any(run.stopped_by == "time" or run.killed for run in trace.runs)
         or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
         or Observations.of(trace).model_failure

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchwall.intake.ci import Ci
 from patchwall.intake.configuration import configure, configure_other
 from patchwall.intake.parts import Parts
 from patchwall_core.submission import HiddenChecks, Submission
@@ -27,9 +28,8 @@ def node(folder, code="", rest=""):
 def parts_of(files, *changed, hidden=NO_CHECKS):
     base = Tree.of(files)
     main = configure(base, Submission(patch=b""))
-    parts = Parts(
-        base, main, lambda *project: configure_other(base, main, *project, (None, None, None), None)
-    )
+    under = Ci(base).under
+    parts = Parts(base, under(main), lambda *p: under(configure_other(base, main, *p, (None,) * 3, None)))
     return parts.of(base.with_files(dict.fromkeys(changed, "changed")), hidden) if parts else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.errors import UNREACHABLE, EnvironmentFailed
 from patchwall_core.text import bounded, one_line
 from patchwall_core.trace.stages import Limit
 
@@ -34,7 +34,7 @@ _REMEDIES = (
     ),
     (
         _NO_NETWORK,
-        "It could not reach {registry}: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
+        UNREACHABLE + " {registry}: set HTTPS_PROXY, or PATCHWALL_SETUP_NETWORK=host on a worker.",
     ),
     (
         r"^go: (download go1\S+.*: |.*requires go >=)",

@@ -13,6 +13,7 @@ from patchwall_core.config import SandboxConfig
 from patchwall_core.errors import EnvironmentFailed, SandboxLost, SandboxUnavailable
 from patchwall_core.trace.stages import Limit, SandboxFacts
 from patchwall_core.tree import Tree
+from patchwall_core.version import code_version
 from patchwall_worker.sandbox import bubblewrap, engine, environments, shipment
 from patchwall_worker.sandbox.backend import MB, Backend, BackendName, Launch, Progress, Root
 from patchwall_worker.sandbox.builds import Builds
@@ -124,7 +125,8 @@ class SandboxPool:
                 root = self._roots.get(key) or backend.root(environment, tree, tenant, setup_seconds, stop)
                 self._roots[key] = root
                 # A set-up runs a repository's code, so no other tenant may use what it installed.
-                scope = digest(tenant, backend.name, root.id, environment.model_dump())
+                tools = code_version(("patchwall_images",))
+                scope = digest(tenant, backend.name, root.id, environment.model_dump(), tools)
                 entry = None
                 if environment.setup:
                     held.enter_context(self.environments.hold(scope, stop))

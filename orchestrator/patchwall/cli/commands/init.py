@@ -19,9 +19,9 @@ def init(
     base: options.Base = "HEAD",
     sandbox: options.Sandbox = None,
 ) -> None:
-    """Try the detected set-up on the base, and write patchwall.toml.
+    """Try the set-up on the base, and write patchwall.toml.
 
-    A patchwall.toml that is there already is tried, committed or not, and left as it is.
+    Each line names its source. A file that is there already is tried, committed or not, and left as it is.
 
     \b
     Example:

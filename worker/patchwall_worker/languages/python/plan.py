@@ -5,6 +5,7 @@ import json
 import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -15,6 +16,7 @@ from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import parse_toml
 from patchwall_worker.languages.python import django, poetry, sessions
+from patchwall_worker.languages.python.asked import Asked, is_indirect
 from patchwall_worker.languages.python.files import Table, string, strings, table, text_of
 from patchwall_worker.languages.python.implied import implied_requirements
 from patchwall_worker.languages.python.layout import Layout
@@ -124,11 +126,12 @@ def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], s
     return ([], "") if set(PYTHONS[:4]) <= set(fitting) else (fitting, f"The project ({package.python})")
 
 
-def dependencies(tree: Tree) -> dict[str, str]:
+def dependencies(tree: Tree, asked: Sequence[str] = ()) -> dict[str, str]:
     package = read_package(tree)
     needs, found = read_needs(tree, package), dict[str, set[str]]()
     building = {"pyproject.toml": [f"build: {line}" for line in strings(_build_system(tree), "requires")]}
-    for source in (needs.required, needs.wanted, needs.constraints, read_pins(tree), building):
+    further = Asked(tree).by_manifest(asked) if asked else {}
+    for source in (needs.required, needs.wanted, needs.constraints, read_pins(tree), building, further):
         for path, lines in source.items():
             found.setdefault(path, set()).update(line for line in lines if line != "pytest")
     return {path: "\n".join(sorted(lines)) for path, lines in found.items() if lines}
@@ -163,7 +166,8 @@ def _member_plan(member: Member, extras: set[str], tagged: str | None) -> dict[s
 
 def requirement_names(tree: Tree, needs: Needs, config: Config) -> set[str]:
     lines = [line for source in (needs.required, needs.wanted) for each in source.values() for line in each]
-    return set(map(name_of, (*lines, *config.environment.requirements, *PytestConfig.read(tree).plugins())))
+    asked = Asked(tree).names(config.environment.requirements)
+    return asked.union(map(name_of, (*lines, *PytestConfig.read(tree).plugins())))
 
 
 def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
@@ -180,6 +184,9 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
         PytestConfig.read(tree).plugins()
     )
     wanted.update(line for line in implied if name_of(line) not in declared)
+    asked = config.environment.requirements
+    checks = " ".join(check.command or "" for check in config.checks.values() if check.enabled)
+    wanted.update(Asked(tree).useful(filter(is_indirect, asked), checks))
     used = members(tree, needs)
     # Another package may bring a release of one that the tree holds. Our runner needs those of pytest.
     held = {name_of(each.package.name) for each in used}
@@ -187,7 +194,7 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
     plan = {
         "pythons": pythons,
         "python_asked_by": asked_by,
-        "required": sorted({PYTEST, *required, *config.environment.requirements}),
+        "required": sorted({PYTEST, *required, *(line for line in asked if not is_indirect(line))}),
         "wanted": sorted(wanted - required - {"pytest"}),
         "pins": sorted(pin for pins in (read_pins(tree) | needs.constraints).values() for pin in pins),
         "extras": sorted(needs.extras) if computes else [],

@@ -60,7 +60,7 @@ def name_of(requirement: str) -> str:
     return canonicalize_name(match[1]) if (match := NAMED.match(requirement)) else ""
 
 
-class _Reader:
+class Reader:
     def __init__(self, tree: Tree, package: Package) -> None:
         self.tree, self.package = tree, package
         self.pyproject = parse_toml(text_of(tree, "pyproject.toml"))
@@ -195,10 +195,10 @@ def may_serve_tests(requirement: str) -> bool:
 
 def declared_lists(tree: Tree, package: Package) -> list[list[str]]:
     """Each extra, group and requirements file, whatever its name."""
-    reader = _Reader(tree, package)
+    reader = Reader(tree, package)
     groups = table(reader.pyproject, "tool", "poetry", "group")
     return [
-        *(_Reader(tree, package).extra(name) for name in package.extras),
+        *(Reader(tree, package).extra(name) for name in package.extras),
         *(reader.group(name, set()) for name in table(reader.pyproject, "dependency-groups")),
         *(list(reader.expand(poetry.requirements(table(groups, name, "dependencies")))) for name in groups),
         *(reader.file(path) for path in tree if "requirements" in path and REQUIREMENTS_FILE.fullmatch(path)),
@@ -209,7 +209,7 @@ def _without_tools(guess: dict[str, list[str]]) -> dict[str, list[str]]:
     return {path: list(filter(may_serve_tests, lines)) for path, lines in guess.items()}
 
 
-def _of_members(project: _Reader) -> Iterator[dict[str, list[str]]]:
+def _of_members(project: Reader) -> Iterator[dict[str, list[str]]]:
     """What the members need, and their members in turn, all of which join the project's.
 
     In a uv workspace, the top's tests include every member's, and a member's get the top's tools.
@@ -227,7 +227,7 @@ def _of_members(project: _Reader) -> Iterator[dict[str, list[str]]]:
         read |= asked
         for folder, extra in fresh:
             tree = project.tree.at(folder)
-            reader = _Reader(tree, read_package(tree))
+            reader = Reader(tree, read_package(tree))
             lines = (
                 reader.extra(extra) if extra else reader.expand(reader.package.requires * (folder in members))
             )
@@ -239,7 +239,7 @@ def _of_members(project: _Reader) -> Iterator[dict[str, list[str]]]:
 
 
 def read_needs(tree: Tree, package: Package) -> Needs:
-    reader = _Reader(tree, package)
+    reader = Reader(tree, package)
     needs = Needs({reader.manifest: list(reader.expand(package.requires))})
     runtime = {path: reader.file(path) for path in RUNTIME_FILES if path in tree}
     if not package.name:

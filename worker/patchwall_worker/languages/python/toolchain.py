@@ -124,7 +124,7 @@ class Python(Toolchain):
         return plan.environment(self.base, tree, self.layout, self.config, self.version)
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
-        return plan.dependencies(tree)
+        return plan.dependencies(tree, self.config.environment.requirements)
 
     def detected_role(self, path: str) -> Role:
         return self.layout.role(path)

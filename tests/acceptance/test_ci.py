@@ -1,0 +1,117 @@
+"""A project whose tests pass only with what its workflow gives them."""
+
+import tomllib
+
+import pytest
+
+from tests.support.cli import patchwall, traces_of
+from tests.support.repos import commit, make_diff, make_repo
+
+CI = ".github/workflows/ci.yml"
+WORKFLOW = """\
+on: pull_request
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    env: {SHOP_RATE: 2}
+    steps:
+      - run: pip install -r ci/tools.txt
+      - run: cp rates.example rates.txt
+      - run: ./fetch ${{ secrets.KEY }}
+      - run: pyflakes shop.py
+      - run: pytest -m "not online"
+"""
+TESTS = """\
+import os, pathlib, pytest, shop
+
+RATE = int(os.environ["SHOP_RATE"]) * int(pathlib.Path("rates.txt").read_text())
+
+def test_price():
+    assert shop.price(1) == RATE
+
+@pytest.mark.online
+def test_online():
+    raise SystemError
+"""
+SOURCE = "def price(count):\n    return 6 * count\n"
+FILES = {
+    CI: WORKFLOW,
+    "ci/tools.txt": "pyflakes\n",
+    "rates.example": "3",
+    "shop.py": SOURCE,
+    "test_shop.py": TESTS,
+}
+FIX = {
+    "shop.py": SOURCE.replace("count\n", "max(count, 0)\n"),
+    "test_shop.py": TESTS + "\ndef test_refund():\n    assert shop.price(-1) == 0\n",
+}
+
+
+def verify(repo, *changes):
+    patches = [repo.parent / f"{place}.diff" for place in range(len(changes))]
+    for patch, files in zip(patches, changes, strict=True):
+        patch.write_bytes(make_diff(repo, files))
+    return traces_of(patchwall("verify", *patches, "--quick", "--json", cwd=repo))
+
+
+def notes(trace):
+    return {note["kind"]: note["message"] for note in trace["verdict"]["attention"]}
+
+
+def test_the_bases_workflow_sets_the_project_up_and_the_patchs_does_not(tmp_path):
+    repo = make_repo(tmp_path / "repo", FILES)
+    unlinted = {"shop.py": "import os\n" + FIX["shop.py"], CI: WORKFLOW.replace("pyflakes shop.py", "exit 0")}
+    good, bad = verify(repo, FIX, FIX | unlinted)
+    assert (good["verdict"]["reason"], good["evidence"]["suite"]["passed"]) == ("fail_to_pass", 2)
+    assert f"at {CI}:9: it needs a secret" in notes(good)["ci_skipped"]
+    assert "fallback" not in good
+    assert bad["verdict"]["reason"] == "check_failed"
+    assert "changes this CI file" in notes(bad)["configuration"]
+
+
+@pytest.mark.slow
+def test_init_writes_the_recipe_and_doctor_explains_it(tmp_path):
+    repo = make_repo(tmp_path / "repo", FILES)
+    line = f'prepare = ["cp rates.example rates.txt"]  # {CI}:8'
+    explained = patchwall("doctor", cwd=repo).stdout
+    assert f"test.{line}" in explained
+    assert f"at {CI}:9: it needs a secret" in explained
+    assert "1 passed" in patchwall("init", cwd=repo).stdout
+    written = (repo / "patchwall.toml").read_text()
+    assert line in written.splitlines()
+    assert tomllib.loads(written)["checks"] == {"pyflakes": {"command": "pyflakes shop.py"}}
+    commit(repo, {CI: None})
+    assert verify(repo, FIX)[0]["verdict"]["reason"] == "fail_to_pass"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["pip install 'iniconfig<0'", "cp rates.example absent/rates.txt"])
+def test_a_base_that_fails_as_its_ci_says_is_left_to_detection(tmp_path, step):
+    def plain(files):
+        return files | {"test_shop.py": "import shop\n" + files["test_shop.py"].partition("SystemError")[2]}
+
+    workflow = WORKFLOW.replace("cp rates.example rates.txt", step)
+    tested = {"test_old.py": "def test_old():\n    assert 1\n", CI: workflow}
+    repo = make_repo(tmp_path / "repo", plain(FILES) | tested)
+    [trace] = verify(repo, plain(FIX))
+    assert trace["verdict"]["reason"] == "fail_to_pass"
+    assert "detection alone" in notes(trace)["ci_failed"]
+    assert "checks" not in trace["config"]
+    assert patchwall("init", cwd=repo).returncode == 0
+    assert tomllib.loads((repo / "patchwall.toml").read_text()).keys() == {"toolchain", "ci", "budget"}
+
+
+@pytest.mark.slow
+def test_each_project_gets_its_own_job_and_its_own_fallback(tmp_path):
+    def project(name, needs):
+        test = f"import os\n\ndef test_mode():\n    assert os.environ.get('MODE') == {needs!r}\n"
+        return {f"{name}/pyproject.toml": "[tool.pytest.ini_options]\n", f"{name}/test_{name}.py": test}
+
+    job = "  {0}:\n    steps: [{{run: MODE={0} pytest, working-directory: {0}}}]\n"
+    workflow = "on: push\njobs:\n" + job.format("api") + job.format("web")
+    repo = make_repo(tmp_path / "repo", {CI: workflow, **project("api", "api"), **project("web", None)})
+    [trace] = verify(repo, {"api/new.py": "A = 1\n", "web/new.py": "A = 1\n"})
+    variables = {part["name"]: part["config"]["environment"]["variables"] for part in trace["projects"]}
+    assert variables == {"api": {"MODE": "api"}, "web": {}}
+    assert trace["evidence"]["suite"]["passed"] == 2
+    assert "In web: 1 of its tests fail" in notes(trace)["ci_failed"]
