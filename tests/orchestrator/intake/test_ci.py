@@ -321,6 +321,25 @@ def test_jobs_that_publish_or_test_something_else_give_nothing(text):
     assert (found.values, found.why_not.startswith("No Linux job")) == ((), True)
 
 
+def test_signing_in_to_a_registry_is_not_publishing_and_pushing_an_image_is():
+    assert recipe(workflow("- uses: docker/login-action@v3", "pytest")).job
+    assert not recipe(workflow("pytest", "- {uses: docker/build-push-action@v6, with: {push: true}}")).job
+
+
+@pytest.mark.parametrize(
+    ("command", "toolchain", "is_seen"),
+    [("richgo test ./...", "go", True), ("mvn --errors -B", "jvm", True), ("mvn -B site", "jvm", False)],
+)
+def test_wrapped_runners_and_default_goals_run_tests(command, toolchain, is_seen):
+    assert bool(recipe(workflow(command), {}, toolchain).job) == is_seen
+
+
+def test_a_client_of_a_server_that_is_no_service_prepares_nothing():
+    steps = "psql -p 6432 -c 'show help'; psql -p 5432 -c 'create database a'; pytest"
+    found = recipe(workflow(steps, job="services: {db: {image: postgres}}"))
+    assert found.table()["test"] == {"prepare": ["psql -p 5432 -c 'create database a'"]}
+
+
 def test_a_job_that_publishes_only_from_a_tag_still_counts():
     step = "- {run: uv publish, if: \"startsWith(github.ref, 'refs/tags/')\"}"
     assert recipe(workflow("A=1 pytest", step)).table() == {"environment": {"variables": {"A": "1"}}}

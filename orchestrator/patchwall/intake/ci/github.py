@@ -30,7 +30,7 @@ _LOCAL = ("./", "$/")
 _OTHER_SYSTEM = re.compile(r"windows|macos|\bwin\b|darwin", re.I)
 _PUBLISHES = re.compile(
     r"publish(?!-(unit-)?test)|deploy|gh-pages|gh-release|create-release|release-(please|action|plz)"
-    r"|semantic-release|changesets/action|docker/login|aws-credentials|azure/login"
+    r"|semantic-release|changesets/action|aws-credentials|azure/login"
 )
 _AS_SCRIPT = {
     "astral-sh/ruff-action": "pip install ruff{version}; ruff {args|check} {src|.}",
@@ -181,7 +181,7 @@ def _add_action(job: Job, step: Step, action: Scalar, inputs: dict[str, Scalar])
         given = {**inputs, "version": f"=={pin[1]}" if pin else ""}
         script = re.sub(r"\{(\w+)\|?(.*?)\}", lambda field: given.get(field[1], field[2]), template)
         job.steps.append(replace(step, scripts=(like(action, script),)))
-    elif _PUBLISHES.search(name):
+    elif _PUBLISHES.search(name) or inputs.get("push", "false") != "false":
         job.deploys = True
     elif re.search(r"redis-github-action|setup-redis", name):
         port = inputs.get("redis-port", "")

@@ -165,7 +165,11 @@ def preparation(tree: Tree, root: str, job: Job, command: Command) -> str | None
         return shlex.join(
             ["mkdir", "-p", *(w for w in words[1:] if w != "-p")] if words[0] == "mkdir" else words
         )
-    has_database = any(service.kind in ("postgres", "mysql") for service in job.services)
+    databases = [service for service in job.services if service.kind in ("postgres", "mysql")]
+    served = {"5432", "3306", *(str(port) for service in databases for port in service.ports)}
+    # Another port is that of a server which the job starts by itself, and we do not.
+    ports = {port for port in values_of(words, "-p", "-P", "--port") if port.isdecimal()}
+    has_database = databases and ports <= served
     if _PREPARES.match(command.line) or (has_database and _PREPARES_DATABASE.match(command.line)):
         launcher = ["python"] if command.program.endswith(".py") else ["npx"] * (command.program in _BY_NPX)
         return shlex.join(launcher + words)

@@ -15,10 +15,11 @@ _RUNNERS = {
     r"|(manage\.py|setup\.py|django(-admin)?|hatch) test",
     "node": r"jest|vitest|_?mocha|ava|tap|tape|uvu|jasmine|borp"
     r"|(node|tsx) (\S+ )*--test|(bun|react-scripts) test",
-    "go": r"go test|gotestsum|ginkgo",
+    "go": r"\w*go test|gotest(sum)?|ginkgo",
     "rust": r"cargo (\+\S+ )?(test|nextest|llvm-cov|tarpaulin)",
     "cpp": r"ctest",
-    "jvm": r"mvnw? (\S+ )*(test|verify|package|install)|gradlew? (\S+ )*(\S*[tT]est|check|build)",
+    "jvm": r"mvnw? (\S+ )*(test|verify|package|install)|mvnw?( -\S+)*$"
+    r"|gradlew? (\S+ )*(\S*[tT]est|check|build)",
 }
 _SKIPS_TESTS = re.compile(r"skipTests|test\.skip|-x test|--(no-run|collect-only|co|version|help)\b")
 _TASK_RUNNERS = ("make", "just", "task", "tox", "nox", "poe", "invoke", "inv", "mise", "turbo", "nx", "lerna")
