@@ -12,7 +12,7 @@ from patchwall.intake.ci import Ci
 from patchwall.intake.ci.recipe import Recipe, Value
 from patchwall.intake.configuration import configure
 from patchwall.repositories import Repositories
-from patchwall_core.errors import UsageError
+from patchwall_core.errors import PatchwallError, UsageError
 from patchwall_core.submission import Submission
 from patchwall_core.text import one_line
 
@@ -53,7 +53,7 @@ def explain(repo: str | None, revision: str, home: Path) -> Iterator[Check]:
     with closing(Repositories(home)) as repositories:
         try:
             base = repositories.resolve(repo or ".", revision)
-        except UsageError:
+        except PatchwallError:  # No repository is here, or another check has said that git is missing.
             if repo or revision != "HEAD":
                 raise
             return

@@ -34,7 +34,8 @@ _DOWNLOADS = re.compile(
 _HARMLESS = re.compile(
     r"(echo|printf|set|true|exit|test|\[\[?|ls|cat|pwd|env|which|uname|sleep|date|chmod|rm|git|grep|tee|pip|apt|apt-get"
     r"|corepack|coverage|tox|nox|make|rustup|cargo|go|cmake|mvnw?|gradlew?|uv|poetry|pdm|virtualenv|venv|activate"
-    r"|:|dirname|sort|xargs|awk|sed|head|tail|nvm|pg_isready|build|twine|mkdocs|setup\.py)( |$)|.* (--version|-[vV]|venv)$|python\S* setup\.py"
+    r"|:|dirname|sort|xargs|awk|sed|head|tail|nvm"
+    r"|pg_isready|build|twine|mkdocs|setup\.py)( |$)|.* (--version|-[vV]|venv)$|python\S* setup\.py"
     r"|(npm|pnpm|yarn|bun)($| -| (run )?"
     r"(i|ci|install|add|config|set|ls|list|cache|store|\S*(build|compile)\S*)( |$))"
 )
