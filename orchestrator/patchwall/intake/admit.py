@@ -57,6 +57,7 @@ def admit(
     trusted: bool = True,
     operator_config: Table | None = None,
     ceilings: Table | None = None,
+    operator_checks: HiddenChecks | None = None,
 ) -> Trace:
     """A bad patch fails the trace's intake stage. Bad usage raises UsageError."""
     started = time.monotonic()
@@ -67,7 +68,8 @@ def admit(
     settled = _settle(objects, base, trusted, layers)
     outcome = _take(submission, objects, base, settled.config)
     patched = outcome.patched_tree if outcome.stage.status == "passed" else None
-    projects = settled.parts.of(objects.tree(patched), submission.hidden) if patched and settled.parts else ()
+    hidden = filter(None, (submission.hidden, operator_checks))
+    projects = settled.parts.of(objects.tree(patched), *hidden) if patched and settled.parts else ()
     notes = (*settled.attention, *settled.parts.notes(projects), *ci_notes.on_change(outcome.change))
     seconds = round(time.monotonic() - started, 4)
     refusal = submission.refusal

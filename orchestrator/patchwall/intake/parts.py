@@ -28,11 +28,12 @@ class Parts:
         """False where the repository is one project."""
         return len(self._survey.projects) > 1
 
-    def of(self, patched: Tree, hidden: HiddenChecks) -> tuple[Part, ...]:
+    def of(self, patched: Tree, *hidden: HiddenChecks) -> tuple[Part, ...]:
         survey = self._survey
         able = [p for p in survey.projects if not self._is_skipped(p) and patched.subtree(p.root).entries]
         own, uses = self._divide(patched, able)
-        checked = {survey.home(path) for path in hidden.files} | ({survey.main} if hidden.commands else set())
+        checked = {survey.home(path) for checks in hidden for path in checks.files}
+        checked |= {survey.main for checks in hidden if checks.commands}
         due = [project for project in able if own[project] or uses[project] or project in checked]
         return tuple(
             self._tested(p, due, own[p], uses[p]) if p in due else Part(name=p.name) for p in survey.projects

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from patchwall.intake.admit import admit
 from patchwall.repositories import Base
 from patchwall_core.referee import earlier_tries
-from patchwall_core.submission import Submission
+from patchwall_core.submission import HiddenChecks, Submission
 from patchwall_core.trace import Trace
 from patchwall_core.trace.inputs import Change
 from patchwall_core.trace.repair import Repair
@@ -37,12 +37,13 @@ def following(previous: Trace, repair: Repair, job_id: str, now: datetime) -> Tr
     return awaiting_draft(trace, repair)
 
 
-def take_in(trace: Trace, patch: bytes, objects: ObjectStore) -> Trace:
+def take_in(trace: Trace, patch: bytes, objects: ObjectStore, hidden: HiddenChecks) -> Trace:
     """A draft passes the same intake as any patch, under the round's frozen configuration."""
     inputs = trace.inputs
     base = Base(inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, "", inputs.base_date)
     config = trace.config.model_dump(mode="json") | {"repair": {"enabled": False}}
-    return admit(Submission(patch=patch, config=config), base, objects, id=trace.id, now=trace.submitted_at)
+    submission = Submission(patch=patch, config=config, hidden=hidden)
+    return admit(submission, base, objects, id=trace.id, now=trace.submitted_at)
 
 
 def with_draft(trace: Trace, taken_in: Trace) -> Trace:

@@ -221,7 +221,10 @@ class HeldAttempt:
         if order.stage != "draft":
             return None
         tree_store = self._shared.tree_store
-        drafted = rounds.take_in(order.trace, result.repair.patch, tree_store.objects(order.trace.inputs))
+        with self._database.read() as db:
+            hidden = job_rows.submission_of(db, db.execute(_JOB, {"attempt": self._id}).one()).hidden
+        objects = tree_store.objects(order.trace.inputs)
+        drafted = rounds.take_in(order.trace, result.repair.patch, objects, hidden)
         tree_store.share(drafted.inputs)
         return drafted
 

@@ -165,6 +165,7 @@ class Admission:
             trusted=caller.trusted,
             operator_config=config,
             ceilings=self._ceilings(registration),
+            operator_checks=registration.hidden if registration else None,
             now=datetime.fromtimestamp(self.database.clock(), UTC),
         )
         if solving and not (trace.config.repair.enabled and trace.config.model.enabled):
