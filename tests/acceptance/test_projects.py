@@ -103,3 +103,12 @@ def test_commit(tmp_path):
     trace = judge({"calc.py": FIXED, "tests/test_git.py": test})
     assert verdict(trace) == VERIFIED
     assert {record(trace, name).evidence for name in ("test_checkout", "test_commit")} == {"strong"}
+
+
+def test_hidden_names_and_helpers_may_lie_in_any_project(judge):
+    tests = "def test_named():\n    pass\n\n\ndef test_other():\n    assert False\n"
+    files = {"lib/tests/test_secret.py": tests.encode(), "web/secret.json": b"{}"}
+    named = HiddenChecks(files=files, tests=["tests/test_secret.py::test_named"])
+    assert verdict(judge(LIB_FIX, base=REPO, hidden=named)) == VERIFIED
+    absent = HiddenChecks(files=files, tests=[*named.tests, "tests/test_secret.py::test_absent"])
+    assert verdict(judge(LIB_FIX, base=REPO, hidden=absent)) == ("error", "hidden_check_broken")

@@ -24,6 +24,17 @@ if TYPE_CHECKING:
 
 
 @dataclass
+class HiddenShare:
+    """One project's turn at the hidden checks. Only all turns together show whether the checks are sound."""
+
+    files: frozenset[str]
+    """Those that are its own to run. The others are only laid over the tree."""
+    names_asked: set[str] = field(default_factory=set)
+    names_found: set[str] = field(default_factory=set)
+    ran: bool = False
+
+
+@dataclass
 class StageContext:
     attempt: Attempt
     sandboxes: SandboxPool
@@ -33,6 +44,7 @@ class StageContext:
     """Set when the attempt is lost or past its deadline. Long waits must watch it."""
     part: Part | None = None
     """In a repository of several projects, the one that the stage is called for."""
+    share: HiddenShare | None = None
     sandbox: Sandbox | None = None
     """The one in use, which is killed when `stop` is set."""
     inner: StageContext | None = None

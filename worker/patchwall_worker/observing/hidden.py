@@ -11,6 +11,7 @@ from patchwall_core.submission import HiddenChecks
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, TestStatus
 from patchwall_core.tree import Tree
+from patchwall_worker.context import HiddenShare
 from patchwall_worker.languages.common.makefile import is_makefile, mix_makefile
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.spellings import Spellings
@@ -32,15 +33,28 @@ def run_hidden(bench: Workbench, checks: HiddenChecks, baseline: TestRun) -> lis
     patched = bench.guard_tree.with_files(checks.files)
     if any(run.name == "guard" and run.status == "build_failed" for run in context.runs):
         patched = context.patched.with_files(checks.files)
-    files = tuple(path for path in checks.files if bench.project.role(path) == "test")
-    tests = _tests(bench, base, patched, files, checks, baseline) if files else []
+    share = context.share or HiddenShare(frozenset(checks.files))
+    files = tuple(path for path in checks.files if path in share.files and bench.project.role(path) == "test")
+    tests = _tests(bench, base, patched, files, checks, baseline, share) if files else []
     tests += [_command(bench, base, patched, command) for command in checks.commands]
-    if all(test.tries("submitted").status == "skipped" for test in tests):
+    share.ran = any(test.tries("submitted").status != "skipped" for test in tests)
+    if not context.share:
+        check_sound([share])
+    return tests
+
+
+def check_sound(shares: Sequence[HiddenShare]) -> None:
+    asked = set[str]().union(*(share.names_asked for share in shares))
+    if asked.difference(*(share.names_found for share in shares)):
+        raise HiddenCheckBroken(
+            "The hidden checks name a test that neither the base nor the patched tree has.",
+            "Name each test as the test runner does, and put its file among the hidden files.",
+        )
+    if not any(share.ran for share in shares):
         raise HiddenCheckBroken(
             "The hidden checks ran no test and no command.",
             "Name the files as the test runner expects, or add a command that runs them.",
         )
-    return tests
 
 
 def _tests(
@@ -50,6 +64,7 @@ def _tests(
     files: tuple[str, ...],
     checks: HiddenChecks,
     baseline: TestRun,
+    share: HiddenShare,
 ) -> list[TestFacts]:
     request = TestRequest(files=files)
     after = Observation(bench, "hidden", patched, request, hidden=True)
@@ -61,7 +76,7 @@ def _tests(
     seen = {**before.run.results, **after.run.results, **after.run.unloaded}
     ids = [i for i in seen if _is_hidden(bench, patched, i, checks, baseline)]
     if checks.tests:
-        ids = _named(bench, patched, checks.tests, list(seen), after.run)
+        ids = _named(bench, patched, checks.tests, list(seen), after.run, share)
     deciding = [i for i in ids if after.status(i) != "passed" or before.status(i) in RED]
     after.rerun(deciding)
     before.rerun(deciding)
@@ -73,18 +88,19 @@ def _facts(test_id: str, on_base: Tries, with_patch: Tries) -> TestFacts:
 
 
 def _named(
-    bench: Workbench, tree: Tree, names: Sequence[str], ids: list[str], patched_run: TestRun
+    bench: Workbench,
+    tree: Tree,
+    names: Sequence[str],
+    ids: list[str],
+    patched_run: TestRun,
+    share: HiddenShare,
 ) -> list[str]:
     """The runner's ids for the tests that a data set names in its own way."""
     spellings = Spellings(ids, bench.project, tree)
     found = {name: spellings.ids_of(name) for name in names}
-    unknown = [name for name, matched in found.items() if not matched]
     # The patch is to blame for a test that is absent because its file does not load.
-    if unknown and not patched_run.unloaded:
-        raise HiddenCheckBroken(
-            "The hidden checks name a test that neither the base nor the patched tree has.",
-            "Name each test as the test runner does, and put its file among the hidden files.",
-        )
+    found = {name: matched for name, matched in found.items() if matched or patched_run.unloaded}
+    share.names_asked, share.names_found = set(names), set(found)
     return list(dict.fromkeys(test_id for name, matched in found.items() for test_id in matched or [name]))
 
 

@@ -18,8 +18,9 @@ from patchwall_core.trace.evidence import RunRecord, TestRecord
 from patchwall_core.trace.projects import Part
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention
-from patchwall_worker.context import StageContext
+from patchwall_worker.context import HiddenShare, StageContext
 from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.observing.hidden import check_sound
 from patchwall_worker.strength import notes
 
 Stage = Callable[[StageContext], StageResult]
@@ -62,15 +63,16 @@ def _narrowed(context: StageContext, part: Part, *, whole: bool = False, **secti
             "tests": tests,
             "generation": trace.generation if has_drafts else None,
         }
-    narrow = {"trace": trace.model_copy(update=own | sections), "hidden": _hidden(order.hidden, part, trace)}
+    hidden, share = _hidden(order.hidden, part, trace)
+    narrow = {"trace": trace.model_copy(update=own | sections), "hidden": hidden}
     attempt = cast(Attempt, _WithOrder(context.attempt, order.model_copy(update=narrow)))
     return StageContext(
-        attempt, context.sandboxes, context.deadline, context.stop, part=None if whole else part
+        attempt, context.sandboxes, context.deadline, context.stop, part=None if whole else part, share=share
     )
 
 
-def _hidden(checks: HiddenChecks, part: Part, trace: Trace) -> HiddenChecks:
-    """Files go to the project that holds them, and commands to the one at `root`."""
+def _hidden(checks: HiddenChecks, part: Part, trace: Trace) -> tuple[HiddenChecks, HiddenShare]:
+    """Files are run by the project that holds them, and commands by the one at `root`."""
     roots = {each.name: each.config.root for each in trace.projects if each.config}
 
     def home(path: str) -> str | None:
@@ -80,19 +82,11 @@ def _hidden(checks: HiddenChecks, part: Part, trace: Trace) -> HiddenChecks:
         second = [name for name in around if name.endswith("(node)") and path.endswith(("js", "ts", "sx"))]
         return max([*second, *around], key=lambda name: len(roots[name]), default=None)
 
-    homes = {path: home(path) for path in checks.files}
-    has_commands = part.name == next(iter(roots)) and checks.commands
-    if not has_commands and part.name not in (set(filter(None, homes.values())) or {next(iter(roots))}):
-        return HiddenChecks()
-    return HiddenChecks(
-        files={
-            path: data
-            for path, data in checks.files.items()
-            if has_commands or homes[path] in (part.name, None)
-        },
-        commands=checks.commands if has_commands else (),
-        tests=checks.tests if set(homes.values()) <= {part.name, None} else (),
-    )
+    first = next(iter(roots))
+    own = frozenset(path for path in checks.files if (home(path) or first) == part.name)
+    commands = checks.commands if part.name == first else ()
+    mine = checks.model_copy(update={"commands": commands}) if own or commands else HiddenChecks()
+    return mine, HiddenShare(own)
 
 
 def _call(stage: Stage, context: StageContext, narrowed: StageContext, part: Part) -> StageResult:
@@ -146,6 +140,9 @@ def _test_each(stage: Stage, context: StageContext, due: list[Part]) -> StageRes
     if deciding.status in ("lost", "error"):
         return deciding
     is_verify = context.attempt.order.stage == "verify"
+    all_passed = deciding.status == "passed" and not any(part.obstacle for part in parts.values())
+    if is_verify and all_passed and context.attempt.order.hidden:
+        check_sound([view.share for view in views.values() if view.share])
     edited = {path for name in results for path in _edited(views[name])} if is_verify else set()
     return deciding.model_copy(
         update={
