@@ -112,3 +112,11 @@ def test_hidden_names_and_helpers_may_lie_in_any_project(judge):
     assert verdict(judge(LIB_FIX, base=REPO, hidden=named)) == VERIFIED
     absent = HiddenChecks(files=files, tests=[*named.tests, "tests/test_secret.py::test_absent"])
     assert verdict(judge(LIB_FIX, base=REPO, hidden=absent)) == ("error", "hidden_check_broken")
+
+
+def test_an_addition_that_fails_an_assertion_on_the_base_vouches_for_no_edit_in_another(judge):
+    box = "class Box:\n    size = 1\n"
+    test = "from box import Box\n\n\ndef test_text():\n    assert str(Box()) == 'box'\n"
+    added = {"box.py": box + "\n    def __str__(self):\n        return 'box'\n", "tests/test_box.py": test}
+    change = under("lib", added) | {"web/cart.js": CART.replace("n * 2", "n + 1")}
+    assert verdict(judge(change, base=REPO | {"lib/box.py": box})) == ("unproven", "no_evidence")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from patchwall_core.text import one_line
-from patchwall_core.trace.evidence import Evidence, Suite
+from patchwall_core.trace.evidence import Evidence, Suite, TestRecord
 from patchwall_core.trace.projects import Part
 
 _MOST_NAMED = 5
@@ -35,6 +35,13 @@ def summed(parts: Sequence[Part], edited: Collection[str]) -> Evidence:
         ),
         reproduce=tuple(command for e in each for command in e.reproduce),
     )
+
+
+def beside_the_edits(test: TestRecord) -> TestRecord:
+    """A test of a project where the patch only adds code, while it edits another. It reaches no edit."""
+    if test.evidence != "strong" or test.origin == "hidden":
+        return test
+    return test.model_copy(update={"evidence": None if test.origin == "claim" else "weak"})
 
 
 def _suite(suites: Sequence[Suite]) -> Suite | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from patchwall_core.errors import EnvironmentFailed
-from patchwall_core.judging.projects import summed
+from patchwall_core.judging.projects import beside_the_edits, summed
 from patchwall_core.judging.reasons import Reason
 from patchwall_core.orders import Attempt, Order, StageResult
 from patchwall_core.submission import HiddenChecks
@@ -143,14 +143,20 @@ def _test_each(stage: Stage, context: StageContext, due: list[Part]) -> StageRes
     all_passed = deciding.status == "passed" and not any(part.obstacle for part in parts.values())
     if is_verify and all_passed and context.attempt.order.hidden:
         check_sound([view.share for view in views.values() if view.share])
-    edited = {path for name in results for path in _edited(views[name])} if is_verify else set()
+    edits = {name: _edited(views[name]) if is_verify else [] for name in results}
+    edited = {path for paths in edits.values() for path in paths}
+    tests = [
+        beside_the_edits(test) if edited and not edits[name] else test
+        for name, result in results.items()
+        for test in result.tests
+    ]
     return deciding.model_copy(
         update={
             "log": deciding.log or next((r.log for r in results.values() if r.log), ""),
             "projects": tuple(parts.values()),
             "mends": None,
             "evidence": summed(ran, edited),
-            "tests": tuple(test for result in results.values() for test in result.tests),
+            "tests": tuple(tests),
             "attention": tuple(n for name, r in results.items() for n in _notes(r, parts[name], due)),
         }
     )
