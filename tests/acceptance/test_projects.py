@@ -120,3 +120,10 @@ def test_an_addition_that_fails_an_assertion_on_the_base_vouches_for_no_edit_in_
     added = {"box.py": box + "\n    def __str__(self):\n        return 'box'\n", "tests/test_box.py": test}
     change = under("lib", added) | {"web/cart.js": CART.replace("n * 2", "n + 1")}
     assert verdict(judge(change, base=REPO | {"lib/box.py": box})) == ("unproven", "no_evidence")
+
+
+def test_a_refactoring_is_not_verified_by_measuring_only_some_of_it(judge):
+    base = REPO | {"web/old.js": "exports.old = () => 1;\n"}
+    change = {"lib/calc.py": SOURCE.replace("n * 2", "n + n"), "web/old.js": None}
+    trace = judge(change, base=base, quick=False, refactoring=True)
+    assert (verdict(trace), trace.strength.unmeasured) == (("unproven", "no_evidence"), ("web/old.js",))

@@ -22,6 +22,7 @@ from patchwall_worker.context import HiddenShare, StageContext
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.observing.hidden import check_sound
 from patchwall_worker.strength import notes
+from patchwall_worker.strength.changes import changed_source
 
 Stage = Callable[[StageContext], StageResult]
 _Labelled = TypeVar("_Labelled", RunRecord, TestRecord)
@@ -194,6 +195,9 @@ def _measure_each(stage: Stage, context: StageContext, due: list[Part]) -> Stage
     ).model_copy(
         update={key: tuple(item for each in measured for item in getattr(each, key)) for key in lists}
     )
+    covered = {path for p, result in zip(due, results, strict=True) if result.strength for path in p.paths}
+    missed = (path for path in _changed_source(context) if path not in covered)
+    strength = strength.model_copy(update={"unmeasured": (*strength.unmeasured, *missed)})
     if trace.strength and trace.strength.completed and not strength.completed:
         return StageResult(status="skipped", summary="No time was left to measure with the new tests.")
 
@@ -205,3 +209,17 @@ def _measure_each(stage: Stage, context: StageContext, due: list[Part]) -> Stage
         strength=strength,
         attention=notes.attention(strength),
     )
+
+
+def _changed_source(context: StageContext) -> list[str]:
+    """As the project that answers for each file sees it. A refactoring also answers for what it deletes."""
+    parts = [part for part in context.trace.projects if part.config]
+    owned, found = {path for part in parts for path in part.paths}, set[str]()
+    for part in parts:
+        shared = (path for path in part.uses if path not in owned)
+        view = _narrowed(context, part.model_copy(update={"paths": (*part.paths, *shared)}))
+        files = changed_source(view.project, view.base, view.patched)
+        if context.trace.inputs.refactoring:
+            files += [f for f in changed_source(view.project, view.patched, view.base) if f.code_lines]
+        found |= {storable(file.new.path) for file in files}
+    return sorted(found)
