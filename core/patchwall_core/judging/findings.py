@@ -85,6 +85,10 @@ def _untestable(seen: Observations) -> Iterator[Finding]:
         if part.obstacle:
             summary = f"The patch affects the project in {one_line(part.name)}, which does not run here."
             yield Finding(Reason.untestable_here, summary, part.obstacle)
+        elif part.paths and not part.config:
+            summary = f"The patch changes the project in {one_line(part.name)}, whose tests were not run."
+            advice = "It is deleted, or `skip_projects` names it. Read those changes, or submit them apart."
+            yield Finding(Reason.untestable_here, summary, advice)
     if evidence.untested_projects:
         folders = one_line(", ".join(folder or "." for folder in evidence.untested_projects))
         summary = f"The patch changes a project whose tests were not run, in {folders}."

@@ -36,7 +36,8 @@ class Parts:
         checked |= {survey.main for checks in hidden if checks.commands}
         due = [project for project in able if own[project] or uses[project] or project in checked]
         return tuple(
-            self._tested(p, due, own[p], uses[p]) if p in due else Part(name=p.name) for p in survey.projects
+            self._tested(p, due, own[p], uses[p]) if p in due else Part(name=p.name, paths=tuple(own[p]))
+            for p in survey.projects
         )
 
     def notes(self, parts: Sequence[Part]) -> Iterator[Attention]:
@@ -70,6 +71,8 @@ class Parts:
                 own[home].append(path)
             elif home or not users:
                 strays.append(path)
+                if home and not is_shared and path not in inert:
+                    own[home].append(path)  # It is skipped or deleted, which the verdict has to say.
             for user in users:
                 uses[user].add(path)
         due = [project for project in able if own[project] or uses[project]]

@@ -7,6 +7,7 @@ from patchwall.intake.configuration import configure, configure_other
 from patchwall.intake.parts import Parts
 from patchwall_core.submission import HiddenChecks, Submission
 from patchwall_core.tree import Tree
+from tests.support.traces import PROOF, finished
 
 NO_CHECKS = HiddenChecks()
 
@@ -135,3 +136,10 @@ def test_the_roots_settings_are_not_another_projects():
     files = MIXED | {"patchwall.toml": "root = 'web'\ntest.command = 'make'"}
     [kit, _] = [part.config for part in parts_of(files, "kit/a.go") if part.config]
     assert (kit.root, kit.toolchain, kit.test.command) == ("kit", "go", None)
+
+
+def test_a_change_to_a_skipped_project_is_not_verified_by_a_fix_beside_it():
+    files = python("") | node("") | {"patchwall.toml": 'skip_projects = [". (node)"]'}
+    assert finished(PROOF, projects=parts_of(files, "code.py")).verdict.outcome == "verified"
+    trace = finished(PROOF, projects=parts_of(files, "code.py", "code.js"))
+    assert trace.verdict.reason == "untestable_here"
