@@ -25,10 +25,8 @@ def fallen_back(trace: Trace) -> Trace:
     is_broken = last.status == "error" and last.reason in (Reason.environment_failed, Reason.base_broken)
     # Where no project at all runs, the stage ends with the first one's error and names no obstacle.
     of_all = last.summary if is_broken else ""
-    causes = {
-        p.name: of_all or p.obstacle or _of_baseline(trace, p.name) for p in trace.projects if p.fallback
-    }
-    if not trace.projects and trace.fallback and (cause := of_all or _of_baseline(trace, None)):
+    causes = {p.name: _cause(trace, p.name, of_all or p.obstacle) for p in trace.projects if p.fallback}
+    if not trace.projects and trace.fallback and (cause := _cause(trace, None, of_all)):
         restart = _without_ci(trace.fallback)
     elif cause := next((f"In {name}: {why}" for name, why in causes.items() if why), ""):
         fresh = {"evidence": Evidence(), "obstacle": ""}
@@ -51,9 +49,14 @@ def without_fallbacks(trace: Trace) -> Trace:
     return trace.model_copy(update={"fallback": None, "projects": parts})
 
 
-def _of_baseline(trace: Trace, project: str | None) -> str:
+def _cause(trace: Trace, project: str | None, failure: str) -> str:
+    """Once the base's tests have passed, a failure may be the patch's doing: it can spoil a service."""
     baselines = (run for run in trace.runs if run.name == "baseline" and project in (None, run.project))
-    return mostly_red(next((run.counts for run in baselines), {}))
+    if not (baseline := next(baselines, None)):
+        return failure
+    has_run = baseline.counts.get("passed") and not baseline.stopped_by
+    is_empty = baseline.status == "completed" and not any(map(baseline.counts.get, RED))
+    return ("" if has_run or is_empty else failure) or mostly_red(baseline.counts)
 
 
 def mostly_red(counts: Mapping[TestStatus, int]) -> str:
