@@ -30,3 +30,8 @@ class Part(Record):
         """Those of the changed paths that concern it."""
         mine = {*self.paths, *(self.uses if used else ())}
         return [path for path in paths if storable(path) in mine]
+
+
+def in_project(project: str | None, test_id: str) -> str:
+    """A test's name in the whole repository, since two projects may have the same id."""
+    return test_id if project is None else f"{project}: {test_id}"

@@ -9,6 +9,7 @@ from patchwall.store.tables import dismissals, flaky_tests, jobs
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import TestRecord
+from patchwall_core.trace.projects import in_project
 
 FLAKY_SECONDS = 30 * 86_400
 """A flake is forgotten after this long, so that a mended test counts again."""
@@ -26,7 +27,7 @@ def known_flaky(db: Transaction, trace: Trace) -> tuple[str, ...]:
 
 
 def remember_flaky(db: Transaction, trace: Trace, tests: tuple[TestRecord, ...]) -> None:
-    if varied := {test.id for test in tests if _varies_on_the_base(test)}:
+    if varied := {in_project(test.project, test.id) for test in tests if _varies_on_the_base(test)}:
         for test in sorted(varied.difference(known_flaky(db, trace))):
             place = {"tenant": trace.tenant, "repo": trace.inputs.repo}
             db.put(flaky_tests, **place, sha256=digest(test), test=test, seen_at=db.now)

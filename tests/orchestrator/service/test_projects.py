@@ -5,8 +5,11 @@ import pytest
 from patchwall.records.jobs import LOCAL
 from patchwall_core.orders import StageResult
 from patchwall_core.submission import HiddenChecks
+from patchwall_core.trace.evidence import TestRecord
+from patchwall_worker.context import StageContext
+from patchwall_worker.stages import parts
 from tests.support.repos import make_repo
-from tests.support.rig import FILES, patch, usual_result
+from tests.support.rig import FILES, PASSED, patch, usual_result
 
 SECRET = HiddenChecks(files={"web/secret.test.js": b""})
 
@@ -36,3 +39,19 @@ def test_the_project_of_a_hidden_test_is_tested_in_a_repair_round(rig):
     trace = rig.service.solve(LOCAL, rig.submission(overrides={}, hidden=SECRET), "Make it work.")
     rig.drain(result)
     assert due(rig.get(trace)) == [".", "web"]
+
+
+def test_a_flaky_test_excuses_none_of_its_name_in_another_project(rig):
+    flaky = TestRecord(
+        id="works", origin="base", project="web", base="flaky", baseline="flaky", patched="flaky"
+    )
+    rig.reach("verify").finish(StageResult(status="failed", tests=(flaky,)))
+    attempt, excused = rig.reach("verify", hidden=SECRET), {}
+
+    def stage(context):
+        excused[context.part.name] = context.attempt.order.known_flaky
+        context.share.ran = True
+        return PASSED
+
+    parts.run(stage, StageContext(attempt, None, 0))
+    assert excused == {".": (), "web": ("works",)}

@@ -15,7 +15,7 @@ from patchwall_core.submission import HiddenChecks
 from patchwall_core.text import storable
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord
-from patchwall_core.trace.projects import Part
+from patchwall_core.trace.projects import Part, in_project
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import HiddenShare, StageContext
@@ -65,7 +65,9 @@ def _narrowed(context: StageContext, part: Part, *, whole: bool = False, **secti
             "generation": trace.generation if has_drafts else None,
         }
     hidden, share = _hidden(order.hidden, part, trace)
-    narrow = {"trace": trace.model_copy(update=own | sections), "hidden": hidden}
+    prefix = in_project(part.name, "")
+    flaky = tuple(name.removeprefix(prefix) for name in order.known_flaky if name.startswith(prefix))
+    narrow = {"trace": trace.model_copy(update=own | sections), "hidden": hidden, "known_flaky": flaky}
     attempt = cast(Attempt, _WithOrder(context.attempt, order.model_copy(update=narrow)))
     return StageContext(
         attempt, context.sandboxes, context.deadline, context.stop, part=None if whole else part, share=share
