@@ -4,7 +4,10 @@ import tomllib
 
 import pytest
 
+from patchwall_core.results import TestRun
 from patchwall_worker.mending.mender import Mender
+from patchwall_worker.mending.symptoms import Symptoms
+from patchwall_worker.sandbox.failures import failure
 from tests.acceptance.library import FIX, REGRESSION, SOURCE, notes, verdict
 from tests.support import repos
 from tests.support.sandboxes import DOCKER
@@ -110,3 +113,15 @@ def test_a_missing_program_and_a_missing_extra_are_installed(judge, backend):
     trace = judge(FIX, base=base, config={"sandbox": {"backend": backend}})
     assert verdict(trace) == VERIFIED
     assert settings(trace) == {"environment": {"requirements": ["six"], "packages": ["jq"]}}
+
+
+@pytest.mark.slow
+def test_a_try_that_ran_out_of_time_is_made_again(judge, monkeypatch):
+    late = [TestRun(status="stopped", stopped_by="time"), failure("Set-up", "Collecting", "", "time")]
+    real = Mender._try
+    monkeypatch.setattr(Mender, "_try", lambda *arguments: Symptoms(late.pop()) if late else real(*arguments))
+    base = {
+        ".gitignore": "tmp/\n",
+        "tests/test_out.py": "def test_write():\n    open('tmp/a', 'w').close()\n",
+    }
+    assert [bool(judge(FIX, base=base).mends) for _ in range(3)] == [False, False, True]

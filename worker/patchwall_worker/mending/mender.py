@@ -51,6 +51,13 @@ def _shown(lines: tuple[str, ...]) -> str:
     return one_line(" and ".join(f"`{line}`" for line in lines), 500)
 
 
+def _may_be_ours(found: Symptoms) -> bool:
+    """The network, load or a kill may have spoilt the try, so that it says nothing of the recipe."""
+    if isinstance(outcome := found.outcome, EnvironmentFailed):
+        return may_pass(outcome)
+    return outcome.stopped_by == "time" or outcome.killed
+
+
 class Mender:
     def __init__(self, context: StageContext) -> None:
         self._context, self._written = context, context.attempt.order.trace.config
@@ -122,7 +129,7 @@ class Mender:
             failure = result.outcome if isinstance(result.outcome, EnvironmentFailed) else None
             why = f"{result.cause} {failure.advice}" if failure else f"No more tests passed. {result.cause}"
             self._misses.append(miss := _Miss(lines=lines, why=why.strip()))
-            lasting += [] if failure and may_pass(failure) else [miss]
+            lasting += [] if _may_be_ours(result) else [miss]
             if result.cause not in causes and result.progress >= best[1].progress:
                 queue = self._next(recipe, result) + queue
             causes.add(result.cause)

@@ -7,6 +7,7 @@ from patchwall_core.text import bounded, one_line
 from patchwall_core.trace.stages import Limit
 
 _LOG_CHARACTERS = 8000
+_PAST_LIMIT = "exceeded its {} limit."
 _NO_NETWORK = (
     r"name resolution|could(n't| not) (resolve (host|proxy|')|connect)|failure resolving|no such host"
     r"|network is unreachable|Failed to establish a new connection|Name or service not known|ProxyError"
@@ -108,7 +109,8 @@ _LIMIT_SETTINGS: dict[Limit, str] = {
 def may_pass(failed: EnvironmentFailed) -> bool:
     """Whether the network or this machine was the cause, so that the same set-up may work later."""
     passing = rf"{_NO_NETWORK}|did not answer|could be downloaded|Failed to fetch|No space left"
-    return not failed.log or bool(re.search(passing, failed.log[-2000:], re.IGNORECASE))
+    is_late = failed.message.endswith(_PAST_LIMIT.format("time"))
+    return is_late or not failed.log or bool(re.search(passing, failed.log[-2000:], re.IGNORECASE))
 
 
 def failure(what: str, log: str, advice: str, stopped_by: Limit | None = None) -> EnvironmentFailed:
@@ -116,7 +118,7 @@ def failure(what: str, log: str, advice: str, stopped_by: Limit | None = None) -
     kept = bounded(log, _LOG_CHARACTERS)
     if stopped_by:
         remedy = f"Raise `{_LIMIT_SETTINGS[stopped_by]}` in patchwall.toml."
-        return EnvironmentFailed(f"{what} exceeded its {stopped_by} limit.", remedy, kept)
+        return EnvironmentFailed(f"{what} {_PAST_LIMIT.format(stopped_by)}", remedy, kept)
     lines = [line[:1000] for line in log.splitlines()[-2000:] if line.strip()]
     decisive = [line for line in lines if _ERROR.search(line)][-2:] or lines[-2:]
     for pattern, remedy in _REMEDIES:
