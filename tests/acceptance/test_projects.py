@@ -115,11 +115,15 @@ def test_hidden_names_and_helpers_may_lie_in_any_project(judge):
 
 
 def test_an_addition_that_fails_an_assertion_on_the_base_vouches_for_no_edit_in_another(judge):
-    box = "class Box:\n    size = 1\n"
-    test = "from box import Box\n\n\ndef test_text():\n    assert str(Box()) == 'box'\n"
-    added = {"box.py": box + "\n    def __str__(self):\n        return 'box'\n", "tests/test_box.py": test}
-    change = under("lib", added) | {"web/cart.js": CART.replace("n * 2", "n + 1")}
-    assert verdict(judge(change, base=REPO | {"lib/box.py": box})) == ("unproven", "no_evidence")
+    source = SOURCE + "\n\nclass Rule:\n    pass\n"
+    base = REPO | {"lib/calc.py": source}
+    rule = "\n\nclass One(Rule):\n    def apply(self):\n        return 1\n"
+    found = "found = [rule().apply() for rule in Rule.__subclasses__()]"
+    test = f"from calc import Rule\n\n\ndef test_rules():\n    {found}\n    assert found == [1]\n"
+    added = under("lib", {"calc.py": source + rule, "tests/test_rules.py": test})
+    assert record(judge(added, base=base), "test_rules").evidence == "strong"
+    trace = judge(added | {"web/cart.js": CART.replace("n * 2", "n + 1")}, base=base)
+    assert verdict(trace) == ("unproven", "no_evidence")
 
 
 def test_a_refactoring_is_not_verified_by_measuring_only_some_of_it(judge):
