@@ -37,12 +37,12 @@ def following(previous: Trace, repair: Repair, job_id: str, now: datetime) -> Tr
     return awaiting_draft(trace, repair)
 
 
-def take_in(trace: Trace, patch: bytes, objects: ObjectStore, hidden: HiddenChecks) -> Trace:
+def take_in(trace: Trace, patch: bytes, objects: ObjectStore, hidden: HiddenChecks | None = None) -> Trace:
     """A draft passes the same intake as any patch, under the round's frozen configuration."""
     inputs = trace.inputs
     base = Base(inputs.repo, inputs.base_commit, inputs.base_tree, inputs.base_version, "", inputs.base_date)
     config = trace.config.model_dump(mode="json") | {"repair": {"enabled": False}}
-    submission = Submission(patch=patch, config=config, hidden=hidden)
+    submission = Submission(patch=patch, config=config, hidden=hidden or HiddenChecks())
     return admit(submission, base, objects, id=trace.id, now=trace.submitted_at)
 
 
