@@ -46,7 +46,8 @@ def row_of(name: str, commits: int, traces: list[Trace], seconds: float) -> Row:
     verdicts = [(trace.name, trace.verdict) for trace in traces if trace.verdict]
     outcomes = Counter(verdict.outcome for _, verdict in verdicts)
     suites = [suite for trace in traces if (suite := trace.evidence.suite) and not suite.stopped_early]
-    shares = [suite.ran / suite.total for suite in suites if suite.total]
+    # A suite that mostly fails has not run in any useful sense.
+    shares = [suite.ran / suite.total * (suite.passed > suite.failed) for suite in suites if suite.total]
     unjudged = commits - sum(outcomes[outcome] for outcome in ("verified", "unproven", "rejected"))
     return {
         "name": name,
