@@ -40,7 +40,14 @@ def test_the_make_commands_succeed(command):
 def test_the_other_commands_succeed_in_a_repository(tmp_path):
     repo = example_repo(tmp_path / "repo")
     shutil.copy(example_patch("good"), repo / "fix.diff")
-    outputs = [shell(command, repo) for command in COMMANDS if not command.startswith("make")]
+    merged = example_repo(tmp_path / "merged")
+    shell(
+        f"git apply --index {repo}/fix.diff && git -c user.name=T -c user.email=t@invalid commit -m Fix",
+        merged,
+    )
+    ours = [command for command in COMMANDS if not command.startswith("make")]
+    outputs = [shell(command, merged if "trial" in command else repo) for command in ours]
+    assert "fail_to_pass" in outputs[0]
     assert "fix.diff" in outputs[-1]
 
 
