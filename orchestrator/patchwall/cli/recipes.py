@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import tomlkit
@@ -50,10 +50,11 @@ def as_toml(values: Iterable[Value], recipe: Recipe) -> str:
 
 def explain(repo: str | None, revision: str, home: Path) -> Iterator[Check]:
     """Without `repo`, the current folder's project, if there is one."""
-    with closing(Repositories(home)) as repositories:
+    with ExitStack() as held:
         try:
+            repositories = held.enter_context(closing(Repositories(home)))
             base = repositories.resolve(repo or ".", revision)
-        except PatchwallError:  # No repository is here, or another check has said that git is missing.
+        except (PatchwallError, OSError):  # No repository is here, or the checks of git or the disk failed.
             if repo or revision != "HEAD":
                 raise
             return
