@@ -230,3 +230,28 @@ def test_a_private_registry_is_named_with_what_to_add(pool):
             pass
         server.shutdown()
     assert ".npmrc" in raised.value.advice, raised.value.log
+
+
+@pytest.mark.slow
+def test_a_vite_that_loads_no_file_from_outside_the_project_still_reports(pool):
+    manifest = {"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "^3.2", "vite": "^6.4"}}
+    test = 'import { it, expect } from "vitest";\nit("two", () => expect(1 + 1).toBe(2));'
+    with open_rig(pool, project_of({"package.json": json.dumps(manifest), "a.test.js": test}, "node")) as rig:
+        run = rig.test(rig.base)
+    assert statuses(run) == {"a.test.js::two": "passed"}, run.log
+
+
+@pytest.mark.slow
+def test_a_linter_that_runs_beside_the_tests_never_sees_a_canary(pool):
+    script = "mocha & until [ -e started ]; do sleep 0.05; done; prettier --check test"
+    manifest = {"scripts": {"test": script}, "devDependencies": {"mocha": "^11", "prettier": "^3"}}
+    test = """\
+it("waits", async function () {
+  this.timeout(0);
+  require("fs").writeFileSync("started", "");
+  await new Promise((resolve) => setTimeout(resolve, 3000));
+});
+"""
+    with open_rig(pool, project_of({"package.json": json.dumps(manifest), "test/a.js": test}, "node")) as rig:
+        run = rig.test(rig.base, plain=True)
+    assert statuses(run) == {"test/a.js::waits": "passed"}, run.log

@@ -89,7 +89,7 @@ RUNNERS = {
         canary='{0}.it("{0}", () => {{ {0}.expect(1).toBe(2); }});',
         imports={"": "vitest"},
         script_import=_IMPORT,
-        add=(f"--reporter={WATCHER}/vitest_reporter.mjs", "--bail=0", "--watch=false"),
+        add=("--bail=0", "--watch=false"),
         drop=r"--bail|-w|--(no-)?watch|--ui",
         add_unless_plain=("--coverage.enabled=false", "--passWithNoTests"),
         drop_unless_plain=f"{_COVERAGE}|--passWithNoTests",

@@ -37,11 +37,14 @@ function withOurs(words, { add, drop, dropWithValue, filter, ownFilter }) {
   return [...kept.slice(0, end), ...add, ...(filtered ? [] : filter), ...kept.slice(end)];
 }
 
-// Two runners at once could each add and remove the canary of one file.
+// Two runners at once could each add and remove the canary of one file, and a linter beside one would see it.
+// What a program starts during its turn takes turns in its own right.
 function alone(work) {
+  const turn = `${STATE}/turn${process.env.PATCHWALL_TURN || ""}`;
+  process.env.PATCHWALL_TURN = `-${process.pid}`;
   for (;;) {
     try {
-      fs.mkdirSync(`${STATE}/turn`);
+      fs.mkdirSync(turn);
       break;
     } catch {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
@@ -50,7 +53,7 @@ function alone(work) {
   try {
     return work();
   } finally {
-    fs.rmdirSync(`${STATE}/turn`);
+    fs.rmdirSync(turn);
   }
 }
 
@@ -88,9 +91,20 @@ function startBun(program, words) {
   return ended.status === 1 && own.length && plan.canary ? { status: 0 } : ended;
 }
 
+// Vite refuses to load a file from outside the project, so one inside stands for our reporter.
+function vitestReporter() {
+  const file = path.resolve("node_modules/.patchwall/reporter.mjs");
+  const load = `createRequire("/")("${__dirname}/vitest_reporter.cjs")`;
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, `import { createRequire } from "node:module";\nexport default ${load};\n`);
+  return `--reporter=${file}`;
+}
+
 // One file that does not load keeps Mocha from running any, so it starts again without that file.
 function startInNode(program, words, runner) {
-  const argv = [realNode, ...process.execArgv, program, ...withOurs(words, plan.runners[runner])];
+  const ours = plan.runners[runner];
+  const add = runner === "vitest" ? [vitestReporter(), ...ours.add] : ours.add;
+  const argv = [realNode, ...process.execArgv, program, ...withOurs(words, { ...ours, add })];
   for (let broken = 0; ; broken++) {
     const ended = start(argv, { PATCHWALL_PROGRAM: program });
     if (linesOf(`${STATE}/${call}.broken`).length <= broken) return ended;
@@ -131,7 +145,7 @@ function main([, script = "", ...words]) {
   const runner = RUNS_NO_TEST.test(words.join(" ")) ? null : runnerOf(program);
   const gate = plan.gates.find(({ command }) => matches(command, [program, ...words].join(" ")));
   if (!(runner || (gate && process.env.PATCHWALL_GATE !== program)) || isBelowRunner()) return;
-  process.exit(runner ? watchRunner(runner, program, words) : watchGate(gate, program, words));
+  process.exit(runner ? watchRunner(runner, program, words) : alone(() => watchGate(gate, program, words)));
 }
 
 process.getBuiltinModule = process.getBuiltinModule || require;

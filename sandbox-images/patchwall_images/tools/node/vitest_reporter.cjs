@@ -1,6 +1,5 @@
-import session from "./session.cjs";
+const { arm, describe, isCanary, isWanted, report, send } = require("./session.cjs");
 
-const { arm, describe, isCanary, isWanted, report, send } = session;
 const RESULTS = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
 // Vitest has named a file to run in three ways.
 const pathOf = (file) => (typeof file === "string" ? file : (file.moduleId ?? file[1]));
@@ -14,7 +13,7 @@ function reportTask(file, task, names) {
   for (const inner of task.tasks) reportTask(file, inner, [...names, inner.name]);
 }
 
-export default class {
+module.exports = class {
   onInit({ config }) {
     this.config = config;
     // The canaries fail, and would switch off the project's own thresholds.
@@ -47,4 +46,4 @@ export default class {
     if (files.length) process.exitCode = 0;
     send({ done: true });
   }
-}
+};
