@@ -38,8 +38,17 @@ def trial(checkout: Path, last: int, out: Path, minutes: float) -> tuple[list[Tr
 
 
 def commits_in(checkout: Path, last: int) -> int:
-    argv = ["git", "-C", str(checkout), "rev-list", "--count", "--first-parent", f"-{last + 1}", "HEAD"]
-    return int(subprocess.run(argv, capture_output=True, check=False).stdout or last + 1) - 1
+    argv = [
+        "git",
+        "-C",
+        str(checkout),
+        "rev-list",
+        "--count",
+        "--first-parent",
+        "--min-parents=1",
+        f"-{last}",
+    ]
+    return int(subprocess.run([*argv, "HEAD", "--", "."], capture_output=True, check=False).stdout or last)
 
 
 def row_of(name: str, commits: int, traces: list[Trace], seconds: float) -> Row:

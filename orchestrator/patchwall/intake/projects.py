@@ -29,6 +29,8 @@ def project_roots(tree: Tree, subfolder: str) -> list[str]:
     below = projects(tree, subfolder)
     inside = tuple(folder + "/" for folder in below)
     tests = (path for path in tree if path.startswith(subfolder) and _TEST_FILE.search(path))
+    # Without a manifest, only Python's tests and a Makefile's could be run.
+    tests = (path for path in tests if path.endswith(".py") or "Makefile" in tree)
     return below if below and all(path.startswith(inside) for path in tests) else [""]
 
 

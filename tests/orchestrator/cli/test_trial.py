@@ -74,3 +74,11 @@ def test_a_commit_that_cannot_be_read_does_not_end_the_trial(tmp_path):
     done = patchwall("trial", cwd=repo)
     assert (done.returncode, done.stderr.count("lacks the commit 1111")) == (2, 2), done.stderr
     assert "0 of 2 commits ran: 2 refused." in done.stdout
+
+
+def test_a_commit_that_changes_nothing_is_passed_over(tmp_path):
+    repo = example_repo(tmp_path)
+    commit(repo, {"NEWS.md": "Pages.\n"}, "Tell of it")
+    commit(repo, {}, "Start the CI again")
+    [trace] = traces_of(patchwall("trial", "--last", 1, "--quick", "--json", cwd=repo))
+    assert trace["name"].endswith("Tell of it")

@@ -396,3 +396,31 @@ def test_files_extras_and_groups_are_installed_and_count_as_manifests():
     assert plan["wanted"] == ["freezegun", "mypy", "psycopg"]
     patched = base.with_files({"ci/tools.txt": "freezegun\nfaker\n"})
     assert project.dependencies(patched)["ci/tools.txt"] == "faker\nfreezegun"
+
+
+@pytest.mark.parametrize("program", ["`which django-admin`", "$(command -v django-admin.py)"])
+def test_a_program_that_the_shell_looks_up_is_followed(program):
+    found = recipe(workflow(f"{program} test --settings=tests.settings"))
+    assert found.table()["environment"]["variables"] == {"DJANGO_SETTINGS_MODULE": "tests.settings"}
+
+
+@pytest.mark.parametrize(
+    ("step", "services"),
+    [
+        ("sudo apt-get install -y redis-server libpq-dev postgresql-client", {"redis": {"image": "redis"}}),
+        ("sudo systemctl start postgresql.service", {"postgres": {"image": "postgresql"}}),
+        (
+            "sudo service mysql start",
+            {"mysql": {"image": "mysql", "variables": {"MYSQL_ROOT_PASSWORD": "root"}}},
+        ),
+        ("sudo systemctl stop mysql", None),
+    ],
+)
+def test_a_server_that_a_step_starts_is_a_service(step, services):
+    assert recipe(workflow(step, "pytest")).table().get("services") == services
+
+
+def test_a_database_is_filled_from_a_file_of_the_repository_and_from_no_other():
+    steps = "mysql -h127.0.0.1 < 'ci/a b.sql'\nmysql < /etc/made.sql\nmysql < downloaded.sql"
+    files = {CI: workflow(steps, "pytest", job="services: {db: {image: mariadb}}"), "ci/a b.sql": ""}
+    assert recipe(files).table()["test"]["prepare"] == ["mysql -h127.0.0.1 < 'ci/a b.sql'"]

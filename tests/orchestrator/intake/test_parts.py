@@ -143,3 +143,8 @@ def test_a_change_to_a_skipped_project_is_not_verified_by_a_fix_beside_it():
     assert finished(PROOF, projects=parts_of(files, "code.py")).verdict.outcome == "verified"
     trace = finished(PROOF, projects=parts_of(files, "code.py", "code.js"))
     assert trace.verdict.reason == "untestable_here"
+
+
+def test_tests_in_a_language_that_we_do_not_know_do_not_make_the_top_a_project():
+    files = python("python") | node("js") | {"php/composer.json": "{}", "php/tests/ATest.php": ""}
+    assert [part.name for part in parts_of(files, "python/code.py")] == ["js", "python"]

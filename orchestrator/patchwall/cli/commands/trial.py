@@ -62,7 +62,7 @@ def trial(
     with closing(Repositories(Settings.load().home)) as repositories:
         commits = inputs.last_commits(last, template, repositories)
         if len(commits) < last:
-            fact = f"The history has only {counted(len(commits), 'commit')} with a parent."
+            fact = f"The history has only {counted(len(commits), 'commit')} with a parent and a change."
             print(f"{fact} In a shallow clone, `git fetch --unshallow` brings the rest.", file=sys.stderr)
         # An early commit may hold no project yet, and the later ones are still worth judging.
         batch = Batch(terms.jobs, terms.as_json, terms.out, terms.fresh, many_repositories=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from patchwall.intake.ci.jobs import SECRET, Job, Skipped, is_known, like, place_of
+from patchwall.intake.ci.jobs import SECRET, Job, Service, Skipped, is_known, like, place_of
 from patchwall.intake.ci.recipe import Value
 from patchwall.intake.ci.shell import Command, joined, operands, values_of
 from patchwall_core.config import EnvironmentConfig
@@ -120,6 +120,23 @@ def variables(job: Job, test: Command) -> Found:
             yield Value(("environment", "variables", name), str(value), place_of(value))
 
 
+def started_servers(job: Job, commands: Sequence[Command]) -> Iterator[Service]:
+    """Those that a step starts on the CI's own machine. Debian starts a server as it installs it."""
+    kinds = {service.kind for service in job.services}
+    for command in commands:
+        starts = command.program in ("systemctl", "service") and {"start", "restart"} & set(command.words)
+        installs = command.program in ("apt", "apt-get") and "install" in command.words
+        for word in command.words[1:] if starts or installs else ():
+            found = re.fullmatch(
+                r"(?:default-)?(redis|postgresql|mysql|mariadb)(-server|-\d+)?(\.service)?", word
+            )
+            if found and (kind := kind_of(found[1])) not in kinds:
+                kinds.add(kind)
+                # GitHub's machines come with a MySQL that has this password.
+                variables = {"MYSQL_ROOT_PASSWORD": like(command.source, "root")} if starts else {}
+                yield Service(str(kind), like(command.source, found[1]), variables if kind == "mysql" else {})
+
+
 def services(job: Job) -> Found:
     for place, service in enumerate(job.services):
         if not service.kind:
@@ -153,7 +170,8 @@ def preparation(tree: Tree, root: str, job: Job, command: Command) -> str | None
     words = list(command.words)
     if command.stays_running or not (command.is_sure and is_known(command.line)):
         return None
-    if command.needs_secret or command.folder != root:
+    given = command.input_file
+    if command.needs_secret or command.folder != root or (given and joined(root, given) not in tree):
         return None
     if command.program in _FILE_COMMANDS:
         paths = [joined(root, word) for word in words[1:] if not word.startswith("-")]
@@ -172,5 +190,5 @@ def preparation(tree: Tree, root: str, job: Job, command: Command) -> str | None
     has_database = databases and ports <= served
     if _PREPARES.match(command.line) or (has_database and _PREPARES_DATABASE.match(command.line)):
         launcher = ["python"] if command.program.endswith(".py") else ["npx"] * (command.program in _BY_NPX)
-        return shlex.join(launcher + words)
+        return shlex.join(launcher + words) + (f" < {shlex.quote(given)}" if given else "")
     return None

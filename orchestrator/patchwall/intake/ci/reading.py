@@ -34,7 +34,7 @@ _DOWNLOADS = re.compile(
 _HARMLESS = re.compile(
     r"(echo|printf|set|true|exit|test|\[\[?|ls|cat|pwd|env|which|uname|sleep|date|chmod|rm|git|grep|tee|pip|apt|apt-get"
     r"|corepack|coverage|tox|nox|make|rustup|cargo|go|cmake|mvnw?|gradlew?|uv|poetry|pdm|virtualenv|venv|activate"
-    r"|:|dirname|sort|xargs|awk|sed|head|tail|nvm"
+    r"|:|dirname|sort|xargs|awk|sed|head|tail|nvm|systemctl|service"
     r"|pg_isready|build|twine|mkdocs|setup\.py)( |$)|.* (--version|-[vV]|venv)$|python\S* setup\.py"
     r"|(npm|pnpm|yarn|bun)($| -| (run )?"
     r"(i|ci|install|add|config|set|ls|list|cache|store|\S*(build|compile)\S*)( |$))"
@@ -101,6 +101,9 @@ def _recipe(sources: Sources, root: str, toolchain: str) -> Recipe:
         return Recipe(skipped=_omissions(found), why_not=why_not)
     chosen = min(testing, key=lambda run: _rank(run, toolchain))
     base, job, project = sources.tree, chosen.job, sources.tree.subtree(root)
+    job.services += list(
+        needs.started_servers(job, [each for each in chosen.before if not each.needs_secret])
+    )
     found += needs.runtime(project, toolchain, job, [run.job for run in testing])
     found += needs.packages([each for each in chosen.before if not each.needs_secret])
     found += _requirements_and_checks(base, root, toolchain, chosen, runs)

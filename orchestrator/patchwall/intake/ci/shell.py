@@ -30,10 +30,11 @@ class Command:
     variables: Variables = field(default_factory=dict)
     folder: str = ""
     is_sure: bool = True
-    """It runs under no condition, and its input and output are not redirected."""
+    """It runs under no condition, in no pipe, and its output is not redirected."""
     may_fail: bool = False
     needs_secret: bool = False
     stays_running: bool = False
+    input_file: str = ""
     parts: tuple["Command", ...] = ()
     """What it runs in its turn."""
 
@@ -72,24 +73,25 @@ class Shell:
 
     def commands(self, script: Scalar) -> Iterator[Command]:
         words, targets, before, line, counted = list[str](), list[str](), ";", script.line, 0
-        is_target, start = False, 0
+        sign, start, inputs = "", 0, list[str]()
         for token in _TOKEN.finditer(script + "\n"):
             if token["word"]:
                 start = start if words else token.start()
-                (targets if is_target else words).extend(self._expanded(token["word"]))
-            is_target = bool(token["redirection"])
+                (inputs if sign == "<" else targets if sign else words).extend(self._expanded(token["word"]))
+            sign = token["redirection"]
             targets += ["<<"] * bool(token["document"])
             if not (operator := token["operator"]):
                 continue
             if words:
                 line, counted = line + script.count("\n", counted, start), start
                 source = Scalar(script[start : token.start()].strip(), script.path, line)
-                yield from self._command(words, targets, source, before, operator)
+                for command in self._command(words, targets, source, before, operator):
+                    yield replace(command, input_file=inputs[-1]) if inputs else command
             if operator == "(":
                 self._folders.append(self._folders[-1])
             elif operator == ")" and len(self._folders) > 1:
                 self._folders.pop()
-            words, targets, before = [], [], operator if words or operator != "\n" else before
+            words, targets, inputs, before = [], [], [], operator if words or operator != "\n" else before
 
     def _command(
         self, words: list[str], targets: list[str], source: Scalar, before: str, after: str
@@ -136,6 +138,8 @@ class Shell:
         self._exported |= {k: value for k in names if isinstance(value := self._own.get(k), Scalar)}
 
     def _value(self, reference: str) -> str:
+        if located := re.fullmatch(r"(?:\$\(|`)\s*(?:which|command -v) ([\w.+-]+)\s*[)`]", reference):
+            return located[1]
         if not (named := re.fullmatch(r"\$\{?(\w+|[@*])(?::?-(.*))?\}?", reference.removesuffix("}"), re.S)):
             return UNKNOWN
         if named[1] == "PWD":

@@ -12,7 +12,7 @@ from patchwall_core.tree import Tree
 
 _RUNNERS = {
     "python": r"py\.?test|unittest|nose(2|tests)|run_?tests\.py"
-    r"|(manage\.py|setup\.py|django(-admin)?|hatch) test",
+    r"|(manage\.py|setup\.py|django(-admin(\.py)?)?|hatch) test",
     "node": r"jest|vitest|_?mocha|ava|tap|tape|uvu|jasmine|borp"
     r"|(node|tsx) (\S+ )*--test|(bun|react-scripts) test",
     "go": r"\w*go test|gotest(sum)?|ginkgo",

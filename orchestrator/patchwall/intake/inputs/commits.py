@@ -51,10 +51,12 @@ def from_range(spec: str, template: Submission, repositories: Repositories) -> S
 
 
 def last_commits(count: int, template: Submission, repositories: Repositories) -> list[str]:
-    """Up to `count` first-parent commits that end at the base, oldest first. Each has a parent."""
+    """Up to `count` first-parent commits that end at the base, oldest first. Each has a parent, and
+    changes a file."""
     source = repositories.source(template.repo)
-    listing = source.git("rev-list", "--first-parent", f"-{count + 1}", source.commit(template.base), "--")
-    if not (commits := listing.decode().split()[:-1]):
+    limits = ("--first-parent", "--min-parents=1", "--full-history", f"-{count}")
+    listing = source.git("rev-list", *limits, source.commit(template.base), "--", ":/")
+    if not (commits := listing.decode().split()):
         raise UsageError(
             f"{one_line(template.base)} has no earlier commit to be compared with. "
             "If this is a shallow clone, run `git fetch --unshallow`."

@@ -76,7 +76,7 @@ class Postgres(Server):
 
 class Redis(Server):
     programs = ("redis-server", "valkey-server")
-    clients = ("redis-cli", "valkey-cli")
+    clients = ("redis-cli", "valkey-cli", "redis-server")  # Some tests start a server of their own.
 
     def command(self, data: str, address: str, port: int) -> list[str]:
         password = self.variable("REDIS_PASSWORD", "VALKEY_PASSWORD")

@@ -27,7 +27,8 @@ _PROSE = re.compile(
 _TOOLING = re.compile(
     r"((docs?|documentation|examples?|bench(es|marks?)?|\.(github|gitlab|circleci|vscode|idea|devcontainer))/).*"
     r"|(.*/)?\.(git(ignore|lab-ci|-blame)|editorconfig|pre-commit|readthedocs|mailmap|flake8|pylintrc|travis"
-    r"|prettier|eslint|bumpversion|codecov|clang-format|ruff)[^/]*"
+    r"|prettier|eslint|bumpversion|codecov|clang-format|ruff|release-please|releaserc|goreleaser|golangci)[^/]*"
+    r"|(release-please-config|renovate)\.json5?|CODEOWNERS"
     r"|(mkdocs|codecov|appveyor)\.ya?ml|(tox|mypy)\.ini|ruff\.toml|CITATION\.cff|PKG-INFO|.*\.(pyi|d\.ts)",
     re.S,
 )
