@@ -1,15 +1,18 @@
 """Bases whose tests do not run as detected, through the whole loop."""
 
+import json
 import tomllib
 
 import pytest
 
 from patchwall_core.results import TestRun
+from patchwall_core.trace.mends import settings_of
 from patchwall_worker.mending.mender import Mender
 from patchwall_worker.mending.symptoms import Symptoms
 from patchwall_worker.sandbox.failures import failure
 from tests.acceptance.library import FIX, REGRESSION, SOURCE, notes, verdict
 from tests.support import repos
+from tests.support.model_server import ModelServer
 from tests.support.sandboxes import DOCKER
 
 VERIFIED = ("verified", "fail_to_pass")
@@ -125,3 +128,63 @@ def test_a_try_that_ran_out_of_time_is_made_again(judge, monkeypatch):
         "tests/test_out.py": "def test_write():\n    open('tmp/a', 'w').close()\n",
     }
     assert [bool(judge(FIX, base=base).mends) for _ in range(3)] == [False, False, True]
+
+
+ASKS_POSTGRES = """\
+import socket
+import subprocess
+
+def test_stock():
+    command = ["psql", "-h", "localhost", "-U", "shop", "-d", "stock", "-Atc", "select 1"]
+    try:
+        socket.create_connection(("localhost", 5432))
+    except OSError as error:
+        raise OSError(f"localhost:5432: {error}")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == "1\\n", done.stderr
+"""
+
+
+@pytest.mark.slow
+def test_a_server_that_no_file_declares_is_started_with_the_account_and_database_that_tests_ask_for(judge):
+    trace = judge(FIX, base={"tests/test_stock.py": ASKS_POSTGRES})
+    variables = {"POSTGRES_USER": "shop", "POSTGRES_DB": "stock"}
+    assert settings_of(trace.mends) == {
+        "services": {"postgres": {"image": "postgres", "variables": variables}}
+    }
+    assert (verdict(trace), trace.evidence.suite.failed) == (VERIFIED, 0)
+
+
+def generated(name):
+    return {
+        "tests/conftest.py": f"import {name}\n",
+        "make_table.py": f"open('{name}.py', 'w').close()\n",
+        "README.md": "Run make_table.py first.\n",
+    }
+
+
+def asked_for_a_set_up(server):
+    return [request for request in server.requests if "mend the set-up" in request.text]
+
+
+def test_a_model_mends_what_no_rule_does_from_the_base_alone_and_is_asked_once(judge, monkeypatch):
+    reply = {"prepare": ["python make_table.py"], "requirements": ["made-up-name"]}
+    reply["variables"] = {"PIP_INDEX_URL": "http://127.0.0.1:9"}
+    with ModelServer([f"```json\n{json.dumps(reply)}\n```"]) as server:
+        server.use(monkeypatch)
+        trace, later = (judge(change, base=generated("table")) for change in (FIX, REGRESSION))
+    assert (verdict(trace), verdict(later)) == (VERIFIED, ("rejected", "regression"))
+    assert settings(trace) == settings(later) == {"test": {"prepare": ["python make_table.py"]}}
+    [request] = asked_for_a_set_up(server)
+    assert ("Run make_table.py" in request.text, "n / 2" in request.text) == (True, False)
+    assert (trace.calls[0].label, trace.spent.tokens) == ("set-up", server.tokens)
+
+
+def test_a_proposal_that_does_not_help_is_dropped_and_no_call_passes_the_budget(judge, monkeypatch):
+    with ModelServer(['{"prepare": ["true"]}']) as server:
+        server.use(monkeypatch)
+        poor = judge(FIX, base=generated("rates"), config={"budget": {"tokens": 100}})
+        assert not server.requests
+        trace = judge(FIX, base=generated("rates"))
+    assert verdict(poor) == verdict(trace) == ("error", "base_broken")
+    assert (trace.mends, len(asked_for_a_set_up(server))) == ((), 2)

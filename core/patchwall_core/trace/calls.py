@@ -5,6 +5,8 @@ from typing import Literal
 from patchwall_core.records import Record, Text
 
 Purpose = Literal["generate", "review", "repair"]
+SET_UP = "set-up"
+"""The label of a call that asks how to mend a base's set-up. A sandbox stage may make no other."""
 
 
 class TokenRequest(Record):

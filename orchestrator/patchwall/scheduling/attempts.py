@@ -26,7 +26,7 @@ from patchwall_core.orders import Order, StageResult
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.trace import Trace
-from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
+from patchwall_core.trace.calls import SET_UP, Denial, Settlement, TokenRequest
 from patchwall_core.tree import Tree
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ class HeldAttempt:
             job, attempt = self._claimed(db) or (None, None)
             if not (job and attempt and attempt.state == "claimed"):
                 raise AttemptLost
-            if attempt.queue != "model":
+            if attempt.queue != "model" and request.label != SET_UP:
                 raise Forbidden(f"The {attempt.stage} stage may not spend tokens. Ask from a model stage.")
             denial = ledger.reserve(db, job, job_rows.trace_of(db, job), self._id, request)
             if denial and denial.limit == "paused":

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from patchwall_core.errors import AttemptLost, EnvironmentFailed
+from patchwall_core.errors import AttemptLost, EnvironmentFailed, ModelFailed
 from patchwall_core.orders import StageResult
 from patchwall_core.records import Record, Text
 from patchwall_core.results import TestRun
@@ -20,11 +20,14 @@ from patchwall_core.trace.verdict import Attention
 from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending.symptoms import Symptoms
+from patchwall_worker.model.endpoints import why_no_model
 from patchwall_worker.observing.baseline import baseline_run
 from patchwall_worker.sandbox.failures import may_pass
 from patchwall_worker.workbench import Workbench
 
 MOST_TRIES = 6
+MOST_PROPOSALS = 2
+"""A model's, each with a try of its own."""
 Recipe = tuple[Mend, ...]
 _turns: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
 _turns_guard = threading.Lock()
@@ -41,6 +44,8 @@ class _Memory(Record):
     misses: tuple[_Miss, ...] = ()
     is_spent: bool = False
     """The tries ran out, so later patches get no more."""
+    was_asked: bool = False
+    """A model has had its turn."""
 
 
 def _lines(recipe: Recipe) -> tuple[str, ...]:
@@ -87,7 +92,7 @@ class Mender:
                 found = Symptoms(baseline_run(bench))
             except EnvironmentFailed as failure:
                 found = Symptoms(failure)
-            if found.run and not (found.messages and any(self._candidates(found))):
+            if found.run and not (found.messages and self._is_worth_a_search(found)):
                 yield bench, found.run
                 return
         run = self.mend(found.outcome)
@@ -97,9 +102,12 @@ class Mender:
     def mend(self, outcome: TestRun | EnvironmentFailed) -> TestRun:
         """The base's best run, with the context set up for it. Raises if the set-up still fails."""
         found = Symptoms(outcome)
-        if any(self._candidates(found)):
+        if self._is_worth_a_search(found):
+            start = self._context.mends
             with self._turn():
-                found = self._search(found)
+                found = self._ask_model(self._search(found))
+            if self._context.mends != start and found.run:
+                self._record(found.run)
         tried = [f"Tried {_shown(miss.lines)}: {miss.why}" for miss in self._misses]
         self._notes += [Attention(kind="not_mended", message=message) for message in tried[-3:]]
         if isinstance(failure := found.outcome, EnvironmentFailed):
@@ -111,10 +119,10 @@ class Mender:
         context, memory = self._context, self._memory()
         deadline = time.monotonic() + context.trace.budget.setup_seconds
         known, lasting = {miss.lines: miss for miss in memory.misses}, list(memory.misses)
-        best = start = (context.mends, found)
+        best = (context.mends, found)
         # Another patch may have found a recipe while this one waited for its turn.
-        queue = [memory.recipe] * (memory.recipe not in ((), context.mends)) + self._next(*start)
-        tries, causes, tried = 0, {found.cause}, {_lines(context.mends)}
+        queue = [memory.recipe] * (memory.recipe not in ((), context.mends)) + self._next(*best)
+        tries, causes, tried = 0, found.causes, {_lines(context.mends)}
         while queue and tries < MOST_TRIES and time.monotonic() < deadline:
             if (lines := _lines(recipe := queue.pop(0))) in tried:
                 continue
@@ -130,21 +138,64 @@ class Mender:
             why = f"{result.cause} {failure.advice}" if failure else f"No more tests passed. {result.cause}"
             self._misses.append(miss := _Miss(lines=lines, why=why.strip()))
             lasting += [] if _may_be_ours(result) else [miss]
-            if result.cause not in causes and result.progress >= best[1].progress:
+            if result.causes - causes and result.progress >= best[1].progress:
                 queue = self._next(recipe, result) + queue
-            causes.add(result.cause)
+            causes |= result.causes
         if tries:
             # A step towards a try that may yet work has to be taken again.
             is_settled = all(miss in lasting for miss in self._misses)
             misses = tuple(lasting) if is_settled else memory.misses
+            is_spent = is_settled and tries == MOST_TRIES
             self._remember(
-                _Memory(recipe=best[0], misses=misses, is_spent=is_settled and tries == MOST_TRIES)
+                memory.model_copy(update={"recipe": best[0], "misses": misses, "is_spent": is_spent})
             )
         context.use(best[0])
-        if best is not start and best[1].run:
-            context.runs[:] = [r.model_copy(update={"name": f"{r.name}, unmended"}) for r in context.runs]
-            Workbench(context).record("baseline", context.base, best[1].run, best[1].run.seconds)
         return best[1]
+
+    def _is_worth_a_search(self, found: Symptoms) -> bool:
+        return any(self._candidates(found)) or self._may_ask(found)
+
+    def _may_ask(self, found: Symptoms) -> bool:
+        config = self._written
+        is_wanted = config.environment.mend and config.generate.enabled and found.is_grave
+        return is_wanted and not (_may_be_ours(found) or why_no_model(config) or self._memory().was_asked)
+
+    def _ask_model(self, found: Symptoms) -> Symptoms:
+        """A second proposal answers what the first one's try has shown."""
+        if not self._may_ask(found):
+            return found
+        from patchwall_worker.mending.proposals import proposal
+        from patchwall_worker.model.wall import OutOfTokens
+
+        context, is_settled = self._context, True
+        deadline = time.monotonic() + context.trace.budget.setup_seconds
+        best = latest = (context.mends, found)
+        for _ in range(MOST_PROPOSALS):
+            try:
+                mend = proposal(latest[1], context)
+            except (ModelFailed, OutOfTokens) as failure:
+                self._notes.append(Attention(kind="not_mended", message=f"The model gave no mend. {failure}"))
+                is_settled = False
+                break
+            if not (mend and self._is_allowed(mend)):
+                break
+            result = self._try(recipe := (*latest[0], mend), deadline - time.monotonic())
+            is_settled &= not _may_be_ours(result)
+            if result.improves_on(best[1]):
+                best, self._misses = (recipe, result), []
+            else:
+                self._misses.append(_Miss(lines=_lines(recipe), why=f"No more tests passed. {result.cause}"))
+            if not result.is_grave or result.progress < best[1].progress:
+                break
+            latest = (recipe, result)
+        context.use(best[0])
+        self._remember(self._memory().model_copy(update={"recipe": best[0], "was_asked": is_settled}))
+        return best[1]
+
+    def _record(self, baseline: TestRun) -> None:
+        context = self._context
+        context.runs[:] = [r.model_copy(update={"name": f"{r.name}, unmended"}) for r in context.runs]
+        Workbench(context).record("baseline", context.base, baseline, baseline.seconds)
 
     def _next(self, recipe: Recipe, found: Symptoms) -> list[Recipe]:
         self._context.use(recipe)
@@ -165,17 +216,21 @@ class Mender:
             del context.runs[runs:], context.rulings[rulings:]
 
     def _candidates(self, found: Symptoms) -> Iterator[Mend]:
-        """The likeliest first. None overrides what the user has written."""
+        """The likeliest first."""
         from patchwall_worker.mending.remedies import remedies
 
-        config, written = self._context.trace.config, self._written.environment
-        for mend in remedies(found, self._context) if written.mend else ():
-            try:
-                mended = with_mends(config, [mend])
-            except (ValidationError, ValueError):
-                continue
-            if mended != config and written.python in (None, mended.environment.python):
-                yield mend
+        return filter(
+            self._is_allowed, remedies(found, self._context) if self._written.environment.mend else ()
+        )
+
+    def _is_allowed(self, mend: Mend) -> bool:
+        """It changes something, and overrides nothing that the user has written."""
+        config = self._context.trace.config
+        try:
+            mended = with_mends(config, [mend])
+        except (ValidationError, ValueError):
+            return False
+        return mended != config and self._written.environment.python in (None, mended.environment.python)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

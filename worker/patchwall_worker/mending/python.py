@@ -13,7 +13,7 @@ from patchwall_core.trace.mends import Mend
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.package import read_package
 from patchwall_worker.languages.python.plan import PYTHONS, accepts, dependencies
-from patchwall_worker.languages.python.requirements import declared_lists, may_serve_tests, name_of
+from patchwall_worker.languages.python.requirements import declared_lists, may_serve_tests, name_of, read_pins
 from patchwall_worker.mending.symptoms import ENOUGH, Symptoms, quoted
 
 _BOUNDS = r"((?:[<>=!~]=?|===) ?[\d.*]+(?:, ?(?:[<>=!~]=?) ?[\d.*]+)*)"
@@ -30,8 +30,9 @@ _NEEDS_A_PLUGIN = (
 )
 _DOES_NOT_BUILD = r"Failed to build|Failed building wheel|subprocess-exited-with-error|project does not build"
 _MOVED_ON = r"-packages/|No module named '\w+\.|module '[\w.]+' has no attribute|Warning: "
-_SAYS_NOTHING_OF_VERSIONS = re.compile(r"(AssertionError|NotImplementedError|Failed:|assert )|.*[Cc]onnect")
-
+_SAYS_NOTHING_OF_VERSIONS = re.compile(
+    r"(AssertionError|NotImplementedError|Failed:|assert )|.*([Cc]onnect|OperationalError)"
+)
 
 _PACKAGE_OF_MODULE = {
     "PIL": "pillow",
@@ -120,6 +121,8 @@ class PythonMends:
         symptoms, run = self._symptoms, self._symptoms.run
         if not run:
             return bool(symptoms.find(_DOES_NOT_BUILD))
+        if any(read_pins(self._tree).values()):
+            return False  # The lock file has given it the packages of its day.
         red = [r.message for r in run.results.values() if r.status in RED]
         odd = [message for message in red if not _SAYS_NOTHING_OF_VERSIONS.match(message)]
         is_widespread = len(odd) > (1 - ENOUGH) * len(run.results)

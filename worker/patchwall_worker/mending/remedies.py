@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from patchwall_core.trace.mends import Mend
 from patchwall_worker.context import StageContext
-from patchwall_worker.mending import compose, debian, files
+from patchwall_worker.mending import compose, debian, files, servers
 from patchwall_worker.mending.python import PythonMends
 from patchwall_worker.mending.symptoms import Symptoms
 
@@ -19,6 +19,7 @@ def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     yield from files.missing_folders(symptoms, config, own)
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)
+    yield from servers.usual_servers(symptoms, config)
     yield from python.guessed() if python else ()
 
 

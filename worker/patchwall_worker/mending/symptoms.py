@@ -50,6 +50,10 @@ class Symptoms:
         return decisive_line(self.messages[0]) if self.messages else ""
 
     @property
+    def causes(self) -> frozenset[str]:
+        return frozenset([self.cause, *map(decisive_line, self.messages if self.run else ())])
+
+    @property
     def progress(self) -> tuple[int, int]:
         """The steps that it got through, which are set-up, build and tests, and the tests that passed."""
         if not self.run or self.run.status == "build_failed":
@@ -58,6 +62,15 @@ class Symptoms:
         is_empty = self.run.status == "completed" and not counts.get("error")
         ran = not self.run.stopped_by and bool(counts.get("passed") or counts.get("failed") or is_empty)
         return 2 + ran, counts.get("passed", 0) if ran else 0
+
+    @property
+    def is_grave(self) -> bool:
+        """Whether more is amiss than a few tests."""
+        steps, passed = self.progress
+        run = self.run
+        return steps < 3 or bool(
+            run and self.messages and (run.unloaded or passed < ENOUGH * len(run.results))
+        )
 
     def improves_on(self, other: "Symptoms") -> bool:
         """Tests run, more of them pass, and none that passed has turned red."""
