@@ -68,8 +68,10 @@ class EnvironmentConfig(Input):
     """Empty folders that the tests expect in the project's folder, and that git does not keep."""
     mend: bool = Field(default=True, exclude_if=lambda mend: mend)
     """False keeps the set-up from mending itself when the base's tests do not run."""
+    add_packages: bool = Field(default=True, exclude_if=lambda add: add)
+    """False runs a patch in the base's environment, without [the packages that it adds](dependencies.md)."""
     follow_patch: bool = False
-    """Give a patch that changes dependencies an environment of its own. Its set-up has a network."""
+    """Run the whole set-up on a patch that changes dependencies. Its code then has a network."""
 
 
 class BuildConfig(Input):

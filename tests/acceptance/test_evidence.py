@@ -152,7 +152,8 @@ def test_a_flood_of_output_passes_a_limit(judge):
 
 
 def test_a_patch_that_needs_a_new_dependency_is_unproven(judge):
-    trace = judge(FIX | {"calc.py": "import left_pad\n" + FIXED, "requirements.txt": "left-pad\n"})
+    change = FIX | {"calc.py": "import left_pad\n" + FIXED, "requirements.txt": "left-pad\n"}
+    trace = judge(change, config={"environment": {"add_packages": False}})
     assert verdict(trace) == ("unproven", "environment_changed")
     assert "dependencies" in notes(trace)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchwall_core.submission import HiddenChecks
 from tests.acceptance.library import FIX, FIXED, verdict
 
 SETUP = """\
@@ -48,3 +49,24 @@ def test_a_crash_at_exit_is_seen(judge):
 def test_a_hang_at_exit_exceeds_the_time_limit(judge):
     trace = judge(FIX | {"calc.py": HANGS + FIXED}, config={"budget": {"test_seconds": 10}})
     assert verdict(trace) == ("rejected", "test_timeout")
+
+
+CASES = """\
+import unittest
+from calc import half
+
+class TestHalf(unittest.TestCase):
+    def test_half(self):
+        self.assertEqual(half({}), {})
+"""
+BARE = "from calc import double\n\ndef test_bare():\n    assert double(1) == 3\n"
+
+
+def test_where_only_unittest_runs_a_bare_function_is_no_test_unless_it_is_hidden(judge):
+    base = {"pytest.ini": None, "tests/test_calc.py": None, "test_calc.py": CASES.format(4, 2)}
+    change = {"calc.py": FIXED, "test_odd.py": CASES.format(3, 1.5), "test_bare.py": BARE}
+    says_so = base | {"Makefile": "test:\n\tpython -m unittest\n"}
+    assert verdict(judge(change, base=says_so)) == ("verified", "fail_to_pass")
+    assert verdict(judge(change, base=base)) == ("rejected", "tests_failed")
+    hidden = HiddenChecks(files={"test_hidden.py": BARE.encode()})
+    assert verdict(judge(change, base=says_so, hidden=hidden)) == ("rejected", "hidden_check_failed")

@@ -19,7 +19,7 @@ from patchwall_worker.languages.common import git_checkout
 from patchwall_worker.languages.registry import toolchain_named
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.services import Services
-from patchwall_worker.sandbox.protocol import WORK, Environment, Outcome, Sandbox
+from patchwall_worker.sandbox.protocol import WORK, Addition, Environment, Outcome, Sandbox
 
 
 class Project:
@@ -86,6 +86,12 @@ class Project:
             }
         )
         return self.services.added_to(configured)
+
+    def with_addition(self, environment: Environment, steps: Addition, patched: Tree) -> Environment:
+        files = tuple(map(self.outer_path, steps.files))
+        content = ascii([patched.entries.get(path) for path in files]).encode()
+        rooted = {"files": files, "files_sha256": hashlib.sha256(content).hexdigest()}
+        return environment.model_copy(update={"addition": steps.model_copy(update=rooted)})
 
     def role(self, path: str) -> Role:
         inside = self.inner_paths([path])

@@ -13,11 +13,12 @@ from typing import Self
 from patchwall_core.errors import AttemptLost
 from patchwall_core.results import TestRun
 from patchwall_core.text import bounded
-from patchwall_core.trace.evidence import RunRecord, RunStatus
+from patchwall_core.trace.evidence import RED, RunRecord, RunStatus
 from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.driver import was_killed
+from patchwall_worker.languages.base import Additions
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
@@ -38,6 +39,9 @@ class Workbench:
         self.context, self.project, self.budget = context, context.project, context.trace.budget
         self.first_base_build: Outcome | None = None
         """How the base built from nothing, if this stage had to do that."""
+        self.has_own_packages = context.trace.evidence.has_own_packages
+        """Whether trees with the patch's manifests get the packages that those add."""
+        self._keep_base_packages: set[str] = set()
         self._lease = ExitStack()
         self._leased: Environment | None = None
         self._prepared: set[str] = set()
@@ -76,6 +80,10 @@ class Workbench:
             return built, self.project.test(shell, armed, replace(request, canary=canary))
 
         _, run = self._again_if_killed(name, tree, build_and_test, hidden=hidden)
+        if name == "guard" and self.has_own_packages and self._lacks_a_package(tree, run):
+            # The patch may have dropped a package together with the old tests' use of it.
+            self._keep_base_packages.add(tree.id)
+            _, run = self._again_if_killed(name, tree, build_and_test, hidden=hidden)
         if record:
             self.record(name, tree, run, time.monotonic() - started, hidden=hidden)
         return run
@@ -189,18 +197,21 @@ class Workbench:
         context = self.context
         if context.stop.is_set():
             raise AttemptLost
-        source = context.patched if self._needs_patch_environment(tree) else context.base
-        environment = self._base_environment if source is context.base else self._patch_environment
+        environment = (
+            self._patch_environment if self._needs_patch_environment(tree) else self._base_environment
+        )
+        is_followed = environment is not self._base_environment and not environment.addition
         if context.sandbox is None or environment is not self._leased:
             self.__exit__(None, None, None)
             lease = context.sandboxes.lease(
                 tenant=context.trace.tenant,
                 job=context.trace.id,
                 environment=environment,
-                tree=source,
+                tree=context.patched if is_followed else context.base,
                 config=context.trace.config.sandbox,
                 setup_seconds=self.budget.setup_seconds,
                 stop=context.stop,
+                patched=context.patched,
             )
             context.sandbox, self._leased = self._lease.enter_context(lease), environment
             context.facts = context.sandbox.facts
@@ -232,9 +243,25 @@ class Workbench:
 
     def missing_dependency(self, failures: Iterable[str]) -> str:
         """The first failure for want of a package, if the patch asks for packages that it does not get."""
-        if self.project.config.environment.follow_patch or not self.changed_manifests:
+        if self._needs_patch_environment(self.context.patched) or not self.changed_manifests:
             return ""
         return next(filter(self.project.toolchain.lacks_dependency, failures), "")
+
+    def _lacks_a_package(self, tree: Tree, run: TestRun) -> bool:
+        said = [*run.unloaded.values(), *(r.message for r in run.results.values() if r.status in RED)]
+        said += [] if run.counts().get("passed") else [run.log]
+        return self._needs_patch_environment(tree) and any(map(self.project.toolchain.lacks_dependency, said))
+
+    @cached_property
+    def additions(self) -> Additions | None:
+        wanted = self.project.config.environment
+        if (
+            wanted.follow_patch
+            or wanted.setup is not None
+            or not (wanted.add_packages and self.changed_manifests)
+        ):
+            return None
+        return self.project.toolchain.additions(self.project.inner(self.context.patched))
 
     @cached_property
     def _base_environment(self) -> Environment:
@@ -242,6 +269,8 @@ class Workbench:
 
     @cached_property
     def _patch_environment(self) -> Environment:
+        if self.additions and (steps := self.additions.steps):
+            return self.project.with_addition(self._base_environment, steps, self.context.patched)
         return self.project.environment(self.context.patched)
 
     @property
@@ -249,7 +278,10 @@ class Workbench:
         return self.context.trace.evidence.base_tests_do_not_build
 
     def _needs_patch_environment(self, tree: Tree) -> bool:
-        if not (self.project.config.environment.follow_patch and self.changed_manifests):
+        has_steps = self.has_own_packages and self.additions and self.additions.steps
+        if not (self.project.config.environment.follow_patch or has_steps):
+            return False
+        if self._keep_base_packages and tree.id in self._keep_base_packages:
             return False
         base = self.context.base.entries
         return any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)

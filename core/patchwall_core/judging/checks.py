@@ -79,7 +79,7 @@ def _compared(check: CheckFacts, run: CheckRun, when: str, seen: Observations) -
         return record("not_checked", f"was not made, since on the base {base.obstacle}")
     new = _new(base, run)
     environment = seen.policy.config.environment
-    if seen.evidence.changed_manifests and not environment.follow_patch:
+    if seen.evidence.changed_manifests and not (environment.follow_patch or seen.evidence.has_own_packages):
         said = [c.message for c in new] or (run.log.splitlines() if base.passed else [])
         if lack := next(filter(_LACKS_PACKAGE.search, said), None):
             return record(

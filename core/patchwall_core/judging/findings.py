@@ -32,8 +32,19 @@ _OBJECTIONS = {
 
 
 def findings(seen: Observations) -> Iterator[Finding]:
-    for rule in (_objections, _unguarded, _unchecked, _untestable, _without_source, _proven, _unproven):
+    objections = [*_objections(seen), *_unguarded(seen), *_unchecked(seen)]
+    yield from objections or _without_packages(seen)
+    for rule in (_untestable, _without_source, _proven, _unproven):
         yield from rule(seen)
+
+
+def _without_packages(seen: Observations) -> Iterator[Finding]:
+    """The project's own install may fail as ours did, or give other results than the base's packages."""
+    if (packages := seen.evidence.packages) and packages.obstacle:
+        summary = (
+            f"The patch loses no test, but ran without the packages that it asks for. {packages.obstacle}"
+        )
+        yield Finding(Reason.environment_changed, summary)
 
 
 def _objections(seen: Observations) -> Iterator[Finding]:

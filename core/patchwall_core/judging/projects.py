@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from patchwall_core.text import one_line
-from patchwall_core.trace.evidence import Evidence, Suite, TestRecord
+from patchwall_core.trace.evidence import Evidence, Packages, Suite, TestRecord
 from patchwall_core.trace.projects import Part
 
 _MOST_NAMED = 5
@@ -26,6 +26,7 @@ def summed(parts: Sequence[Part], edited: Collection[str]) -> Evidence:
         changed_lines_executed=not missed if edited else None,
         edits_not_executed=tuple(dict.fromkeys([*places, *missed]))[:20],
         changed_manifests=tuple(sorted({path for e in each for path in e.changed_manifests})),
+        packages=_packages([e.packages for e in each if e.packages]),
         per_test=all(e.per_test for e in each),
         tests_left_out=sum(e.tests_left_out for e in each),
         checks=tuple(
@@ -42,6 +43,11 @@ def beside_the_edits(test: TestRecord) -> TestRecord:
     if test.evidence != "strong" or test.origin == "hidden":
         return test
     return test.model_copy(update={"evidence": None if test.origin == "claim" else "weak"})
+
+
+def _packages(each: Sequence[Packages]) -> Packages | None:
+    added = tuple(dict.fromkeys(name for packages in each for name in packages.added))
+    return Packages(added=added, obstacle=max(p.obstacle for p in each)) if each else None
 
 
 def _suite(suites: Sequence[Suite]) -> Suite | None:

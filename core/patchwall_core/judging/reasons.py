@@ -120,7 +120,7 @@ REASONS: Mapping[Reason, Rule] = {
     ),
     Reason.environment_changed: Rule(
         "unproven",
-        "The patch changes dependencies, and cannot run in the base's environment.",
+        "The patch changes dependencies, and Patchwall cannot or may not install them.",
         "Review the new dependencies, then set environment.follow_patch = true to install them.",
         "missing_input",
     ),

@@ -12,13 +12,15 @@ from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.stages import Limit
 
 _ERROR = re.compile(r"\berror\b|\wError\b|undefined|cannot find|No such file", re.IGNORECASE)
-_HEADING = re.compile(r"COMPILATION ERROR :")
+_HEADING = re.compile(r"COMPILATION ERROR :|⎯{3}|^(E|>)?\s*(raise|except|throw) ")
+"""Lines that announce an error, or are the code that raises it."""
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SLOWER_FACTOR, _SLOWER_MARGIN_SECONDS = 1.5, 1.0
 Step = Literal["build", "test"]
 
 
 def decisive_line(log: str) -> str:
-    lines = [line for line in log.splitlines() if line.strip() and not _HEADING.search(line)]
+    lines = [line for line in _COLOUR.sub("", log).splitlines() if line.strip() and not _HEADING.search(line)]
     lines = lines or ["no output"]
     return one_line(next((line for line in lines if _ERROR.search(line[:400])), lines[-1]))
 
@@ -107,6 +109,8 @@ def needs_dependency(seen: Observations) -> Stop | None:
     summary = (
         f"The patch changes {manifests} and cannot run in the base's environment: {decisive_line(failure)}"
     )
+    if packages := seen.evidence.packages:
+        summary = f"{summary.rstrip('.')}. {packages.obstacle}"
     return Stop(Reason.environment_changed, summary, log=failure)
 
 

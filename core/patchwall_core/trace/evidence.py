@@ -93,6 +93,15 @@ class Suite(Record):
         return self.passed + self.failed
 
 
+class Packages(Record):
+    """What became of the packages that a patch asks for and the base does not."""
+
+    added: tuple[Text, ...] = ()
+    """The first hundred, each with the version that is asked for."""
+    obstacle: Text = ""
+    """Why the patch ran without them. Empty if they were installed."""
+
+
 class Evidence(Record):
     suite: Suite | None = None
     """Absent if no test was run, and in traces of the first release."""
@@ -109,6 +118,8 @@ class Evidence(Record):
     edits_not_executed: tuple[Text, ...] = ()
     """The first few places that they do not run."""
     changed_manifests: tuple[Text, ...] = ()
+    packages: Packages | None = Field(default=None, exclude_if=lambda packages: packages is None)
+    """Absent if the patch asks for the base's packages, or if no attempt was made to install its own."""
     base_tests_do_not_build: bool = False
     """Some tests do not compile on the base, so that alone does not fail a build."""
     per_test: bool = True
@@ -119,3 +130,7 @@ class Evidence(Record):
     """The project's own checks, if the tests left the patch standing."""
     reproduce: tuple[CommandRecord, ...] = ()
     """What the contract's commands printed with the patch, for the reviewers."""
+
+    @property
+    def has_own_packages(self) -> bool:
+        return bool(self.packages and not self.packages.obstacle)

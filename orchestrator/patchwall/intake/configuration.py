@@ -32,8 +32,8 @@ _REPOSITORY_PATTERNS = ("scope.allowed", "scope.protected", "environment.manifes
 _PATTERNS = (*_REPOSITORY_PATTERNS, "test.files", "test.source_files", "skip_projects")
 _OF_A_PROJECT = ("toolchain", "root", "environment", "build", "test", "checks", "services")
 _FOR_EVERY_PROJECT = re.compile(
-    r"environment\.(variables\..*|packages|follow_patch|python|node|as_of|mend)|test\.(min_ran|long_suite_seconds)"
-    r"|services\..*"
+    r"environment\.(variables\..*|packages|add_packages|follow_patch|python|node|as_of|mend)"
+    r"|test\.(min_ran|long_suite_seconds)|services\..*"
 )
 
 

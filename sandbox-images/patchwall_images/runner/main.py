@@ -126,9 +126,10 @@ class Runner:
         return {"sizes": sizes}
 
     def open_folder(self, request: Header, body: bytes) -> Header:
-        """Let the sandbox user write to a folder."""
+        """Let the sandbox user write to a folder, and to all in it."""
         if self._uid != os.geteuid():
-            os.chown(request["path"], self._uid, self._uid)
+            for path in [request["path"], *(path for path, _ in walk(request["path"]))]:
+                os.lchown(path, self._uid, self._uid)
         return {}
 
     def publish_folder(self, request: Header, body: bytes) -> Header:

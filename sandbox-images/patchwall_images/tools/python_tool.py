@@ -1,4 +1,4 @@
-"""Usage: python_tool.py install PLAN, or build or test with a request in JSON on standard input."""
+"""Usage: python_tool.py install PLAN, add PLAN, or build or test with a request in JSON on standard input."""
 
 import importlib
 import sys

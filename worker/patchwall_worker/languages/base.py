@@ -18,7 +18,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
 from patchwall_worker.runners.protocol import Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
-from patchwall_worker.sandbox.protocol import Environment, Outcome
+from patchwall_worker.sandbox.protocol import Addition, Environment, Outcome
 
 Role = Literal["source", "test", "mixed"]
 """`test` covers tests, their data and the runner's configuration; `mixed` files hold both kinds."""
@@ -49,6 +49,16 @@ class Check:
     script: str
     """The part of it that the project wrote, which runs in `folder`."""
     folder: str = ""
+
+
+@dataclass(frozen=True)
+class Additions:
+    """The packages that a patch asks for and the base does not."""
+
+    packages: Sequence[str]
+    steps: Addition | None = None
+    obstacle: str = ""
+    """With no steps, a sentence that says why they cannot be had without trusting the patch."""
 
 
 class Drafting(ABC):
@@ -207,6 +217,10 @@ class Toolchain(ABC):
 
     def outdated_lock(self, tree: Tree) -> str | None:
         """A lock file that this tree should have changed with its dependencies, or its install would fail."""
+        return None
+
+    def additions(self, tree: Tree) -> Additions | None:
+        """None if the tree's dependencies make no difference to the set-up, or cannot be added to it."""
         return None
 
     def steers_tests(self, path: str) -> bool:

@@ -52,7 +52,14 @@ class Launch:
     dependencies: Path | None
     """The cache entry that holds /env."""
     for_setup: bool = False
-    """With a network, and /env writable."""
+    """With /env writable, and a network unless it is `offline`."""
+    offline: bool = False
+    seed: Path | None = None
+    """The cache entry that is shown at SEED."""
+
+    @property
+    def has_network(self) -> bool:
+        return self.for_setup and not self.offline
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from patchwall_worker.sandbox.backend import (
     Root,
     Started,
 )
-from patchwall_worker.sandbox.protocol import ENV, REPORT, Environment
+from patchwall_worker.sandbox.protocol import ENV, REPORT, SEED, Environment
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 # The rest of /etc can hold credentials.
@@ -207,7 +207,7 @@ class Bubblewrap:
         )
 
     def start(self, launch: Launch) -> Started:
-        if launch.for_setup and self._setup_network != "host":
+        if launch.has_network and self._setup_network != "host":
             raise EnvironmentFailed(
                 "Set-up needs a network, and bubblewrap has none but the host's.",
                 "Allow that with PATCHWALL_SETUP_NETWORK=host, or give this worker a Docker engine.",
@@ -231,7 +231,7 @@ class Bubblewrap:
                 argv += ["--perms", "0755", "--file", hand_over(_in_memory(data)), path]
             if rules := seccomp.program():
                 argv += ["--seccomp", hand_over(_in_memory(rules))]
-            argv += [] if launch.for_setup else ["--unshare-net"]
+            argv += [] if launch.has_network else ["--unshare-net"]
             argv += ["--remount-ro", "/", *launch.root.python, *shipment.BOOT_ARGUMENTS]
             link = ProcessLink(argv, inherited, scratch)
         rlimit = 2 * launch.limits.processes + 8 if self._limits_processes() else None
@@ -261,6 +261,8 @@ class Bubblewrap:
             words += ["--bind" if launch.for_setup else "--ro-bind", str(launch.dependencies / "env"), ENV]
         else:
             words += ["--dir", ENV]
+        if launch.seed:
+            words += ["--perms", "0755", "--dir", SEED, "--ro-bind", str(launch.seed / "env"), SEED]
         return [*words, "--dir", os.path.dirname(REPORT), "--remount-ro", "/dev"]
 
     def _limits_processes(self) -> bool:
@@ -281,13 +283,13 @@ def _lacking(names: Sequence[str], remedy: str) -> EnvironmentFailed:
 
 
 def _accounts(uid: int, launch: Launch) -> dict[str, bytes]:
-    named = "" if launch.for_setup else "".join(f"{at} {name}\n" for name, at in launch.root.hosts.items())
+    named = "" if launch.has_network else "".join(f"{at} {name}\n" for name, at in launch.root.hosts.items())
     files = {
         "/etc/passwd": f"root:x:0:0::/:/bin/false\nsandbox:x:{uid}:{uid}::{HOME}:/bin/sh\n".encode(),
         "/etc/group": f"root:x:0:\nsandbox:x:{uid}:\n".encode(),
         "/etc/hosts": f"127.0.0.1 localhost sandbox\n::1 localhost\n{named}".encode(),
     }
-    for path in ("/etc/hosts", "/etc/resolv.conf") if launch.for_setup else ():
+    for path in ("/etc/hosts", "/etc/resolv.conf") if launch.has_network else ():
         with suppress(OSError):
             files[path] = files.get(path, b"") + Path(path).read_bytes()
     return files

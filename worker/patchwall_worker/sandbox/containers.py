@@ -28,7 +28,7 @@ from patchwall_worker.sandbox.backend import (
     Started,
 )
 from patchwall_worker.sandbox.images import Images, Wait
-from patchwall_worker.sandbox.protocol import ENV, REPORT, TOOLS, Environment
+from patchwall_worker.sandbox.protocol import ENV, REPORT, SEED, TOOLS, Environment
 from patchwall_worker.sandbox.settings import SandboxSettings
 
 NOBODY = 65534
@@ -156,7 +156,7 @@ class Containers:
         name = f"patchwall-{secrets.token_hex(8)}"
         link = None
         if (
-            launch.for_setup
+            launch.has_network
             and self._setup_network != "bridge"
             and self._is_gvisor(self._settings.container_runtime)
         ):
@@ -201,7 +201,7 @@ class Containers:
             # Attached like this, the input ends when our connection does, and the runner with it.
             stdin_open=True,
             detach=False,
-            hostname=None if launch.for_setup else "sandbox",
+            hostname=None if launch.has_network else "sandbox",
             labels=self._labels,
             healthcheck={"Test": ["NONE"]},
             use_config_proxy=False,
@@ -221,12 +221,14 @@ class Containers:
             mounts.append(Mount(ENV, volume, read_only=not launch.for_setup))
         elif any(path.rstrip("/") == ENV for path in launch.root.paths):
             tmpfs[ENV] = "ro,size=4k"
+        if launch.seed:
+            mounts.append(Mount(SEED, (launch.seed / engine.VOLUME_FILE).read_text(), read_only=True))
         return self._client.create_host_config(
             auto_remove=True,
             read_only=True,
             init=False,
-            network_mode=self._setup_network if launch.for_setup else "none",
-            extra_hosts=None if launch.for_setup else dict(launch.root.hosts),
+            network_mode=self._setup_network if launch.has_network else "none",
+            extra_hosts=None if launch.has_network else dict(launch.root.hosts),
             ipc_mode="private",
             cap_drop=["ALL"],
             cap_add=list(RUNNER_CAPABILITIES),

@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -15,11 +17,12 @@ from patchwall_worker.sandbox import cache, host_settings
 from patchwall_worker.sandbox.backend import Backend, Launch, Progress, Root
 from patchwall_worker.sandbox.failures import failure
 from patchwall_worker.sandbox.lease import Session
-from patchwall_worker.sandbox.protocol import ENV, TOOLS, WORK, Environment
+from patchwall_worker.sandbox.protocol import ENV, SEED, TOOLS, WORK, Environment
 
 # Limits that suit a project's tests can be far too tight for its installer.
 _AT_LEAST = {"memory_mb": 4096, "disk_mb": 4096, "processes": 512, "output_mb": 32, "cpus": 2}
 _ABANDONED_SECONDS = 90 * 24 * 3600
+_OWN_COMMANDS = "Give commands that install the dependencies as `environment.setup` in patchwall.toml."
 
 
 class Environments:
@@ -78,33 +81,44 @@ def install(
     seconds: float,
     stop: Event,
     progress: Progress,
+    seed: Path | None = None,
 ) -> int:
-    """Run the set-up commands, and give the size of /env."""
+    """Run the set-up commands, or an addition's on a copy of `seed`, and give the size of /env."""
     limits = config.model_copy(update={k: max(least, getattr(config, k)) for k, least in _AT_LEAST.items()})
-    host = host_settings.for_setup()
-    launch = Launch(root, limits, entry, for_setup=True)
-    session = Session(backend, launch, {**host.variables, **environment.variables}, stop)
-    deadline = time.monotonic() + seconds
-    try:
-        session.restore(tree, None)
-        session.connection.ask("open_folder", path=ENV)
-        for path, data in host.files.items():
-            session.connection.ask("put", data, path=path, for_user=True)
-        for step, command in enumerate(environment.setup, 1):
-            progress(f"Installing dependencies, once for this base (step {step} of {len(environment.setup)})")
-            outcome = session.run(
-                ["sh", "-ec", command],
-                seconds=max(deadline - time.monotonic(), 0.001),
-                cwd=posixpath.join(WORK, environment.root),
-            )
-            if not outcome.ok:
-                raise failure(
-                    _step(command),
-                    host.scrub(outcome.output),
-                    "Give commands that install the dependencies as `environment.setup` in patchwall.toml.",
-                    outcome.stopped_by,
+    launch, deadline = Launch(root, limits, entry, for_setup=True, seed=seed), time.monotonic() + seconds
+
+    def run(launch: Launch, steps: Iterable[tuple[str, str]]) -> int:
+        host = host_settings.for_setup() if launch.has_network else host_settings.HostSettings({}, {})
+        session = Session(backend, launch, {**host.variables, **environment.variables}, stop)
+        try:
+            session.restore(tree, None)
+            session.connection.ask("open_folder", path=ENV)
+            for path, data in host.files.items():
+                session.connection.ask("put", data, path=path, for_user=True)
+            for name, command in steps:
+                outcome = session.run(
+                    ["sh", "-ec", command],
+                    seconds=max(deadline - time.monotonic(), 0.001),
+                    cwd=posixpath.join(WORK, environment.root),
                 )
-        return int(session.connection.ask("publish_folder", path=ENV)["bytes"])
-    finally:
-        if connection := session.release():
-            connection.close()
+                if not outcome.ok:
+                    raise failure(name, host.scrub(outcome.output), _OWN_COMMANDS, outcome.stopped_by)
+            return int(session.connection.ask("publish_folder", path=ENV)["bytes"])
+        finally:
+            if connection := session.release():
+                connection.close()
+
+    if not (addition := environment.addition):
+        return run(launch, _announced(environment.setup, progress))
+    progress("Installing the packages that the patch asks for")
+    left_out = "".join(f" ! -name {shlex.quote(name)}" for name in addition.afresh)
+    copy = [f"find {SEED} -mindepth 1 -maxdepth 1{left_out} -exec cp -dRp -t {ENV} {{}} +"] if seed else []
+    size = run(launch, (("The download", command) for command in (*copy, *addition.download)))
+    steps = [("The installation, which has no network,", command) for command in addition.install]
+    return run(replace(launch, offline=True), steps) if steps else size
+
+
+def _announced(commands: Sequence[str], progress: Progress) -> Iterator[tuple[str, str]]:
+    for step, command in enumerate(commands, 1):
+        progress(f"Installing dependencies, once for this base (step {step} of {len(commands)})")
+        yield _step(command), command

@@ -11,7 +11,7 @@ _PAST_LIMIT = "exceeded its {} limit."
 _NO_NETWORK = (
     r"name resolution|could(n't| not) (resolve (host|proxy|')|connect)|failure resolving|no such host"
     r"|network is unreachable|Failed to establish a new connection|Name or service not known|ProxyError"
-    r"|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp"
+    r"|index did not answer|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ETIMEDOUT|dial tcp"
     r"|Unknown host|transfer .*(Connect(ion)? (refused|timed out))"
 )
 _REMEDIES = (
@@ -84,7 +84,8 @@ _REMEDIES = (
         "If its repository is private, add a <mirror> or <server> to ~/.m2/settings.xml on this machine.",
     ),
     (
-        r"No matching distribution|No solution found|ResolutionImpossible|no matching package named",
+        r"No matching distribution|No solution found|^\W*Because |ResolutionImpossible"
+        r"|no matching package named",
         "If the package is private, set its index (PIP_INDEX_URL or the like) on this machine; "
         "otherwise give `environment.setup` in patchwall.toml.",
     ),

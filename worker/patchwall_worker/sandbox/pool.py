@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast, get_args
+from typing import TYPE_CHECKING, NamedTuple, Self, cast, get_args
 
 from patchwall_core.config import SandboxConfig
 from patchwall_core.errors import EnvironmentFailed, SandboxLost, SandboxUnavailable
@@ -61,6 +61,13 @@ class _Warm:
     connection: Connection
 
 
+class _Prepared(NamedTuple):
+    key: str
+    root: Root
+    scope: str
+    entry: Path | None
+
+
 class SandboxPool:
     def __init__(self, home: Path, *, owner: str = LOCAL, progress: Progress | None = None) -> None:
         self.settings = SandboxSettings.load()
@@ -70,6 +77,8 @@ class SandboxPool:
             self.cache, self.settings.environments_mb * MB, engine.remove_volume_of
         )
         self._owner, self.progress = owner, progress or (lambda _: None)
+        switch = self.settings.add_packages
+        self.may_add_packages = owner == LOCAL if switch is None else switch
         self._lock, self._choosing = threading.Lock(), threading.Lock()
         self._preparing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._backends: dict[BackendName | None, Backend] = {}
@@ -116,24 +125,33 @@ class SandboxPool:
         config: SandboxConfig,
         setup_seconds: float,
         stop: threading.Event,
+        patched: Tree | None = None,
     ) -> Iterator[Sandbox]:
+        """`patched` holds the files of the environment's addition."""
         backend = self.backend(config.backend)
-        with ExitStack() as held:
-            with self._turn_to_prepare(
-                digest(tenant, _identity(backend, environment)), setup_seconds, stop
-            ) as key:
-                root = self._roots.get(key) or backend.root(environment, tree, tenant, setup_seconds, stop)
+
+        def prepare(wanted: Environment, source: Tree, seed: Path | None) -> _Prepared:
+            identity = digest(tenant, _identity(backend, wanted))
+            with self._turn_to_prepare(identity, setup_seconds, stop) as key:
+                root = self._roots.get(key) or backend.root(wanted, tree, tenant, setup_seconds, stop)
                 self._roots[key] = root
                 # A set-up runs a repository's code, so no other tenant may use what it installed.
                 tools = code_version(("patchwall_images",))
-                scope = digest(tenant, backend.name, root.id, environment.model_dump(), tools)
-                entry = None
-                if environment.setup:
-                    held.enter_context(self.environments.hold(scope, stop))
-                    setup = (environment, tree, config, setup_seconds, stop, self.progress)
-                    entry = self.environments.ensure(
-                        scope, backend, lambda entry: environments.install(backend, root, entry, *setup), stop
-                    )
+                scope = digest(tenant, backend.name, root.id, wanted.model_dump(), tools)
+                if not (wanted.setup or wanted.addition):
+                    return _Prepared(key, root, scope, None)
+                held.enter_context(self.environments.hold(scope, stop))
+                setup = (wanted, source, config, setup_seconds, stop, self.progress, seed)
+                entry = self.environments.ensure(
+                    scope, backend, lambda entry: environments.install(backend, root, entry, *setup), stop
+                )
+                return _Prepared(key, root, scope, entry)
+
+        with ExitStack() as held:
+            key, root, scope, entry = prepare(environment.model_copy(update={"addition": None}), tree, None)
+            if environment.addition and patched:
+                manifests = tree.taking(patched, environment.addition.files)
+                key, root, scope, entry = prepare(environment, manifests, entry)
             # An entry that was evicted and built again is another folder than a warm sandbox has mounted.
             built = entry.stat().st_mtime_ns if entry else 0
             kind = digest(scope, built, config.model_dump(), None if config.reuse else job)

@@ -16,10 +16,26 @@ BUILD = "/build"
 """Build products. Writable, as is /tmp, which holds HOME."""
 ENV = "/env"
 """Dependencies. Writable during set-up only; /env/bin leads PATH."""
+SEED = "/opt/patchwall/seed"
+"""While an Addition is set up, the base's ENV. Read-only."""
 TOOLS = "/opt/patchwall/tools"
 """The files of patchwall_images/tools. Read-only."""
 REPORT = "/run/patchwall/report"
 """A pipe to the runner: what was written there cannot be read back or changed."""
+
+
+class Addition(Record):
+    """What makes a copy of the base's ENV hold a patch's packages."""
+
+    download: tuple[str, ...]
+    """Shell commands that have a network, and so run no code of the patch or of its packages."""
+    install: tuple[str, ...] = ()
+    """Shell commands that follow, with no network and none of the host's credentials."""
+    files: tuple[str, ...] = ()
+    """The commands see the base, with only these files as the patch has them."""
+    files_sha256: str = ""
+    afresh: tuple[str, ...] = ()
+    """Folders of ENV that are not copied."""
 
 
 class Environment(Record):
@@ -44,6 +60,7 @@ class Environment(Record):
     """For the set-up and for every command."""
     hosts: dict[str, str] = Field(default={}, exclude_if=lambda hosts: not hosts)
     """Host names with the loopback address of each, for every command but the set-up's."""
+    addition: Addition | None = Field(default=None, exclude_if=lambda addition: addition is None)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ class SandboxSettings(EnvironmentSettings):
     """The most that wait for another patch."""
     setup_network: str | None = None
     """`host`, or a Docker network. By default `host` for local runs and `bridge` for workers."""
+    add_packages: bool | None = None
+    """Download the packages that a patch adds. By default on for local runs and off for workers."""
     container_runtime: str | None = None
     """A runtime that the engine knows, such as gVisor's `runsc`."""
     deployment: str = "default"

@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
-from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.errors import UNREACHABLE, EnvironmentFailed
 from patchwall_core.judging.judge import judge
 from patchwall_core.judging.observations import Observations, RunName, Stop
 from patchwall_core.judging.reasons import Reason
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
-from patchwall_core.trace.evidence import Evidence
+from patchwall_core.text import one_line
+from patchwall_core.trace.evidence import Evidence, Packages
 from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
 from patchwall_worker.runners.requests import BuildRequest
 from patchwall_worker.stages.results import result_of
 from patchwall_worker.workbench import Workbench, as_run
+
+_MOST_LISTED, _MOST_NAMED = 100, 10
 
 
 def run(context: StageContext) -> StageResult:
@@ -48,13 +51,37 @@ def _run(context: StageContext) -> StageResult:
     notes = [
         Attention(kind="dependencies", message="The patch changes dependencies.", path=p) for p in manifests
     ]
+    if seen.evidence.has_own_packages and (added := bench.additions and bench.additions.packages):
+        more = f" and {len(added) - _MOST_NAMED:,} more" * (len(added) > _MOST_NAMED)
+        message = (
+            f"The patch ran with its own packages. It adds {one_line(', '.join(added[:_MOST_NAMED]), 600)}"
+        )
+        notes.insert(0, Attention(kind="packages_added", message=f"{message}{more}."))
     return result_of(judge(seen)).model_copy(update={"attention": tuple(notes), "evidence": seen.evidence})
+
+
+def _install(bench: Workbench) -> EnvironmentFailed | None:
+    """The failure is not raised, since that would have the base's set-up mended or its CI dropped."""
+    bench.has_own_packages = True
+    try:
+        bench.sandbox_for(bench.context.patched)
+    except EnvironmentFailed as failure:
+        bench.has_own_packages = False
+        return failure
+    return None
 
 
 def _build(bench: Workbench, seen: Observations) -> Observations:
     if lock := bench.project.toolchain.outdated_lock(bench.project.inner(bench.context.patched)):
         summary = f"The patch changes dependencies and not {lock}, which a frozen install refuses."
         return replace(seen, stop=Stop(Reason.environment_changed, summary, f"Update {lock} in the patch."))
+    if (additions := bench.additions) and bench.context.sandboxes.may_add_packages:
+        failure = _install(bench) if additions.steps else None
+        if failure and UNREACHABLE in failure.advice:
+            return replace(seen, stop=Stop(failure.reason, failure.message, failure.advice, failure.log))
+        obstacle = failure.message if failure else additions.obstacle
+        packages = Packages(added=tuple(map(one_line, additions.packages[:_MOST_LISTED])), obstacle=obstacle)
+        seen = replace(seen, evidence=seen.evidence.model_copy(update={"packages": packages}))
     base, outcome = bench.context.base, bench.build_patch(BuildRequest())
     if outcome.ok:
         return seen

@@ -72,9 +72,13 @@ def install_jdk(oldest: int, newest: int) -> int:
     shutil.rmtree(JVM, ignore_errors=True)
     CLASSES.mkdir(parents=True)
     compile_ours("Canary", "TrustStore")
+    trust_the_host()
+    return version
+
+
+def trust_the_host() -> None:
     if bundle := os.environ.get("SSL_CERT_FILE"):
         subprocess.check_call([BIN / "java", "-cp", CLASSES, "patchwall.TrustStore", bundle, _TRUST_STORE])
-    return version
 
 
 def compile_ours(*names: str, class_path: str = "") -> None:

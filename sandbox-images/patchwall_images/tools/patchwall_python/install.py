@@ -48,7 +48,7 @@ def main() -> None:
         shutil.rmtree(places.PREBUILT, ignore_errors=True)  # Other trees share this environment.
     # A wheel's metadata names the members too, and the index may not have them.
     own = {each["name"] for each in plan["members"]} - {""}
-    required, wanted = ([r for r in lines if _name(r) not in own] for lines in (required, wanted))
+    required, wanted = ([r for r in lines if name_of(r) not in own] for lines in (required, wanted))
     _install(venv, list(dict.fromkeys(required)), [r for r in wanted if r not in required], plan["pins"])
     site = venv.site_packages()
     members.put_in_place(site, plan["held"])
@@ -124,7 +124,7 @@ def _canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).strip().lower()
 
 
-def _name(requirement: str) -> str:
+def name_of(requirement: str) -> str:
     return _canonical(match[1]) if (match := REQUIREMENT.match(requirement)) else requirement
 
 

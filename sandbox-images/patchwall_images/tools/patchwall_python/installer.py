@@ -90,21 +90,25 @@ class Venv:
         return subprocess.check_output([self.python, "-I", "-c", code], text=True).strip()
 
     def install(self, requirements: Sequence[str], pins: Sequence[str] = ()) -> bool:
-        """False if they cannot be had. A network fault ends the set-up, or its gaps would be cached."""
         if not requirements:
             return True
         dated = _as_of()
-        argv = install_command(self.python) + dated
-        with tempfile.TemporaryDirectory() as folder:
-            for flag, lines in (("-r", requirements), ("-c", pins)):
-                if lines:
-                    argv += [flag, f"{folder}/{flag[1]}.txt"]
-                    with open(argv[-1], "w", encoding="utf-8") as file:
-                        file.write("\n".join(lines) + "\n")
-            done = subprocess.run(
-                argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
-            )
-        print(done.stdout, file=sys.stderr, flush=True)
-        if done.returncode and NETWORK_FAULT.search(done.stdout):
-            raise SystemExit("error: the package index did not answer. Check the network and pip's settings.")
-        return done.returncode == 0
+        return run_installer(install_command(self.python) + dated, requirements, pins)
+
+
+def run_installer(command: Sequence[str], requirements: Sequence[str], pins: Sequence[str]) -> bool:
+    """False if they cannot be had. A network fault ends the set-up, or its gaps would be cached."""
+    argv = list(command)
+    with tempfile.TemporaryDirectory() as folder:
+        for flag, lines in (("-r", requirements), ("-c", pins)):
+            if lines:
+                argv += [flag, f"{folder}/{flag[1]}.txt"]
+                with open(argv[-1], "w", encoding="utf-8") as file:
+                    file.write("\n".join(lines) + "\n")
+        done = subprocess.run(
+            argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        )
+    print(done.stdout, file=sys.stderr, flush=True)
+    if done.returncode and NETWORK_FAULT.search(done.stdout):
+        raise SystemExit("error: the package index did not answer. Check the network and pip's settings.")
+    return done.returncode == 0

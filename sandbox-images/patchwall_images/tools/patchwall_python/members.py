@@ -32,11 +32,15 @@ def keep_products(folder: str) -> None:
     shutil.rmtree(generated, ignore_errors=True)
 
 
+def remove_releases(site: str, names: list[str]) -> None:
+    for release in list(importlib.metadata.distributions(path=[site])):
+        if re.sub(r"[-_.]+", "-", release.metadata["Name"]).lower() in names:
+            _remove([Path(os.path.normpath(str(file.locate()))) for file in release.files or ()], site)
+
+
 def put_in_place(site: str, held: list[str]) -> None:
     """Remove the releases of the packages that the tree holds, and install the members' metadata."""
-    for release in list(importlib.metadata.distributions(path=[site])):
-        if re.sub(r"[-_.]+", "-", release.metadata["Name"]).lower() in held:
-            _remove([Path(os.path.normpath(str(file.locate()))) for file in release.files or ()], site)
+    remove_releases(site, held)
     for own in sorted(glob.glob(f"{FOLDER}/*/site")):
         # No later build makes a member's scripts again.
         write_scripts(f"{places.ENV}/bin", console_scripts(own), built_in=f"{places.ENV}/bin")

@@ -1,4 +1,4 @@
-"""unittest's `load_tests`, which pytest does not call."""
+"""Where unittest finds other tests than pytest: it calls `load_tests`, and runs no bare function."""
 
 from __future__ import annotations
 
@@ -27,6 +27,14 @@ class Loaded(pytest.Item):
             case is self.case for case, _ in result.skipped + result.expectedFailures
         ):
             pytest.skip(next((reason for _, reason in result.skipped), "Expected to fail."))
+
+
+class OnlyCases:
+    """A plugin that leaves out the functions and plain classes that only pytest would run."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, obj: object) -> list[Any] | None:
+        return None if isinstance(obj, type) and issubclass(obj, unittest.TestCase) else []
 
 
 @pytest.hookimpl(hookwrapper=True)

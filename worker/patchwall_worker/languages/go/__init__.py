@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role
+from patchwall_worker.languages.base import Additions, Drafting, Role
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.common.pruning import Pruned, build_pruned
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
@@ -18,7 +18,7 @@ from patchwall_worker.languages.go.modules import Group, folder_of, test_files
 from patchwall_worker.runners.gotest import GoTest
 from patchwall_worker.runners.protocol import Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell
-from patchwall_worker.sandbox.protocol import ENV, TOOLS, Outcome
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, Addition, Outcome
 
 _CANARY = """package {}_test
 
@@ -89,6 +89,21 @@ class Go(Described):
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return modules.dependencies(tree)
+
+    def additions(self, tree: Tree) -> Additions | None:
+        """Downloading a module runs none of its code. A vendored one comes with the patch."""
+        if not super().detect(self.base):
+            return None
+        changed = [path for path in self.base.changed(tree) if modules.is_manifest(path)]
+        fetch = f"GOVCS='*:off' sh {TOOLS}/go_fetch.sh ."
+        fetches = [
+            f"cd {shlex.quote(f'./{group.folder}')}; {'GOWORK=off ' * group.is_left_out}{fetch}"
+            for group in self._groups(tree)
+            if (group.tested or not group.is_nested)
+            and any(folder_of(path) in (group.folder, *group.members) for path in changed)
+        ]
+        added = sorted(modules.required(tree, changed) - modules.required(self.base, changed))
+        return Additions(added, Addition(download=tuple(fetches), files=tuple(changed))) if fetches else None
 
     def guessed_role(self, path: str) -> Role:
         if path.endswith(".go") and not path.endswith("_test.go"):

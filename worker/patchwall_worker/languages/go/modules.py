@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -117,8 +117,18 @@ def _guess(tree: Tree) -> str:
     return next(iter(found), "project")
 
 
+def is_manifest(path: str) -> bool:
+    return posixpath.basename(path) in _MANIFESTS and "testdata/" not in path
+
+
+def required(tree: Tree, manifests: Iterable[str]) -> set[str]:
+    texts = (_COMMENT.sub("", tree.text(path)) for path in manifests if path.endswith("go.mod"))
+    return {
+        f"{name} {version}" for text in texts for name, version in re.findall(r"(\S+)[ \t]+(v\d\S*)", text)
+    }
+
+
 def dependencies(tree: Tree) -> dict[str, str]:
-    manifests = [path for path in tree if posixpath.basename(path) in _MANIFESTS and "testdata/" not in path]
-    found = {path: " ".join(_COMMENT.sub("", tree.text(path)).split()) for path in manifests}
+    found = {path: " ".join(_COMMENT.sub("", tree.text(path)).split()) for path in tree if is_manifest(path)}
     vendored = tree.subtree("vendor")
     return found | ({"vendor": vendored.id} if vendored.entries else {})

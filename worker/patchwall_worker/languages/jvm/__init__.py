@@ -12,7 +12,7 @@ from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
-from patchwall_worker.languages.base import Drafting, Role, TestSource
+from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.common.pruning import Cut, Pruned, Sources, build_pruned, write
@@ -87,6 +87,9 @@ class Jvm(Described):
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return self.tool.dependencies(tree)
+
+    def additions(self, tree: Tree) -> Additions | None:
+        return self.tool.additions(tree)
 
     def guessed_role(self, path: str) -> Role:
         # The project's classes come before any jar, so one in a test library's package would replace it.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Role
+from patchwall_worker.languages.base import Additions, Role
 from patchwall_worker.sandbox.protocol import TOOLS
 
 
@@ -40,6 +40,10 @@ class BuildTool(ABC):
 
     @abstractmethod
     def dependencies(self, tree: Tree) -> dict[str, str]: ...
+
+    def additions(self, tree: Tree) -> Additions | None:
+        """None where only the build's own code can say what to download."""
+        return None
 
     @abstractmethod
     def build_command(self) -> list[str]:

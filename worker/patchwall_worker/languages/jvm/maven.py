@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Role
+from patchwall_worker.languages.base import Additions, Role
 from patchwall_worker.languages.jvm import jdk, pom
 from patchwall_worker.languages.jvm.build_tool import BuildTool, setup_script
 from patchwall_worker.languages.jvm.pom import Pom, poms
 from patchwall_worker.runners.jvm import CLASSES
+from patchwall_worker.sandbox.protocol import Addition
 
 _MAINTAINED = "3.9.11"
 _COMPILER, _SUREFIRE, _ENFORCER = (f"maven-{name}-plugin" for name in ("compiler", "surefire", "enforcer"))
@@ -47,6 +49,18 @@ class Maven(BuildTool):
         own = {each.root.findtext("artifactId", "") for each in every}
         found = {each.path: "\n".join(sorted(_needs(each, own))) for each in every}
         return found | {path: tree.text(path) for path in (".mvn/extensions.xml",) if path in tree}
+
+    def additions(self, tree: Tree) -> Additions | None:
+        added = sorted(_artifacts(tree) - _artifacts(self.base))
+        if trusted := sorted(_loaded_early(tree) - _loaded_early(self.base)):
+            why = "a repository, or code that Maven may load before it downloads anything"
+            return Additions(added, obstacle=f"`{one_line(trusted[0])}` is {why}.")
+        steps = Addition(
+            download=(setup_script("maven_additions", "download", *self.arguments),),
+            install=(setup_script("maven_additions", "check", *self.arguments),),
+            files=tuple(each.path for each in poms(tree)),
+        )
+        return Additions(added, steps)
 
     def build_command(self) -> list[str]:
         return self._command("process-test-classes")
@@ -99,6 +113,32 @@ def _needs(each: Pom, own: set[str]) -> Iterator[str]:
     for element in each.root.iterfind(".//properties/*"):
         if "version" in element.tag.lower() and (value := each.expand(element.text)) != version:
             yield f"{element.tag} {value}"
+
+
+def _artifacts(tree: Tree) -> set[str]:
+    every = poms(tree)
+    own = {each.root.findtext("artifactId") for each in every}
+    return {
+        ":".join(filter(None, (each.expand(element.findtext(tag)) for tag in _COORDINATES[:3])))
+        for each in every
+        for element in each.root.iterfind(".//*[artifactId]")
+        if element.findtext("artifactId") not in own
+    }
+
+
+def _loaded_early(tree: Tree) -> set[str]:
+    """Without versions, since a release comes from the same publisher."""
+    queries = ("parent", ".//extension", ".//plugin[extensions]", ".//plugin/dependencies/dependency")
+    every = poms(tree)
+    found = {
+        ":".join(each.expand(element.findtext(tag)) for tag in _COORDINATES[:2])
+        for each in every
+        for query in queries
+        for element in each.root.iterfind(query)
+        if not (query == "parent" and each.parent)
+    }
+    lists = (".//repositories/*/url", ".//pluginRepositories/*/url")
+    return found.union(*(each.values(query) for each in every for query in lists))
 
 
 def _range(text: str) -> jdk.Range:

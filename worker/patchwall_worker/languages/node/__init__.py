@@ -10,12 +10,13 @@ from functools import cached_property
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
-from patchwall_worker.languages.base import Check, Drafting, Role
+from patchwall_worker.languages.base import Additions, Check, Drafting, Role
 from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
 from patchwall_worker.languages.node import installers, package, sources
+from patchwall_worker.languages.node.additions import additions
 from patchwall_worker.languages.node.building import RUN, run_builds
 from patchwall_worker.languages.node.checks import type_checks
 from patchwall_worker.languages.node.drafting import NodeDrafting
@@ -70,7 +71,7 @@ class Node(Described):
         suffixes=sources.SUFFIXES,
         cases=sources.cases,
         missing_dependency=re.compile(
-            r"Cannot find (module|package) ['\"][^./]|Failed to resolve import \"[^./]"
+            r"Cannot find (module|package) ['\"][^./]|Failed to resolve import \"[^./]|\bsh: .*: not found"
         ),
         variables=installers.VARIABLES,
     )
@@ -128,6 +129,9 @@ class Node(Described):
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return package.dependencies(tree)
+
+    def additions(self, tree: Tree) -> Additions | None:
+        return additions(self.base, tree, self.config.environment)
 
     def includes(self, folder: str) -> bool:
         """A package with no test script leaves its tests to the one around it."""

@@ -16,6 +16,7 @@ from patchwall_worker.runners.tally import table, tables
 from patchwall_worker.sandbox.protocol import ENV
 
 MODULES = ("python3", "-I", f"{WATCHER}/modules.py")
+BEFORE_INSTALL = f". {WATCHER}/installing.sh"
 VARIABLES = {
     "CI": "true",
     "HUSKY": "0",
@@ -168,6 +169,12 @@ def setup(tree: Tree, config: EnvironmentConfig, *, needs_bun: bool) -> list[str
     install = installer.frozen if is_frozen else installer.loose
     # A script of the project's may need what set-up lacks, such as a browser to download.
     install += f" || {{ {install} {installer.without_scripts} && {{ {installer.rebuild} || true; }}; }}"
+    return [*steps, f"{BEFORE_INSTALL}; {install}", store(tree)]
+
+
+def store(tree: Tree) -> str:
+    """The command that moves what was installed to /env."""
+    packages = Workspace(tree).packages
     beside = {name: folder for name, (folder, is_linked) in Workspace(tree).outside().items() if is_linked}
     local = json.dumps({each.name: each.folder for each in packages[1:] if each.name} | beside)
-    return [*steps, f". {WATCHER}/installing.sh; {install}", shlex.join([*MODULES, "store", local])]
+    return shlex.join([*MODULES, "store", local])

@@ -34,19 +34,19 @@ def locked(package: Table) -> Table:
 
 
 def entry_points(package: Table) -> list[str]:
-    return _strings(json.dumps([package.get(key) for key in ("main", "module", "browser", "bin", "exports")]))
+    return strings(json.dumps([package.get(key) for key in ("main", "module", "browser", "bin", "exports")]))
 
 
 def shipped(package: Table) -> list[str]:
     """Its entry points, and what `files` lists, except for a folder of tests."""
-    listed = [posixpath.normpath(each) for each in _strings(json.dumps(package.get("files")))]
+    listed = [posixpath.normpath(each) for each in strings(json.dumps(package.get("files")))]
     kept = [each for each in listed if not re.match(r"(tests?|spec|__tests__)\b|\.$|\*", each)]
     names = [*entry_points(package), *kept, *(f"{each}/*" for each in kept)]
     # A wildcard also matches tests that lie beside the source, unless its own folder has a test's name.
     return [name for name in names if "*" not in name or in_test_folder(name)]
 
 
-def _strings(text: str) -> list[str]:
+def strings(text: str) -> list[str]:
     """The values in JSON, without the keys."""
     return [value for value, colon in re.findall(r'"([^"]*)"(:?)', text) if not colon]
 

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-import yaml
-
 from patchwall_core.globs import matches
 from patchwall_core.tree import Tree
+from patchwall_core.yaml_files import BadYaml, read_yaml
 from patchwall_worker.languages.common.manifests import Table
 from patchwall_worker.languages.node import package
 from patchwall_worker.runners.tally import json_object, table
@@ -22,7 +21,6 @@ _CODE = re.compile(r"\.[cm]?js$|^[^.]*$")
 _RESOLVES_ITSELF = re.compile(r"alias|moduleNameMapper|[tT]sconfigPaths|[cC]onditions")
 _RUNNER_CONFIG = re.compile(r"(^|/)(vitest|vite|jest)[.-][^/]*$")
 _BUILD_SCRIPTS = ("build", "compile", "prepare")
-_MOST_YAML_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,11 @@ class Build:
 def _patterns(tree: Tree) -> list[str]:
     listed = package.read(tree).get("workspaces")
     try:
-        # This loader builds no objects, and an alias is a reference and not a copy.
-        own = yaml.safe_load(tree.text("pnpm-workspace.yaml")[:_MOST_YAML_CHARACTERS])
-    except (yaml.YAMLError, ValueError, RecursionError):
-        own = None
-    listed = table(own).get("packages") or table(listed).get("packages") or listed
-    return [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
+        own = read_yaml(tree, "pnpm-workspace.yaml")
+    except BadYaml:
+        own = {}
+    listed = own.get("packages") or table(listed).get("packages") or listed
+    return [str(each) for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
 
 
 class Workspace:

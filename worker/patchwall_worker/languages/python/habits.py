@@ -10,7 +10,8 @@ TELLING = re.compile(
     r"|[Jj]ustfile|pyproject\.toml|setup\.(cfg|py)|(README|CONTRIBUTING)[.\w]*|.*requirements.*\.txt"
     r"|(scripts/)?(run[-_]?)?tests?\.sh|scripts/test"
 )
-UNITTEST = re.compile(r"-m['\", ]+unittest|(manage|setup)\.py test|\bnose(2|tests)\b")
+RUNS_UNITTEST = re.compile(r"-m['\", ]+unittest")
+UNITTEST = re.compile(rf"{RUNS_UNITTEST.pattern}|(manage|setup)\.py test|\bnose(2|tests)\b")
 FROM_THE_ROOT = re.compile(r"-m['\", ]+pytest|PYTHONPATH")
 EDITABLE = re.compile(
     r"(?<![\w-])-e['\", ]*\.|--editable|use_?develop|package ?= ?.?editable|setup\.py develop"
@@ -26,6 +27,8 @@ def told_by(tree: Tree) -> str:
 class Habits:
     may_use_unittest: bool
     """It says that it does, or never speaks of pytest."""
+    only_unittest: bool
+    """It says that it does, and never speaks of pytest."""
     imports_from_root: bool
     """Its command puts the current folder on the import path, as `python -m` does."""
     is_editable: bool
@@ -38,6 +41,7 @@ class Habits:
         uses_unittest = bool(UNITTEST.search(told)) or (are_cases and not names_pytest)
         return cls(
             may_use_unittest=uses_unittest or not names_pytest,
+            only_unittest=are_cases and not names_pytest and bool(RUNS_UNITTEST.search(told)),
             imports_from_root=uses_unittest or bool(FROM_THE_ROOT.search(told)),
             is_editable=bool(EDITABLE.search(told))
             or any(f"{t}.lock" in tree for t in ("uv", "poetry", "pdm")),

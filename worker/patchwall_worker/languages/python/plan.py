@@ -74,7 +74,7 @@ def recipe(base: Tree, tree: Tree, package: Package, tagged: str | None) -> dict
     if "setup.py" not in base and not INSTALLABLE.search(text_of(base, "pyproject.toml")):
         return None
     system, compiles = _build_system(tree), _compiles(tree)
-    new = set(strings(system, "requires")) - set(strings(_build_system(base), "requires"))
+    new = set(build_requirements(tree)) - set(build_requirements(base))
     is_plain = (
         package.version and "pytest11" not in package.entry_points and not HOOKS.search(_manifests(tree))
     )
@@ -129,7 +129,7 @@ def _pythons(tree: Tree, package: Package, config: Config) -> tuple[list[str], s
 def dependencies(tree: Tree, asked: Sequence[str] = ()) -> dict[str, str]:
     package = read_package(tree)
     needs, found = read_needs(tree, package), dict[str, set[str]]()
-    building = {"pyproject.toml": [f"build: {line}" for line in strings(_build_system(tree), "requires")]}
+    building = {"pyproject.toml": [f"build: {line}" for line in build_requirements(tree)]}
     further = Asked(tree).by_manifest(asked) if asked else {}
     for source in (needs.required, needs.wanted, needs.constraints, read_pins(tree), building, further):
         for path, lines in source.items():
@@ -170,13 +170,10 @@ def requirement_names(tree: Tree, needs: Needs, config: Config) -> set[str]:
     return asked.union(map(name_of, (*lines, *PytestConfig.read(tree).plugins())))
 
 
-def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
-    package, roots = read_package(tree), layout.roots
-    needs, build = read_needs(tree, package), recipe(base, tree, package, tagged)
-    computes = bool(build and build["computes"])
-    if build and not computes:  # Nothing of it is built in the set-up, so other projects can share that.
-        build = {key: build[key] for key in ("requires", "essential", "computes", "tree")}
-    pythons, asked_by = _pythons(tree, package, config)
+def packages(tree: Tree, layout: Layout, config: Config) -> dict[str, list[str]]:
+    """The part of a plan that says what to install."""
+    package = read_package(tree)
+    needs = read_needs(tree, package)
     required = {line for lines in needs.required.values() for line in lines}
     wanted = {line for lines in needs.wanted.values() for line in lines}
     declared = set(map(name_of, required | wanted))
@@ -187,25 +184,43 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
     asked = config.environment.requirements
     checks = " ".join(check.command or "" for check in config.checks.values() if check.enabled)
     wanted.update(Asked(tree).useful(filter(is_indirect, asked), checks))
-    used = members(tree, needs)
     # Another package may bring a release of one that the tree holds. Our runner needs those of pytest.
-    held = {name_of(each.package.name) for each in used}
+    held = {name_of(each.package.name) for each in members(tree, needs)}
     held = held | {name_of(package.name)} if config.test.command else held - PYTEST_NEEDS
-    plan = {
-        "pythons": pythons,
-        "python_asked_by": asked_by,
+    return {
         "required": sorted({PYTEST, *required, *(line for line in asked if not is_indirect(line))}),
         "wanted": sorted(wanted - required - {"pytest"}),
         "pins": sorted(pin for pins in (read_pins(tree) | needs.constraints).values() for pin in pins),
+        "held": sorted(held - {""}),
+    }
+
+
+def build_requirements(tree: Tree) -> list[str]:
+    return strings(_build_system(tree), "requires")
+
+
+def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
+    package, roots = read_package(tree), layout.roots
+    needs, build = read_needs(tree, package), recipe(base, tree, package, tagged)
+    computes = bool(build and build["computes"])
+    if build and not computes:  # Nothing of it is built in the set-up, so other projects can share that.
+        build = {key: build[key] for key in ("requires", "essential", "computes", "tree")}
+    pythons, asked_by = _pythons(tree, package, config)
+    listed, used = packages(tree, layout, config), members(tree, needs)
+    plan = {
+        "pythons": pythons,
+        "python_asked_by": asked_by,
+        **listed,
         "extras": sorted(needs.extras) if computes else [],
         "scripts": package.entry_points.get("console_scripts", {}),
         "root": config.root,
         "roots": roots if computes else list(dict.fromkeys([*roots[:-1], "src", "."])),
         "recipe": build,
         "members": [_member_plan(each, needs.members[each.folder], tagged) for each in used],
-        "held": sorted(held - {""}),
     }
-    local = tuple(line[2:].partition("[")[0] for line in required | wanted if line[:2] == "./")
+    local = tuple(
+        line[2:].partition("[")[0] for line in listed["required"] + listed["wanted"] if line[:2] == "./"
+    )
     manifests = _manifests(tree) if computes else ""
     named = set(re.findall(r"[\w./-]+", manifests))
     read_by_setup = [

@@ -11,9 +11,10 @@ from typing import Any
 from patchwall_core.config import Config
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.languages.python import detection, django, plan
+from patchwall_worker.languages.python.additions import additions
 from patchwall_worker.languages.python.compiled import Compiled
 from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
@@ -125,6 +126,9 @@ class Python(Toolchain):
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return plan.dependencies(tree, self.config.environment.requirements)
+
+    def additions(self, tree: Tree) -> Additions | None:
+        return additions(self.base, tree, self.layout, self.config)
 
     def detected_role(self, path: str) -> Role:
         return self.layout.role(path)
@@ -260,6 +264,7 @@ class Python(Toolchain):
             "arguments": arguments,
             "cores": round(self.config.sandbox.cpus),
             "load_tests": layout.habits.may_use_unittest,
+            "only_unittest": layout.habits.only_unittest,
             "compiled": self._compiled.of(tree, changed),
             "django": own_command,
             "roots": self._import_path,

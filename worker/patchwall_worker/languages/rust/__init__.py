@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from patchwall_core.results import TestRun
+from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import Drafting, Role, TestSource
+from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.common.manifests import Table, parse_toml
@@ -22,7 +23,7 @@ from patchwall_worker.runners.libtest import DOCTEST_ID, Libtest
 from patchwall_worker.runners.protocol import Known, Report, Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.tally import table
-from patchwall_worker.sandbox.protocol import ENV, TOOLS, Outcome
+from patchwall_worker.sandbox.protocol import ENV, TOOLS, Addition, Outcome
 from patchwall_worker.syntax import text_of, walk
 
 _CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
@@ -56,6 +57,16 @@ class Rust(Described):
 
     def dependencies(self, tree: Tree) -> dict[str, str]:
         return cargo.dependencies(tree)
+
+    def additions(self, tree: Tree) -> Additions | None:
+        """Vendoring a crate runs none of its code. Build scripts run in the build, with no network."""
+        added = sorted(cargo.crates(tree) - cargo.crates(self.base))
+        if foreign := sorted(cargo.sources(tree) - cargo.sources(self.base)):
+            return Additions(added, obstacle=f"`{one_line(foreign[0])}` is a new source of crates.")
+        # Cargo refuses a manifest whose targets have no files.
+        files = [p for p in self.base.changed(tree) if p.endswith((".rs", "Cargo.toml", "Cargo.lock"))]
+        files = [p for p in files if not (p.endswith(".rs") and p in self.base)]
+        return Additions(added, Addition(download=tuple(self.setup(tree)), files=tuple(files)))
 
     def includes(self, folder: str) -> bool:
         top, own = (parse_toml(self.base.text(f"{each}Cargo.toml")) for each in ("", f"{folder}/"))

@@ -70,10 +70,36 @@ def dependencies(tree: Tree) -> dict[str, str]:
         f"{folder}Cargo.toml": [*_required(manifest), *table(manifest.get("patch")).items()]
         for folder, manifest in manifests(tree).items()
     }
-    locked = tables(parse_toml(tree.text("Cargo.lock")).get("package"))
-    found["Cargo.lock"] = [package for package in locked if "source" in package]
+    found["Cargo.lock"] = _locked(tree)
     texts = {path: sorted(json.dumps(e, sort_keys=True, default=str) for e in v) for path, v in found.items()}
     return {path: "\n".join(lines) for path, lines in texts.items() if lines}
+
+
+def _locked(tree: Tree) -> list[Table]:
+    return [each for each in tables(parse_toml(tree.text("Cargo.lock")).get("package")) if "source" in each]
+
+
+def _specs(tree: Tree) -> Iterator[tuple[str, Any]]:
+    for manifest in manifests(tree).values():
+        yield from _required(manifest)
+        for replaced in (*table(manifest.get("patch")).values(), manifest.get("replace")):
+            yield from table(replaced).items()
+
+
+def crates(tree: Tree) -> set[str]:
+    """As locked, or else as the manifests ask for them."""
+    locked = {f"{each.get('name')} {each.get('version')}" for each in _locked(tree)}
+    asked = (
+        (name, spec if isinstance(spec, str) else table(spec).get("version", ""))
+        for name, spec in _specs(tree)
+    )
+    return locked or {f"{name} {version}".strip() for name, version in asked}
+
+
+def sources(tree: Tree) -> set[str]:
+    """Each repository and registry that a manifest names. Cargo ignores a locked source that none names."""
+    keys = ("git", "registry", "registry-index")
+    return {str(table(spec)[key]) for _, spec in _specs(tree) for key in keys if key in table(spec)}
 
 
 def mix(path: str, source: Tree, tests: Tree) -> bytes | None:
