@@ -162,8 +162,8 @@ def test_a_few_skipped_tests_are_left_alone():
 def test_wide_failure_gets_the_packages_and_then_the_python_of_the_bases_day():
     moved = run_of("error", "error", message="AttributeError: module 'click' has no attribute 'get_os_args'")
     assert suggested(moved, day=date(2022, 3, 1)) == [
-        {"environment": {"as_of": "2022-03-01"}},
         {"environment": {"as_of": "2022-03-01", "python": "3.9"}},
+        {"environment": {"as_of": "2022-03-01"}},
     ]
     assert suggested(run_of("failed", message="AssertionError: assert 1 == 2"), day=date(2022, 3, 1)) == []
 

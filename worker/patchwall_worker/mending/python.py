@@ -34,6 +34,8 @@ _SAYS_NOTHING_OF_VERSIONS = re.compile(
     r"(AssertionError|NotImplementedError|Failed:|assert )|.*([Cc]onnect|OperationalError)"
 )
 
+_OURS_CAME_OUT, _OURS_IS_USUAL = date(2022, 10, 24), date(2023, 8, 3)
+"""Of the image's Python, 3.11."""
 _PACKAGE_OF_MODULE = {
     "PIL": "pillow",
     "bs4": "beautifulsoup4",
@@ -77,9 +79,9 @@ class PythonMends:
         is_past = self._day and self._day < datetime.now(UTC).date()
         if self._day and is_past and not self._environment.as_of and self._may_have_moved_on():
             as_of = Mend.of(symptoms.cause, {"environment": {"as_of": self._day.isoformat()}})
-            yield as_of
-            for older in self._python([_python_of(self._day)], ""):
-                yield as_of.model_copy(update={"lines": as_of.lines + older.lines})
+            then = [_python_of(self._day)] if self._day < _OURS_IS_USUAL else []
+            both = [as_of.model_copy(update={"lines": as_of.lines + m.lines}) for m in self._python(then, "")]
+            yield from [*both, as_of] if self._day < _OURS_CAME_OUT else [as_of, *both]
         for match in symptoms.find(_STANDARD_NAME):
             if (module := match[match.lastindex or 0]) in _REMOVED_MODULES:
                 yield from self._python(["3.10", "3.9"], quoted(match))

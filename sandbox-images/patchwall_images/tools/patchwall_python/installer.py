@@ -20,6 +20,19 @@ UV_NAMES_OF_PIP_SETTINGS = {
 }
 PYTEST_7 = "2022-02-12"
 """By this day the oldest pytest that the runner can use was out."""
+OF_OUR_TOOLS = (
+    "pytest",
+    "tomli",
+    "iniconfig",
+    "pluggy",
+    "py",
+    "attrs",
+    "packaging",
+    "coverage",
+    "setuptools",
+    "wheel",
+)
+"""What the runner and a wheel's build need. Older releases than that day's would not do."""
 NETWORK_FAULT = re.compile(
     r"error sending request|Request failed after|NewConnectionError|ReadTimeout|operation timed out"
 )
@@ -59,7 +72,7 @@ def install_command(python: str) -> list[str]:
     return argv + ["--no-index"] * (os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"))
 
 
-def _as_of() -> list[str]:
+def _as_of(requirements: Sequence[str]) -> list[str]:
     """Options that hide what was released after the project's day. Only uv has them in every version."""
     if not (day := os.environ.get("PATCHWALL_AS_OF")):
         return []
@@ -68,9 +81,9 @@ def _as_of() -> list[str]:
         if subprocess.call([*install_command(sys.executable), "--quiet", "--target", folder, "uv"]):
             raise SystemExit("error: environment.as_of needs uv, which could not be installed.")
         os.environ["PATH"] += f":{folder}/bin"
-    spared = [
-        f"--exclude-newer-package={name}={max(day, PYTEST_7)}T23:59:59Z" for name in ("pytest", "tomli")
-    ]
+    plugins = re.findall(r"(?im)^pytest[-_][\w-]+", "\n".join(requirements))
+    names = sorted({*OF_OUR_TOOLS, *plugins}) if day < PYTEST_7 else []
+    spared = [f"--exclude-newer-package={name}={PYTEST_7}T23:59:59Z" for name in names]
     return [f"--exclude-newer={day}T23:59:59Z", *spared]
 
 
@@ -92,7 +105,7 @@ class Venv:
     def install(self, requirements: Sequence[str], pins: Sequence[str] = ()) -> bool:
         if not requirements:
             return True
-        dated = _as_of()
+        dated = _as_of(requirements)
         return run_installer(install_command(self.python) + dated, requirements, pins)
 
 

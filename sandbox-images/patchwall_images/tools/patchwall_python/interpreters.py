@@ -32,14 +32,19 @@ def find_python(versions: list[str], asked_by: str) -> str:
     )
 
 
-def _succeeds(argv: list[str], **variables: str) -> bool:
-    return subprocess.run(argv, env={**os.environ, **variables}, check=False).returncode == 0
+def _succeeds(argv: list[str], *, errors: int | None = None, **variables: str) -> bool:
+    return subprocess.run(argv, env={**os.environ, **variables}, stderr=errors, check=False).returncode == 0
 
 
 def _from_uv(version: str) -> str | None:
     argv = ["uv", "python", "install", *uv_settings(), "--no-bin", "--install-dir", FETCHED, version]
     may_download = os.environ.get("PATCHWALL_RUNTIME_DOWNLOADS") != "off"
-    if may_download and shutil.which("uv") and _succeeds(argv, UV_HTTP_RETRIES="0"):
+    # Its complaint of the network would be taken for the cause of any later failure.
+    if (
+        may_download
+        and shutil.which("uv")
+        and _succeeds(argv, errors=subprocess.DEVNULL, UV_HTTP_RETRIES="0")
+    ):
         return max(glob.glob(f"{FETCHED}/*/bin/python{version}"), default=None)
     return None
 

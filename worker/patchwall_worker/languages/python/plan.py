@@ -57,12 +57,20 @@ def is_tied_to_git(tree: Tree) -> bool:
 def version_of(tree: Tree, package: Package, tagged: str | None) -> str:
     released = re.search(r"^Version: (.+)", text_of(tree, "PKG-INFO"), re.M)
     declared = "" if tagged and is_tied_to_git(tree) else package.version
-    for candidate in (declared, tagged, released and released[1]):
+    for candidate in (declared, tagged and _from_tag(tagged), released and released[1]):
         try:
             return str(Version(candidate or ""))
         except InvalidVersion:
             continue
     return "0.0.0"
+
+
+def _from_tag(described: str) -> str:
+    """Of `git describe`. The count of commits is left out, so that later commits share the environment."""
+    tag, is_past = re.subn(r"-\d+-g[0-9a-f]+$", "", described)
+    version = re.sub(r"^.*?(?=\d+\.\d)", "", tag, count=1)
+    release = re.fullmatch(r"([\d.]+\.)(\d{1,9})", version) if is_past else None
+    return f"{release[1]}{int(release[2]) + 1}.dev0" if release else version
 
 
 def _build_system(tree: Tree) -> Table:
@@ -187,12 +195,27 @@ def packages(tree: Tree, layout: Layout, config: Config) -> dict[str, list[str]]
     # Another package may bring a release of one that the tree holds. Our runner needs those of pytest.
     held = {name_of(each.package.name) for each in members(tree, needs)}
     held = held | {name_of(package.name)} if config.test.command else held - PYTEST_NEEDS
-    return {
-        "required": sorted({PYTEST, *required, *(line for line in asked if not is_indirect(line))}),
-        "wanted": sorted(wanted - required - {"pytest"}),
-        "pins": sorted(pin for pins in (read_pins(tree) | needs.constraints).values() for pin in pins),
-        "held": sorted(held - {""}),
+    listed = {
+        "required": {PYTEST, *required, *(line for line in asked if not is_indirect(line))},
+        "wanted": wanted - required - {"pytest"},
+        "pins": {pin for pins in (read_pins(tree) | needs.constraints).values() for pin in pins},
     }
+    if any(_rules_out_our_pytest(line) for lines in listed.values() for line in lines):
+        listed = {key: set(map(_for_pytest_7, lines)) for key, lines in listed.items()}
+    return {key: sorted(lines) for key, lines in listed.items()} | {"held": sorted(held - {""})}
+
+
+def _rules_out_our_pytest(line: str) -> bool:
+    bounds = re.fullmatch(r"pytest\s*([<>=~!][^;]*)", line, re.I)
+    return bool(bounds and re.search(r"(==|~=|<=?)\s*[1-6]\b|<\s*7(\.0)*\s*(,|$)", bounds[1]))
+
+
+def _for_pytest_7(line: str) -> str:
+    """The oldest pytest that the runner can use is the nearest to the project's. What it loads has to fit."""
+    if (name := name_of(line)) == "pytest":
+        return f"{PYTEST},<8"
+    is_tied = name.startswith("pytest-") or name in (*PYTEST_NEEDS, "py", "coverage")
+    return re.sub(r"[<>=~!][^;]*", "", line, count=1) if is_tied and re.match(r"[^;@]*[<=]", line) else line
 
 
 def build_requirements(tree: Tree) -> list[str]:
