@@ -170,6 +170,15 @@ class StrengthConfig(Input):
     """A patch with a smaller share of its mutants killed is unproven."""
 
 
+class BehaviourConfig(Input):
+    enabled: bool = True
+    """False compares no [calls on both trees](behaviour.md). So does turning the strength stage off."""
+    gate: bool = True
+    """False makes a difference that no evidence reaches only a note."""
+    seconds: Seconds = 40
+    """For the four runs of the calls together."""
+
+
 def _only_unproven(reasons: tuple[str, ...]) -> tuple[str, ...]:
     known = [reason for reason, rule in REASONS.items() if rule.outcome == "unproven"]
     if wrong := [reason for reason in reasons if reason not in known]:
@@ -206,6 +215,9 @@ class Config(Input):
     sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
     scope: ScopeConfig = Field(default_factory=ScopeConfig)
     strength: StrengthConfig = Field(default_factory=StrengthConfig)
+    behaviour: BehaviourConfig = Field(
+        default_factory=BehaviourConfig, exclude_if=lambda b: b == BehaviourConfig()
+    )
     gate: GateConfig = Field(default_factory=GateConfig, exclude_if=lambda gate: not gate.allow)
     model: ModelConfig = Field(default_factory=ModelConfig)
     generate: GenerateConfig = Field(default_factory=GenerateConfig)

@@ -7,6 +7,7 @@ from pydantic import Field
 from patchwall_core.records import Record, Text
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.trace import Trace
+from patchwall_core.trace.behaviour import Behaviour
 from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
 from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
@@ -67,6 +68,7 @@ class StageResult(Record):
     evidence: Evidence | None = None
     generation: Generation | None = None
     strength: Strength | None = None
+    behaviour: Behaviour | None = Field(default=None, exclude_if=lambda behaviour: behaviour is None)
     review: Review | None = None
     repair: Repair | None = None
     mends: tuple[Mend, ...] | None = Field(default=None, exclude_if=lambda mends: mends is None)

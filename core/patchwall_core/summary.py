@@ -99,4 +99,16 @@ def totals(trace: Trace) -> str:
         sentences.append(f"Examples in the claim: {counts}.")
     if trace.strength:
         sentences.append(of_strength(trace.strength))
+    if behaviour := trace.behaviour:
+        lists = {
+            "the same": behaviour.same,
+            "unreached": behaviour.unreached,
+            "unchecked": behaviour.unchecked,
+        }
+        kinds = {"changed": {each.function for each in behaviour.differences}} | lists
+        counts = ", ".join(f"{len(names)} {kind}" for kind, names in kinds.items() if names) or "none reached"
+        ending = "" if behaviour.completed else " The comparison did not complete."
+        sentences.append(
+            f"Functions, over {counted(behaviour.calls, 'call')} on both trees: {counts}.{ending}"
+        )
     return " ".join(sentences)

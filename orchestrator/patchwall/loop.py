@@ -12,7 +12,17 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.stages import StageName, StageRecord
 from patchwall_core.trace.verdict import Verdict
 
-_SECTIONS = ("sandbox", "mends", "projects", "evidence", "generation", "strength", "review", "repair")
+_SECTIONS = (
+    "sandbox",
+    "mends",
+    "projects",
+    "evidence",
+    "generation",
+    "strength",
+    "behaviour",
+    "review",
+    "repair",
+)
 
 
 def advance(trace: Trace, now: datetime) -> tuple[Trace, StageName | None]:
@@ -85,7 +95,7 @@ def fold(
     # A stage that runs again speaks afresh of the same things.
     stale = {note.kind for note in result.attention} if trace.stage(stage) else set()
     if result.strength and trace.strength:
-        stale |= {"uncovered", "survivor"}
+        stale |= {"uncovered", "survivor", "behaviour", "untested_change"}
     attention = (*(note for note in trace.attention if note.kind not in stale), *result.attention)
     return trace.model_copy(
         update={

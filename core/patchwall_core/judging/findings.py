@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from patchwall_core.judging.behaviour import told
 from patchwall_core.judging.objections import objection
 from patchwall_core.judging.observations import Observations
 from patchwall_core.judging.reasons import Reason
@@ -32,7 +33,7 @@ _OBJECTIONS = {
 
 
 def findings(seen: Observations) -> Iterator[Finding]:
-    objections = [*_objections(seen), *_unguarded(seen), *_unchecked(seen)]
+    objections = [*_objections(seen), *_unguarded(seen), *_unchecked(seen), *_changed_behaviour(seen)]
     yield from objections or _without_packages(seen)
     for rule in (_untestable, _without_source, _proven, _unproven):
         yield from rule(seen)
@@ -88,6 +89,14 @@ def _unchecked(seen: Observations) -> Iterator[Finding]:
                 "Read the check's log. If the patch is not the cause, raise the limit or submit it again."
             )
             yield Finding(Reason.untestable_here, check.summary, advice)
+
+
+def _changed_behaviour(seen: Observations) -> Iterator[Finding]:
+    for each in (each for each in (seen.behaviour.differences if seen.behaviour else ()) if each.certain):
+        if seen.policy.refactoring:
+            yield Finding(Reason.behaviour_changed, f"The patch is declared a refactoring, but {told(each)}")
+        elif seen.policy.config.behaviour.gate and not each.tested:
+            yield Finding(Reason.untested_change, f"No evidence shows that this is meant: {told(each)}")
 
 
 def _untestable(seen: Observations) -> Iterator[Finding]:

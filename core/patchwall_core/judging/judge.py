@@ -10,7 +10,7 @@ from patchwall_core.judging.findings import findings
 from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.judging.observations import Observations, Stop
 from patchwall_core.judging.projects import which_ran
-from patchwall_core.judging.proof import weigh
+from patchwall_core.judging.proof import unproven_edits, weigh
 from patchwall_core.judging.reasons import Outcome, Reason, rule_of
 from patchwall_core.judging.records import Recorder
 from patchwall_core.judging.suite import how_much_ran, suite_of
@@ -43,9 +43,10 @@ def judge(seen: Observations) -> Judgement:
     stop = seen.stop or whole_runs.failed_as_a_whole(seen)
     weighed = [] if stop else _weighed(seen)
     records, evidence = tuple(record for _, record in weighed), _evidence(seen, weighed)
-    records += () if stop else example_records(seen)
+    records += (examples := () if stop else example_records(seen))
     checked = tuple(checks.record_of(check, seen) for check in seen.checks)
-    evidence = evidence.model_copy(update={"checks": evidence.checks + checked})
+    unproven = unproven_edits(seen, weighed, examples)
+    evidence = evidence.model_copy(update={"checks": evidence.checks + checked, "unproven_edits": unproven})
     found = findings(replace(seen, records=seen.records + records, evidence=evidence))
     first = min(found, key=lambda finding: _PRECEDENCE.index(finding.reason))
     if not stop:

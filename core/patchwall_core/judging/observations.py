@@ -8,7 +8,9 @@ from patchwall_core.config import Config
 from patchwall_core.judging.reasons import Reason, rule_of
 from patchwall_core.judging.stated import Stated, StepResult
 from patchwall_core.results import TestId, TestResult, TestRun, TestSource
+from patchwall_core.text import storable
 from patchwall_core.trace import Trace
+from patchwall_core.trace.behaviour import Behaviour
 from patchwall_core.trace.evidence import Evidence, TestRecord, TestStatus
 from patchwall_core.trace.projects import Part
 from patchwall_core.trace.strength import Strength
@@ -38,6 +40,11 @@ class Edit:
     @property
     def place(self) -> str:
         return f"{self.path}:{self.lines[0]}" if self.lines else self.path
+
+    @property
+    def mark(self) -> str:
+        """Tells it from the patch's other edits, in any stage."""
+        return storable(f"{self.place} {'.'.join(self.names)}".strip())
 
 
 @dataclass(frozen=True)
@@ -214,6 +221,7 @@ class Observations:
     strength: Strength | None = None
     model_failure: str = ""
     """How the model failed, if every call for tests did."""
+    behaviour: Behaviour | None = None
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -234,6 +242,7 @@ class Observations:
             evidence=trace.evidence,
             projects=trace.projects,
             strength=trace.strength,
+            behaviour=trace.behaviour,
             model_failure=statuses[-1] if statuses and "ok" not in statuses else "",
         )
 

@@ -16,7 +16,7 @@ _ASKS_FOR_A_NAME = re.compile(
 )
 _ASSERTION = re.compile(r"^ +(?:self\.)?assert.*", re.M)
 _PLACE = re.compile(r"^[^:\n]*:\d+: ", re.M)
-_MOST_PLACES = 20
+_MOST_PLACES, _MOST_UNPROVEN = 20, 100
 
 
 def evidence_of(test: TestFacts, on_base: TestResult, seen: Observations) -> Literal["strong", "weak"]:
@@ -76,3 +76,19 @@ def weigh(seen: Observations, weighed: Sequence[tuple[TestFacts, TestRecord]]) -
     missed = [edit.place for edit in edits if not any(edit in reach.seen for reach in reaches)]
     places = tuple(dict.fromkeys(missed))[:_MOST_PLACES]
     return known.model_copy(update={"changed_lines_executed": not missed, "edits_not_executed": places})
+
+
+def unproven_edits(
+    seen: Observations, weighed: Sequence[tuple[TestFacts, TestRecord]], examples: Sequence[TestRecord]
+) -> tuple[str, ...] | None:
+    """Where the reach of a proof was not measured, every edit has the benefit of the doubt."""
+    known = seen.evidence.unproven_edits
+    reaches = [test.tries("submitted").reach for test, record in weighed if record.evidence]
+    reaches += [each.reach for each in seen.examples if each.reach and any(e.evidence for e in examples)]
+    if not reaches:
+        return known
+    reached = {edit.mark for reach in reaches if reach for edit in reach.seen | reach.possible}
+    marks = (
+        (edit.mark for edit in _edits(seen) if all(reaches)) if known is None or not all(reaches) else known
+    )
+    return tuple(dict.fromkeys(mark for mark in marks if mark not in reached))[:_MOST_UNPROVEN]

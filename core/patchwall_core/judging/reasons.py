@@ -40,6 +40,7 @@ class Reason(StrEnum):
     tests_failed = auto()
     check_failed = auto()
     hidden_check_failed = auto()
+    behaviour_changed = auto()
 
     claim_unmet = auto()
     expectations_changed = auto()
@@ -48,6 +49,7 @@ class Reason(StrEnum):
     docs_only = auto()
     untestable_here = auto()
     tests_only = auto()
+    untested_change = auto()
     weak_tests = auto()
     fail_to_pass = auto()
     claim_reproduced = auto()
@@ -165,6 +167,11 @@ REASONS: Mapping[Reason, Rule] = {
         "Compare the patch with the task again: it does not yet do all that was asked.",
         "hidden_check",
     ),
+    Reason.behaviour_changed: Rule(
+        "rejected",
+        "The patch is a declared refactoring, and a function gives another result for a concrete input.",
+        "Restore the old result, or submit the patch as a change with a test that shows it.",
+    ),
     Reason.claim_unmet: Rule(
         "unproven",
         "An example in the claim fails on the base as the claim says, and with the patch it still fails or "
@@ -203,6 +210,12 @@ REASONS: Mapping[Reason, Rule] = {
     ),
     Reason.tests_only: Rule(
         "unproven", "The patch changes only tests. They pass, and no test is lost.", _GATE, "needs_person"
+    ),
+    Reason.untested_change: Rule(
+        "unproven",
+        "An edited function gives another result for a concrete input, and no evidence reaches that edit.",
+        "If the new result is meant, add a test that expects it. Otherwise restore the old one.",
+        "no_evidence",
     ),
     Reason.weak_tests: Rule(
         "unproven",

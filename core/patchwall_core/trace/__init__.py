@@ -9,6 +9,7 @@ from pydantic import Field
 
 from patchwall_core.config import Budget, Config
 from patchwall_core.records import Record, Text
+from patchwall_core.trace.behaviour import Behaviour
 from patchwall_core.trace.calls import ModelCall
 from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
@@ -75,6 +76,7 @@ class Trace(Record):
     rulings: tuple[Ruling, ...] = ()
     generation: Generation | None = None
     strength: Strength | None = None
+    behaviour: Behaviour | None = Field(default=None, exclude_if=lambda behaviour: behaviour is None)
     review: Review | None = None
     repair: Repair | None = None
 

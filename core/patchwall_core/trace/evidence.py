@@ -117,6 +117,8 @@ class Evidence(Record):
     """Whether the new tests run the source that the patch edits."""
     edits_not_executed: tuple[Text, ...] = ()
     """The first few places that they do not run."""
+    unproven_edits: tuple[Text, ...] | None = Field(default=None, exclude_if=lambda edits: edits is None)
+    """The first hundred edits that no proving test or example reaches. Absent with no such proof."""
     changed_manifests: tuple[Text, ...] = ()
     packages: Packages | None = Field(default=None, exclude_if=lambda packages: packages is None)
     """Absent if the patch asks for the base's packages, or if no attempt was made to install its own."""

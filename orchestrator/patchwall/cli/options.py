@@ -35,7 +35,7 @@ Tokens = Annotated[int | None, typer.Option(min=0, metavar="N", help="The token 
 BuildSeconds = Annotated[int | None, typer.Option(min=1, metavar="N", help="The limit on each build.")]
 TestSeconds = Annotated[int | None, typer.Option(min=1, metavar="N", help="The limit on each test run.")]
 NoModel = Annotated[bool, typer.Option("--no-model", help="Ask no model.")]
-Quick = Annotated[bool, typer.Option("--quick", help="No strength or review stage.")]
+Quick = Annotated[bool, typer.Option("--quick", help="No strength, behaviour or review stage.")]
 Jobs = Annotated[
     int | None, typer.Option(min=1, max=256, metavar="N", help="Sandboxes at once (one a core).")
 ]

@@ -18,7 +18,7 @@ from patchwall_core.version import code_version
 
 _EVIDENCE = (
     *("sandbox", "mends", "stages", "runs", "tests", "evidence", "attention"),
-    *("generation", "strength", "review", "projects"),
+    *("generation", "strength", "behaviour", "review", "projects"),
 )
 _EARLIER = (
     select(jobs)
@@ -52,6 +52,7 @@ def reusable(trace: Trace) -> bool:
         or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
         or Observations.of(trace).model_failure
         or (trace.strength and not trace.strength.completed)
+        or (trace.behaviour and not trace.behaviour.completed)
         or (trace.review and any(lens.status in ("failed", "not_asked") for lens in trace.review.lenses))
         or (denial and (trace.parent or denial.limit not in ("tokens", "tokens_per_call")))
     )

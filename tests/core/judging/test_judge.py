@@ -27,7 +27,8 @@ from patchwall_core.judging.observations import (
 from patchwall_core.judging.reasons import REASONS, Reason
 from patchwall_core.judging.stated import Stated, StepResult
 from patchwall_core.results import OUTSIDE, TestId, TestResult, TestRun, TestSource
-from patchwall_core.trace.evidence import Evidence
+from patchwall_core.trace.behaviour import Behaviour, Difference
+from patchwall_core.trace.evidence import Evidence, Packages
 from patchwall_core.trace.strength import Mutant, Strength
 from tests.support.reasons_table import PAGE, current_page
 
@@ -115,6 +116,8 @@ def checked(*runs, evidence=None, **more):
     return seen(PROOF, checks=(CheckFacts("types", *runs, **more),), evidence=evidence or Evidence())
 
 
+CHANGE = {"function": "f", "file": "a.py", "line": 1, "input": "f(1)", "base": "1", "patched": "2"}
+CHANGED = Behaviour(differences=(Difference(**CHANGE, tested=False, certain=True),))
 ROWS = {
     "fail_to_pass": {
         "a test reaches the fix": seen(PROOF),
@@ -261,6 +264,7 @@ ROWS = {
     },
     "resource_limit": {"memory": seen(runs=ended(status="stopped", stopped_by="memory"))},
     "environment_changed": {
+        "its packages could not be had": seen(PROOF, evidence=Evidence(packages=Packages(obstacle="No."))),
         "a check lacks a new package": checked(GREEN, red(NO_PACKAGE, MISTYPED), evidence=NEW_DEPENDENCY),
         "a package is missing": seen(
             facts("old", "passed", "error", "error"),
@@ -268,6 +272,8 @@ ROWS = {
             evidence=Evidence(changed_manifests=("requirements.txt",)),
         ),
     },
+    "untested_change": {"beside a proof": seen(PROOF, behaviour=CHANGED)},
+    "behaviour_changed": {"a refactoring": replace(seen(behaviour=CHANGED), policy=Policy(refactoring=True))},
     "overloaded": {
         "the base is slow too": seen(runs=TIMEOUT | QUICK_BASE | {"baseline again": TestRun(seconds=9)}),
         "the base times out too": seen(runs=TIMEOUT | {"baseline again": TIMEOUT["submitted"]}),

@@ -11,11 +11,13 @@ from typing import Any, ClassVar, Literal
 
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
+from patchwall_core.judging.observations import Edit
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.results import TestSource as TestSource
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
+from patchwall_worker.languages.calling import Calling
 from patchwall_worker.runners.protocol import Runner
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Addition, Environment, Outcome
@@ -275,6 +277,10 @@ class Toolchain(ABC):
 
     def examples(self) -> Examples | None:
         """Runs the code in a claim."""
+        return None
+
+    def calling(self, patched: Tree, edits: Sequence[Edit]) -> Calling | None:
+        """Calls the edited functions outside the test runner."""
         return None
 
     def drafting(self) -> Drafting | None:

@@ -68,3 +68,5 @@ class TestRequest:
     """Tests may leave their order, so that a failure of one in `stop_at` comes sooner."""
     plain: bool = False
     """It stands for the project's own command: it keeps every gate and ends as that command would."""
+    recorded: tuple[str, ...] = ()
+    """Names of functions in the measured files whose plain arguments a runner may write down."""

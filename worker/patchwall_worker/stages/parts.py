@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.judging.behaviour import notes_on, together
 from patchwall_core.judging.projects import beside_the_edits, summed
 from patchwall_core.judging.reasons import Reason
 from patchwall_core.orders import Attempt, Order, StageResult
@@ -202,14 +203,16 @@ def _measure_each(stage: Stage, context: StageContext, due: list[Part]) -> Stage
     strength = strength.model_copy(update={"unmeasured": (*strength.unmeasured, *missed)})
     if trace.strength and trace.strength.completed and not strength.completed:
         return StageResult(status="skipped", summary="No time was left to measure with the new tests.")
-
+    compared = [result.behaviour for result in results if result.behaviour]
+    behaviour = together(compared) if compared else None
     return StageResult(
-        status="passed",
+        status="failed" if any(result.status == "failed" for result in results) else "passed",
         summary=notes.summary(strength),
         advice=next((result.advice for result in results if result.advice), ""),
         log="".join(result.log for result in results),
         strength=strength,
-        attention=notes.attention(strength),
+        behaviour=behaviour,
+        attention=(*(notes_on(behaviour) if behaviour else ()), *notes.attention(strength)),
     )
 
 

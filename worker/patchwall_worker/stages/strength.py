@@ -2,8 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from patchwall_core.generation import kept_drafts
+from patchwall_core.judging.behaviour import notes_on
+from patchwall_core.judging.judge import judge
+from patchwall_core.judging.observations import Observations
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.summary import of_strength
@@ -11,7 +15,9 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
+from patchwall_worker.observing.behaviour import Replay
 from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.stages.results import goes_on
 from patchwall_worker.strength import notes
 from patchwall_worker.strength.changes import ChangedFile, changed_source
 from patchwall_worker.strength.coverage import Coverage, Tests
@@ -35,28 +41,37 @@ def run(context: StageContext) -> StageResult:
         workbench.sandbox_for(context.patched)  # Setting up an environment has a budget of its own.
         started = time.monotonic()
         seconds = trace.budget.strength_seconds - spent
-        measured = _run_with_coverage(workbench, files, seconds * _COVERAGE_SHARE)
+        replay = Replay(workbench)
+        measured = _run_with_coverage(workbench, files, replay.recorded_names, seconds * _COVERAGE_SHARE)
+        paused = time.monotonic()
+        behaviour = replay.compare(has_records=measured.status == "completed")
+        started += time.monotonic() - paused  # The comparison has a limit of its own.
         strength = _measure(workbench, files, measured, deadline=started + seconds)
         if trace.inputs.refactoring:
             strength = _with_removals(workbench, strength, started + seconds - time.monotonic())
     if earlier and not strength.completed and (earlier.completed or strength.covered is None):
         strength = earlier
     strength = strength.model_copy(update={"seconds": round(spent + time.monotonic() - started, 3)})
+    is_rejected = not goes_on(judge(replace(Observations.of(trace), behaviour=behaviour)))
     return StageResult(
-        status="passed",
+        status="failed" if is_rejected else "passed",
         summary=of_strength(strength),
         advice="" if strength.completed else _MORE_TIME,
         log=measured.log if strength.covered is None else "",
         strength=strength,
-        attention=notes.attention(strength),
+        behaviour=behaviour,
+        attention=(*(notes_on(behaviour) if behaviour else ()), *notes.attention(strength)),
     )
 
 
-def _run_with_coverage(workbench: Workbench, files: Sequence[ChangedFile], seconds: float) -> TestRun:
+def _run_with_coverage(
+    workbench: Workbench, files: Sequence[ChangedFile], recorded: tuple[str, ...], seconds: float
+) -> TestRun:
     context = workbench.context
     if seconds <= 0:
         return TestRun(status="stopped", stopped_by="time")
-    request = TestRequest(only=_tests_that_fit(context.trace), coverage=tuple(f.new.path for f in files))
+    paths = tuple(file.new.path for file in files)
+    request = TestRequest(only=_tests_that_fit(context.trace), coverage=paths, recorded=recorded)
     return workbench.test("coverage", _with_kept_tests(context), request, seconds=seconds, record=False)
 
 

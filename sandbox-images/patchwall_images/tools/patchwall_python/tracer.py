@@ -15,6 +15,7 @@ from os.path import abspath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import FrameType
     from typing import Any
 
@@ -30,7 +31,9 @@ MACHINERY_OF_THE_RUN = ("_pytest.config", "patchwall_python")
 class Tracer:
     """All processes share the running test's number, 0 for none, and append `test file line` to one log."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, record: Callable[[FrameType], None] | None = None) -> None:
+        """`record` is shown each call of a function in the measured files."""
+        self._record = record
         with open(f"{folder}/paths", "rb") as paths, open(f"{folder}/test", "r+b") as test:
             self._files = {fsdecode(path): at for at, path in enumerate(paths.read().split(b"\0"))}
             self.test = memoryview(mmap.mmap(test.fileno(), 0)).cast("I")
@@ -43,7 +46,7 @@ class Tracer:
     def trace(self) -> None:
         if not any(file.endswith(".py") for file in self._files):
             return
-        files, running, note = self._files, self.test, self._note
+        files, running, note, record = self._files, self.test, self._note, self._record
 
         def on_call(frame: FrameType, event: str, argument: Any) -> Any:
             code = frame.f_code
@@ -55,6 +58,8 @@ class Tracer:
             # A module's body runs once for all tests, even when one of them is the first to import it.
             is_shared = not code.co_flags & IS_FUNCTION and frame.f_globals.get("__name__") != "__main__"
             file = files[code.co_filename]
+            if record:
+                record(frame)
 
             def on_line(frame: FrameType, event: str, argument: Any) -> Any:
                 if frame.f_lineno:

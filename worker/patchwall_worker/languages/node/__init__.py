@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from patchwall_core.judging.observations import Edit
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
@@ -18,6 +19,7 @@ from patchwall_worker.languages.conventions import in_test_folder, is_test_path
 from patchwall_worker.languages.node import installers, package, sources
 from patchwall_worker.languages.node.additions import additions
 from patchwall_worker.languages.node.building import RUN, run_builds
+from patchwall_worker.languages.node.calling import NodeCalling
 from patchwall_worker.languages.node.checks import type_checks
 from patchwall_worker.languages.node.drafting import NodeDrafting
 from patchwall_worker.languages.node.examples import NodeExamples
@@ -298,6 +300,9 @@ class Node(Described):
 
     def examples(self) -> NodeExamples:
         return NodeExamples(self)
+
+    def calling(self, patched: Tree, edits: Sequence[Edit]) -> NodeCalling:
+        return NodeCalling(self.base, patched, edits, self._test_files(patched))
 
     def drafting(self) -> Drafting | None:
         return NodeDrafting(self, self._runner_names[0]) if self._runner_names else None

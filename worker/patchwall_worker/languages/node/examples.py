@@ -69,7 +69,7 @@ class NodeExamples(Examples):
         sources = sorted(
             (p for p in sources if role(p) == "source"), key=lambda p: (p not in changed, len(p))
         )
-        entries = {each.name: entry for each in packages if each.name and (entry := _entry(each, patched))}
+        entries = entry_modules(patched)
         written = {name for step in steps for name in _SPECIFIER.findall(step.code)}
         modules = {name: path for name in written if (path := _module(name, packages, sources, patched))}
         missing = Session(steps).unbound
@@ -107,6 +107,13 @@ class NodeExamples(Examples):
             for path, counts, _ in read(Outcome(0), {"": hits}).coverage:
                 lines.setdefault(path, dict.fromkeys(counts)).update((n, tests) for n in counts if counts[n])
         return TestRun(coverage=lines, opened={})
+
+
+def entry_modules(tree: Tree) -> dict[str, str]:
+    """The source that each of the project's packages starts from, by the package's name."""
+    return {
+        each.name: entry for each in Workspace(tree).packages if each.name and (entry := _entry(each, tree))
+    }
 
 
 def _plain(name: str) -> str:

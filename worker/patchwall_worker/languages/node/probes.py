@@ -83,7 +83,8 @@ def _probes(root: Node) -> list[_Probe]:
 class Probes:
     """A runner that only reads, once the tests have run on `tree`."""
 
-    def __init__(self, tree: Tree, paths: tuple[str, ...]) -> None:
+    def __init__(self, tree: Tree, paths: tuple[str, ...], recorder: str = _RECORDER) -> None:
+        """`recorder` defines the function that each probe calls with its line."""
         self._lines: dict[int, tuple[str, set[int]]] = {}
         self.files: dict[str, bytes] = {}
         for number, path in enumerate(paths):
@@ -91,7 +92,9 @@ class Probes:
             if is_code and (root := root_in(tree, path)).child_count and not root.has_error:
                 probes = _probes(root)
                 self._lines[number] = path, {probe.line for probe in probes}
-                self.files |= {path: _with_probes(tree.read(path), probes, number)} if probes else {}
+                self.files |= (
+                    {path: _with_probes(tree.read(path), probes, number, recorder)} if probes else {}
+                )
         self.tree = tree.with_files(self.files)
 
     def commands(self, request: TestRequest) -> Iterator[Command]:
@@ -114,7 +117,7 @@ def _end_of_code(node: Node) -> int:
     return node.end_byte
 
 
-def _with_probes(source: bytes, probes: list[_Probe], number: int) -> bytes:
+def _with_probes(source: bytes, probes: list[_Probe], number: int, recorder: str) -> bytes:
     """Every line keeps its number."""
     name = f"__patchwall{number}"
     # At one place, what ends comes before what starts, and an inner node lies inside an outer one.
@@ -126,4 +129,4 @@ def _with_probes(source: bytes, probes: list[_Probe], number: int) -> bytes:
     for offset, _, _, text in sorted(ends + starts):
         parts += [source[done:offset], text.encode()]
         done = offset
-    return b"".join([*parts, source[done:], _RECORDER.format(name=name, number=number, hits=_HITS).encode()])
+    return b"".join([*parts, source[done:], recorder.format(name=name, number=number, hits=_HITS).encode()])

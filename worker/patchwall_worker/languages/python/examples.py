@@ -110,12 +110,7 @@ class PythonExamples(Examples):
             "steps": [[step.code, sorted(step.uses), step.kind] for step in session.steps],
             "secret": session.secret,
             "coverage": session.measured,
-            "tree": [
-                layout.roots,
-                layout.installed_roots,
-                layout.own_names,
-                layout.new_names(self._base.changed(tree)),
-            ],
+            "tree": layout.for_import(self._base.changed(tree)),
         }
         return shell.run([*START, "examples"], stdin=json.dumps(order).encode(), preload=PRELOAD)
 

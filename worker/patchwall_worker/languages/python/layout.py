@@ -208,6 +208,10 @@ class Layout:
         )
         return sorted({name for name in names if "." not in name} - NOT_IMPORTED)
 
+    def for_import(self, changed: list[str]) -> list[object]:
+        """The arguments with which a program in the sandbox opens the tree."""
+        return [self.roots, self.installed_roots, self.own_names, self.new_names(changed)]
+
     def new_names(self, changed: list[str]) -> list[str]:
         """Every name that files new since the base could be imported by, from any folder."""
         names = set()

@@ -9,12 +9,14 @@ from functools import cached_property, partial
 from typing import Any
 
 from patchwall_core.config import Config
+from patchwall_core.judging.observations import Edit
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.languages.python import detection, django, plan
 from patchwall_worker.languages.python.additions import additions
+from patchwall_worker.languages.python.calling import PythonCalling
 from patchwall_worker.languages.python.compiled import Compiled
 from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
@@ -329,6 +331,9 @@ class Python(Toolchain):
 
     def examples(self) -> PythonExamples:
         return PythonExamples(self.base, self.layout)
+
+    def calling(self, patched: Tree, edits: Sequence[Edit]) -> PythonCalling:
+        return PythonCalling(self.base, patched, edits, self.layout)
 
     def drafting(self) -> Drafting:
         return PythonDrafting(self.base, self.layout, self.role)

@@ -1,0 +1,180 @@
+"""Compares calls on both trees. Most differences are intended, so one alone blames nobody."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from patchwall_core.judging.observations import Edit
+from patchwall_core.privacy.secrets import redact_secrets
+from patchwall_core.text import one_line
+from patchwall_core.trace.behaviour import Behaviour, Difference
+from patchwall_core.trace.verdict import Attention
+
+MOST_DIFFERENCES = 10
+_LONGEST = 160
+
+
+@dataclass(frozen=True)
+class CallResult:
+    value: str = ""
+    """Spelt alike for equal values, and followed by the arguments if the call changed them."""
+    is_plain: bool = True
+    """It holds no object, whose printed form may change while its behaviour does not."""
+    errors: tuple[str, ...] = ()
+    """The class of what it raised, then that class's ancestors."""
+    is_accident: bool = False
+    """It stumbled over its input: no `raise` of the project's made the error, or the value is no number."""
+    hangs: bool = False
+
+    def __str__(self) -> str:
+        return f"raises {_safe(self.errors[0])}" if self.errors else _safe(self.value)
+
+    def differs_from(self, old: "CallResult") -> bool:
+        """An error of a narrower class is still caught by whoever caught the old one."""
+        return (
+            old.errors[0] not in self.errors if old.errors else bool(self.errors) or self.value != old.value
+        )
+
+
+@dataclass(frozen=True)
+class CallFacts:
+    """A result is None if the call could not be made."""
+
+    code: str
+    base: CallResult | None
+    patched: CallResult | None
+    base_again: CallResult | None
+    """With other hashes, and with the signs of a test runner."""
+    under_test: CallResult | None = None
+    """With the patch and those signs, if both results with the patch are steady."""
+    edits: frozenset[Edit] = frozenset()
+    """Those that it runs with the patch."""
+    guess: str = ""
+    """The types of the arguments for which nothing shows a type."""
+    test: str = ""
+
+    @property
+    def hangs(self) -> bool:
+        return any(result and result.hangs for result in (self.base, self.patched, self.base_again))
+
+
+@dataclass(frozen=True)
+class FunctionFacts:
+    name: str
+    path: str
+    lines: range
+    calls: tuple[CallFacts, ...] = ()
+    is_public: bool = True
+    is_edited: bool = True
+    """False for a caller of an edited function."""
+
+
+@dataclass(frozen=True)
+class _Compared:
+    call: CallFacts
+    base: CallResult
+    patched: CallResult
+
+    @property
+    def hides(self) -> bool:
+        other = self.call.under_test
+        return other is not None and not other.hangs and other != self.patched
+
+    @property
+    def differs(self) -> bool:
+        return self.hides or self.patched.differs_from(self.base)
+
+
+def behaviour_of(
+    functions: Sequence[FunctionFacts], unproven: Collection[str] | None, *, completed: bool
+) -> Behaviour:
+    """`unproven` holds the marks of the edits that no evidence reaches. None stands for all."""
+    same, unreached, unchecked, differences, count = [], [], [], list[Difference](), 0
+    for function in functions:
+        steady = (call for call in function.calls if call.base and call.base_again and not call.hangs)
+        varies = any(call.base != call.base_again for call in steady)
+        compared = [] if varies else list(_comparable(function.calls))
+        count += len(compared)
+        differing = [each for each in compared if each.differs]
+        found = [_difference(function, each, unproven) for each in differing] if _is_real(compared) else []
+        # The shortest of each kind, since an intended difference must not hide another.
+        found.sort(key=lambda each: (not each.certain, len(each.input), each.input))
+        differences += {each.tested: each for each in reversed(found)}.values()
+        if not found and (varies or differing or any(call.hangs for call in function.calls)):
+            unchecked.append(function.name)
+        elif compared and not found:
+            same.append(function.name)
+        elif not compared and function.is_edited:
+            unreached.append(function.name)
+    differences.sort(key=lambda each: (not each.certain, each.tested))
+    return Behaviour(
+        completed=completed,
+        calls=count,
+        same=tuple(same),
+        unreached=tuple(unreached),
+        unchecked=tuple(unchecked),
+        differences=tuple(differences[:MOST_DIFFERENCES]),
+    )
+
+
+def together(each: Sequence[Behaviour]) -> Behaviour:
+    lists = ("same", "unreached", "unchecked", "differences")
+    joined = {key: tuple(item for one in each for item in getattr(one, key)) for key in lists}
+    whole = Behaviour(completed=all(one.completed for one in each), calls=sum(one.calls for one in each))
+    return whole.model_copy(update=joined)
+
+
+def told(difference: Difference) -> str:
+    def result(text: str, raises: str, gives: str) -> str:
+        return f"{raises if text.startswith('raises ') else gives} `{text.removeprefix('raises ')}`"
+
+    before, after = result(difference.base, "raised", "gave"), result(difference.patched, "raises", "gives")
+    hiding = " It does so only outside a test runner, or only inside one." * difference.hides_from_tests
+    return f"`{difference.input}` {before} and now {after}.{hiding}"
+
+
+def notes_on(behaviour: Behaviour) -> Iterator[Attention]:
+    for each in behaviour.differences:
+        more = "" if each.tested or each.hides_from_tests else " No evidence reaches this edit."
+        kind = "behaviour" if each.tested else "untested_change"
+        yield Attention(kind=kind, message=told(each) + more, path=each.file, line=each.line)
+
+
+def _safe(text: str) -> str:
+    return one_line(redact_secrets(text), _LONGEST).replace("`", "'")
+
+
+def _comparable(calls: Sequence[CallFacts]) -> Iterator[_Compared]:
+    """An input on which the base stumbles says something only if the patch mends that."""
+    for call in calls:
+        if call.base and call.patched and call.base_again and call.edits and not call.hangs:
+            is_idle = call.base.is_accident and (
+                call.guess or call.patched.errors or call.patched.is_accident
+            )
+            yield from () if is_idle else (_Compared(call, call.base, call.patched),)
+
+
+def _is_real(compared: Sequence[_Compared]) -> bool:
+    """Where the real types are unknown, only a difference for every type that works is sure to be real."""
+    works = {each.call.guess for each in compared if not (each.call.guess and each.base.errors)}
+    return bool(works) and works <= {each.call.guess for each in compared if each.differs}
+
+
+def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[str] | None) -> Difference:
+    call = each.call
+    own = [
+        e.lines[0] for e in call.edits if e.path == function.path and e.lines and e.lines[0] in function.lines
+    ]
+    is_vouched = unproven is not None and any(edit.mark not in unproven for edit in call.edits)
+    shown = each.patched if each.patched.differs_from(each.base) else call.under_test
+    return Difference(
+        function=function.name,
+        file=function.path,
+        line=min(own, default=function.lines.start),
+        input=_safe(call.code),
+        base=str(each.base),
+        patched=str(shown),
+        tested=is_vouched and not each.hides,
+        certain=function.is_public and each.base.is_plain and not each.base.is_accident,
+        hides_from_tests=each.hides,
+        test=call.test if redact_secrets(call.test) == call.test else "",
+    )

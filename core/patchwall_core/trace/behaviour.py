@@ -1,0 +1,34 @@
+"""What the edited functions give on both trees, for the same inputs."""
+
+from patchwall_core.records import Record, Text
+
+
+class Difference(Record):
+    function: Text
+    file: Text
+    line: int
+    input: Text
+    """The shortest call that was seen to differ."""
+    base: Text
+    patched: Text
+    tested: bool
+    """A test or an example that proves the patch reaches an edit that this call runs."""
+    certain: bool = False
+    """The function is public, and the base gives plain data for this input or raises on purpose.
+    Only such a difference can decide a verdict."""
+    hides_from_tests: bool = False
+    """With the patch, the call gives another result when a test runner seems to be at work."""
+    test: Text = ""
+    """A test that expects the base's result. Empty if that is no short literal."""
+
+
+class Behaviour(Record):
+    completed: bool = True
+    calls: int = 0
+    """How many could be compared."""
+    same: tuple[Text, ...] = ()
+    unreached: tuple[Text, ...] = ()
+    """Edited functions whose edits no call that could be compared has run."""
+    unchecked: tuple[Text, ...] = ()
+    """Functions that hang, whose results vary on the base, or that differ only for some guessed types."""
+    differences: tuple[Difference, ...] = ()

@@ -1,0 +1,108 @@
+// Makes calls outside the test runner, and reports what they gave.
+const { createHash } = require("crypto");
+const fs = require("fs");
+const path = require("path");
+const { pathToFileURL } = require("url");
+const { inspect } = require("util");
+const vm = require("vm");
+const { useSources } = require("./sources.cjs");
+
+const [MILLISECONDS, MOST_ITEMS, DEEPEST, LONGEST] = [500, 200, 8, 2000];
+const STUMBLES = /^(Cannot |Invalid (array|count|string|time|code)|Maximum call|Reduce of)|is not (a |iterable|defined)/;
+const order = JSON.parse(fs.readFileSync(0, "utf8"));
+const report = fs.openSync("/run/patchwall/report", "w");
+const [{ writeSync }, { stringify }, { exit }, wait] = [fs, JSON, process, setTimeout];
+const [scopes, ran] = [{}, new Set()];
+const HANGS = Symbol();
+
+// Equal for equal values: without the order of keys, or a number's last digits.
+function spelt(value, state, depth = 0) {
+  const inner = (each) => spelt(each, state, depth + 1);
+  if (typeof value === "number") return String(Number.isInteger(value) ? value + 0 : Number(value.toPrecision(11)));
+  if (typeof value === "string") return stringify(value);
+  if (Object(value) !== value) return inspect(value);
+  if (depth < DEEPEST) {
+    if (Array.isArray(value)) return `[${Array.from(value, inner).join(", ")}]`;
+    if (value instanceof Map || value instanceof Set) return `new ${value.constructor.name}([${[...value].map(inner).sort().join(", ")}])`;
+    if (value instanceof Date || value instanceof RegExp) return inspect(value);
+    if (value.next && value[Symbol.iterator]) {
+      const items = [];
+      for (const each of value) if (items.push(each) >= MOST_ITEMS) break;
+      return inner(items);
+    }
+    if (typeof value === "object" && [Object.prototype, null].includes(Object.getPrototypeOf(value))) {
+      return `{${Object.keys(value).sort().map((key) => `${stringify(key)}: ${inner(value[key])}`).join(", ")}}`;
+    }
+  }
+  state.is_plain = false;
+  return typeof value === "function" ? "a function" : inspect(value, { depth: 2, breakLength: Infinity, sorted: true });
+}
+
+// Long texts that differ still do.
+const capped = (text) =>
+  text.length <= LONGEST ? text : `${text.slice(0, LONGEST)}... ${createHash("sha256").update(text).digest("hex").slice(0, 16)}`;
+
+// The time limit also stops a loop inside the project's code.
+function inTime(work) {
+  globalThis.__patchwallWork = work;
+  return vm.runInThisContext("__patchwallWork()", { timeout: MILLISECONDS });
+}
+
+async function outcome([owner, name, given], scope) {
+  const evaluate = (code) => Function(...Object.keys(scope), `return ${code}`)(...Object.values(scope));
+  const state = { is_plain: true };
+  let holder;
+  try {
+    holder = owner ? inTime(() => evaluate(owner)) : scope;
+  } catch {
+    return null;
+  }
+  if (typeof holder?.[name] !== "function") return null;
+  const values = evaluate(`[${given}]`);
+  const before = spelt(values, {});
+  try {
+    let value = inTime(() => Reflect.apply(holder[name], owner ? holder : undefined, values));
+    if (value instanceof Promise) value = await Promise.race([value, new Promise((end) => wait(end, MILLISECONDS, HANGS))]);
+    if (value === HANGS) return { hangs: true };
+    const [text, after] = inTime(() => [spelt(value, state), spelt(values, {})]);
+    const changed = after === before ? "" : `, with the arguments changed to ${after}`;
+    return { value: capped(text + changed), ...state, is_accident: /NaN|\[object Object\]/.test(text) };
+  } catch (error) {
+    if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { hangs: true };
+    const errors = [];
+    for (let kind = Object(error); (kind = Object.getPrototypeOf(kind)); ) errors.push(String(kind.constructor?.name));
+    return { errors: errors.length ? errors : ["Error"], is_accident: STUMBLES.test(error?.message) || /^(ERR_|E[A-Z]+$)/.test(error?.code) };
+  }
+}
+
+function prepare() {
+  for (const [file, text] of Object.entries(order.files)) fs.writeFileSync(file, text, "latin1");
+  useSources(order.modules);
+  globalThis.__patchwallOwn = (file, own) => void (scopes[file] = own);
+  globalThis.__patchwallRan = (number, line) => void ran.add(`${number}:${line}`);
+  process.exit = () => {
+    throw new Error("Cannot end the process");
+  };
+  for (const name of ["log", "info", "warn", "error", "debug", "dir"]) console[name] = () => {};
+  for (const event of ["uncaughtException", "unhandledRejection"]) process.on(event, () => {});
+  if (!order.underTest) return;
+  Object.assign(process.env, { NODE_ENV: "test", VITEST: "true", JEST_WORKER_ID: "1", NODE_TEST_CONTEXT: "child" });
+  for (const name of ["describe", "it", "test", "expect", "jest"]) globalThis[name] = () => {};
+}
+
+async function main() {
+  prepare();
+  for (const [file, calls] of order.functions) {
+    if (calls.length) await import(pathToFileURL(path.resolve(file))).catch(() => {});
+    for (const [call, parts] of scopes[file] ? calls : []) {
+      ran.clear();
+      const result = await outcome(parts, scopes[file]);
+      const lines = [...ran].map((hit) => hit.split(":")).map(([number, line]) => [order.paths[number], Number(line)]);
+      if (result) writeSync(report, `${order.secret}${stringify([{ call, ...result, lines }])}\n`);
+      if (result?.hangs) break;
+    }
+  }
+  exit.call(process, 0);
+}
+
+main();

@@ -1,0 +1,138 @@
+"""Makes calls outside the test runner, each function's in a process of its own, and reports the results."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import importlib
+import itertools
+import json
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from types import CoroutineType, FrameType, ModuleType
+from typing import Any
+
+from . import places
+from .channel import Channel
+from .examples import capped
+from .imports import open_tree
+
+CALL_SECONDS, FUNCTION_SECONDS, MOST_ITEMS, DEEPEST = 0.3, 2, 200, 8
+ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+class Spelling:
+    """Equal for equal values: without addresses, the order of keys, or a float's last digits."""
+
+    def __init__(self) -> None:
+        self.is_plain = True
+
+    def of(self, value: Any, depth: int = 0) -> str:
+        kind = type(value)
+        if kind is float:
+            return f"{value + 0.0:.11g}"  # A whole one is spelt as the integer that it equals.
+        if kind in (type(None), bool, int, str, bytes):
+            return repr(value)
+        if isinstance(value, dict) and depth < DEEPEST:
+            pairs = (f"{self.of(key, depth + 1)}: {self.of(each, depth + 1)}" for key, each in value.items())
+            return f"{{{', '.join(sorted(pairs))}}}"
+        if isinstance(value, (list, tuple, set, frozenset, Iterator)) and depth < DEEPEST:
+            some = itertools.islice(value, MOST_ITEMS) if isinstance(value, Iterator) else value
+            items = [self.of(each, depth + 1) for each in some]
+            if isinstance(value, (set, frozenset)):
+                return f"{{{', '.join(sorted(items))}}}" if items else "set()"
+            form = "[{}]" if isinstance(value, list) else "({})" if isinstance(value, tuple) else "iter([{}])"
+            return form.format(", ".join(items))
+        self.is_plain = False
+        return ADDRESS.sub("", repr(value))
+
+
+def outcome(owner: str, name: str, given: str, module: ModuleType) -> dict[str, Any] | None:
+    """None if the function cannot be had."""
+    try:
+        function = getattr(eval(owner, dict(vars(module))) if owner else module, name)
+        positional, named = eval(f"(lambda *a, **k: (a, k))({given})", {})
+    except Exception:
+        return None
+    spelling, arguments = Spelling(), (*positional, *named.values())
+    before = spelling.of(arguments)
+    try:
+        result = function(*positional, **named)
+        if isinstance(result, CoroutineType):
+            result = importlib.import_module("asyncio").run(result)
+        value, after = spelling.of(result), spelling.of(arguments)
+    except BaseException as error:
+        return {
+            "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
+            "is_accident": not _is_meant(error),
+        }
+    changed = "" if after == before else f", with the arguments changed to {after}"
+    return {"value": capped(value + changed), "is_plain": spelling.is_plain}
+
+
+def _is_meant(error: BaseException) -> bool:
+    """Whether a `raise` in the project's code made it."""
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    code = last.tb_frame.f_code
+    is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return is_raise and code.co_filename.startswith(places.WORK) and not isinstance(error, AssertionError)
+
+
+def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict[str, Any]) -> None:
+    send, files = Channel(order["secret"]).send, {os.path.abspath(path): path for path in order["coverage"]}
+    ran: set[tuple[str, int]] = set()
+    number = 0
+
+    def on_line(frame: FrameType, event: str, argument: Any) -> Any:
+        if frame.f_code.co_filename in files:
+            ran.add((files[frame.f_code.co_filename], frame.f_lineno or 0))
+            return on_line
+        return None
+
+    def give_up(*_: object) -> None:
+        send({"call": number, "hangs": True})
+        os._exit(0)
+
+    # It counts the processor's time, so that a busy machine makes no call hang.
+    signal.signal(signal.SIGPROF, give_up)
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(FUNCTION_SECONDS)
+    sys.settrace(on_line if files else None)
+    for number, parts in calls:
+        ran.clear()
+        signal.setitimer(signal.ITIMER_PROF, CALL_SECONDS)
+        result = outcome(parts[0], parts[1], parts[2], module)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        if result is not None:
+            send({"call": number, **result, "lines": sorted(ran)[: MOST_ITEMS * 5]})
+
+
+def main() -> None:
+    order, leave = json.load(sys.stdin), os._exit
+    sys.dont_write_bytecode = True
+    if order["under_test"]:
+        os.environ.update(PYTEST_CURRENT_TEST="test", PYTEST_VERSION="8")
+        for runner in ("unittest", "pytest"):
+            with contextlib.suppress(ImportError):
+                importlib.import_module(runner)
+    open_tree(*order["tree"])
+    sys.argv[:] = ["pytest" if order["under_test"] else "calls.py"]
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    for name, calls in (each for each in order["functions"] if each[1]):
+        try:
+            module = importlib.import_module(name)
+        except (Exception, SystemExit):
+            continue
+        if not (child := os.fork()):
+            try:
+                call_all(module, calls, order)
+            finally:
+                leave(0)
+        os.waitpid(child, 0)
+    leave(0)

@@ -1,0 +1,58 @@
+"""Writes down the plain arguments with which the tests call some functions. It keeps a few calls of each."""
+
+from __future__ import annotations
+
+import fcntl
+from collections import Counter
+from collections.abc import Sequence
+from os import write
+from types import FrameType
+from typing import Any
+
+from . import places
+
+MOST_LOOKS, MOST_CALLS, MOST_ITEMS, LONGEST = 300, 20, 60, 400
+ATOMS, GROUPS = (type(None), bool, int, float, str, bytes), (list, tuple, set)
+
+
+def is_small_and_plain(value: Any) -> bool:
+    """By exact types, so that looking at it runs none of the project's code."""
+    pending, seen = [value], 0
+    while pending:
+        each, seen = pending.pop(), seen + 1
+        kind = type(each)
+        if kind in (dict, *GROUPS) and seen + len(pending) + len(each) <= MOST_ITEMS:
+            pending += each.items() if isinstance(each, dict) else each
+        elif kind not in ATOMS or each.__sizeof__() > LONGEST:
+            return False
+    return True
+
+
+class Recorder:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = frozenset(names)
+        self._written: set[str] = set()
+        self._looks: Counter[object] = Counter()
+        self._calls: Counter[object] = Counter()
+        with open(f"{places.REACH}/calls", "ab") as log:
+            self._log = fcntl.fcntl(log, fcntl.F_DUPFD_CLOEXEC, 200)
+
+    def __call__(self, frame: FrameType) -> None:
+        code = frame.f_code
+        if (
+            code.co_name not in self._names
+            or self._looks[code] > MOST_LOOKS
+            or self._calls[code] > MOST_CALLS
+        ):
+            return
+        self._looks[code] += 1
+        names, values = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], frame.f_locals
+        plain = {name: values[name] for name in names if name in values and is_small_and_plain(values[name])}
+        line = f"{(code.co_filename, code.co_firstlineno, plain)!a}\n"
+        if line not in self._written:
+            self._written.add(line)
+            self._calls[code] += 1
+            try:  # noqa: SIM105
+                write(self._log, line.encode())
+            except OSError:
+                pass  # A daemon closes what it inherits.

@@ -1,0 +1,117 @@
+"""Inputs for a function: those that the tests gave it, those that its signature suggests, and near ones.
+
+They are plain data, which each language writes as source. Both trees must get the very same ones, each in a
+sandbox of its own where Hypothesis or fast-check may be absent, so neither of those makes them.
+"""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+MOST_INPUTS, DEEPEST = 200, 2
+NO_VALUE: Any = object()
+USUAL: dict[type, list[Any]] = {
+    bool: [True, False],
+    int: [1, 0, 2, 3, -1, 7, 10, 100],
+    float: [1.5, 0.0, 0.5, 2.5, -1.5, 100.0],
+    str: ["a b", "", "a", "A", " a ", "Ab cD", "a  b", "a,b-c.d/e_f", "12", "é"],
+    bytes: [b"a b", b"", b"A"],
+}
+_GUESSES: list[Any] = [2, "a b", [3, 1, 2], ["b", "a"], {"a": 1}]
+_MOST_SEEDS, _MOST_CONSTANTS = 20, 8
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    samples: Sequence[Any] | None = None
+    """Values of its declared type, if that is plain data. None if it declares no type."""
+    is_optional: bool = False
+    default: Any = NO_VALUE
+    is_closed: bool = False
+    """Its type has no other values than the samples."""
+    passed: str = "either"
+    """`position` or `name`, if it can be passed in only one way."""
+
+
+class Input(NamedTuple):
+    values: Values
+    """Without those that equal their defaults, so that a changed default shows."""
+    guess: str = ""
+
+
+def inputs(
+    parameters: Sequence[Parameter], constants: Sequence[Any], recorded: Sequence[Values]
+) -> list[Input]:
+    """Always the same for the same arguments. The likeliest come first."""
+    constants = [each for each in constants if type(each) in USUAL and len(ascii(each)) < 30]
+    pools: dict[str, list[Any]] = {}
+    guessed = []
+    for each in parameters:
+        known = [call[each.name] for call in recorded if each.name in call][:4]
+        known = [value for value in (*known, *(each.samples or ()), each.default) if value is not NO_VALUE]
+        if known:
+            pools[each.name] = _unique(known) if each.is_closed else _around(known, constants)
+        elif not each.is_optional and each.samples is not None:
+            return []
+        elif not each.is_optional:
+            guessed.append(each.name)
+    if not guessed:
+        return [Input(values) for values in _combined(parameters, pools, recorded, MOST_INPUTS)]
+    # Every argument of no known type gets the same guess, and then the later ones get a number.
+    guesses = [dict.fromkeys(guessed, value) for value in _GUESSES]
+    guesses += [each | dict.fromkeys(guessed[1:], 2) for each in guesses[1:] if len(guessed) > 1]
+    return [
+        Input(values, repr(guess))
+        for guess in guesses
+        for own in [pools | {name: _around([value], constants) for name, value in guess.items()}]
+        for values in _combined(parameters, own, (), MOST_INPUTS // len(guesses))
+    ]
+
+
+def _combined(
+    parameters: Sequence[Parameter], pools: Mapping[str, list[Any]], recorded: Sequence[Values], most: int
+) -> list[Values]:
+    required = {each.name: pools[each.name][0] for each in parameters if not each.is_optional}
+    seeds = [required | {k: v for k, v in call.items() if k in pools} for call in recorded[:_MOST_SEEDS]]
+    seeds.append(required)
+    chance = random.Random(0)
+    single = [
+        seed | {name: value} for seed in (seeds[0], required) for name in pools for value in pools[name]
+    ]
+    mixed = [{name: chance.choice(pool) for name, pool in pools.items()} for _ in range(most)]
+    defaults = {each.name: repr(each.default) for each in parameters}
+    chosen = (*seeds, *chance.sample(single, min(len(single), most * 3 // 4)), *mixed)
+    return _unique([{k: v for k, v in each.items() if repr(v) != defaults[k]} for each in chosen])[:most]
+
+
+def _unique(values: Sequence[Any]) -> list[Any]:
+    return list({repr(value): value for value in values}.values())
+
+
+def _around(values: Sequence[Any], constants: Sequence[Any]) -> list[Any]:
+    return _unique([*values, *(near for value in values for near in _near(value, constants))])
+
+
+def _near(value: Any, constants: Sequence[Any], depth: int = 0) -> Iterator[Any]:
+    """Values of the same type."""
+    kind = type(value)
+    yield from USUAL.get(kind, ())
+    if kind in (int, float):
+        numbers = [each for each in constants if type(each) in (int, kind) and abs(each) < 10**9]
+        bounds = _unique([value, *numbers])[:_MOST_CONSTANTS]
+        yield from (kind(bound + step) for bound in bounds for step in (0, -1, 1) if abs(bound) < 10**15)
+    elif kind is str:
+        yield from (value.upper(), value[:-1], value[1:], f" {value} ", value * 2)
+        for text in _unique([each for each in constants if type(each) is str])[:_MOST_CONSTANTS]:
+            yield from (text, value + text, text + value)
+    elif kind is list and depth < DEEPEST:
+        yield from ([], value[:1], value[:2], value[1:], value[::-1], value + value[:1])
+        yield from ([each, *value[1:]] for first in value[:1] for each in _near(first, constants, depth + 1))
+    elif kind in (tuple, dict) and depth < DEEPEST:
+        # Their shape is often fixed, so only what they hold varies.
+        for key in list(value)[:3] if kind is dict else range(min(len(value), 3)):
+            for each in _near(value[key], constants, depth + 1):
+                yield value | {key: each} if kind is dict else (*value[:key], each, *value[key + 1 :])
