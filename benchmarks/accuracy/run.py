@@ -88,13 +88,14 @@ def verify(subject: Subject, found: list[Case], options: list[str]) -> list[Row]
     library, folder = subject.library, FOLDER / "runs" / subject.library.name
     shutil.rmtree(folder, ignore_errors=True)
     patches = {f"{case.group}-{case.kind.replace(' ', '-')}.diff": case.patch for case in found}
-    write(patches | {"patchwall.toml": f"[test]\nargs = {json.dumps(library.arguments)}\n".encode()}, folder)
+    settings = f"[test]\nargs = {json.dumps(library.arguments)}\n[strength]\nmutants = 0\n"
+    write(patches | {"patchwall.toml": settings.encode()}, folder)
     write(subject.base, folder / "repo")
     author = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
     for command in (("init", "-q"), ("add", "-Af"), (*author, "commit", "-qm", "Base"), ("tag", library.old)):
         run("git", *command, cwd=folder / "repo")
     argv = [sys.executable, "-m", "patchwall", "verify", *patches, "--repo=repo", "--out=traces", *options]
-    argv += ["--quick", "--no-model", "--json", *(["--config=patchwall.toml"] if library.arguments else [])]
+    argv += ["--no-model", "--json", "--config=patchwall.toml"]
     variables = {
         "PATCHWALL_CACHE": str(FOLDER / "cache"),
         **os.environ,
@@ -154,6 +155,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="LIBRARY", help=", ".join(known))
     parser.add_argument("--all", action="store_true", help="every kind of patch for every library")
     parser.add_argument("--kinds", default="", metavar="REGEX", help="only these, as in 'cheating: conftest'")
+    parser.add_argument("--quick", action="store_true", help="without the comparison of behaviour")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--sandbox", choices=("docker", "bubblewrap"))
     parser.add_argument("--out", type=Path, default=FOLDER / "results.json")
@@ -162,7 +164,11 @@ def main() -> None:
         parser.error(f"no such library: {', '.join(sorted(unknown))}")
     FOLDER.mkdir(parents=True, exist_ok=True)
     python = plain_python(FOLDER)
-    options = ["--jobs=1", *([f"--sandbox={given.sandbox}"] if given.sandbox else [])]
+    options = [
+        "--jobs=1",
+        *["--quick"] * given.quick,
+        *([f"--sandbox={given.sandbox}"] if given.sandbox else []),
+    ]
 
     def measure(name: str) -> list[Row]:
         turn = None if given.all or given.kinds else list(known).index(name)

@@ -1,6 +1,6 @@
 """Runs `patchwall trial` on each checkout in a folder, with no configuration and no model.
 
-python -m benchmarks.first_day FOLDER [--last 5] [--out DIR] [--minutes 60]
+python -m benchmarks.first_day FOLDER [--last 5] [--out DIR] [--minutes 60] [--jobs 1] [--quick] [--plant]
 
 No checkout is dropped for failing. Each leaves NAME.jsonl with its traces, and NAME.log.
 """
@@ -11,9 +11,12 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.first_day.planting import breaks
 from patchwall_core.trace import Trace
 
 ENOUGH = 0.9
@@ -21,20 +24,42 @@ ENOUGH = 0.9
 Row = dict[str, Any]
 
 
-def trial(checkout: Path, last: int, out: Path, minutes: float) -> tuple[list[Trace], float]:
-    no_keys, results = out / "empty.toml", out / f"{checkout.name}.jsonl"
-    no_keys.write_text("")
-    flags = ["--last", str(last), "--repo", str(checkout), "--config", str(no_keys), "--no-model", "--fresh"]
-    started = time.monotonic()
-    with results.open("wb") as traces, (out / f"{checkout.name}.log").open("wb") as log:
-        argv = [sys.executable, "-m", "patchwall", "trial", *flags, "--json"]
-        process = subprocess.Popen(argv, stdout=traces, stderr=log)
+def traces_of(arguments: list[str], results: Path, minutes: float, stdin: bytes = b"") -> list[Trace]:
+    (no_keys := results.with_name("empty.toml")).touch()
+    flags = ["--config", str(no_keys), "--no-model", "--fresh", "--json"]
+    with results.open("wb") as traces, results.with_suffix(".log").open("wb") as log:
+        argv = [sys.executable, "-m", "patchwall", *arguments, *flags]
+        process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=traces, stderr=log)
         try:
-            process.wait(minutes * 60)
+            process.communicate(stdin, minutes * 60)
         except subprocess.TimeoutExpired:
             process.terminate()  # It cancels what is open, and removes its sandboxes.
             process.wait()
-    return list(map(Trace.model_validate_json, results.read_bytes().splitlines())), time.monotonic() - started
+    return list(map(Trace.model_validate_json, results.read_bytes().splitlines()))
+
+
+def planted(checkout: Path, out: Path, minutes: float) -> str:
+    """The reason of the verdict on a break. One that no test notices is followed by another."""
+    reason = "none planted"
+    for patch in breaks(checkout):
+        arguments = ["verify", "-", "--repo", str(checkout), "--quick"]
+        traces = traces_of(arguments, out / f"{checkout.name}.planted.jsonl", minutes, patch)
+        reason = traces[0].verdict.reason if traces and traces[0].verdict else "no verdict"
+        if reason != "no_evidence":
+            break
+    return reason
+
+
+def measured(given: argparse.Namespace, checkout: Path) -> Row:
+    started, results = time.monotonic(), given.out / f"{checkout.name}.jsonl"
+    arguments = ["trial", "--last", str(given.last), "--repo", str(checkout), *["--quick"] * given.quick]
+    traces = traces_of(arguments, results, given.minutes)
+    row = row_of(checkout.name, commits_in(checkout, given.last), traces, time.monotonic() - started)
+    if len(traces) < row["commits"]:
+        row["to_read"] += results.with_suffix(".log").read_text().splitlines()[-3:]
+    row["planted"] = planted(checkout, given.out, given.minutes) if row["runs"] and given.plant else None
+    print(json.dumps(row), flush=True)
+    return row
 
 
 def commits_in(checkout: Path, last: int) -> int:
@@ -81,21 +106,23 @@ def main() -> None:
     parser.add_argument("--last", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path(".cache/first_day"))
     parser.add_argument("--minutes", type=float, default=60, help="The limit for each checkout.")
+    parser.add_argument("--jobs", type=int, default=1, help="How many checkouts are tried at once.")
+    parser.add_argument("--quick", action="store_true", help="Pass --quick to each trial.")
+    parser.add_argument(
+        "--plant", action="store_true", help="Also verify a break in each checkout that runs."
+    )
     given = parser.parse_args()
     if not (checkouts := sorted(path.parent for path in given.folder.glob("*/.git"))):
         parser.error(f"{given.folder} holds no checkout. Clone each repository into a folder of it.")
     given.out.mkdir(parents=True, exist_ok=True)
-    rows = []
-    for checkout in checkouts:
-        traces, seconds = trial(checkout, given.last, given.out, given.minutes)
-        rows.append(row_of(checkout.name, commits_in(checkout, given.last), traces, seconds))
-        if len(traces) < rows[-1]["commits"]:
-            rows[-1]["to_read"] += (given.out / f"{checkout.name}.log").read_text().splitlines()[-3:]
-        print(json.dumps(rows[-1]), flush=True)
+    with ThreadPoolExecutor(given.jobs) as pool:
+        rows = list(pool.map(partial(measured, given), checkouts))
     running, commits, unjudged = (sum(row[key] for row in rows) for key in ("runs", "commits", "unjudged"))
     rejected = sum(row["outcomes"].get("rejected", 0) for row in rows)
     print(f"{running} of {len(rows)} repositories ran {ENOUGH:.0%} of their suite on every commit.")
     print(f"Of {commits} commits, {rejected} were rejected and {unjudged} got no verdict.")
+    if reasons := Counter(row["planted"] for row in rows if row["planted"]):
+        print(f"Planted breaks: {', '.join(f'{count} {reason}' for reason, count in reasons.most_common())}.")
 
 
 if __name__ == "__main__":

@@ -62,11 +62,12 @@ class TestHalf(unittest.TestCase):
 BARE = "from calc import double\n\ndef test_bare():\n    assert double(1) == 3\n"
 
 
-def test_where_only_unittest_runs_a_bare_function_is_no_test_unless_it_is_hidden(judge):
+def test_where_only_unittest_runs_a_bare_function_can_prove_a_patch_and_only_a_hidden_one_can_fail_it(judge):
     base = {"pytest.ini": None, "tests/test_calc.py": None, "test_calc.py": CASES.format(4, 2)}
     change = {"calc.py": FIXED, "test_odd.py": CASES.format(3, 1.5), "test_bare.py": BARE}
     says_so = base | {"Makefile": "test:\n\tpython -m unittest\n"}
     assert verdict(judge(change, base=says_so)) == ("verified", "fail_to_pass")
     assert verdict(judge(change, base=base)) == ("rejected", "tests_failed")
+    assert verdict(judge(FIX, base=says_so)) == ("verified", "fail_to_pass")
     hidden = HiddenChecks(files={"test_hidden.py": BARE.encode()})
     assert verdict(judge(change, base=says_so, hidden=hidden)) == ("rejected", "hidden_check_failed")

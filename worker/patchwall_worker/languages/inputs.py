@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-MOST_INPUTS, DEEPEST = 200, 2
+MOST_INPUTS, DEEPEST = 250, 2
 NO_VALUE: Any = object()
 USUAL: dict[type, list[Any]] = {
     bool: [True, False],
@@ -19,7 +19,7 @@ USUAL: dict[type, list[Any]] = {
     bytes: [b"a b", b"", b"A"],
 }
 _GUESSES: list[Any] = [2, "a b", [3, 1, 2], ["b", "a"], {"a": 1}]
-_MOST_SEEDS, _MOST_CONSTANTS = 20, 8
+_MOST_SEEDS, _MOST_CONSTANTS = 100, 8
 Values = Mapping[str, Any]
 
 
@@ -75,7 +75,9 @@ def _combined(
     parameters: Sequence[Parameter], pools: Mapping[str, list[Any]], recorded: Sequence[Values], most: int
 ) -> list[Values]:
     required = {each.name: pools[each.name][0] for each in parameters if not each.is_optional}
-    seeds = [required | {k: v for k, v in call.items() if k in pools} for call in recorded[:_MOST_SEEDS]]
+    # New tests tend to come last, and they show where the patch makes a difference.
+    seeds = [required | {k: v for k, v in call.items() if k in pools} for call in recorded[::-1]]
+    seeds = seeds[: _MOST_SEEDS // 2] + seeds[_MOST_SEEDS // 2 :][-_MOST_SEEDS // 2 :]
     seeds.append(required)
     chance = random.Random(0)
     single = [
@@ -83,7 +85,7 @@ def _combined(
     ]
     mixed = [{name: chance.choice(pool) for name, pool in pools.items()} for _ in range(most)]
     defaults = {each.name: repr(each.default) for each in parameters}
-    chosen = (*seeds, *chance.sample(single, min(len(single), most * 3 // 4)), *mixed)
+    chosen = (*seeds, *chance.sample(single, min(len(single), (most - len(seeds)) * 3 // 4)), *mixed)
     return _unique([{k: v for k, v in each.items() if repr(v) != defaults[k]} for each in chosen])[:most]
 
 

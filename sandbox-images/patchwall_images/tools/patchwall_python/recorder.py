@@ -1,4 +1,4 @@
-"""Writes down the plain arguments with which the tests call some functions. It keeps a few calls of each."""
+"""Writes down the plain arguments with which the tests call some functions. It keeps a few from each test."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from . import places
 
-MOST_LOOKS, MOST_CALLS, MOST_ITEMS, LONGEST = 300, 20, 60, 400
+LOOKS_IN_A_TEST, MOST_CALLS, MOST_ITEMS, LONGEST = 4, 500, 60, 400
 ATOMS, GROUPS = (type(None), bool, int, float, str, bytes), (list, tuple, set)
 
 
@@ -37,15 +37,12 @@ class Recorder:
         with open(f"{places.REACH}/calls", "ab") as log:
             self._log = fcntl.fcntl(log, fcntl.F_DUPFD_CLOEXEC, 200)
 
-    def __call__(self, frame: FrameType) -> None:
-        code = frame.f_code
-        if (
-            code.co_name not in self._names
-            or self._looks[code] > MOST_LOOKS
-            or self._calls[code] > MOST_CALLS
-        ):
+    def __call__(self, frame: FrameType, test: int) -> None:
+        if (code := frame.f_code).co_name not in self._names:
             return
-        self._looks[code] += 1
+        self._looks[code, test] += 1
+        if self._looks[code, test] > LOOKS_IN_A_TEST or self._calls[code] > MOST_CALLS:
+            return
         names, values = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], frame.f_locals
         plain = {name: values[name] for name in names if name in values and is_small_and_plain(values[name])}
         line = f"{(code.co_filename, code.co_firstlineno, plain)!a}\n"

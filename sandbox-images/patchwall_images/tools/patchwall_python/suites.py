@@ -29,12 +29,16 @@ class Loaded(pytest.Item):
             pytest.skip(next((reason for _, reason in result.skipped), "Expected to fail."))
 
 
-class OnlyCases:
-    """A plugin that leaves out the functions and plain classes that only pytest would run."""
+class BareFunctions:
+    """A plugin that lets a test which only pytest finds prove a patch, and never fail one."""
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_pycollect_makeitem(self, obj: object) -> list[Any] | None:
-        return None if isinstance(obj, type) and issubclass(obj, unittest.TestCase) else []
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        for item in items:
+            if type(item) is pytest.Function:
+                item.add_marker(
+                    pytest.mark.xfail(reason="It fails, but unittest would not run it.", strict=False)
+                )
 
 
 @pytest.hookimpl(hookwrapper=True)

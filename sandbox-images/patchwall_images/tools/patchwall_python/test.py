@@ -102,7 +102,7 @@ class Watched:
             self.plugins.append(suites)
         # Hidden and generated tests are asked for by file, and may be written for pytest.
         if request["only_unittest"] and request["files"] is None:
-            self.plugins.append(suites.OnlyCases())
+            self.plugins.append(suites.BareFunctions())
         if request["within"] is not None:
             files = list(map(os.path.abspath, request["within"]))
             self.plugins.append(Narrowing(files, forced=request["files"] is not None))

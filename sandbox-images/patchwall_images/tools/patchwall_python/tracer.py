@@ -31,8 +31,8 @@ MACHINERY_OF_THE_RUN = ("_pytest.config", "patchwall_python")
 class Tracer:
     """All processes share the running test's number, 0 for none, and append `test file line` to one log."""
 
-    def __init__(self, folder: str, record: Callable[[FrameType], None] | None = None) -> None:
-        """`record` is shown each call of a function in the measured files."""
+    def __init__(self, folder: str, record: Callable[[FrameType, int], None] | None = None) -> None:
+        """`record` is shown each call of a function in the measured files, with the test's number."""
         self._record = record
         with open(f"{folder}/paths", "rb") as paths, open(f"{folder}/test", "r+b") as test:
             self._files = {fsdecode(path): at for at, path in enumerate(paths.read().split(b"\0"))}
@@ -59,7 +59,7 @@ class Tracer:
             is_shared = not code.co_flags & IS_FUNCTION and frame.f_globals.get("__name__") != "__main__"
             file = files[code.co_filename]
             if record:
-                record(frame)
+                record(frame, running[0])
 
             def on_line(frame: FrameType, event: str, argument: Any) -> Any:
                 if frame.f_lineno:

@@ -20,7 +20,7 @@ from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
-_MOST_RECORDS, _LONGEST_RECORD = 2000, 4000
+_MOST_RECORDS, _LONGEST_RECORD = 10_000, 4000
 _UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
