@@ -135,10 +135,13 @@ class Survey:
     @cached_property
     def _uses(self) -> dict[Found, set[Found | str | None]]:
         """The projects, and the shared files and folders, to which each one's manifests and code lead."""
-        return {
-            project: {t if self.is_shared(home := self.home(t)) else home for t in self._targets(project)}
-            for project in self.projects
-        }
+
+        def used(user: Found, target: str) -> Found | str | None:
+            # JavaScript that reads a template of the server beside it does not run that server's code.
+            is_beside = (home := self.home(target)) is user.inside and user.is_second
+            return target if is_beside or self.is_shared(home) else home
+
+        return {project: {used(project, t) for t in self._targets(project)} for project in self.projects}
 
     def _targets(self, project: Found) -> Iterator[str]:
         base, places = self._base, [(project.root, way) for way in project.toolchain.local_dependencies()]

@@ -148,3 +148,8 @@ def test_a_change_to_a_skipped_project_is_not_verified_by_a_fix_beside_it():
 def test_tests_in_a_language_that_we_do_not_know_do_not_make_the_top_a_project():
     files = python("python") | node("js") | {"php/composer.json": "{}", "php/tests/ATest.php": ""}
     assert [part.name for part in parts_of(files, "python/code.py")] == ["js", "python"]
+
+
+def test_javascript_beside_a_server_uses_only_the_files_of_it_that_it_names():
+    files = python("") | node("") | {"web/a.test.js": 'read("../templates/a.html")', "templates/a.html": ""}
+    assert (due(files, "code.py"), due(files, "templates/a.html")) == (["."], [".", ". (node)"])

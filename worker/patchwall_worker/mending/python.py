@@ -86,8 +86,11 @@ class PythonMends:
             if (module := match[match.lastindex or 0]) in _REMOVED_MODULES:
                 yield from self._python(["3.10", "3.9"], quoted(match))
             elif module in sys.stdlib_module_names and match.lastindex != 3:
-                yield from self._python(["3.13", "3.12"], quoted(match))
-                yield from self._python(["3.9", "3.10"], quoted(match))
+                newer, older = ["3.13", "3.12"], ["3.9", "3.10"]
+                for versions in (
+                    (older, newer) if self._day and self._day < _OURS_CAME_OUT else (newer, older)
+                ):
+                    yield from self._python(versions, quoted(match))
 
     def _python(self, versions: list[str], cause: str) -> Iterator[Mend]:
         for version in versions:

@@ -290,11 +290,19 @@ class Comparison:
 
     def _duel(self) -> None:
         """A test that has failed on the base is excused if it still can, or if it can pass with the patch."""
-        old_form = self._old_form
+        old_form, baseline = self._old_form, self.runs["baseline"].run
+        # A long suite that has twice failed as a whole on the base is too dear to try for each patch.
+        is_long = baseline.seconds > self.bench.project.config.test.long_suite_seconds
+        dear = (
+            {i for i in baseline.results if is_long and (i == OUTSIDE or not baseline.per_test)}
+            - self._passed
+            - self.known_flaky
+        )
         rows = [
             row
             for row in self.rows
             if self.status(old_form, row) in RED
+            and row.text not in dear
             and (
                 self.status("baseline", row) in (*RED, "flaky") or row.ids.get("baseline") in self.known_flaky
             )
