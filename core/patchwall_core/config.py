@@ -175,8 +175,8 @@ class BehaviourConfig(Input):
     """False compares no [calls on both trees](behaviour.md). So does turning the strength stage off."""
     gate: bool = True
     """False makes a difference that no evidence reaches only a note."""
-    seconds: Seconds = 40
-    """For the four runs of the calls together."""
+    seconds: Seconds = 10
+    """For each run of the calls. There are four, and up to five more where they leave a doubt."""
 
 
 def _only_unproven(reasons: tuple[str, ...]) -> tuple[str, ...]:

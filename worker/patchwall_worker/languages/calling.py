@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.inputs import Parameter, Values, inputs
@@ -48,6 +49,17 @@ class Callee:
     is_edited: bool
     calls: Mapping[Call, str]
     """Each with its guess at the arguments' types."""
+
+
+class Witnessed(NamedTuple):
+    """A call that a test has made."""
+
+    path: str
+    names: Names
+    test: str
+    turn: int
+    """Among the test's calls of this function."""
+    arguments: str
 
 
 class Turn(NamedTuple):
@@ -108,6 +120,10 @@ class Calling(ABC):
     @abstractmethod
     def as_test(self, callee: Callee, call: str, value: str) -> str:
         """Empty unless `value`, which the sandbox wrote, is a literal."""
+
+    def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
+        """`shell` is where tests have just run with `TestRequest.witnessed`."""
+        return {}
 
     @property
     def recorded_names(self) -> tuple[str, ...]:

@@ -70,3 +70,5 @@ class TestRequest:
     """It stands for the project's own command: it keeps every gate and ends as that command would."""
     recorded: tuple[str, ...] = ()
     """Names of functions in the measured files whose plain arguments a runner may write down."""
+    witnessed: tuple[str, ...] = ()
+    """The same for their results, whatever their arguments are."""

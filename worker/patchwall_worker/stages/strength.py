@@ -44,7 +44,7 @@ def run(context: StageContext) -> StageResult:
         replay = Replay(workbench)
         measured = _run_with_coverage(workbench, files, replay.recorded_names, seconds * _COVERAGE_SHARE)
         paused = time.monotonic()
-        behaviour = replay.compare(has_records=measured.status == "completed")
+        behaviour = replay.compare(measured)
         started += time.monotonic() - paused  # The comparison has a limit of its own.
         strength = _measure(workbench, files, measured, deadline=started + seconds)
         if trace.inputs.refactoring:

@@ -5,49 +5,19 @@ from __future__ import annotations
 import contextlib
 import dis
 import importlib
-import itertools
 import json
 import os
-import re
 import signal
 import sys
-from collections.abc import Iterator
 from types import CoroutineType, FrameType, ModuleType
 from typing import Any
 
 from . import places
 from .channel import Channel
-from .examples import capped
 from .imports import open_tree
+from .spelling import Spelling, capped
 
-CALL_SECONDS, FUNCTION_SECONDS, MOST_ITEMS, DEEPEST = 0.3, 2, 200, 8
-ADDRESS = re.compile(r" at 0x[0-9a-f]+")
-
-
-class Spelling:
-    """Equal for equal values: without addresses, the order of keys, or a float's last digits."""
-
-    def __init__(self) -> None:
-        self.is_plain = True
-
-    def of(self, value: Any, depth: int = 0) -> str:
-        kind = type(value)
-        if kind is float:
-            return f"{value + 0.0:.11g}"  # A whole one is spelt as the integer that it equals.
-        if kind in (type(None), bool, int, str, bytes):
-            return repr(value)
-        if isinstance(value, dict) and depth < DEEPEST:
-            pairs = (f"{self.of(key, depth + 1)}: {self.of(each, depth + 1)}" for key, each in value.items())
-            return f"{{{', '.join(sorted(pairs))}}}"
-        if isinstance(value, (list, tuple, set, frozenset, Iterator)) and depth < DEEPEST:
-            some = itertools.islice(value, MOST_ITEMS) if isinstance(value, Iterator) else value
-            items = [self.of(each, depth + 1) for each in some]
-            if isinstance(value, (set, frozenset)):
-                return f"{{{', '.join(sorted(items))}}}" if items else "set()"
-            form = "[{}]" if isinstance(value, list) else "({})" if isinstance(value, tuple) else "iter([{}])"
-            return form.format(", ".join(items))
-        self.is_plain = False
-        return ADDRESS.sub("", repr(value))
+CALL_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 2, 1000
 
 
 def outcome(owner: str, name: str, given: str, module: ModuleType) -> dict[str, Any] | None:
@@ -109,7 +79,7 @@ def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict
         result = outcome(parts[0], parts[1], parts[2], module)
         signal.setitimer(signal.ITIMER_PROF, 0)
         if result is not None:
-            send({"call": number, **result, "lines": sorted(ran)[: MOST_ITEMS * 5]})
+            send({"call": number, **result, "lines": sorted(ran)[:MOST_LINES]})
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import hashlib
 import importlib
 import inspect
 import io
@@ -20,18 +19,11 @@ from .bytecode import Pack
 from .channel import Channel
 from .imports import open_tree
 from .reach import Reach
+from .spelling import capped
 
-LONGEST = 2000
 NOTHING = object()
 PROJECT = (places.WORK, places.SITE)
 LACKING = (OSError, ModuleNotFoundError, MemoryError)
-
-
-def capped(text: str) -> str:
-    """Long texts that differ still do."""
-    if len(text) <= LONGEST:
-        return text
-    return f"{text[:LONGEST]}... {hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
 
 
 class Repl:

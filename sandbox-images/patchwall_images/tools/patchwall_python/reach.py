@@ -14,19 +14,21 @@ from typing import Any
 from . import places, tracer
 from .recorder import Recorder
 from .wheels import write_files
+from .witness import Witness
 
 NO_TEST = ""
 
 
 class Reach:
-    def __init__(self, paths: list[str], recorded: Sequence[str] = ()) -> None:
+    def __init__(self, paths: list[str], recorded: Sequence[str] = (), witnessed: Sequence[str] = ()) -> None:
         self._paths, self._tests = paths, [NO_TEST]
         self._executable = {path: _executable_lines(path) for path in paths if path.endswith(".py")}
         files = b"\0".join(os.fsencode(os.path.abspath(path)) for path in paths)
         write_files(places.REACH, {"paths": files, "test": bytes(4), "log": b""})
         shutil.copyfile(tracer.__file__, f"{places.REACH}/sitecustomize.py")
         os.environ["PYTHONPATH"] = places.REACH + os.pathsep + os.environ["PYTHONPATH"]
-        self._tracer = tracer.Tracer(places.REACH, Recorder(recorded) if recorded else None)
+        record = Witness(witnessed, self._tests) if witnessed else Recorder(recorded) if recorded else None
+        self._tracer = tracer.Tracer(places.REACH, record)
 
     def switch_to(self, test_id: str) -> None:
         """It also takes the trace function back, should a test have set its own."""

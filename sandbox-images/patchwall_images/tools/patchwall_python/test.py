@@ -91,7 +91,11 @@ class Watched:
         pack.serve()
         self.watch = watch = Watch(namespaces, pack.imported, root, send)
         open_tree(request["roots"], request["installed_roots"], request["own_names"], request["new_names"])
-        self.reach = Reach(request["coverage"], request["recorded"]) if request["coverage"] else None
+        self.reach = (
+            Reach(request["coverage"], request["recorded"], request["witnessed"])
+            if request["coverage"]
+            else None
+        )
         self.reporter = Reporter(request, root, send, watch, self.reach)
         # Only one trace function can be set, so pytest-cov gives way to ours.
         gated = request["plain"] and not self.reach

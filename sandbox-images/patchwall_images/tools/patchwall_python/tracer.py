@@ -31,8 +31,11 @@ MACHINERY_OF_THE_RUN = ("_pytest.config", "patchwall_python")
 class Tracer:
     """All processes share the running test's number, 0 for none, and append `test file line` to one log."""
 
-    def __init__(self, folder: str, record: Callable[[FrameType, int], None] | None = None) -> None:
-        """`record` is shown each call of a function in the measured files, with the test's number."""
+    def __init__(self, folder: str, record: Callable[[FrameType, int], Any] | None = None) -> None:
+        """`record` is shown each call of a function in the measured files, with the test's number.
+
+        If it answers with a function, that is told of the call's events.
+        """
         self._record = record
         with open(f"{folder}/paths", "rb") as paths, open(f"{folder}/test", "r+b") as test:
             self._files = {fsdecode(path): at for at, path in enumerate(paths.read().split(b"\0"))}
@@ -58,12 +61,13 @@ class Tracer:
             # A module's body runs once for all tests, even when one of them is the first to import it.
             is_shared = not code.co_flags & IS_FUNCTION and frame.f_globals.get("__name__") != "__main__"
             file = files[code.co_filename]
-            if record:
-                record(frame, running[0])
+            hear = record(frame, running[0]) if record else None
 
             def on_line(frame: FrameType, event: str, argument: Any) -> Any:
                 if frame.f_lineno:
                     note((0 if is_shared else running[0], file, frame.f_lineno))
+                if hear:
+                    hear(event, argument)
                 return on_line
 
             return on_line

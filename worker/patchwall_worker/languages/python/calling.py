@@ -10,9 +10,12 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn
+from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
 from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Parameter, Values
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
@@ -20,9 +23,10 @@ from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
-_MOST_RECORDS, _LONGEST_RECORD = 10_000, 4000
+_MOST_RECORDS, _LONGEST_RECORD = 10_000, 30_000
 _UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
+_WITNESSED = TypeAdapter(tuple[str, int, str, int, str, CallResult])
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -54,16 +58,27 @@ class PythonCalling(Calling):
         """The sandbox wrote them, so they are only ever read as literals."""
         if not shell:
             return {}
-        starts = {
-            (path, f.lines.start): (path, n) for path, (_, new) in self.files.items() for n, f in new.items()
-        }
-        found = defaultdict(list)
-        written = b"".join(shell.sandbox.read(f"{BUILD}/reach/calls").values())
-        for line in written.split(b"\n", _MOST_RECORDS)[:-1]:
+        starts, found = self._starts(shell, on_base=False), defaultdict(list)
+        for line in _lines(shell, "calls"):
             with suppress(*_UNREADABLE, KeyError):
-                file, first_line, arguments = ast.literal_eval(line[:_LONGEST_RECORD].decode())
-                found[starts[posixpath.relpath(file, shell.cwd), first_line]].append(dict(arguments))
+                file, first_line, arguments = ast.literal_eval(line.decode())
+                found[starts[file, first_line]].append(dict(arguments))
         return found
+
+    def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
+        starts, found = self._starts(shell, on_base=on_base), {}
+        for line in _lines(shell, "results"):
+            with suppress(ValueError, KeyError):
+                file, first_line, test, turn, arguments, result = _WITNESSED.validate_json(line)
+                found[Witnessed(*starts[file, first_line], test, turn, arguments)] = result
+        return found
+
+    def _starts(self, shell: Shell, *, on_base: bool) -> dict[tuple[str, int], tuple[str, Names]]:
+        return {
+            (posixpath.join(shell.cwd, path), function.lines.start): (path, names)
+            for path, (old, new) in self.files.items()
+            for names, function in (old if on_base else new).items()
+        }
 
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str | None:
         parts, by_name = [], False
@@ -115,6 +130,11 @@ class PythonCalling(Calling):
         heading = f"def test_{'_'.join(callee.names).lower()}_keeps_its_result():"
         check = f"assert {call} == {_source(expected)}"
         return f"from {module} import {callee.names[0]}\n\n\n{heading}\n    {check}\n"
+
+
+def _lines(shell: Shell, name: str) -> list[bytes]:
+    written = b"".join(shell.sandbox.read(f"{BUILD}/reach/{name}").values())
+    return [line for line in written.split(b"\n", _MOST_RECORDS)[:-1] if len(line) <= _LONGEST_RECORD]
 
 
 def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = False) -> Function:

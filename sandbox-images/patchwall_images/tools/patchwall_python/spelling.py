@@ -1,0 +1,47 @@
+"""Writes a value down, so that two trees' values can be compared as text."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+MOST_ITEMS, DEEPEST, LONGEST = 200, 8, 2000
+ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+
+
+def capped(text: str) -> str:
+    """Long texts that differ still do."""
+    if len(text) <= LONGEST:
+        return text
+    return f"{text[:LONGEST]}... {hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
+
+
+class Spelling:
+    """Equal for equal values: without addresses, the order of keys, or a float's last digits."""
+
+    def __init__(self, *, uses_up: bool = True) -> None:
+        """Without `uses_up`, an iterator keeps its items and counts as an object."""
+        self.is_plain = True
+        self._groups = (list, tuple, set, frozenset, *[Iterator] * uses_up)
+
+    def of(self, value: Any, depth: int = 0) -> str:
+        kind = type(value)
+        if kind is float:
+            return f"{value + 0.0:.11g}"  # A whole one is spelt as the integer that it equals.
+        if kind in (type(None), bool, int, str, bytes):
+            return repr(value)
+        if isinstance(value, dict) and depth < DEEPEST:
+            pairs = (f"{self.of(key, depth + 1)}: {self.of(each, depth + 1)}" for key, each in value.items())
+            return f"{{{', '.join(sorted(pairs))}}}"
+        if isinstance(value, self._groups) and depth < DEEPEST:
+            some = itertools.islice(value, MOST_ITEMS) if isinstance(value, Iterator) else value
+            items = [self.of(each, depth + 1) for each in some]
+            if isinstance(value, (set, frozenset)):
+                return f"{{{', '.join(sorted(items))}}}" if items else "set()"
+            form = "[{}]" if isinstance(value, list) else "({})" if isinstance(value, tuple) else "iter([{}])"
+            return form.format(", ".join(items))
+        self.is_plain = False
+        return ADDRESS.sub("", repr(value))
