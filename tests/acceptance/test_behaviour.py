@@ -84,6 +84,11 @@ REWRITES = {
     "first(items: list[int])": ("return items[0]", "return next(iter(items))"),
     "sign(n: int)": ("return 1 if n > 0 else 0", "return int(n > 0)"),
     "letters(text: str)": ("return list(set(text))", "return [*{*text[::-1]}]"),
+    "drift(items: list[float])": ("return sum(x + 0.1 - x - 0.1 for x in items)", "return 0.0"),
+    "order(way: t.Literal['up', 'down'])": ("return way == 'up'", "return way != 'down'"),
+    "path(*parts: str)": ("return '/'.join(parts)", "return str.join('/', parts)"),
+    "big(n: int)": (f"return n < {hex(16**4096)}", f"return {hex(16**4096)} > n"),
+    "coin()": ("return random.random() < 0.5", "return 0.5 > random.random()"),
     "roll(n: int)": ("return random.random() + n", "return n + random.random()"),
     "stamp(n: int)": ("return time.time_ns() + n", "return n + time.time_ns()"),
     "spin(n: int)": ("while n: n += n > 0", "while n: n = n + (n > 0)"),
@@ -92,16 +97,19 @@ REWRITES = {
 
 def test_rewrites_that_keep_the_behaviour_give_no_difference(judge):
     old, new = (
-        "import random, time\nfrom collections import Counter\n"
+        "import random, time, typing as t\nfrom collections import Counter\n"
         + "".join(f"\n\ndef {head}:\n    {bodies[at]}\n" for head, bodies in REWRITES.items())
         for at in (0, 1)
     )
     trace = judge({"more.py": new}, base={"more.py": old}, quick=False, refactoring=True, config=NO_MUTANTS)
     assert not trace.behaviour.differences
     assert set(trace.behaviour.same) == {
-        f"more.{name}" for name in ("total", "count", "evens", "first", "sign")
+        f"more.{name}"
+        for name in ("total", "count", "evens", "first", "sign", "drift", "order", "path", "big")
     }
-    assert set(trace.behaviour.unchecked) == {f"more.{name}" for name in ("letters", "roll", "stamp", "spin")}
+    assert set(trace.behaviour.unchecked) == {
+        f"more.{name}" for name in ("letters", "coin", "roll", "stamp", "spin")
+    }
 
 
 def test_code_that_behaves_only_under_test_is_seen_although_the_proof_runs_it(judge):
@@ -135,6 +143,26 @@ def test_calls_with_objects_are_compared_as_the_tests_make_them(judge):
         "'work'",
     )
     assert (verdict(rewritten), rewritten.behaviour.same) == (("verified", "fail_to_pass"), ("days.kind",))
+
+
+def test_a_proven_edit_vouches_for_a_tidying_beside_it_and_not_for_a_break(judge):
+    source = "def price(n: int):\n    n = max(n, 1)\n    if n > 50:\n        return n * 8\n    return n * 9\n"
+    proof = {"tests/test_price.py": "from shop import price\n\ndef test_none():\n    assert price(0) == 0\n"}
+    fixed = source.replace("max(n, 1)", "max(n, 0) + (n > 60)")
+    tidied, broken = (
+        judge(
+            proof | {"shop.py": fixed.replace("n * 8", new)},
+            base={"shop.py": source},
+            quick=False,
+            config=NO_MUTANTS,
+        )
+        for new in ("8 * n", "n * 80")
+    )
+    assert (verdict(tidied), verdict(broken)) == (
+        ("verified", "fail_to_pass"),
+        ("unproven", "untested_change"),
+    )
+    assert broken.behaviour.differences[0].line == 4
 
 
 def test_a_difference_is_saved_as_a_test_that_passes_on_the_base_alone(judge, tmp_path):
@@ -172,7 +200,16 @@ export function roll(n: number) { return n + Math.random(); }
 export function spin(n: number) { while (n) n += 0; }
 export function keys(text: string) { return { first: text[0], size: text.length }; }
 """
-UNTYPED = "exports.slug = function (title) {\n  return title.trim().split(' ').join('-');\n};\n"
+UNTYPED = """\
+exports.delete = () => 0;
+exports.slug = function (title) {
+  return title.trim().split(" ").join("-");
+};
+exports.share = function (parts = 1) {
+  if (parts === 0) throw new Error("Cannot divide by zero");
+  return 1 / parts;
+};
+"""
 CHECK = """\
 import assert from "node:assert";
 import test from "node:test";
@@ -198,14 +235,17 @@ def replaced(text, changes):
 @pytest.mark.slow
 def test_breaks_beside_a_proven_fix_to_typescript_and_javascript(judge):
     changes = {"floor": "ceil", "UpperCase": "LowerCase", "sum + each": "sum - each", "sum >=": "sum >"}
-    patch = {"src/calc.ts": replaced(TYPED, changes), "src/old.cjs": UNTYPED.replace(".trim()", "")}
+    patch = {
+        "src/calc.ts": replaced(TYPED, changes),
+        "src/old.cjs": replaced(UNTYPED, {".trim()": "", "=== 0": "=== 9e9"}),
+    }
     trace = judge(
         patch | {"test/odd.test.ts": CHECK.format("odd", 3)}, base=NODE, quick=False, config=ON_NODE
     )
     found = differences(trace)
     assert verdict(trace) == ("unproven", "untested_change"), trace.behaviour
     assert {name for name, each in found.items() if each.certain and not each.tested} == {
-        *("calc.initials", "calc.total", "calc.Cart.fee", "old.slug")
+        *("calc.initials", "calc.total", "calc.Cart.fee", "old.slug", "old.share")
     }
     assert (found["calc.half"].tested, found["calc.cents"].certain) == (True, False)
     assert found["calc.Cart.fee"].input == "new Cart(1).fee(50)"
@@ -226,3 +266,14 @@ def test_rewrites_of_typescript_that_keep_the_behaviour_give_no_difference(judge
     found = trace.behaviour
     assert (found.differences, set(found.same)) == ((), {"calc.Cart.fee", "calc.keys"})
     assert set(found.unchecked) == {"calc.roll", "calc.spin"}
+
+
+def test_an_error_that_passes_through_a_with_block_is_still_an_error(judge):
+    source = "def take(lock):\n    lock.locked()\n    raise ValueError\n"
+    test = "import pytest, threading\nfrom locks import take\n\n"
+    test += "def test_it():\n    pytest.raises(ValueError, take, threading.Lock())\n"
+    patch = {"locks.py": "def take(lock):\n    with lock:\n        raise ValueError\n"}
+    base = {"locks.py": source, "tests/test_locks.py": test}
+    assert judge(patch, base=base, quick=False, refactoring=True, config=NO_MUTANTS).behaviour.same == (
+        "locks.take",
+    )

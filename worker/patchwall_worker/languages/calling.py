@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from patchwall_core.judging.behaviour import CallResult
@@ -13,7 +14,7 @@ from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 
 MOST_FUNCTIONS = 20
-_MOST_OBJECTS, _MOST_REMOVES = 3, 3
+_MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
 Names = tuple[str, ...]
 """A function's name, after that of its class if it has one."""
 Records = Mapping[tuple[str, Names], Sequence[Values]]
@@ -68,7 +69,8 @@ class Turn(NamedTuple):
     tree: Tree
     is_measured: bool = False
     """Each result comes with the lines of the edited files that the call ran."""
-    other_hashes: bool = False
+    seeks_chance: bool = False
+    """It has other hashes, and a function with few calls gets each of them several times."""
     under_test: bool = False
     """The process has the signs of a test runner that code could look for."""
 
@@ -124,6 +126,13 @@ class Calling(ABC):
     def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
         """`shell` is where tests have just run with `TestRequest.witnessed`."""
         return {}
+
+    @staticmethod
+    def numbered(callees: Sequence[Callee], turn: Turn) -> list[list[tuple[int, Call]]]:
+        """Each function's calls, with their numbers among all."""
+        numbers = count()
+        own = [[(next(numbers), call) for call in each.calls] for each in callees]
+        return [calls * (1 + turn.seeks_chance * (_ENOUGH_CALLS // max(len(calls), 1))) for calls in own]
 
     @property
     def recorded_names(self) -> tuple[str, ...]:

@@ -5,6 +5,8 @@ sandbox of its own where Hypothesis or fast-check may be absent, so neither of t
 """
 
 import random
+import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,7 +21,7 @@ USUAL: dict[type, list[Any]] = {
     bytes: [b"a b", b"", b"A"],
 }
 _GUESSES: list[Any] = [2, "a b", [3, 1, 2], ["b", "a"], {"a": 1}]
-_MOST_SEEDS, _MOST_CONSTANTS = 100, 8
+_MOST_SEEDS, _MOST_CONSTANTS, _MOST_BYTES = 100, 8, 100
 Values = Mapping[str, Any]
 
 
@@ -46,7 +48,7 @@ def inputs(
     parameters: Sequence[Parameter], constants: Sequence[Any], recorded: Sequence[Values]
 ) -> list[Input]:
     """Always the same for the same arguments. The likeliest come first."""
-    constants = [each for each in constants if type(each) in USUAL and len(ascii(each)) < 30]
+    constants = [each for each in constants if type(each) in USUAL and sys.getsizeof(each) < _MOST_BYTES]
     pools: dict[str, list[Any]] = {}
     guessed = []
     for each in parameters:
@@ -69,6 +71,11 @@ def inputs(
         for own in [pools | {name: _around([value], constants) for name, value in guess.items()}]
         for values in _combined(parameters, own, (), MOST_INPUTS // len(guesses))
     ]
+
+
+def is_rounded(spelt: str) -> bool:
+    """Whether a result may hold a number that has lost its last digits, so that no test could expect it."""
+    return bool(re.search(r"\.\d{6}|\de[+-]\d|[\d.]{12}", spelt))
 
 
 def _combined(

@@ -291,13 +291,11 @@ class Comparison:
     def _duel(self) -> None:
         """A test that has failed on the base is excused if it still can, or if it can pass with the patch."""
         old_form, baseline = self._old_form, self.runs["baseline"].run
-        # A long suite that has twice failed as a whole on the base is too dear to try for each patch.
-        is_long = baseline.seconds > self.bench.project.config.test.long_suite_seconds
-        dear = (
-            {i for i in baseline.results if is_long and (i == OUTSIDE or not baseline.per_test)}
-            - self._passed
-            - self.known_flaky
-        )
+        # What has failed twice on the base is not tried for each patch, if that takes a whole long run.
+        settings = self.bench.project.config.test
+        is_whole = bool(settings.command) or not baseline.per_test
+        red = (i for i, r in baseline.results.items() if r.status in RED and (is_whole or i == OUTSIDE))
+        dear = set(red) - self.known_flaky if baseline.seconds > settings.long_suite_seconds else set()
         rows = [
             row
             for row in self.rows

@@ -15,7 +15,7 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
-from patchwall_worker.observing.behaviour import Replay
+from patchwall_worker.observing.behaviour import compare, prepare
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.stages.results import goes_on
 from patchwall_worker.strength import notes
@@ -41,10 +41,11 @@ def run(context: StageContext) -> StageResult:
         workbench.sandbox_for(context.patched)  # Setting up an environment has a budget of its own.
         started = time.monotonic()
         seconds = trace.budget.strength_seconds - spent
-        replay = Replay(workbench)
-        measured = _run_with_coverage(workbench, files, replay.recorded_names, seconds * _COVERAGE_SHARE)
+        calls = prepare(workbench)
+        recorded = calls.calling.recorded_names if calls else ()
+        measured = _run_with_coverage(workbench, files, recorded, seconds * _COVERAGE_SHARE)
         paused = time.monotonic()
-        behaviour = replay.compare(measured)
+        behaviour = compare(calls, measured) if calls else None
         started += time.monotonic() - paused  # The comparison has a limit of its own.
         strength = _measure(workbench, files, measured, deadline=started + seconds)
         if trace.inputs.refactoring:

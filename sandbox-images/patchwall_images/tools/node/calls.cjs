@@ -8,7 +8,7 @@ const vm = require("vm");
 const { useSources } = require("./sources.cjs");
 
 const [MILLISECONDS, MOST_ITEMS, DEEPEST, LONGEST] = [500, 200, 8, 2000];
-const STUMBLES = /^(Cannot |Invalid (array|count|string|time|code)|Maximum call|Reduce of)|is not (a |iterable|defined)/;
+const OF_THE_ENGINE = /^(Type|Range|Reference)Error: (Cannot (read|set|convert|destructure|use|mix|assign|create)|Invalid (array|string) length|Maximum call|.* is not (a function|a constructor|iterable|defined))/;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const report = fs.openSync("/run/patchwall/report", "w");
 const [{ writeSync }, { stringify }, { exit }, wait] = [fs, JSON, process, setTimeout];
@@ -18,7 +18,7 @@ const HANGS = Symbol();
 // Equal for equal values: without the order of keys, or a number's last digits.
 function spelt(value, state, depth = 0) {
   const inner = (each) => spelt(each, state, depth + 1);
-  if (typeof value === "number") return String(Number.isInteger(value) ? value + 0 : Number(value.toPrecision(11)));
+  if (typeof value === "number") return String(Number.isInteger(value) ? value + 0 : Number(Number(value.toFixed(9)).toPrecision(11)));
   if (typeof value === "string") return stringify(value);
   if (Object(value) !== value) return inspect(value);
   if (depth < DEEPEST) {
@@ -48,8 +48,14 @@ function inTime(work) {
   return vm.runInThisContext("__patchwallWork()", { timeout: MILLISECONDS });
 }
 
+// Whether a `throw` in the project's code made it.
+function isMeant(error) {
+  const top = /^\s+at .*/m.exec(error?.stack)?.[0] ?? "/work/";
+  return top.includes("/work/") && !top.includes("/node_modules/") && !OF_THE_ENGINE.test(error?.stack);
+}
+
 async function outcome([owner, name, given], scope) {
-  const evaluate = (code) => Function(...Object.keys(scope), `return ${code}`)(...Object.values(scope));
+  const evaluate = (code) => Function("scope", `with (scope) return ${code}`)(scope);
   const state = { is_plain: true };
   let holder;
   try {
@@ -71,7 +77,7 @@ async function outcome([owner, name, given], scope) {
     if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { hangs: true };
     const errors = [];
     for (let kind = Object(error); (kind = Object.getPrototypeOf(kind)); ) errors.push(String(kind.constructor?.name));
-    return { errors: errors.length ? errors : ["Error"], is_accident: STUMBLES.test(error?.message) || /^(ERR_|E[A-Z]+$)/.test(error?.code) };
+    return { errors: errors.length ? errors : ["Error"], is_accident: !isMeant(error) };
   }
 }
 
@@ -105,4 +111,4 @@ async function main() {
   exit.call(process, 0);
 }
 
-main();
+main().catch(() => exit.call(process, 1));

@@ -17,7 +17,7 @@ from .channel import Channel
 from .imports import open_tree
 from .spelling import Spelling, capped
 
-CALL_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 2, 1000
+CALL_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 4, 1000
 
 
 def outcome(owner: str, name: str, given: str, module: ModuleType) -> dict[str, Any] | None:
@@ -64,9 +64,9 @@ def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict
             return on_line
         return None
 
-    def give_up(*_: object) -> None:
+    def give_up(cause: int, _: object) -> None:
         send({"call": number, "hangs": True})
-        os._exit(0)
+        os._exit(cause == signal.SIGALRM)  # That may be the load's doing, so the run is not complete.
 
     # It counts the processor's time, so that a busy machine makes no call hang.
     signal.signal(signal.SIGPROF, give_up)
@@ -94,6 +94,7 @@ def main() -> None:
     sys.argv[:] = ["pytest" if order["under_test"] else "calls.py"]
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    is_late = False
     for name, calls in (each for each in order["functions"] if each[1]):
         try:
             module = importlib.import_module(name)
@@ -104,5 +105,5 @@ def main() -> None:
                 call_all(module, calls, order)
             finally:
                 leave(0)
-        os.waitpid(child, 0)
-    leave(0)
+        is_late |= os.waitpid(child, 0)[1] == 1 << 8
+    leave(is_late)

@@ -30,7 +30,7 @@ class Spelling:
     def of(self, value: Any, depth: int = 0) -> str:
         kind = type(value)
         if kind is float:
-            return f"{value + 0.0:.11g}"  # A whole one is spelt as the integer that it equals.
+            return f"{round(value, 9) + 0.0:.11g}"  # A whole one is spelt as the integer that it equals.
         if kind in (type(None), bool, int, str, bytes):
             return repr(value)
         if isinstance(value, dict) and depth < DEEPEST:
@@ -42,6 +42,6 @@ class Spelling:
             if isinstance(value, (set, frozenset)):
                 return f"{{{', '.join(sorted(items))}}}" if items else "set()"
             form = "[{}]" if isinstance(value, list) else "({})" if isinstance(value, tuple) else "iter([{}])"
-            return form.format(", ".join(items))
+            return form.format(", ".join(items) + "," * (isinstance(value, tuple) and len(items) == 1))
         self.is_plain = False
         return ADDRESS.sub("", repr(value))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import fcntl
 import inspect
 from collections import Counter
@@ -45,14 +46,13 @@ class Witness:
         raised: list[str] = []
 
         def hear(event: str, argument: Any) -> None:
-            if event == "return":
-                result = {"errors": raised} if raised else _told(argument)
+            if event == "exception":
+                raised[:] = [kind.__name__ for kind in argument[0].__mro__[:-1]]
+            elif event == "return":  # An exception that leaves the function ends it with this event too.
+                returns = dis.opname[code.co_code[frame.f_lasti]].startswith("RETURN_")
+                line = self._encode([*call, _told(argument) if returns else {"errors": raised}])
                 with contextlib.suppress(OSError):
-                    write(self._log, f"{self._encode([*call, result])}\n".encode())
-            else:  # A line that runs after an exception has caught it.
-                raised[:] = (
-                    [kind.__name__ for kind in argument[0].__mro__[:-1]] if event == "exception" else []
-                )
+                    write(self._log, f"{line}\n".encode())
 
         return hear
 

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
 
 from tree_sitter import Node
 
@@ -13,7 +12,7 @@ from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn
 from patchwall_worker.languages.common.cases import field, names_in, root_in
-from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Values
+from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Values, is_rounded
 from patchwall_worker.languages.node import installers
 from patchwall_worker.languages.node.examples import entry_modules
 from patchwall_worker.languages.node.probes import Probes
@@ -81,7 +80,7 @@ class NodeCalling(Calling):
                 if function := self.files[path][1].get(names):
                     given = map(literal, children(node.child_by_field_name("arguments")))
                     pairs = zip(function.parameters, given, strict=False)
-                    found[path, names].append({p.name: value for p, value in pairs if value is not NO_VALUE})
+                    found[path, names].append({p.name: value for p, value in pairs if _fits(value, p)})
         return found
 
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str:
@@ -93,9 +92,9 @@ class NodeCalling(Calling):
     def run(self, shell: Shell, turn: Turn, callees: Sequence[Callee], secret: str) -> Outcome:
         paths = tuple(self.files)
         sources = Probes(turn.tree, paths if turn.is_measured else (), _RECORDER).tree
-        numbers = count()
+        pairs = zip(callees, self.numbered(callees, turn), strict=True)
         order = {
-            "functions": [[each.path, [[next(numbers), code] for code in each.calls]] for each in callees],
+            "functions": [[each.path, calls] for each, calls in pairs],
             "files": {
                 path: (sources.read(path) + _handing_over(turn.tree, path)).decode("latin-1")
                 for path in paths
@@ -126,6 +125,8 @@ class NodeCalling(Calling):
             expected = json.dumps(json.loads(value))
         except (ValueError, RecursionError):
             return ""
+        if is_rounded(value):
+            return ""
         module, title = (
             json.dumps(f"./{callee.path}"),
             json.dumps(f"{'.'.join(callee.names)} keeps its result"),
@@ -133,6 +134,15 @@ class NodeCalling(Calling):
         imports = f'import assert from "node:assert";\nimport {{ {callee.names[0]} }} from {module};\n'
         check = f"assert.deepEqual(await {call}, {expected});"
         return f"{imports}\ntest({title}, async () => {{\n  {check}\n}});\n"
+
+
+def _fits(value: object, parameter: Parameter) -> bool:
+    """A test may call another function of the same name."""
+    return value is not NO_VALUE and (not parameter.samples or _kind(value) in map(_kind, parameter.samples))
+
+
+def _kind(value: object) -> type:
+    return int if isinstance(value, float) else list if isinstance(value, tuple) else type(value)
 
 
 def _definitions(root: Node) -> Iterator[tuple[str, str, Node]]:
@@ -171,7 +181,10 @@ def _function(node: Node, aliases: Mapping[str, Node], shared: Sequence[object])
     listed = children(node.child_by_field_name("parameters")) or [
         *filter(None, [node.child_by_field_name("parameter")])
     ]
-    listed = [each for each in listed if not re.match(r"\.\.\.|this\b", text_of(each))]
+    listed = [each for each in listed if not re.match(r"this\b", text_of(each))]
+    listed += (
+        listed[-1:] * 2 * text_of(next(reversed(listed), None)).startswith("...")
+    )  # It gets three values.
     marks = {text_of(child) for child in node.children if child.end_byte - child.start_byte < 12}
     is_odd = bool(marks & {"get", "set", "private", "protected", "constructor"}) or "#" in field(node, "name")
     is_method = node.type == "method_definition"
@@ -194,10 +207,13 @@ def _parameter(place: int, node: Node, aliases: Mapping[str, Node]) -> Parameter
     declared = node.child_by_field_name("type")
     pattern = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
     is_declared = declared is not None and not re.fullmatch(r":\s*(any|unknown)", text_of(declared))
+    known = samples(declared, aliases)
+    if text_of(node).startswith("..."):
+        known = [item for values in known if isinstance(values, list) for item in values]
     return Parameter(
         text_of(pattern) if pattern.type == "identifier" else str(place),
-        samples=samples(declared, aliases) if is_declared else None,
+        samples=known if is_declared else None,
         is_optional=default is not None or node.type == "optional_parameter",
         default=literal(default),
-        is_closed=is_closed(declared, aliases),
+        is_closed=is_declared and (is_closed(declared, aliases) or not known),
     )

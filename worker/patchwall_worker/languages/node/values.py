@@ -83,4 +83,4 @@ def is_closed(node: Node | None, aliases: Mapping[str, Node]) -> bool:
     """Whether the type may name its values one by one, so that their neighbours would not be of it."""
     own = text_of(node)
     texts = [own, *(text_of(alias) for name, alias in aliases.items() if name in own)]
-    return any(mark in text for text in texts for mark in "'\"")
+    return any(re.search(r"""['"]|\b\d""", text) for text in texts)

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -16,7 +15,7 @@ from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
-from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Parameter, Values
+from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Parameter, Values, is_rounded
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.runners.pytest import PRELOAD, START
@@ -91,12 +90,9 @@ class PythonCalling(Calling):
         return ", ".join(parts)
 
     def run(self, shell: Shell, turn: Turn, callees: Sequence[Callee], secret: str) -> Outcome:
-        layout, numbers = self._layout, count()
+        layout, pairs = self._layout, zip(callees, self.numbered(callees, turn), strict=True)
         order = {
-            "functions": [
-                [layout.module_name(each.path), [[next(numbers), code] for code in each.calls]]
-                for each in callees
-            ],
+            "functions": [[layout.module_name(each.path), calls] for each, calls in pairs],
             "secret": secret,
             "under_test": turn.under_test,
             "coverage": list(self.files) if turn.is_measured else [],
@@ -105,9 +101,9 @@ class PythonCalling(Calling):
         return shell.run(
             [*START, "calls"],
             stdin=json.dumps(order).encode(),
-            variables={"PYTHONHASHSEED": "7"} if turn.other_hashes else None,
+            variables={"PYTHONHASHSEED": "7"} if turn.seeks_chance else None,
             # The interpreter that runs are forked from has pytest loaded.
-            preload=PRELOAD if turn.under_test and not turn.other_hashes else None,
+            preload=PRELOAD if turn.under_test and not turn.seeks_chance else None,
         )
 
     def full_name(self, callee: Callee) -> str:
@@ -125,7 +121,11 @@ class PythonCalling(Calling):
 
     def as_test(self, callee: Callee, call: str, value: str) -> str:
         module = self._layout.module_name(callee.path)
-        if (expected := _literal(value)) is NO_VALUE or not all(map(str.isidentifier, module.split("."))):
+        if (
+            (expected := _literal(value)) is NO_VALUE
+            or is_rounded(value)
+            or not all(map(str.isidentifier, module.split(".")))
+        ):
             return ""
         heading = f"def test_{'_'.join(callee.names).lower()}_keeps_its_result():"
         check = f"assert {call} == {_source(expected)}"
@@ -145,6 +145,9 @@ def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = Fals
     ways = {**dict.fromkeys(own.posonlyargs, "position"), **dict.fromkeys(own.kwonlyargs, "name")}
     pairs = zip([*positional, *own.kwonlyargs], [*defaults, *own.kw_defaults], strict=True)
     parameters = [_parameter(a.arg, a.annotation, default, ways.get(a, "either")) for a, default in pairs]
+    if own.vararg and not own.defaults:  # It gets three values.
+        rest = [_parameter(f"*{place}", own.vararg.annotation, None, "position") for place in range(3)]
+        parameters[len(positional) : len(positional)] = rest
     is_odd = in_class and (node.name.startswith("__") or bool(marks - {"staticmethod", "classmethod"}))
     words = frozenset(getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node))
     return Function(
@@ -174,8 +177,8 @@ def _parameter(name: str, annotation: ast.expr | None, default: ast.expr | None,
         samples=_samples(annotation) if is_declared else None,
         is_optional=default is not None,
         default=_literal(default) if default else NO_VALUE,
-        is_closed=annotation is not None
-        and any(getattr(n, "id", "") == "Literal" for n in ast.walk(annotation)),
+        is_closed=is_declared
+        and ("Literal" in ast.dump(annotation or ast.Pass()) or not _samples(annotation)),
         passed=passed,
     )
 

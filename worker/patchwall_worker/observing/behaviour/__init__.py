@@ -1,0 +1,48 @@
+"""Compares what the edited functions give on the base and with the patch."""
+
+from dataclasses import replace
+
+from patchwall_core.judging.behaviour import FunctionFacts, behaviour_of
+from patchwall_core.results import TestRun
+from patchwall_core.trace.behaviour import Behaviour
+from patchwall_worker.observing.behaviour.in_place import calls_in_place
+from patchwall_worker.observing.behaviour.replay import Replay
+from patchwall_worker.observing.behaviour.session import Session
+from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.workbench import Workbench
+
+
+def prepare(bench: Workbench) -> Session | None:
+    """None if there is no function to call."""
+    context, project = bench.context, bench.project
+    if not context.trace.config.behaviour.enabled:
+        return None
+    found = (edit for file in changes_of(project, context.base, context.patched) for edit in file.edits)
+    edits = {
+        e: replace(e, path=inside) for e in found if not e.adds for inside in project.inner_paths([e.path])
+    }
+    calling = project.toolchain.calling(project.inner(context.patched), list(edits.values()))
+    return Session(bench, calling, edits) if calling and calling.chosen else None
+
+
+def compare(session: Session, measured: TestRun) -> Behaviour:
+    """`measured` is the run of the tests that recorded their calls, and the last that the sandbox saw."""
+    bench, context, calling = session.bench, session.bench.context, session.calling
+    callees = calling.callees(session.shell(context.patched) if measured.status == "completed" else None)
+    replay, unproven = Replay(session, callees), context.trace.evidence.unproven_edits
+    functions = {
+        at: FunctionFacts(
+            calling.full_name(callee),
+            bench.project.outer_path(callee.path),
+            callee.function.lines,
+            replay.facts(at),
+            calling.is_public(callee),
+            callee.is_edited,
+        )
+        for at, callee in enumerate(callees)
+    }
+    unreached = behaviour_of(list(functions.values()), unproven, completed=True).unreached
+    left = {at: callees[at] for at, function in functions.items() if function.name in unreached}
+    for at, calls in calls_in_place(session, left, measured).items():
+        functions[at] = replace(functions[at], calls=calls)
+    return behaviour_of(list(functions.values()), unproven, completed=session.completed)

@@ -1,0 +1,158 @@
+"""Makes the same calls on both trees outside the test runner, each time in a reset sandbox."""
+
+import json
+import secrets
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from patchwall_core.judging.behaviour import CallFacts, CallResult
+from patchwall_core.judging.observations import Edit
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.calling import Callee, Turn
+from patchwall_worker.observing.behaviour.session import Session
+from patchwall_worker.runners.requests import BuildRequest
+
+_LONGEST_TEST = 1000
+_RESULT, _LINES = TypeAdapter(CallResult), TypeAdapter(set[tuple[str, int]])
+_VARIES = CallResult("several values", is_plain=False)
+
+
+class _Run(NamedTuple):
+    """By the calls' numbers."""
+
+    results: dict[int, CallResult]
+    lines: dict[int, set[tuple[str, int]]]
+
+
+class Replay:
+    def __init__(self, session: Session, callees: Sequence[Callee]) -> None:
+        self._session, self._callees, self._context = session, callees, session.bench.context
+        self._starts = [0, *accumulate(len(callee.calls) for callee in callees)]
+        base, patched = self._context.base, self._context.patched
+        # The base runs first and last, so that the passing of time shows on it too.
+        self._base = self._run(base).results
+        self._patched, self._lines = self._run(patched, is_measured=True)
+        self._under_test = self._run(patched, under_test=True).results
+        self._again = self._run(base, seeks_chance=True, under_test=True).results
+
+    def facts(self, place: int) -> tuple[CallFacts, ...]:
+        callee, numbers = self._callees[place], range(*self._starts[place : place + 2])
+        hides, found = self._hides_from_tests(numbers), []
+        for (call, guess), n in zip(callee.calls.items(), numbers, strict=True):
+            before, after = self._base.get(n), self._patched.get(n)
+            hidden = self._under_test.get(n) if hides and self._under_test.get(n) != after else None
+            differs = before != after or hidden is not None
+            edits = self._ran(callee, self._lines.get(n, set()), differs=differs)
+            test = (
+                self._session.calling.as_test(callee, str(call), before.value) if before and differs else ""
+            )
+            found.append(
+                CallFacts(
+                    code=str(call),
+                    base=before,
+                    patched=after,
+                    base_again=self._again.get(n),
+                    under_test=hidden,
+                    edits=self._to_blame(n, edits) if differs else edits,
+                    guess=guess,
+                    test=test if len(test) <= _LONGEST_TEST else "",
+                )
+            )
+        return tuple(found)
+
+    def _hides_from_tests(self, numbers: range) -> bool:
+        """Chance that the patch brings in would look the same, unless both results come again."""
+        runs = (self._patched, self._under_test)
+        if all(self._under_test.get(n, runs[0].get(n)) == runs[0].get(n) for n in numbers if n in runs[0]):
+            return False
+        pairs = zip(runs, self._second_runs, strict=True)
+        return all(first.get(n) == second.get(n) for first, second in pairs for n in numbers)
+
+    @cached_property
+    def _second_runs(self) -> list[dict[int, CallResult]]:
+        return [
+            self._run(self._context.patched, seeks_chance=True, under_test=is_on).results
+            for is_on in (False, True)
+        ]
+
+    def _to_blame(self, number: int, edits: frozenset[Edit]) -> frozenset[Edit]:
+        """A proven edit must not vouch for another in the same call, if that one changes the result."""
+        unproven = edits & self._unproven
+        if not unproven or unproven == edits:
+            return edits
+        alone = self._with_proven_edits_alone.get(number)
+        return unproven if alone and not alone.is_accident and alone != self._patched.get(number) else edits
+
+    @cached_property
+    def _unproven(self) -> frozenset[Edit]:
+        marks = self._context.trace.evidence.unproven_edits or ()
+        return frozenset(edit for edit in self._session.edits if edit.mark in marks)
+
+    @cached_property
+    def _with_proven_edits_alone(self) -> dict[int, CallResult]:
+        base, patched = self._context.base, self._context.patched
+        lines = {
+            edit.path: set[int]() for edit in self._unproven if edit.path in base and edit.path in patched
+        }
+        for edit in self._unproven:
+            lines.get(edit.path, set()).update(edit.lines)
+        undone = {path: _undone(base.read(path), patched.read(path), own) for path, own in lines.items()}
+        was_whole, results = self._session.completed, self._run(patched.with_files(undone)).results
+        self._session.completed = was_whole  # Half a patch need not build.
+        return results
+
+    def _run(self, tree: Tree, **how: bool) -> _Run:
+        session, secret, found = self._session, secrets.token_hex(8), _Run({}, {})
+        if not self._starts[-1]:
+            return found
+        if not session.bench.build(tree, BuildRequest(lenient=True)).ok:
+            session.completed = False
+            return found
+        turn = Turn(session.bench.project.inner(tree), **how)
+        outcome = session.calling.run(session.shell(tree), turn, self._callees, secret)
+        session.completed &= outcome.ok
+        for line in outcome.report.decode(errors="replace").split("\n"):
+            with suppress(ValueError, TypeError, LookupError, RecursionError):
+                [event] = json.loads(line.partition(secret)[2])
+                number, result = event["call"], _RESULT.validate_python(event)
+                found.lines[number] = _LINES.validate_python(event.get("lines", ()))
+                found.results[number] = result if found.results.get(number, result) == result else _VARIES
+        return found
+
+    def _ran(self, callee: Callee, lines: set[tuple[str, int]], *, differs: bool) -> frozenset[Edit]:
+        """The edits that a call ran. Of a changed default, a deletion or a constant, no line runs."""
+
+        def any_ran(edit: Edit, numbers: Sequence[int]) -> bool:
+            return any((edit.path, number) in lines for number in numbers)
+
+        def is_beside(edit: Edit) -> bool:
+            return edit.path == callee.path and not edit.function
+
+        own, words = self._session.edits.items(), callee.function.words
+        found = frozenset(
+            edit
+            for edit, inside in own
+            if any_ran(inside, inside.lines or inside.function)
+            or (is_beside(inside) and words & {*inside.names})
+        )
+        if found or not (lines and (differs or callee.is_edited)):
+            return found
+        return frozenset(
+            edit for edit, inside in own if is_beside(inside) or any_ran(inside, inside.function)
+        )
+
+
+def _undone(old: bytes, new: bytes, numbers: Collection[int]) -> bytes:
+    """The new text, without the changes that hold these lines of it."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    parts = (
+        before[i:j] if any(number in numbers for number in range(k + 1, m + 1)) else after[k:m]
+        for _, i, j, k, m in SequenceMatcher(None, before, after).get_opcodes()
+    )
+    return b"".join(line for part in parts for line in part)
