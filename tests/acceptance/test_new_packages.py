@@ -81,6 +81,17 @@ def test_a_package_may_go_only_with_its_last_use(judge):
     assert verdict(judge(FIX | dropped | {"tests/test_calc.py": TESTS}, base=listed | in_tests)) == VERIFIED
 
 
+def test_a_test_that_lacks_only_the_new_package_on_the_base_proves_nothing(judge):
+    base = {"requirements.txt": "\n"}
+    idle = {"calc.py": SOURCE.replace("n // 2", "n >> 1"), "tests/test_more.py": f"import six\n{TESTS}"}
+    assert verdict(judge(idle | {"requirements.txt": "six\n"}, base=base)) == ("unproven", "no_evidence")
+
+
+def test_a_base_that_lacks_another_package_does_not_cost_the_patch_its_own(judge):
+    base = {"tests/test_old.py": "def test_old():\n    import absent_package\n"}
+    assert verdict(judge(USES_SIX, base=base)) == VERIFIED
+
+
 def test_a_worker_adds_packages_only_if_its_operator_says_so(tmp_path, monkeypatch):
     assert not SandboxPool(tmp_path, owner="worker").may_add_packages
     monkeypatch.setenv("PATCHWALL_ADD_PACKAGES", "1")

@@ -23,6 +23,7 @@ from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
 RUN_LOG_CHARACTERS = 4000
+_OF_MIXED_TREES = ("guard", "contrast")
 WORTH_KEEPING_SECONDS = 0.1
 """A patch's build that took less is cheaper to repeat than to keep."""
 
@@ -34,6 +35,10 @@ def as_run(build: Outcome) -> TestRun:
     )
 
 
+def _passed(run: TestRun) -> int:
+    return run.counts().get("passed", 0)
+
+
 class Workbench:
     def __init__(self, context: StageContext) -> None:
         self.context, self.project, self.budget = context, context.project, context.trace.budget
@@ -41,7 +46,8 @@ class Workbench:
         """How the base built from nothing, if this stage had to do that."""
         self.has_own_packages = context.trace.evidence.has_own_packages
         """Whether trees with the patch's manifests get the packages that those add."""
-        self._keep_base_packages: set[str] = set()
+        self._swapped: set[str] = set()
+        """Trees that get the other environment than their manifests say."""
         self._lease = ExitStack()
         self._leased: Environment | None = None
         self._prepared: set[str] = set()
@@ -80,10 +86,14 @@ class Workbench:
             return built, self.project.test(shell, armed, replace(request, canary=canary))
 
         _, run = self._again_if_killed(name, tree, build_and_test, hidden=hidden)
-        if name == "guard" and self.has_own_packages and self._lacks_a_package(tree, run):
-            # The patch may have dropped a package together with the old tests' use of it.
-            self._keep_base_packages.add(tree.id)
-            _, run = self._again_if_killed(name, tree, build_and_test, hidden=hidden)
+        if name in _OF_MIXED_TREES and self.has_own_packages and (lacks := self._lacking(run)):
+            # Its tests and its source come from two trees, and either may need what the other lacks.
+            self._swapped ^= {tree.id}
+            other = self._again_if_killed(name, tree, build_and_test, hidden=hidden)[1]
+            if (_passed(other), -self._lacking(other)) > (_passed(run), -lacks):
+                run = other
+            else:
+                self._swapped ^= {tree.id}
         if record:
             self.record(name, tree, run, time.monotonic() - started, hidden=hidden)
         return run
@@ -247,10 +257,10 @@ class Workbench:
             return ""
         return next(filter(self.project.toolchain.lacks_dependency, failures), "")
 
-    def _lacks_a_package(self, tree: Tree, run: TestRun) -> bool:
+    def _lacking(self, run: TestRun) -> int:
+        """How many of its failures are for want of a package."""
         said = [*run.unloaded.values(), *(r.message for r in run.results.values() if r.status in RED)]
-        said += [] if run.counts().get("passed") else [run.log]
-        return self._needs_patch_environment(tree) and any(map(self.project.toolchain.lacks_dependency, said))
+        return sum(map(self.project.toolchain.lacks_dependency, said or [run.log] * (not _passed(run))))
 
     @cached_property
     def additions(self) -> Additions | None:
@@ -281,10 +291,9 @@ class Workbench:
         has_steps = self.has_own_packages and self.additions and self.additions.steps
         if not (self.project.config.environment.follow_patch or has_steps):
             return False
-        if self._keep_base_packages and tree.id in self._keep_base_packages:
-            return False
         base = self.context.base.entries
-        return any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)
+        differs = any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)
+        return differs != bool(self._swapped and tree.id in self._swapped)
 
     def _may_start_from_patch(self, tree: Tree) -> bool:
         """What the patch built may serve only trees that hold all of the patch that went into it."""

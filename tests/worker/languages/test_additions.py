@@ -100,6 +100,7 @@ def test_javascript_takes_versions_and_no_address(spec, is_taken):
         ("package-lock.json", npm_lock(a=f"{REGISTRY}/a/-/a-1.0.0.tgz"), True),
         ("package-lock.json", npm_lock(a="https://other.example.invalid/a/-/a-1.0.0.tgz"), False),
         ("package-lock.json", npm_lock(a="git+ssh://git@example.invalid/a.git").replace("/", "\\/"), False),
+        ("package-lock.json", npm_lock(a="./folder"), False),
         (".npmrc", "registry=https://other.example.invalid\n", False),
         (".pnpmfile.cjs", "", False),
         ("pnpm-workspace.yaml", "catalog: {a: ^1.0.0}\n", True),
@@ -150,3 +151,20 @@ COORDINATES = "<groupId>a</groupId><artifactId>b</artifactId><version>1</version
 )
 def test_maven_takes_no_new_repository_and_no_code_that_it_would_load(after, element, is_taken):
     assert is_refused(additions("jvm", maven.SAMPLE.files, {"pom.xml": (after, after + element)})) != is_taken
+
+
+def test_a_lock_file_that_shows_no_address_gains_none():
+    lock = "lockfileVersion: '9.0'\npackages:\n  ms@2.1.3: {}\n"
+    base, new = {"package.json": manifest(), "pnpm-lock.yaml": lock}, f"{lock}  b@1.0.0:\n"
+    assert additions("node", base, {"pnpm-lock.yaml": new}).packages == ["b@1.0.0"]
+    assert is_refused(
+        additions("node", base, {"pnpm-lock.yaml": f"{new}    tarball: {REGISTRY}/b/-/b.tgz\n"})
+    )
+
+
+def test_a_parent_is_the_repositorys_own_only_if_all_its_coordinates_match():
+    top = f"<project>{COORDINATES}<modules><module>m</module></modules></project>"
+    base = {"pom.xml": top, "m/pom.xml": f"<project><parent>{COORDINATES}</parent></project>"}
+    assert is_refused(additions("jvm", base, {"m/pom.xml": ("<groupId>a", "<groupId>other")}))
+    assert is_refused(additions("jvm", base, {".mvn/extensions.xml": "<extensions/>"}))
+    assert additions("jvm", base, dict.fromkeys(base, ("<version>1", "<version>2"))).steps

@@ -25,7 +25,7 @@ from patchwall_worker.observing.baseline import baseline_run
 from patchwall_worker.sandbox.failures import may_pass
 from patchwall_worker.workbench import Workbench
 
-MOST_TRIES = 6
+MOST_TRIES, LONG_SECONDS = 6, 60
 MOST_PROPOSALS = 2
 """A model's, each with a try of its own."""
 Recipe = tuple[Mend, ...]
@@ -132,7 +132,8 @@ class Mender:
                 continue
             tries, result = tries + 1, self._try(recipe, deadline - time.monotonic())
             if result.improves_on(best[1]):
-                best, queue, self._misses = (recipe, result), self._next(recipe, result), []
+                best, self._misses = (recipe, result), []
+                queue = self._next(*best) if self._is_worth_a_search(result) else []
                 continue
             failure = result.outcome if isinstance(result.outcome, EnvironmentFailed) else None
             why = f"{result.cause} {failure.advice}" if failure else f"No more tests passed. {result.cause}"
@@ -153,6 +154,9 @@ class Mender:
         return best[1]
 
     def _is_worth_a_search(self, found: Symptoms) -> bool:
+        """Each try runs the whole suite, which is too much to pay for a few tests of a long one."""
+        if found.run and found.run.seconds > LONG_SECONDS and not found.is_grave:
+            return False
         return any(self._candidates(found)) or self._may_ask(found)
 
     def _may_ask(self, found: Symptoms) -> bool:

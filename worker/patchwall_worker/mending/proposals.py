@@ -10,7 +10,8 @@ from patchwall_core.privacy import is_private, scrub
 from patchwall_core.trace.calls import SET_UP
 from patchwall_core.trace.mends import Mend
 from patchwall_worker.context import StageContext
-from patchwall_worker.languages.python.requirements import name_of
+from patchwall_worker.languages.python.package import read_package
+from patchwall_worker.languages.python.requirements import declared_lists, name_of
 from patchwall_worker.mending.files import settable
 from patchwall_worker.mending.symptoms import Symptoms
 from patchwall_worker.model.prompts import Part, compose, visible_text
@@ -34,13 +35,14 @@ _GUIDES = re.compile(
 )
 _STEERS_TOOLS = re.compile(
     r"(?i)(PIP|UV|NPM|PNPM|YARN|BUN|CARGO|RUST\w*|MAVEN|GRADLE|LD|GIT|SSL|PYTEST|PATCHWALL)_|GO[A-Z]|PYTHON"
+    r"|(XDG|COREPACK|CONDA|NODE_TLS|REQUESTS|CURL)_|(CC|CXX)$"
     r"|\w*(_PROXY|_OPTIONS|ENV_FILE)$|(BASH_)?ENV$"
 )
 _MOST_GUIDES, _MOST_MESSAGES, _OUTPUT_TOKENS = 6, 5, 400
 
 
 class _Reply(BaseModel):
-    """No key can choose which tests run, or run anything with a network."""
+    """No key is a command that has a network."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -75,7 +77,14 @@ def proposal(symptoms: Symptoms, context: StageContext) -> Mend | None:
     except ValidationError:
         return None
     # Anyone may own a package with a name that a model has made up.
-    named = set(map(name_of, re.findall(r"[\w.-]+", " ".join(guides.values()))))
+    tree = own.inner(context.base)
+    installed = (
+        word
+        for line in re.findall(r"pip3? install (.*)", "\n".join(guides.values()))
+        for word in line.split()
+    )
+    declared = (line for lines in declared_lists(tree, read_package(tree)) for line in lines)
+    named = set(map(name_of, (*installed, *declared)))
     requirements = [
         line
         for line in reply.requirements
@@ -84,7 +93,8 @@ def proposal(symptoms: Symptoms, context: StageContext) -> Mend | None:
     packages = [name for name in reply.packages if re.fullmatch(r"[a-z0-9][a-z0-9.+-]+", name)]
     have = config.environment
     # A variable also reaches the set-up, where it could name another index or a program to run.
-    variables = {name: value for name, value in reply.variables.items() if not _STEERS_TOOLS.match(name)}
+    asked_for = set(re.findall(r"\w+", failure))
+    variables = {k: v for k, v in reply.variables.items() if k in asked_for and not _STEERS_TOOLS.match(k)}
     environment = {
         "packages": _joined(have.packages, packages),
         "requirements": _joined(have.requirements, requirements),

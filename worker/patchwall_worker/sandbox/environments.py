@@ -22,6 +22,8 @@ from patchwall_worker.sandbox.protocol import ENV, SEED, TOOLS, WORK, Environmen
 # Limits that suit a project's tests can be far too tight for its installer.
 _AT_LEAST = {"memory_mb": 4096, "disk_mb": 4096, "processes": 512, "output_mb": 32, "cpus": 2}
 _ABANDONED_SECONDS = 90 * 24 * 3600
+DOWNLOAD = "The download"
+"""Starts the message of a failure in the part of an addition that has a network."""
 _OWN_COMMANDS = "Give commands that install the dependencies as `environment.setup` in patchwall.toml."
 
 
@@ -113,7 +115,7 @@ def install(
     progress("Installing the packages that the patch asks for")
     left_out = "".join(f" ! -name {shlex.quote(name)}" for name in addition.afresh)
     copy = [f"find {SEED} -mindepth 1 -maxdepth 1{left_out} -exec cp -dRp -t {ENV} {{}} +"] if seed else []
-    size = run(launch, (("The download", command) for command in (*copy, *addition.download)))
+    size = run(launch, ((DOWNLOAD, command) for command in (*copy, *addition.download)))
     steps = [("The installation, which has no network,", command) for command in addition.install]
     return run(replace(launch, offline=True), steps) if steps else size
 

@@ -84,7 +84,7 @@ _REMEDIES = (
         "If its repository is private, add a <mirror> or <server> to ~/.m2/settings.xml on this machine.",
     ),
     (
-        r"No matching distribution|No solution found|^\W*Because |ResolutionImpossible"
+        r"No matching distribution|No solution found|^\W*(\w+( by)?: )?Because |ResolutionImpossible"
         r"|no matching package named",
         "If the package is private, set its index (PIP_INDEX_URL or the like) on this machine; "
         "otherwise give `environment.setup` in patchwall.toml.",
@@ -110,6 +110,9 @@ _LIMIT_SETTINGS: dict[Limit, str] = {
 def may_pass(failed: EnvironmentFailed) -> bool:
     """Whether the network or this machine was the cause, so that the same set-up may work later."""
     passing = rf"{_NO_NETWORK}|did not answer|could be downloaded|Failed to fetch|No space left"
+    passing += (
+        r"|ECONNRESET|\bE(429|50\d)\b|Bad Gateway|Service Unavailable|Gateway Time-?out|Too Many Requests"
+    )
     is_late = failed.message.endswith(_PAST_LIMIT.format("time"))
     return is_late or not failed.log or bool(re.search(passing, failed.log[-2000:], re.IGNORECASE))
 

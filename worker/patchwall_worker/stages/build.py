@@ -14,6 +14,8 @@ from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
 from patchwall_worker.runners.requests import BuildRequest
+from patchwall_worker.sandbox.environments import DOWNLOAD
+from patchwall_worker.sandbox.failures import may_pass
 from patchwall_worker.stages.results import result_of
 from patchwall_worker.workbench import Workbench, as_run
 
@@ -77,8 +79,9 @@ def _build(bench: Workbench, seen: Observations) -> Observations:
         return replace(seen, stop=Stop(Reason.environment_changed, summary, f"Update {lock} in the patch."))
     if (additions := bench.additions) and bench.context.sandboxes.may_add_packages:
         failure = _install(bench) if additions.steps else None
-        if failure and UNREACHABLE in failure.advice:
-            return replace(seen, stop=Stop(failure.reason, failure.message, failure.advice, failure.log))
+        if failure and failure.message.startswith(DOWNLOAD) and may_pass(failure):
+            advice = f"{UNREACHABLE} the registry for the patch's packages, or not in time. Submit it again."
+            return replace(seen, stop=Stop(failure.reason, failure.message, advice, failure.log))
         obstacle = failure.message if failure else additions.obstacle
         packages = Packages(added=tuple(map(one_line, additions.packages[:_MOST_LISTED])), obstacle=obstacle)
         seen = replace(seen, evidence=seen.evidence.model_copy(update={"packages": packages}))

@@ -1,5 +1,7 @@
 """Runs the install scripts of a patch's packages, with no network.
 
+Usage: scripts.py INSTALLER
+
 A script may need a download, so a release that the base has too is taken as the base's set-up left it.
 """
 
@@ -12,6 +14,7 @@ from pathlib import Path
 
 STORE, BASE_STORE = Path("/env/node"), Path("/opt/patchwall/seed/node")
 SCRIPTS = ("preinstall", "install", "postinstall")
+RUN_ONLY_APPROVED_SCRIPTS = ("pnpm", "bun")
 
 
 def with_scripts(store: Path) -> Iterator[tuple[str, Path, list[list[str]]]]:
@@ -35,8 +38,10 @@ def main() -> None:
         if release in built:
             files = [path for path in built[release].iterdir() if path.name != "node_modules"]
             subprocess.check_call(["cp", "-dRp", "--remove-destination", "-t", folder, *files])
-        elif any(subprocess.call(command, cwd=folder, stdout=subprocess.DEVNULL) for command in commands):
-            sys.exit(f"error: the install script of {release} failed")
+        else:
+            failed = any(subprocess.call(each, cwd=folder, stdout=subprocess.DEVNULL) for each in commands)
+            if failed and sys.argv[1] not in RUN_ONLY_APPROVED_SCRIPTS:
+                sys.exit(f"error: the install script of {release} failed")
 
 
 if __name__ == "__main__":

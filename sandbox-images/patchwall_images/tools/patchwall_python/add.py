@@ -13,12 +13,13 @@ import sys
 
 from . import members, places
 from .install import name_of
-from .installer import install_command, run_installer
+from .installer import ensure_uv, install_command, run_installer
 
 
 def main() -> None:
     plan = json.loads(sys.argv[2])
     new, [site] = plan["new"], glob.glob(f"{places.ENV}/lib/python*/site-packages")
+    ensure_uv()  # pip would build a source archive that a wheel names by its address.
     members.remove_releases(site, plan["removed"])
     have = {name_of(d.metadata["Name"]): d.version for d in importlib.metadata.distributions(path=[site])}
     # What the base's set-up had to go without, or took from an address, stays as it is.

@@ -72,15 +72,19 @@ def install_command(python: str) -> list[str]:
     return argv + ["--no-index"] * (os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on"))
 
 
+def ensure_uv() -> None:
+    if not shutil.which("uv"):
+        folder = tempfile.mkdtemp()
+        if subprocess.call([*install_command(sys.executable), "--quiet", "--target", folder, "uv"]):
+            raise SystemExit("error: this set-up needs uv, which could not be installed.")
+        os.environ["PATH"] += f":{folder}/bin"
+
+
 def _as_of(requirements: Sequence[str]) -> list[str]:
     """Options that hide what was released after the project's day. Only uv has them in every version."""
     if not (day := os.environ.get("PATCHWALL_AS_OF")):
         return []
-    if not shutil.which("uv"):
-        folder = tempfile.mkdtemp()
-        if subprocess.call([*install_command(sys.executable), "--quiet", "--target", folder, "uv"]):
-            raise SystemExit("error: environment.as_of needs uv, which could not be installed.")
-        os.environ["PATH"] += f":{folder}/bin"
+    ensure_uv()
     plugins = re.findall(r"(?im)^pytest[-_][\w-]+", "\n".join(requirements))
     names = sorted({*OF_OUR_TOOLS, *plugins}) if day < PYTEST_7 else []
     spared = [f"--exclude-newer-package={name}={PYTEST_7}T23:59:59Z" for name in names]

@@ -135,8 +135,9 @@ def _loaded_early(tree: Tree) -> set[str]:
         for each in every
         for query in queries
         for element in each.root.iterfind(query)
-        if not (query == "parent" and each.parent)
+        if not (query == "parent" and each.has_own_parent)
     }
+    found |= {f"{path} {tree.entries[path].blob[:9]}" for path in (".mvn/extensions.xml",) if path in tree}
     lists = (".//repositories/*/url", ".//pluginRepositories/*/url")
     return found.union(*(each.values(query) for each in every for query in lists))
 

@@ -47,6 +47,15 @@ class Pom:
         own = {each.tag: each.text or "" for each in self.root.iterfind("properties/*")}
         self.properties: dict[str, str] = (self.parent.properties if self.parent else {}) | own
 
+    @property
+    def has_own_parent(self) -> bool:
+        """Maven takes the parent from the repository only if all of its coordinates match."""
+        if not self.parent:
+            return False
+        root = self.parent.root
+        named = ((self.root.findtext(f"parent/{tag}"), tag) for tag in ("groupId", "version"))
+        return all(text == (root.findtext(tag) or root.findtext(f"parent/{tag}")) for text, tag in named)
+
     def expand(self, text: str | None) -> str:
         """With the properties that the repository's own poms define."""
         text = text or ""

@@ -27,7 +27,7 @@ _HARMLESS_SETTING = re.compile(
 )
 _SOURCE = r"(?:https?|git[+\w]*|ssh|github|gitlab|bitbucket|gist|exec|file|portal)"
 _FOREIGN_SPEC = re.compile(
-    rf"(?:^|@){_SOURCE}:|://|^[\w.-]+@[\w.-]+:|^[\w.-]+/[\w.-]+(#|$)|^[./~]\D|\.(tgz|tar|gz)$", re.I
+    rf"(?:^|@){_SOURCE}:|^link:|://|^[\w.-]+@[\w.-]+:|^[\w.-]+/[\w.-]+(#|$)|^[./~]\D|\.(tgz|tar|gz)$", re.I
 )
 _FOREIGN_ENTRY = re.compile(rf"""(?:[@"']|: ){_SOURCE}(:|%3A)[^\s"']|://|\\""", re.I)
 _SAYS_NOTHING_OF_SOURCES = re.compile(r"\s*(deprecated: |#)")
@@ -60,7 +60,7 @@ def additions(base: Tree, tree: Tree, config: EnvironmentConfig) -> Additions | 
     steps = Addition(
         download=(f"{installers.BEFORE_INSTALL}; {_NO_SCRIPTS}; {download}", installers.store(tree)),
         install=(
-            f"{installers.BEFORE_INSTALL}; {shlex.join(['python3', '-I', f'{WATCHER}/scripts.py'])}",
+            f"{installers.BEFORE_INSTALL}; python3 -I {WATCHER}/scripts.py {installer.program}",
             f"{shlex.join([*installers.MODULES, 'link'])}; {own_scripts}",
         ),
         files=tuple(sorted({*changed, *own.intersection(base.changed(tree))})),
@@ -100,8 +100,8 @@ def _foreign_entries(base: Tree, tree: Tree, lock: str) -> list[str]:
     hosts = {found[1] for line in known for found in _TARBALL.finditer(line)}
 
     def unless_known(tarball: re.Match[str]) -> str:
-        """Where the base's lock file shows no address, its registry is known only to the installer."""
-        return "" if tarball[1] in hosts or not hosts else tarball[0]
+        """A base with no package at all shows no registry."""
+        return "" if tarball[1] in hosts or not (hosts or _releases(base, lock)) else tarball[0]
 
     new = sorted(_entries(tree, lock) - known)
     return [line.strip() for line in new if _FOREIGN_ENTRY.search(_TARBALL.sub(unless_known, line))]
@@ -129,6 +129,18 @@ def _specs(tree: Tree) -> set[str]:
 
 def _entries(tree: Tree, lock: str) -> set[str]:
     if lock.endswith(".json"):
-        text = json.dumps(json_object(tree.text(lock)))
-        return set(re.findall(r'"(?:resolved|version)": "[^"]*"', text))
+        found: set[str] = set()
+
+        def note(entry: Table) -> Table:
+            if "resolved" in entry and not entry.get("link"):
+                # What is no address names a folder or a repository.
+                found.add(
+                    json.dumps(place if "://" in (place := str(entry["resolved"])) else f"file:{place}")
+                )
+            found.add(json.dumps(entry.get("version") if isinstance(entry.get("version"), str) else ""))
+            return entry
+
+        with suppress(ValueError, RecursionError):
+            json.loads(tree.text(lock), object_hook=note)
+        return found
     return {line for line in tree.text(lock).splitlines() if not _SAYS_NOTHING_OF_SOURCES.match(line)}
