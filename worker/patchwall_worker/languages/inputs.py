@@ -16,7 +16,7 @@ NO_VALUE: Any = object()
 USUAL: dict[type, list[Any]] = {
     bool: [True, False],
     int: [1, 0, 2, 3, -1, 7, 10, 100],
-    float: [1.5, 0.0, 0.5, 2.5, -1.5, 100.0],
+    float: [1.5, 0.0, 0.5, 2.5, -1.5, 100.0, 0.987],
     str: ["a b", "", "a", "A", " a ", "Ab cD", "a  b", "a,b-c.d/e_f", "12", "é"],
     bytes: [b"a b", b"", b"A"],
 }
@@ -118,6 +118,7 @@ def _near(value: Any, constants: Sequence[Any], depth: int = 0) -> Iterator[Any]
             yield from (text, value + text, text + value)
     elif kind is list and depth < DEEPEST:
         yield from ([], value[:1], value[:2], value[1:], value[::-1], value + value[:1])
+        yield from (USUAL[type(first)] for first in value[:1] if type(first) in USUAL)
         yield from ([each, *value[1:]] for first in value[:1] for each in _near(first, constants, depth + 1))
     elif kind in (tuple, dict) and depth < DEEPEST:
         # Their shape is often fixed, so only what they hold varies.
