@@ -124,9 +124,11 @@ def test_on_a_red_base_only_new_diagnostics_count(verify, version):
     assert [run.cached for run in trace.runs if run.name == "check typecheck on base"] == [True]
 
 
-def test_a_check_that_lacks_the_patchs_new_dependency_is_no_rejection(verify):
+def test_a_check_gets_the_patchs_new_dependency_and_rejects_nothing_without_it(verify):
+    base = typescript("5") | {"tsconfig.json": tsconfig(skipLibCheck=True)}
     needs = {"package.json": package("5", dependencies={"zod": "3"}), "src/one.ts": 'export * from "zod";\n'}
-    trace = verify(typescript("5"), FIX | needs, build={"command": "true"})
+    assert statuses(verify(base, FIX | needs, build={"command": "true"})) == {"typecheck": "passed"}
+    trace = verify(base, FIX | needs, build={"command": "true"}, environment={"add_packages": False})
     assert trace.verdict.reason == "environment_changed"
     assert "Cannot find module 'zod'" in trace.verdict.summary
 

@@ -70,7 +70,8 @@ def test_a_commit_that_cannot_be_read_does_not_end_the_trial(tmp_path):
     make_repo(repo / "library", {"README": "It lacks the commit that is named below.\n"})
     git(repo, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},library")
     git(repo, "commit", "-qm", "Add a submodule")
-    git(repo, "commit", "-q", "--allow-empty", "-m", "Go on")
+    (repo / "README").write_text("Later.\n")
+    git(repo, "commit", "-qm", "Go on", "README")
     done = patchwall("trial", cwd=repo)
     assert (done.returncode, done.stderr.count("lacks the commit 1111")) == (2, 2), done.stderr
     assert "0 of 2 commits ran: 2 refused." in done.stdout

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
@@ -66,6 +67,7 @@ def results(result):
 
 def test_survivors_are_listed_and_a_kept_test_kills_them_in_the_second_run(measure):
     before, after = PROJECT | {"shop.py": OLD}, {"shop.py": NEW} | suite("assert fee(500) == 0")
+    measure = partial(measure, config={"behaviour": {"enabled": False}})
     first = measure(before, after)
     assert (first.strength.completed, first.strength.covered, first.strength.uncovered) == (True, 2, ()), (
         first.log
