@@ -206,6 +206,10 @@ CALLED = {
         "[testenv:py311-{time,space}]\ndeps =\n  time: freezegun\n  !time: no\nsetenv = MODE={env:MODE:ci}\n"
         "commands = {[base]commands}"
     },
+    "tox -e py311-time": {
+        "tox.ini": "[testenv]\ndeps =\n  py{310, 311}-time: freezegun\n  py{38,39}: no\nsetenv = MODE=ci\n"
+        "commands = pytest --doctest-modules"
+    },
     "tox run -e time": {
         "tox.toml": '[env.time]\ndeps = ["freezegun"]\nset_env = { MODE = "ci" }\n'
         'commands = [["pytest", { replace = "posargs", default = ["--doctest-modules"] }]]'

@@ -12,6 +12,7 @@ from patchwall.intake.ci.jobs import UNKNOWN, is_known
 from patchwall.intake.ci.shell import Command, Shell, joined, values_of
 from patchwall.intake.ci.sources import Sources
 from patchwall_core.yaml_files import Scalar, listed
+from patchwall_worker.languages.python.factors import MOST_NAMES, if_it_applies, spelt_out
 from patchwall_worker.languages.python.files import (
     Table,
     module_of,
@@ -23,7 +24,6 @@ from patchwall_worker.languages.python.files import (
 )
 from patchwall_worker.sandbox.protocol import WORK
 
-_FACTORS = re.compile(r"([\w!{},. -]+):\s+(.*)")
 _SUBSTITUTION = re.compile(r"\{([^{}]*)\}")
 
 
@@ -50,16 +50,6 @@ def _tox_sections(sources: Sources, folder: str) -> tuple[str, Table]:
     return "", {}
 
 
-def _applies(condition: str, factors: set[str]) -> bool:
-    """`a,b` asks for either factor, `a-b` for both, and `!a` for its absence."""
-    if "{" in condition:
-        return False
-    return any(
-        all((part.lstrip("!") in factors) != part.startswith("!") for part in choice.strip().split("-"))
-        for choice in condition.split(",")
-    )
-
-
 def _as_line(entry: Any, passed_on: Sequence[str]) -> str:
     """A command of tox's TOML form is a list, in which a table may stand for the arguments."""
     if not isinstance(entry, list):
@@ -83,9 +73,14 @@ class _ToxEnvironment:
         self._factors, self._settings = set(name.split("-")), table(sections, "testenv")
         self._heading = f"{name}]"
         for section in sections:
-            choices = re.sub(r"\\\{(.*?)\\\}", lambda m: f"({m[1].replace(',', '|')})", re.escape(section))
-            if section.count("{") < 4 and re.fullmatch(choices, f"testenv:{name}"):
+            self._spend(section)
+            if section.startswith("testenv:") and name in spelt_out(section.removeprefix("testenv:")):
                 self._settings |= table(sections, section)
+
+    def _spend(self, text: str) -> None:
+        """Each comma in braces may double the names that the text stands for."""
+        commas = sum(choices.count(",") for choices in _SUBSTITUTION.findall(text))
+        self._sources.spend(len(text) * min(2**commas, MOST_NAMES))
 
     def _lines(self, settings: Table, *keys: str, depth: int = 0) -> Iterator[Scalar]:
         value = next((settings[key] for key in keys if key in settings), None)
@@ -95,11 +90,9 @@ class _ToxEnvironment:
         entries = entries.replace("\\\n", " ").splitlines() if isinstance(entries, str) else listed(entries)
         for entry in filter(None, entries):
             line = _as_line(entry, _passed_on(self._command)).strip()
-            self._sources.spend(len(line))
-            conditional = _FACTORS.fullmatch(line)
-            if conditional and not _applies(conditional[1], self._factors):
+            self._spend(line)
+            if not (text := if_it_applies(line, self._factors)):
                 continue
-            text = conditional[2] if conditional else line
             if (other := re.fullmatch(r"\{\[(.+)\](\w+)\}", text)) and depth < 4:
                 yield from self._lines(table(self._sections, other[1]), other[2], depth=depth + 1)
             else:

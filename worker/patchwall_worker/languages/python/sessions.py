@@ -1,13 +1,13 @@
 """The environment in which tox, nox or Hatch runs the tests, in tox.toml's keys."""
 
 import ast
-import itertools
 import re
 import shlex
 from contextlib import suppress
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import parse_toml
+from patchwall_worker.languages.python.factors import MOST_NAMES, if_it_applies, spelt_out
 from patchwall_worker.languages.python.files import (
     Table,
     module_of,
@@ -18,22 +18,10 @@ from patchwall_worker.languages.python.files import (
     text_of,
 )
 
-_CONDITION = re.compile(r"([\w!{},.-]+):\s+(.*)")
 _REFERENCE = re.compile(r"\{\[([^\]]+)\](\w+)\}")
-_BRACES = re.compile(r"\{([^{}]*)\}")
 _PYTHON = re.compile(r"py(\d[\d.]*)?|3\.\d+")
 _UNSTEADY = re.compile(r"main|master|dev|nightly|upstream|pre\b|min|oldest|lowest|pypy|win|mac")
 _NOT_THE_TESTS_OWN = re.compile(r"(PYTHON|PIP_|UV_|COV|VIRTUAL|LD_|TOX).*|PATH|HOME|TMPDIR|.*\W.*|")
-_MOST_NAMES = 500
-
-
-def _spelt_out(text: str) -> list[str]:
-    """`py{311,312}-a, lint` is three names."""
-    found: list[str] = []
-    for name in re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", text)[:_MOST_NAMES]:
-        parts = (part.replace(" ", "").split(",") for part in _BRACES.split(name))
-        found += map("".join, itertools.islice(itertools.product(*parts), _MOST_NAMES))
-    return found
 
 
 def _factors(names: list[str]) -> set[str]:
@@ -46,20 +34,14 @@ def _factors(names: list[str]) -> set[str]:
 def _tox_ini(text: str) -> Table:
     sections = parse_ini(text)
     listed = string(sections, "tox", "envlist") or string(sections, "tox", "env_list")
-    factors = _factors(_spelt_out(listed))
-
-    def applies(condition: str) -> bool:
-        either = (name.split("-") for name in _spelt_out(condition))
-        return any(all((f.lstrip("!") in factors) != f.startswith("!") for f in each) for each in either)
+    factors = _factors(spelt_out(listed))
 
     def lines(section: str, key: str, seen: set[tuple[str, str]]) -> list[str]:
-        if (section, key) in seen or len(seen) > _MOST_NAMES:
+        if (section, key) in seen or len(seen) > MOST_NAMES:
             return []
         seen.add((section, key))
         found = []
-        for line in strings(sections, section, key):
-            if conditional := _CONDITION.fullmatch(line):
-                line = conditional[2] if applies(conditional[1]) else ""
+        for line in (if_it_applies(each, factors) for each in strings(sections, section, key)):
             other = _REFERENCE.fullmatch(line)
             found += lines(other[1], other[2], seen) if other else [line]
         return found
