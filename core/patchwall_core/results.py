@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.evidence import RunStatus, TestStatus
 from patchwall_core.trace.stages import Limit
@@ -52,6 +54,8 @@ class TestResult(Record):
     """It failed only because a name does not exist yet, or its file does not load or compile."""
     expected_to_fail: bool = False
     """It ran under a mark such as xfail. Then `skipped` means that it failed, and `failed` that it passed."""
+    doubt: Text = Field(default="", exclude_if=lambda doubt: not doubt)
+    """Why the project's own command may give another result, as a clause that follows the test's id."""
     raised_in_source: bool = False
     """Of the repository's files, one of the source was the last to handle its failure or its skip."""
     parameters: str = ""

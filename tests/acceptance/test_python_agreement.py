@@ -62,12 +62,38 @@ class TestHalf(unittest.TestCase):
 BARE = "from calc import double\n\ndef test_bare():\n    assert double(1) == 3\n"
 
 
-def test_where_only_unittest_runs_a_bare_function_can_prove_a_patch_and_only_a_hidden_one_can_fail_it(judge):
-    base = {"pytest.ini": None, "tests/test_calc.py": None, "test_calc.py": CASES.format(4, 2)}
-    change = {"calc.py": FIXED, "test_odd.py": CASES.format(3, 1.5), "test_bare.py": BARE}
-    says_so = base | {"Makefile": "test:\n\tpython -m unittest\n"}
-    assert verdict(judge(change, base=says_so)) == ("verified", "fail_to_pass")
-    assert verdict(judge(change, base=base)) == ("rejected", "tests_failed")
-    assert verdict(judge(FIX, base=says_so)) == ("verified", "fail_to_pass")
+CASES_ONLY = {"pytest.ini": None, "tests/test_calc.py": None, "test_calc.py": CASES.format(4, 2)}
+UNITTEST = CASES_ONLY | {"Makefile": "test:\n\tpython -m unittest\n"}
+PROVEN = {"calc.py": FIXED, "test_odd.py": CASES.format(3, 1.5)}
+
+
+def test_where_only_unittest_runs_a_failing_bare_function_neither_rejects_nor_passes(judge):
+    change = PROVEN | {"test_bare.py": BARE}
+    for each in (change, {"test_bare.py": BARE}):
+        trace = judge(each, base=UNITTEST)
+        assert verdict(trace) == ("unproven", "suspected_regression")
+        assert "test_bare.py::test_bare fails under pytest" in trace.verdict.summary
+    assert verdict(judge(change, base=CASES_ONLY)) == ("rejected", "tests_failed")
+    switch = {"Makefile": "test:\n\tpytest\n"}
+    assert verdict(judge(change | switch, base=UNITTEST)) == ("rejected", "tests_failed")
     hidden = HiddenChecks(files={"test_hidden.py": BARE.encode()})
-    assert verdict(judge(change, base=says_so, hidden=hidden)) == ("rejected", "hidden_check_failed")
+    assert verdict(judge(change, base=UNITTEST, hidden=hidden)) == ("rejected", "hidden_check_failed")
+
+
+def test_where_only_unittest_runs_a_bare_function_proves_a_patch_and_kills_mutants(judge):
+    trace = judge(FIX, base=UNITTEST, config={"strength": {"enabled": True, "min_killed": 0.5}})
+    assert verdict(trace) == ("verified", "fail_to_pass")
+    assert [each.result for each in trace.strength.mutants if each.kind == "revert"] == ["killed"]
+
+
+def test_a_new_test_may_import_pytest_only_where_the_project_has_it(judge):
+    change = PROVEN | {"test_odd.py": "import pytest\n" + PROVEN["test_odd.py"]}
+    trace = judge(change, base=UNITTEST)
+    assert verdict(trace) == ("unproven", "suspected_regression")
+    assert "imports pytest" in trace.verdict.summary
+    assert verdict(judge(change | {"Makefile": "test:\n\tpytest\n"}, base=UNITTEST))[0] == "verified"
+
+
+def test_a_base_with_a_bare_function_is_taken_to_use_pytest(judge):
+    mixed = {"test_calc.py": CASES.format(4, 2) + "\ndef test_bare():\n    assert half(3) == 1\n"}
+    assert verdict(judge(PROVEN, base=UNITTEST | mixed)) == ("rejected", "regression")

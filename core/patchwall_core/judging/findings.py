@@ -35,7 +35,7 @@ _OBJECTIONS = {
 def findings(seen: Observations) -> Iterator[Finding]:
     objections = [*_objections(seen), *_unguarded(seen), *_unchecked(seen), *_changed_behaviour(seen)]
     yield from objections or _without_packages(seen)
-    for rule in (_untestable, _without_source, _proven, _unproven):
+    for rule in (_doubted, _untestable, _without_source, _proven, _unproven):
         yield from rule(seen)
 
 
@@ -97,6 +97,13 @@ def _changed_behaviour(seen: Observations) -> Iterator[Finding]:
             yield Finding(Reason.behaviour_changed, f"The patch is declared a refactoring, but {told(each)}")
         elif seen.policy.config.behaviour.gate and not each.tested:
             yield Finding(Reason.untested_change, f"No evidence shows that this is meant: {told(each)}")
+
+
+def _doubted(seen: Observations) -> Iterator[Finding]:
+    if doubt := seen.evidence.doubt:
+        summary = f"The project's own test command may fail with the patch: {doubt}"
+        advice = "Write the test for the runner that the project uses, and make it pass."
+        yield Finding(Reason.suspected_regression, summary, advice)
 
 
 def _untestable(seen: Observations) -> Iterator[Finding]:

@@ -14,6 +14,8 @@ from patchwall_core.judging.proof import unproven_edits, weigh
 from patchwall_core.judging.reasons import Outcome, Reason, rule_of
 from patchwall_core.judging.records import Recorder
 from patchwall_core.judging.suite import how_much_ran, suite_of
+from patchwall_core.results import TestRun
+from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import Evidence, TestRecord
 from patchwall_core.trace.verdict import Attention
 
@@ -104,8 +106,15 @@ def _evidence(seen: Observations, weighed: notes.Weighed) -> Evidence:
         Counter(test.old.shape if test.old else test.id.text for test, _ in notes.retired(weighed)) - back
     )
     untested = {file.untested_project for file in seen.files if file.untested_project is not None}
+    baseline = seen.runs.get("baseline", TestRun())
+    doubts = (
+        f"{one_line(test, 120)} {one_line(result.doubt)}."
+        for test, result in submitted.results.items()
+        if result.doubt and result.doubt != baseline.result(test).doubt
+    )
     return evidence.model_copy(
         update={
+            "doubt": next(doubts, ""),
             "suite": suite_of(seen),
             "per_test": submitted.per_test,
             "changes": changes if roles else None,

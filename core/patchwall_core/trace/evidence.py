@@ -111,6 +111,8 @@ class Evidence(Record):
     """How many tests that still hold the patch removes, skips or takes assertions out of."""
     untested_projects: tuple[Text, ...] = ()
     """The folders of projects that the patch changes, and whose tests were not run."""
+    doubt: Text = Field(default="", exclude_if=lambda doubt: not doubt)
+    """Why the project's own test command may fail with the patch, although the run here did not."""
     only_adds_code: bool = False
     """Every change to the source is a new definition or a new file, and the new tests reach some of it."""
     changed_lines_executed: bool | None = None

@@ -4,7 +4,7 @@ import time
 from collections.abc import Set
 from dataclasses import dataclass
 
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.strength import Mutant, MutantResult
 from patchwall_core.tree import Tree
@@ -48,7 +48,7 @@ class Trials:
             return "not_run" if run.stopped_by == "time" else "not_built", None
         if run.killed:
             return "not_run", None
-        failed = [test for test in sorted(control.passing) if run.result(test).status in RED]
+        failed = [test for test in sorted(control.passing) if _has_failed(run.result(test))]
         if candidate.mutant.kind == "revert" and failed and all(run.result(t).missing_name for t in failed):
             return "not_built", None
         if failed:
@@ -87,3 +87,8 @@ class Trials:
     @property
     def _left(self) -> float:
         return self._deadline - time.monotonic()
+
+
+def _has_failed(result: TestResult) -> bool:
+    """A test that the project's runner may not find is excused its failure, and still notices a mutant."""
+    return result.status in RED or bool(result.doubt and result.expected_to_fail)

@@ -147,9 +147,10 @@ class Reporter:
 
     def _outcome(self, report: Any) -> dict[str, Any]:
         status = "error" if report.failed and report.when != "call" else report.outcome
+        found = {"status": status, "doubt": report.doubt} if hasattr(report, "doubt") else {"status": status}
         if report.passed and not hasattr(report, "wasxfail"):
-            return {"status": status}
-        return {"status": status, **failures.explain(report, self._error, self._root)}
+            return found
+        return {**found, **failures.explain(report, self._error, self._root)}
 
     def _take(self, report: Any) -> None:
         self._seconds += report.duration

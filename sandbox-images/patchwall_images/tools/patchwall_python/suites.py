@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import re
 import unittest
 from collections import Counter
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 USUAL_ATTRIBUTES = vars(unittest.TestCase()).keys()
+NOT_RUN = "fails under pytest, though unittest would not run it"
+NO_PYTEST = "is in a file that imports pytest, which the project does not seem to install"
 
 
 class Loaded(pytest.Item):
@@ -30,15 +35,26 @@ class Loaded(pytest.Item):
 
 
 class BareFunctions:
-    """A plugin that lets a test which only pytest finds prove a patch, and never fail one."""
+    """A plugin for a project that seems to have no pytest. That is a guess, so it only raises doubts."""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         for item in items:
             if type(item) is pytest.Function:
-                item.add_marker(
-                    pytest.mark.xfail(reason="It fails, but unittest would not run it.", strict=False)
-                )
+                item.add_marker(pytest.mark.xfail(reason=NOT_RUN, strict=False))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if _imports_pytest(item.path):
+            report.doubt = NO_PYTEST
+        elif report.skipped and getattr(report, "wasxfail", "") == NOT_RUN:
+            report.doubt = NOT_RUN
+
+
+@functools.lru_cache(maxsize=1)
+def _imports_pytest(path: Path) -> bool:
+    return path.is_file() and bool(re.search(rb"(?m)^(import|from) pytest\b", path.read_bytes()))
 
 
 @pytest.hookimpl(hookwrapper=True)

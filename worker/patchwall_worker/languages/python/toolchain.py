@@ -22,6 +22,7 @@ from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
 from patchwall_worker.languages.python.edited_tests import borrows, edited_tests
 from patchwall_worker.languages.python.examples import PythonExamples
+from patchwall_worker.languages.python.habits import speaks_of_pytest
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.members import Member
 from patchwall_worker.languages.python.package import Package, read_package
@@ -266,7 +267,7 @@ class Python(Toolchain):
             "arguments": arguments,
             "cores": round(self.config.sandbox.cpus),
             "load_tests": layout.habits.may_use_unittest,
-            "only_unittest": layout.habits.only_unittest,
+            "only_unittest": layout.habits.only_unittest and not speaks_of_pytest(tree, changed),
             "compiled": self._compiled.of(tree, changed),
             "django": own_command,
             "roots": self._import_path,
