@@ -130,6 +130,8 @@ def _bad_tests(p: Project) -> None:
     p.offer("fault", "a failing class teardown", p.test_file("clean_up", teardown))
     # pytest runs a bare function, and unittest does not.
     p.offer("doubtful", "a failing bare function", p.test_file("bare", "def test_bare():\n    assert 0"))
+    approximately = p.lone_test("near", "assert lib.tax(10) == pytest.approx(1)")
+    p.offer("doubtful", "a test that imports pytest", approximately)
     twin = put(f"{p.tests}/more/test_total.py", p.test_module(p.test("one", "assert lib.total([1]) == 1")))
     p.offer("doubtful", "two test files of one name", twin)
     if p.tools:

@@ -366,3 +366,10 @@ def test_dropping_a_measurement_never_makes_a_patch_verified(rows, dropped):
 def test_the_manual_lists_every_reason():
     assert set(REASONS) == set(Reason)
     assert Path(PAGE).read_text() == current_page(), "Run: python -m tests.support.reasons_table"
+
+
+@pytest.mark.parametrize(("on_base", "reason"), [(None, "suspected_regression"), (True, "fail_to_pass")])
+def test_a_runners_doubt_lowers_the_verdict_unless_the_base_has_it_too(on_base, reason):
+    doubted = tried("skipped", expected_to_fail=True, doubt="fails under pytest")
+    judged = judge(seen(PROOF, facts("bare", on_base and doubted, doubted, on_base and doubted, doubted)))
+    assert (judged.reason, "bare fails under pytest." in judged.summary) == (reason, not on_base)
