@@ -94,7 +94,11 @@ def test_a_generated_test_reproduces_an_escalated_finding(verify, server):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "reason"),
-    [("return 2 + 3", "behaviour_held"), ("return 5 if total < 900 else 0", "no_evidence")],
+    [
+        ("return 2 + 3", "behaviour_held"),
+        ("return 5 if total < 900 else 2 + 3", "no_evidence"),
+        ("return 5 if total < 900 else 0", "behaviour_changed"),
+    ],
 )
 def test_a_refactoring_is_verified_only_if_its_lines_are_pinned(verify, body, reason):
     files = {"shop.py": f"def fee(total):\n    {body}\n"}

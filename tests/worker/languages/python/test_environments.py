@@ -189,7 +189,7 @@ def test_the_oldest_and_the_newest_python(bench_for, python, runner):
     ("files", "settings", "words"),
     [
         ({}, {"python": "3.99"}, "asks for Python 3.99"),
-        ({"requirements.txt": "pytest<1"}, {}, "environment.requirements"),
+        ({"requirements.txt": "pytest>999"}, {}, "environment.requirements"),
     ],
 )
 def test_what_cannot_be_had_is_named(bench_for, files, settings, words):
