@@ -21,6 +21,7 @@ from patchwall_worker.stages import strength
 PROJECT = {"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n'}
 OLD = "def fee(total):\n    return 5\n"
 NEW = "def fee(total):\n    if total >= 100:\n        return 0\n    return 5\n"
+MUTANTS_ONLY = {"behaviour": {"enabled": False}}
 
 
 def suite(*bodies):
@@ -67,7 +68,7 @@ def results(result):
 
 def test_survivors_are_listed_and_a_kept_test_kills_them_in_the_second_run(measure):
     before, after = PROJECT | {"shop.py": OLD}, {"shop.py": NEW} | suite("assert fee(500) == 0")
-    measure = partial(measure, config={"behaviour": {"enabled": False}})
+    measure = partial(measure, config=MUTANTS_ONLY)
     first = measure(before, after)
     assert (first.strength.completed, first.strength.covered, first.strength.uncovered) == (True, 2, ()), (
         first.log
@@ -117,7 +118,9 @@ def test_a_red_flaky_or_dependent_test_kills_nothing(measure):
         "fee(1)",
     )
     before, after = PROJECT | {"shop.py": OLD}, {"shop.py": OLD.replace("5", "7")} | tests
-    result = measure(before, after, flaky=["tests/test_shop.py::test_3"], refactoring=True)
+    result = measure(
+        before, after, config=MUTANTS_ONLY, flaky=["tests/test_shop.py::test_3"], refactoring=True
+    )
     assert results(result) == {(2, "return 8"): "survived"}
 
 
