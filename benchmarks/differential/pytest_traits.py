@@ -57,7 +57,9 @@ def strict_markers(p: Project) -> None:
 
 
 def import_mode(p: Project) -> None:
-    p.options.append(f"--import-mode={p.random.choice(['importlib', 'importlib', 'append'])}")
+    mode = p.random.choice(["importlib", "importlib", "append"])
+    # Appended to the path, a package named `test` loses to the standard library's.
+    p.options.append(f"--import-mode={'importlib' if p.tests_folder == 'test' else mode}")
 
 
 def pythonpath(p: Project) -> None:

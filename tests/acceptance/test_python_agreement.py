@@ -3,7 +3,7 @@
 import pytest
 
 from patchwall_core.submission import HiddenChecks
-from tests.acceptance.library import FIX, FIXED, verdict
+from tests.acceptance.library import FIX, FIXED, LONG_SUITE, REGRESSION, TESTS, verdict
 
 SETUP = """\
 from setuptools import setup
@@ -38,6 +38,13 @@ def test_a_gate_on_the_session_is_kept(judge):
     base = {"tests/conftest.py": GATE}
     assert judge(FIX, base=base).verdict.outcome == "verified"
     assert judge(FIX | {"calc.py": FIXED.replace("10", "11")}, base=base).verdict.outcome == "rejected"
+
+
+def test_a_gate_that_only_a_narrowed_run_trips_rejects_nothing(judge):
+    gate = "def pytest_collection_finish(session):\n    assert len(session.items) > 1\n"
+    rewritten = REGRESSION | {"tests/test_calc.py": TESTS.replace("== 6", "== 9")}
+    trace = judge(rewritten, base={"tests/conftest.py": gate}, config=LONG_SUITE)
+    assert verdict(trace) == ("unproven", "expectations_changed")
 
 
 def test_a_crash_at_exit_is_seen(judge):

@@ -70,12 +70,16 @@ def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...])
     is_long = baseline.seconds > bench.project.config.test.long_suite_seconds
     runs = Comparison(bench, baseline, files, hurry=is_long)
     seen = _observed(runs)
-    # Only a plain failure may rest on a run that stopped early: an accusation names every test at once.
-    if runs.cut_short and (
-        runs.order_matters or judge(seen).reason not in (Reason.regression, Reason.tests_failed)
-    ):
+    if runs.cut_short and (runs.order_matters or not _is_plain_failure(seen)):
         return _observed(Comparison(bench, baseline, files, hurry=False))
     return seen
+
+
+def _is_plain_failure(seen: Observations) -> bool:
+    """Nothing else may rest on a part of the suite. An accusation names every test at once, and a run that
+    fails as a whole may do so only because it was narrowed."""
+    found = judge(seen)
+    return not found.stop and found.reason in (Reason.regression, Reason.tests_failed)
 
 
 def _observed(runs: Comparison) -> Observations:

@@ -42,10 +42,17 @@ def are_used(modules: list[str], shipped: list[str], roots: list[str]) -> bool:
     outer = "|".join(re.escape(name) for name in modules if "." not in name) or "(?!)"
     inner = "|".join(re.escape(name.rpartition(".")[2]) for name in modules if "." in name) or "(?!)"
     imported = rf"(^\s*from |^\s*import (.*, *)?|import\w*\(.)({outer})\b|^\s*(from|import) .*\b({inner})\b"
-    pattern = re.compile(os.fsencode(rf"""{imported}|(["'=]|-p) ?({outer})\.(?!py\b)\w"""), re.M)
+    # In code, a dotted name outside quotes is a variable's, which may share its name with a folder.
+    in_code, in_settings = (
+        re.compile(os.fsencode(rf"{imported}|({before})({outer})\.(?!py\b)\w"), re.M)
+        for before in (r"""["']|-p ?""", r"""(["'=]|-p) ?""")
+    )
     tests = [path for path in glob.glob("**/*.py", recursive=True) if "test" in path]
     code = [f"{root}/{name}" for root in roots for name in shipped if name.endswith(".py")]
-    return any(pattern.search(read_file(path) or b"") for path in (*SETTINGS, *tests, *code))
+    return any(
+        (in_settings if path in SETTINGS else in_code).search(read_file(path) or b"")
+        for path in (*SETTINGS, *tests, *code)
+    )
 
 
 class Installed(FileFinder):

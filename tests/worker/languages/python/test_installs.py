@@ -159,6 +159,11 @@ def test_a_project_that_imports_from_its_root_still_can(bench_for, sign):
         assert bench.statuses(UNSHIPPED["a module in the root"]) == {"test_double": "passed"}
 
 
+def test_a_variable_with_a_folders_name_is_no_sign_of_such_an_import(bench_for):
+    with bench_for(BASE | {"tests/test_other.py": "import os as src\nseparator = src.sep\n"}) as bench:
+        assert list(bench.test(UNSHIPPED["a module in the root"]).unloaded) == ["tests/test_calc.py::"]
+
+
 CASE = "import unittest, calc\nclass Calc(unittest.TestCase):\n    def test_it(self): self.assertTrue(1)\n"
 LOADING = CASE + dedent("""
     import doctest
