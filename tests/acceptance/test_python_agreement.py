@@ -3,7 +3,7 @@
 import pytest
 
 from patchwall_core.submission import HiddenChecks
-from tests.acceptance.library import FIX, FIXED, LONG_SUITE, REGRESSION, TESTS, verdict
+from tests.acceptance.library import FIX, FIXED, LONG_SUITE, REGRESSION, SOURCE, TESTS, verdict
 
 SETUP = """\
 from setuptools import setup
@@ -32,6 +32,16 @@ HANGS = "import threading\nthreading.Thread(target=threading.Event().wait).start
 )
 def test_the_patched_tree_must_install_and_work_as_installed(judge, changes, expected):
     assert verdict(judge(FIX | changes, base=PACKAGE)) == expected
+
+
+@pytest.mark.slow
+def test_a_test_that_makes_pytest_meet_two_copies_of_the_package_is_doubted(judge):
+    setup = SETUP.replace('py_modules=["calc"]', 'packages=["calc", "calc.tests"]')
+    inside = {"calc/__init__.py": SOURCE, "calc/tests/__init__.py": "", "calc/tests/test_calc.py": TESTS}
+    base = PACKAGE | inside | {"setup.py": setup, "calc.py": None, "tests/test_calc.py": None}
+    for folder, reason in (("tests", "fail_to_pass"), ("tests/more", "suspected_regression")):
+        change = {"calc/__init__.py": FIXED, f"calc/{folder}/test_odd.py": FIX["tests/test_odd.py"]}
+        assert judge(change, base=base).verdict.reason == reason
 
 
 def test_a_gate_on_the_session_is_kept(judge):

@@ -102,7 +102,7 @@ def _changed_behaviour(seen: Observations) -> Iterator[Finding]:
 def _doubted(seen: Observations) -> Iterator[Finding]:
     if doubt := seen.evidence.doubt:
         summary = f"The project's own test command may fail with the patch: {doubt}"
-        advice = "Write the test for the runner that the project uses, and make it pass."
+        advice = "Run the project's own install and test commands with the patch, and mend that test."
         yield Finding(Reason.suspected_regression, summary, advice)
 
 

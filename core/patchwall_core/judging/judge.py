@@ -106,11 +106,11 @@ def _evidence(seen: Observations, weighed: notes.Weighed) -> Evidence:
         Counter(test.old.shape if test.old else test.id.text for test, _ in notes.retired(weighed)) - back
     )
     untested = {file.untested_project for file in seen.files if file.untested_project is not None}
-    baseline = seen.runs.get("baseline", TestRun())
+    known = {"", *(result.doubt for result in seen.runs.get("baseline", TestRun()).results.values())}
     doubts = (
         f"{one_line(test, 120)} {one_line(result.doubt)}."
         for test, result in submitted.results.items()
-        if result.doubt and result.doubt != baseline.result(test).doubt
+        if result.doubt not in known
     )
     return evidence.model_copy(
         update={

@@ -12,9 +12,11 @@ import pytest
 from . import cases, failures, places, selection
 from .canaries import add_canaries
 from .reach import NO_TEST, Reach
+from .unshipped import Installed
 from .watch import Watch
 
 RED = ("failed", "error")
+TWO_COPIES = "is imported from the installed package and not from the tree, which pytest refuses"
 
 
 class Reporter:
@@ -34,6 +36,7 @@ class Reporter:
         self._canaries: set[str] = set()
         self._deselected: list[Any] = []
         self._parameters: dict[str, str] = {}
+        self._of_installed_copy: set[str] = set()
         self._session: Any = None
         self._begin_test()
 
@@ -89,6 +92,11 @@ class Reporter:
 
     def pytest_itemcollected(self, item: Any) -> None:
         self._watch.collected(item)
+        is_installed = (
+            isinstance(item, pytest.Function) and getattr(item.module, "__name__", "") in Installed.found
+        )
+        if is_installed and item.config.getoption("importmode") != "importlib":
+            self._of_installed_copy.add(item.nodeid)
 
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += items
@@ -183,6 +191,7 @@ class Reporter:
     def _send_test(self, test_id: str) -> None:
         if test_id not in self._canaries:
             own = {"parameters": self._parameters.get(test_id, ""), "seconds": self._seconds}
+            own.update({"doubt": TWO_COPIES} if test_id in self._of_installed_copy else {})
             self._send_result(test_id, {**self._result, **own})
 
     def _send_result(self, test_id: str, result: dict[str, Any]) -> None:

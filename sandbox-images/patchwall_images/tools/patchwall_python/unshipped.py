@@ -8,7 +8,7 @@ import re
 import sys
 from importlib import _bootstrap_external
 from importlib.machinery import FileFinder, ModuleSpec
-from typing import Any
+from typing import Any, ClassVar
 
 from .wheels import read_file
 
@@ -58,6 +58,9 @@ def are_used(modules: list[str], shipped: list[str], roots: list[str]) -> bool:
 class Installed(FileFinder):
     """Finds in a folder of the tree what would be there after an installation."""
 
+    found: ClassVar[set[str]] = set()
+    """The modules that a plain run would take from the installed copy, and not from the tree."""
+
     def __init__(self, folder: str, missing: dict[str, list[str]]) -> None:
         loaders: Any = _bootstrap_external._get_supported_file_loaders()  # type: ignore[attr-defined]
         super().__init__(folder, *loaders)
@@ -65,6 +68,8 @@ class Installed(FileFinder):
 
     def find_spec(self, fullname: str, target: Any = None) -> ModuleSpec | None:
         spec = None if fullname in self._missing["modules"] else super().find_spec(fullname, target)
+        if spec:
+            self.found.add(fullname)
         for folder in (spec and spec.submodule_search_locations) or ():
             sys.path_importer_cache[folder] = Installed(folder, self._missing)
             for path in self._missing["data"]:
