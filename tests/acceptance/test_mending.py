@@ -146,13 +146,18 @@ def test_stock():
 
 
 @pytest.mark.slow
-def test_a_server_that_no_file_declares_is_started_with_the_account_and_database_that_tests_ask_for(judge):
-    trace = judge(FIX, base={"tests/test_stock.py": ASKS_POSTGRES})
+def test_a_declared_server_gets_the_account_and_database_that_tests_ask_for(judge):
+    base = {"tests/test_stock.py": ASKS_POSTGRES}
+    trace = judge(FIX, base=base, config={"services": {"postgres": {"image": "postgres"}}})
     variables = {"POSTGRES_USER": "shop", "POSTGRES_DB": "stock"}
-    assert settings_of(trace.mends) == {
-        "services": {"postgres": {"image": "postgres", "variables": variables}}
-    }
+    assert settings_of(trace.mends) == {"services": {"postgres": {"variables": variables}}}
     assert (verdict(trace), trace.evidence.suite.failed) == (VERIFIED, 0)
+
+
+def test_a_server_that_no_file_declares_is_not_guessed(judge):
+    knocks = "import socket\n\ndef test_stored():\n    socket.create_connection(('127.0.0.1', 5432))\n"
+    trace = judge(FIX | {"tests/test_more.py": knocks}, base={"tests/test_stock.py": knocks})
+    assert (verdict(trace), trace.mends) == (("unproven", "untestable_here"), ())
 
 
 def generated(name):

@@ -19,7 +19,7 @@ def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     yield from files.missing_folders(symptoms, config, own)
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)
-    yield from servers.usual_servers(symptoms, config)
+    yield from servers.missing_accounts(symptoms, config)
     yield from python.guessed() if python else ()
 
 
