@@ -44,7 +44,7 @@ trap 'rm -rf "$context"' EXIT
 cp Dockerfile start-postgres.sh "$context"
 cp "$(setting CA_BUNDLE)" "$context/ca.pem"
 uv export --quiet --project "$root" --frozen --no-dev --extra postgres --no-emit-project --no-header > "$context/requirements.txt"
-uv build --quiet --native-tls --wheel --out-dir "$context" "$root"
+uv build --quiet --system-certs --wheel --out-dir "$context" "$root"
 base=$(patchwall images build base)
 build() {
     echo "Building $2" >&2

@@ -11,8 +11,7 @@ if ! "$python" -c 'import ensurepip' 2>/dev/null; then
     scripts/need.sh "$stdlib/ensurepip:$(basename "$stdlib")-venv"
 fi
 scripts/need.sh /etc/ssl/certs/ca-certificates.crt:ca-certificates
-if [ ! -x .tools/bin/uv ]; then
-    "$python" -m venv .tools
-    .tools/bin/pip install --quiet --disable-pip-version-check uv
-fi
-.tools/bin/uv sync --quiet --frozen --native-tls --python "$python"
+[ -x .tools/bin/pip ] || "$python" -m venv .tools
+# uv's minor releases remove flags.
+.tools/bin/pip install --quiet --disable-pip-version-check 'uv~=0.14.0'
+.tools/bin/uv sync --quiet --frozen --system-certs --python "$python"

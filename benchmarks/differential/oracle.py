@@ -67,7 +67,7 @@ class Oracle:
 
     def _environment(self, packages: tuple[str, ...]) -> Path:
         path = self._folder / "-".join(["with", *packages])
-        uv, variables = [self._uv, "--quiet", "--no-config"], {"UV_NATIVE_TLS": "1", **os.environ}
+        uv, variables = [self._uv, "--quiet", "--no-config"], {"UV_SYSTEM_CERTS": "1", **os.environ}
         subprocess.run([*uv, "venv", "--python", sys.executable, path], env=variables, check=True)
         if packages:
             subprocess.run([*uv, "pip", "install", "--python", path, *packages], env=variables, check=True)

@@ -11,7 +11,7 @@ UV = ROOT / ".tools/bin/uv"
 
 
 def uv(*arguments):
-    subprocess.run([UV, "--quiet", "--native-tls", *arguments], check=True)
+    subprocess.run([UV, "--quiet", "--system-certs", *arguments], check=True)
 
 
 def wheel(folder):

@@ -11,6 +11,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+UV = "uv<0.15"
+"""As in the image: uv's minor releases remove flags."""
 UV_NAMES_OF_PIP_SETTINGS = {
     "PIP_INDEX_URL": "UV_INDEX_URL",
     "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",
@@ -75,7 +77,7 @@ def install_command(python: str) -> list[str]:
 def ensure_uv() -> None:
     if not shutil.which("uv"):
         folder = tempfile.mkdtemp()
-        if subprocess.call([*install_command(sys.executable), "--quiet", "--target", folder, "uv"]):
+        if subprocess.call([*install_command(sys.executable), "--quiet", "--target", folder, UV]):
             raise SystemExit("error: this set-up needs uv, which could not be installed.")
         os.environ["PATH"] += f":{folder}/bin"
 
