@@ -44,6 +44,14 @@ def fallen_back(trace: Trace) -> Trace:
     return trace.model_copy(update=restart | {"runs": (), "tests": (), "evidence": Evidence()})
 
 
+def like(trace: Trace, earlier: Trace) -> Trace:
+    """Without the CI's set-up, if an earlier patch to the repository found that it does not run."""
+    if not any(note.kind == NOTE for note in earlier.attention):
+        return trace
+    parts = tuple(part.model_copy(update=_without_ci(part.fallback)) for part in trace.projects)
+    return trace.model_copy(update={**_without_ci(trace.fallback), "projects": parts})
+
+
 def without_fallbacks(trace: Trace) -> Trace:
     parts = tuple(part.model_copy(update={"fallback": None}) for part in trace.projects)
     return trace.model_copy(update={"fallback": None, "projects": parts})

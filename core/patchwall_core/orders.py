@@ -12,6 +12,7 @@ from patchwall_core.trace.calls import Denial, Settlement, TokenRequest
 from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.mends import Mend
+from patchwall_core.trace.piles import PileWork
 from patchwall_core.trace.projects import Part
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
@@ -72,6 +73,7 @@ class StageResult(Record):
     review: Review | None = None
     repair: Repair | None = None
     mends: tuple[Mend, ...] | None = Field(default=None, exclude_if=lambda mends: mends is None)
+    pile: PileWork | None = Field(default=None, exclude_if=lambda pile: pile is None)
 
 
 class Attempt(Protocol):
@@ -87,7 +89,7 @@ class Attempt(Protocol):
     def renew(self) -> bool: ...
 
     def tree(self, tree_id: str) -> Tree:
-        """The base tree or the patched tree of the order."""
+        """A tree that the order names."""
 
     def reserve(self, request: TokenRequest) -> Denial | None:
         """Set the tokens aside, durably, or say which limit forbids it."""

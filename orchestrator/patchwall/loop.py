@@ -7,8 +7,10 @@ from patchwall_core.generation import pending_drafts, round_ruling, wants_round
 from patchwall_core.judging.reasons import REASONS, Reason
 from patchwall_core.judging.verdict import decide, verdict_of
 from patchwall_core.orders import StageResult
+from patchwall_core.piles.views import is_finished
 from patchwall_core.referee import retry_ruling
 from patchwall_core.trace import Trace
+from patchwall_core.trace.piles import PileWork
 from patchwall_core.trace.stages import StageName, StageRecord
 from patchwall_core.trace.verdict import Verdict
 
@@ -22,11 +24,14 @@ _SECTIONS = (
     "behaviour",
     "review",
     "repair",
+    "pile",
 )
 
 
 def advance(trace: Trace, now: datetime) -> tuple[Trace, StageName | None]:
     """The next stage to run, or None with a trace that is done. Skipped stages are recorded on the way."""
+    if trace.pile and trace.verdict is None:
+        return _advance_pile(trace, trace.pile, now)
     while trace.verdict is None:
         stage = next_stage(trace := fallen_back(trace))
         if stage is None:
@@ -36,6 +41,15 @@ def advance(trace: Trace, now: datetime) -> tuple[Trace, StageName | None]:
         skipped = StageRecord(name=stage, status="skipped", summary=why)
         trace = trace.model_copy(update={"stages": (*trace.stages, skipped)})
     return trace, None
+
+
+def _advance_pile(trace: Trace, work: PileWork, now: datetime) -> tuple[Trace, StageName | None]:
+    """One stage, step by step. A pile's job gets a verdict only if it fails or is cancelled."""
+    if (last := trace.stage(work.kind)) and last.status == "error":
+        return fail(trace, last.reason or Reason.internal_error, last.summary, last.advice, now), None
+    if is_finished(work):
+        return trace.model_copy(update={"state": "done", "finished_at": now}), None
+    return trace, work.kind
 
 
 def next_stage(trace: Trace) -> StageName | None:

@@ -26,7 +26,7 @@ class CallResult:
     hangs: bool = False
 
     def __str__(self) -> str:
-        return f"raises {_safe(self.errors[0])}" if self.errors else _safe(self.value)
+        return f"raises {safe(self.errors[0])}" if self.errors else safe(self.value)
 
     def differs_from(self, old: "CallResult") -> bool:
         """An error of a narrower class is still caught by whoever caught the old one."""
@@ -139,7 +139,7 @@ def notes_on(behaviour: Behaviour) -> Iterator[Attention]:
         yield Attention(kind=kind, message=told(each) + more, path=each.file, line=each.line)
 
 
-def _safe(text: str) -> str:
+def safe(text: str) -> str:
     return one_line(redact_secrets(text), _LONGEST).replace("`", "'")
 
 
@@ -170,7 +170,7 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
         function=function.name,
         file=function.path,
         line=min(own, default=function.lines.start),
-        input=_safe(call.code),
+        input=safe(call.code),
         base=str(each.base),
         patched=str(shown),
         tested=is_vouched and not each.hides,

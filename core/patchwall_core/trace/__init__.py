@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from patchwall_core.config import Budget, Config
 from patchwall_core.records import Record, Text
@@ -15,6 +16,7 @@ from patchwall_core.trace.evidence import Evidence, RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.inputs import Change, Inputs
 from patchwall_core.trace.mends import Mend
+from patchwall_core.trace.piles import PileWork
 from patchwall_core.trace.projects import Part
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
@@ -79,6 +81,8 @@ class Trace(Record):
     behaviour: Behaviour | None = Field(default=None, exclude_if=lambda behaviour: behaviour is None)
     review: Review | None = None
     repair: Repair | None = None
+    pile: SkipJsonSchema[PileWork | None] = Field(default=None, exclude_if=lambda pile: pile is None)
+    """Set for a job that compares or combines patches. No patch's trace has it."""
 
     @property
     def passes_gate(self) -> bool:

@@ -6,7 +6,16 @@ from typing import Literal
 from patchwall_core.records import Record, Text
 
 StageName = Literal[
-    "draft", "intake", "build", "verify", "generate", "verify_generated", "strength", "review"
+    "draft",
+    "intake",
+    "build",
+    "verify",
+    "generate",
+    "verify_generated",
+    "strength",
+    "review",
+    "compare",
+    "combine",
 ]
 StageStatus = Literal["passed", "failed", "skipped", "error", "lost", "cancelled"]
 Limit = Literal["time", "memory", "cpu", "processes", "disk", "output"]

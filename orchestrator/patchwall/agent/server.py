@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from anyio import to_thread
 from mcp.server.mcpserver import MCPServer
@@ -15,15 +15,18 @@ from pydantic import Field
 
 from patchwall.agent.answers import Part, brief, evidence
 from patchwall.agent.desk import Desk
+from patchwall.reports.piles import lines_of
 from patchwall_core.errors import PatchwallError
-from patchwall_core.text import one_line
-from patchwall_core.trace import Trace
+from patchwall_core.text import bounded, one_line
 from patchwall_core.version import VERSION
 
 Claim = Annotated[str, Field(min_length=1, max_length=20_000, description="What the change does.")]
 Refactoring = Annotated[bool, Field(description="No behaviour is meant to change.")]
 Parent = Annotated[str | None, Field(description="The id of the earlier try that this one mends.")]
 Wait = Annotated[float, Field(ge=0, le=3600, description="How long to wait for the verdict.")]
+Ids = Annotated[list[str], Field(min_length=1, description="Ids of patches that were verified here.")]
+_Answer = TypeVar("_Answer")
+_LONGEST_ANSWER = 8000
 _WAIT_SECONDS = 45  # many clients give up on a call after a minute
 _POLL_SECONDS = 2  # a thread cannot be cancelled, so no wait in one is long
 _INSTRUCTIONS = """\
@@ -79,8 +82,32 @@ class Tools:
         """Withdraw a patch. One that has ended keeps its verdict."""
         return brief(await _call(partial(self._desk.cancel, id)))
 
+    async def compare_patches(self, ids: Ids, wait_seconds: Wait = _WAIT_SECONDS) -> str:
+        """Rank finished tries at one task, by running each on the others' tests and inputs."""
+        pile = await _call(partial(self._desk.start_pile, "compare", ids))
+        return await self.wait_for_pile(pile.id, wait_seconds)
 
-async def _call(action: Callable[[], Trace]) -> Trace:
+    async def combine_patches(self, ids: Ids, wait_seconds: Wait = _WAIT_SECONDS) -> str:
+        """Find which verified patches pass together, and why others do not. The checkout is unchanged."""
+        pile = await _call(partial(self._desk.start_pile, "combine", ids))
+        return await self.wait_for_pile(pile.id, wait_seconds)
+
+    async def wait_for_pile(self, id: str, wait_seconds: Wait = _WAIT_SECONDS) -> str:
+        """Wait for a comparison or a combination that is still queued or running."""
+        deadline = time.monotonic() + wait_seconds
+        while True:
+            seconds = max(0, min(deadline - time.monotonic(), _POLL_SECONDS))
+            pile = await _call(partial(self._desk.pile, id, seconds))
+            if pile.state == "done" or time.monotonic() >= deadline:
+                return bounded("\n".join(lines_of(pile)), _LONGEST_ANSWER)
+
+    async def cancel_pile(self, id: str) -> str:
+        """Stop a comparison or a combination."""
+        pile = await _call(partial(self._desk.pile, id, 0, cancel=True))
+        return bounded("\n".join(lines_of(pile)), _LONGEST_ANSWER)
+
+
+async def _call(action: Callable[[], _Answer]) -> _Answer:
     try:
         return await to_thread.run_sync(action)
     except PatchwallError as error:
@@ -96,6 +123,10 @@ def create_server(desk: Desk) -> MCPServer:
         (tools.wait_for_verdict, True),
         (tools.read_evidence, True),
         (tools.cancel_patch, False),
+        (tools.compare_patches, False),
+        (tools.combine_patches, False),
+        (tools.wait_for_pile, True),
+        (tools.cancel_pile, False),
     ):
         hints = ToolAnnotations(read_only_hint=reads_only, destructive_hint=False, open_world_hint=False)
         server.add_tool(tool, annotations=hints, structured_output=False)

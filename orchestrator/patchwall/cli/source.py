@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from patchwall.client import Client
     from patchwall.records.stats import Period, Plan, Stats
     from patchwall.service import Service
+    from patchwall_core.piles.records import Pile, Series
 
 _MAX_TRACE_BYTES = 64 * 2**20
 Filter = TypeVar("Filter", JobFilter, FlakeFilter, CacheFilter)
@@ -114,6 +115,14 @@ class Source(ExitStack):
 
     def cancel(self, trace_id: str) -> Trace:
         return self._client.cancel(trace_id) if self._client else self._service.cancel(LOCAL, trace_id)
+
+    def pile(self, pile_id: str, *, cancel: bool = False) -> Pile:
+        if self._client:
+            return self._client.cancel_pile(pile_id) if cancel else self._client.wait_for_pile(pile_id, 0)
+        return (self._service.piles.cancel if cancel else self._service.piles.get)(LOCAL, pile_id)
+
+    def series(self, pile_id: str) -> Series:
+        return self._client.series(pile_id) if self._client else self._service.piles.series(LOCAL, pile_id)
 
     def dismiss(self, trace_id: str, finding: str, reason: str) -> None:
         if self._client:

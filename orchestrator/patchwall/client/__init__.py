@@ -12,6 +12,7 @@ from patchwall.records.bodies import Identity, RepositoryInfo
 from patchwall.records.jobs import Flake, FlakeFilter, JobFilter, JobSummary, Ordering
 from patchwall.records.stats import Period, Plan, Stats
 from patchwall_core.connection import Problem, Refused, Unreachable
+from patchwall_core.piles.records import Pile, Series
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 
@@ -27,11 +28,13 @@ __all__ = [
     "JobSummary",
     "Ordering",
     "Period",
+    "Pile",
     "Plan",
     "Problem",
     "Refused",
     "Registration",
     "RepositoryInfo",
+    "Series",
     "Stats",
     "Submission",
     "Trace",

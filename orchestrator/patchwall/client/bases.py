@@ -56,6 +56,16 @@ class Bases:
             self._uploaded.add(base)
             return name, base.commit
 
+    def revision_in(self, name: str, checkout: str, revision: str) -> str:
+        try:
+            source = self._local.source(checkout)
+        except UsageError:
+            return revision
+        is_ours = name == _upload_name(
+            Base(source.name, "", "", subfolder=source.subfolder), self._identity().tenant
+        )
+        return self.on_the_cluster(checkout, revision)[1] if is_ours else revision
+
     def upload(self, name: str, source: str, revision: str) -> str:
         with self._lock:
             self._send(checked_name(name, "repository"), base := self._local.resolve(source, revision))

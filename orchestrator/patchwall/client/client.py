@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 from pydantic import TypeAdapter
@@ -27,15 +27,18 @@ from patchwall.records.bodies import (
     TaskRequest,
 )
 from patchwall.records.jobs import Flake, FlakeFilter, JobFilter, JobSummary, Ordering, Page
+from patchwall.records.piles import AcceptRequest, CombineRequest, PileRequest
 from patchwall.records.stats import Period, Plan, Stats
 from patchwall_core.connection import Connection, Refused
 from patchwall_core.errors import UsageError
+from patchwall_core.piles.records import Pile, Series
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 
 _PATCHES_IN_A_REQUEST = 50
 _LONGEST_POLL = 30
+_Job = TypeVar("_Job", Trace, Pile)
 
 
 class Client:
@@ -129,6 +132,52 @@ class Client:
             self._connection.request("POST", f"{_path(patch_id)}/replay").content
         )
 
+    def accept(self, patch_id: str, tests: Sequence[str]) -> Trace:
+        """Judge the patch again, as a further try in which these tests' expectations may change."""
+        answer = self._connection.request(
+            "POST", f"{_path(patch_id)}/accept", AcceptRequest(tests=tuple(tests))
+        )
+        return Trace.model_validate_json(answer.content)
+
+    def compare(
+        self, ids: Iterable[str] = (), *, batch: str | None = None, tenant: str | None = None
+    ) -> Pile:
+        """Start to rank the rivals of each task. `wait_for_pile` gives the result."""
+        body = PileRequest(ids=tuple(ids), batch=batch, tenant=tenant, idempotency_key=secrets.token_hex(16))
+        return Pile.model_validate_json(
+            self._connection.request("POST", "/v1/compare", body, timeout=900).content
+        )
+
+    def combine(
+        self,
+        ids: Iterable[str] = (),
+        *,
+        batch: str | None = None,
+        tenant: str | None = None,
+        base: str = "HEAD",
+    ) -> Pile:
+        """Start to find the verified patches that pass together on `base`, as the cluster knows it."""
+        key = secrets.token_hex(16)
+        body = CombineRequest(ids=tuple(ids), batch=batch, tenant=tenant, base=base, idempotency_key=key)
+        return Pile.model_validate_json(
+            self._connection.request("POST", "/v1/combine", body, timeout=900).content
+        )
+
+    def wait_for_pile(self, pile_id: str, timeout: float | None = None) -> Pile:
+        """The ended record, or the record so far once `timeout` seconds have passed."""
+        return self._waited(Pile, f"/v1/piles/{_segment(pile_id)}", timeout)
+
+    def cancel_pile(self, pile_id: str) -> Pile:
+        answer = self._connection.request("POST", f"/v1/piles/{_segment(pile_id)}/cancel")
+        return Pile.model_validate_json(answer.content)
+
+    def series(self, pile_id: str) -> Series:
+        return Series.model_validate_json(self._get(f"/v1/piles/{_segment(pile_id)}/series"))
+
+    def revision_in(self, name: str, checkout: str, revision: str) -> str:
+        """If the repository `name` came from this checkout, uploads the revision and gives its commit."""
+        return self._bases.revision_in(name, checkout, revision)
+
     def get(self, patch_id: str) -> Trace:
         return Trace.model_validate_json(self._get(_path(patch_id)))
 
@@ -137,12 +186,7 @@ class Client:
 
     def wait(self, patch_id: str, timeout: float | None = None) -> Trace:
         """The ended trace, or the trace so far once `timeout` seconds have passed."""
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
-        while True:
-            seconds = max(0, min(deadline - time.monotonic(), _LONGEST_POLL))
-            trace = Trace.model_validate_json(self._get(_path(patch_id), wait=round(seconds, 3)))
-            if trace.state == "done" or time.monotonic() >= deadline:
-                return trace
+        return self._waited(Trace, _path(patch_id), timeout)
 
     def follow(self, patch_ids: Iterable[str]) -> Iterator[Trace]:
         """Each patch's trace now and after each change, until all have ended. Takes whole ids."""
@@ -236,6 +280,14 @@ class Client:
         """Newest first. `before` is the last `seq` of the page before."""
         older = {} if before is None else {"before": before}
         return TypeAdapter(list[AuditEntry]).validate_json(self._get("/v1/audit", limit=limit, **older))
+
+    def _waited(self, kind: type[_Job], path: str, timeout: float | None) -> _Job:
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            seconds = max(0, min(deadline - time.monotonic(), _LONGEST_POLL))
+            job = kind.model_validate_json(self._get(path, wait=round(seconds, 3)))
+            if job.state == "done" or time.monotonic() >= deadline:
+                return job
 
     def _flakes(self, method: str, wanted: FlakeFilter) -> list[Flake]:
         answer = self._connection.request(method, "/v1/flakes", params=wanted.model_dump(exclude_none=True))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from patchwall.intake.ci import Ci, Layered
 from patchwall.intake.ci import notes as ci_notes
@@ -64,8 +65,7 @@ def admit(
     if not trusted:
         check_untrusted(submission)
     _check_hidden(submission.hidden)
-    layers = json.dumps([submission.config, submission.overrides, operator_config, ceilings], default=str)
-    settled = _settle(objects, base, trusted, layers)
+    settled = _settle(objects, base, trusted, _layers(submission, operator_config, ceilings))
     outcome = _take(submission, objects, base, settled.config)
     patched = outcome.patched_tree if outcome.stage.status == "passed" else None
     hidden = filter(None, (submission.hidden, operator_checks))
@@ -107,6 +107,25 @@ def admit(
             contract=submission.contract,
         ),
     )
+
+
+def setting_for(
+    touched: Tree, submission: Submission, base: Base, objects: ObjectStore, *operators: Table
+) -> dict[str, Any]:
+    """The fields of a trace that say how to test a tree that changes the same paths as `touched`."""
+    settled = _settle(objects, base, True, _layers(submission, *operators))
+    projects = settled.parts.of(touched) if settled.parts else ()
+    fallback = None if projects else settled.fallback
+    return {
+        "budget": settled.config.budget,
+        "config": settled.config,
+        "fallback": fallback,
+        "projects": projects,
+    }
+
+
+def _layers(submission: Submission, *operators: Table | None) -> str:
+    return json.dumps([submission.config, submission.overrides, *operators], default=str)
 
 
 def check_untrusted(submission: Submission) -> None:

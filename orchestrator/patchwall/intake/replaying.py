@@ -1,12 +1,16 @@
 """A new trace from the recorded inputs of an old one, to be run without a model."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from patchwall.intake.admit import admit
 from patchwall.repositories import Base
 from patchwall_core.config import Config
+from patchwall_core.errors import UsageError
+from patchwall_core.judging.objections import objection
 from patchwall_core.objects import ObjectStore
 from patchwall_core.submission import Submission
+from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.mends import with_mends
 from patchwall_core.trace.projects import Part
@@ -19,6 +23,21 @@ def pinned(old: Trace, stored: Submission) -> Submission:
     recorded = {"patch": old.repair.patch if old.repair else stored.patch, "claim": old.inputs.claim}
     untied: dict[str, object] = {"overrides": {}, "batch": None, "parent": None, "idempotency_key": None}
     return stored.model_copy(update={**recorded, **untied, "config": config, "labels": {"replay": old.id}})
+
+
+def accepting(old: Trace, submission: Submission, tests: Sequence[str]) -> Submission:
+    changed = changed_expectations(old)
+    if unknown := [test for test in tests if test not in changed]:
+        raise UsageError(
+            f"{old.id} changes no expectation of {one_line(unknown[0], 120)}. Name a test of its verdict."
+        )
+    accepted = tuple(dict.fromkeys((*old.inputs.accepted_changes, *tests)))
+    ties = {"batch": old.batch, "labels": old.labels, "parent": old.id}
+    return submission.model_copy(update={"accepted_changes": accepted, **ties})
+
+
+def changed_expectations(trace: Trace) -> list[str]:
+    return [test.id for test in trace.tests if objection(test) == "expectations_changed"]
 
 
 def taken_in(

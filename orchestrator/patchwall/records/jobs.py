@@ -112,6 +112,8 @@ class Change(Record):
     running: bool = False
     """A worker has begun `stage`; otherwise it waits."""
     outcome: Outcome | None = None
+    pile: str | None = Field(default=None, exclude_if=lambda pile: pile is None)
+    """Set if this is no patch, but a job of the comparison or combination with that id."""
 
 
 class Dismissal(Record):

@@ -28,11 +28,15 @@ _EARLIER = (
 )
 
 
-def key_of(trace: Trace, backends: Collection[str]) -> str | None:
-    """The same for patches that would get the same verdict, however their diffs are spelt."""
+def key_of(trace: Trace, backends: Collection[str], shape: str | None = None) -> str | None:
+    """The same for patches that would get the same verdict, however their diffs are spelt.
+
+    A `shape` takes the place of the patched tree.
+    """
     if not trace.inputs.patched_tree or trace.repair:
         return None
-    inputs = trace.inputs.model_dump_json(exclude={"patch_sha256", "patch_bytes", "base_commit", "base_date"})
+    given = trace.inputs.model_copy(update={"patched_tree": shape} if shape else None)
+    inputs = given.model_dump_json(exclude={"patch_sha256", "patch_bytes", "base_commit", "base_date"})
     sandbox = [] if trace.config.sandbox.backend else sorted(backends)
     config = trace.config.model_dump_json()
     return digest(code_version(), trace.tenant, inputs, config, repr(sandbox), *trace.change.subjects)
@@ -62,9 +66,10 @@ def answered(db: Transaction, trace: Trace, key: str, models: Collection[str]) -
     """The trace with an earlier one's evidence. `models` matter only if that one met a model."""
     candidates = db.execute(_EARLIER, {"key": key}).all()
     source = next((job for job in candidates if job.model is None or job.model in models), None)
-    if source is None:
-        return None
-    earlier = job_rows.trace_of(db, source)
+    return with_evidence_of(job_rows.trace_of(db, source), trace) if source else None
+
+
+def with_evidence_of(earlier: Trace, trace: Trace) -> Trace:
     evidence = {name: getattr(earlier, name) for name in _EVIDENCE}
     # The loop draws the verdict and its rulings afresh: this patch may have other ancestors.
     concluding = (round_ruling(earlier), earlier.verdict and retry_ruling(earlier, earlier.verdict.reason))

@@ -158,6 +158,7 @@ class HeldAttempt:
             self._held(db)
         trace = self.order.trace
         own = {trace.inputs.base_tree, trace.inputs.patched_tree, trace.repair and trace.repair.start_tree}
+        own |= {member.tree for member in trace.pile.members} if trace.pile else set()
         if foreign := set(tree_ids) - own:
             raise Forbidden(f"The tree {min(foreign)!r} is not this attempt's. Ask for those of its order.")
         return self._shared.tree_store.objects(trace.inputs, *tree_ids)

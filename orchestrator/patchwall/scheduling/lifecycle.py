@@ -13,7 +13,7 @@ from sqlalchemy import Row, bindparam, select
 from patchwall import loop
 from patchwall.intake import rounds
 from patchwall.records.jobs import Change
-from patchwall.scheduling import answers, ledger
+from patchwall.scheduling import answers, ledger, twins
 from patchwall.scheduling.changes import Changes
 from patchwall.scheduling.scheduler import turn_of
 from patchwall.store import job_rows, lessons, outbox
@@ -65,7 +65,9 @@ class Lifecycle:
 
     def start(self, db: Transaction, trace: Trace, submission: Submission, **columns: Any) -> Trace:
         step = self._step(db, trace)
-        self._follow(db, job_rows.insert(db, step.trace, submission, **(columns | step.columns)), step)
+        is_held = bool(step.stage) and twins.has_open_twin(db, columns.get("twin_key"), columns["owner"])
+        job = job_rows.insert(db, step.trace, submission, **(columns | step.columns))
+        self._follow(db, job, step, is_held=is_held)
         return step.trace
 
     def fold(self, db: Transaction, job: Job, attempt: AttemptRow, result: StageResult) -> Trace:
@@ -114,7 +116,8 @@ class Lifecycle:
             db.afterwards(lambda: self.files.write(trace))
 
     def announce(self, db: Transaction, job: Job, *, running: bool = False) -> None:
-        self.changes.announce(db, Change.model_validate({**job._mapping, "running": running}))
+        of_a_pile = {"pile": job.chain, "stage": None} if job.pile else {}
+        self.changes.announce(db, Change.model_validate({**job._mapping, "running": running, **of_a_pile}))
 
     def _rule_on_loss(self, db: Transaction, trace: Trace) -> Trace:
         lost = trace.stages[-1]
@@ -141,7 +144,7 @@ class Lifecycle:
             trace, stage = loop.advance(skipped, db.moment)
         if stage and trace.spent.seconds >= trace.budget.job_seconds:
             trace, stage = past_deadline(trace, db.moment), None
-        if stage is None:
+        if stage is None and not trace.pile:
             columns["unfiled"] = True
             if not answers.reusable(trace):
                 columns["answer_key"] = None
@@ -149,11 +152,12 @@ class Lifecycle:
                 trace = trace.model_copy(update={"next_try": new_id()})
         return _Step(trace, stage, columns | {"stage": stage})
 
-    def _follow(self, db: Transaction, job: Job, step: _Step) -> None:
+    def _follow(self, db: Transaction, job: Job, step: _Step, *, is_held: bool = False) -> None:
         trace = step.trace
         db.afterwards(self.wake)
         if step.stage:
-            _queue(db, job, trace, step.stage)
+            _queue(db, job, trace, step.stage, "held" if is_held else "waiting")
+        if step.stage or trace.pile:
             self.announce(db, job)
             return
         # Whoever hears that the job is done must find its file.
@@ -167,6 +171,19 @@ class Lifecycle:
             following = rounds.following(trace, repair, trace.next_try, db.moment)
             submission = job_rows.submission_of(db, job).model_copy(update={"patch": b""})
             self.start(db, following, submission, owner=job.owner, chain=job.chain, webhook=job.webhook)
+        if job.twin_key:
+            self._release_twins(db, job, trace)
+
+    def _release_twins(self, db: Transaction, ended: Job, trace: Trace) -> None:
+        """Each takes the verdict that it waited for if it may, and else runs."""
+        if twins.has_open_twin(db, ended.twin_key, ended.owner, lock=False):
+            return
+        held = twins.held(db, ended)
+        for job in held:  # All at once, so that those which end here find nobody left to release.
+            db.execute(attempts.update().filter_by(job=job.seq, state="held").values(state="revoked"))
+        for job in held:
+            own = job_rows.trace_of(db, job)
+            self.proceed(db, job, twins.answered_by(own, trace) or own)
 
     def _observe(self, db: Transaction, trace: Trace, stage: StageRecord | None) -> None:
         def tell() -> None:
@@ -182,7 +199,7 @@ def past_deadline(trace: Trace, now: datetime) -> Trace:
     return loop.fail(trace, "deadline_exceeded", summary, advice, now)
 
 
-def _queue(db: Transaction, job: Job, trace: Trace, stage: StageName) -> None:
+def _queue(db: Transaction, job: Job, trace: Trace, stage: StageName, state: str) -> None:
     losses = len(list(takewhile(lambda record: record.status == "lost", reversed(trace.stages))))
     builders = [s.worker for s in trace.stages if s.worker and queue_of(s.name) == "sandbox"]
     prefers_builder = builders and not losses and queue_of(stage) == "sandbox"
@@ -194,7 +211,7 @@ def _queue(db: Transaction, job: Job, trace: Trace, stage: StageName) -> None:
         "stage": stage,
         "queue": queue_of(stage),
         "number": losses + 1,
-        "state": "waiting",
+        "state": state,
         "turn": turn_of(job.priority, started=job.state == "running" or bool(trace.repair and trace.parent)),
         "worker": builders[-1] if prefers_builder else None,
         "queued_at": db.now,

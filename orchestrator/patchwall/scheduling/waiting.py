@@ -34,6 +34,8 @@ def why_waiting(db: Transaction, workers: Workers, job_ids: Collection[str]) -> 
                 found[attempt.patch] = (
                     "Calls to the model are paused, since its server answered with a rate limit."
                 )
+        elif attempt.state == "held":
+            found[attempt.patch] = "It waits for the verdict on a rival with the same syntax tree."
         elif not attempt.owner:
             held = Counter(b.tenant for b in busy if b.queue == attempt.queue and b.state == "claimed")
             staff = staffing[attempt.queue]

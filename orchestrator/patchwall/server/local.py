@@ -1,4 +1,4 @@
-"""`patchwall ui`: the dashboard alone, on loopback, for the runs of this machine."""
+"""`patchwall ui`: the dashboard, on loopback, for the runs of this machine."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ from patchwall.server.serve import listening
 from patchwall.server.web.app import mount_dashboard
 from patchwall.server.web.rendering import ROOT
 from patchwall.server.web.sessions import LinkSessions
-from patchwall.service import Service
+from patchwall.service.embedded import Embedded
 from patchwall_core.settings import Settings
 
 _LOOPBACK = "127.0.0.1"
@@ -23,8 +23,9 @@ _LOOPBACK = "127.0.0.1"
 def serve_locally(settings: Settings, port: int, announce: Callable[[str], None]) -> None:
     """Announces a sign-in link at the start, and another at each Enter on a terminal."""
     sessions, app = LinkSessions(), Starlette()
-    with listening(_LOOPBACK, port) as listener, Service.open(settings) as service:
-        mount_dashboard(app, service, sessions)
+    # A comparison, or a patch that is judged again, needs a worker. It starts no sandbox until then.
+    with listening(_LOOPBACK, port) as listener, Embedded(settings, len(os.sched_getaffinity(0))) as embedded:
+        mount_dashboard(app, embedded.service, sessions)
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}{ROOT}/sign-in"
 
         def offer_link() -> None:

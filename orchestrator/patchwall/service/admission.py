@@ -12,12 +12,14 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
 from patchwall.intake import admit, hidden_sha256, replaying, rounds
+from patchwall.intake.configuration import Table
+from patchwall.intake.members import shape_of, task_of
 from patchwall.records.accounts import Registration
 from patchwall.records.jobs import Caller, Conflict, NotFound, QueueFull
 from patchwall.records.settings import ServiceSettings
 from patchwall.repositories import Base, Repositories
 from patchwall.repositories.tree_store import TreeStore
-from patchwall.scheduling import answers
+from patchwall.scheduling import answers, twins
 from patchwall.scheduling.lifecycle import Lifecycle, new_id
 from patchwall.store import job_rows
 from patchwall.store.database import Database, Transaction
@@ -116,33 +118,48 @@ class Admission:
         if repair:
             trace = rounds.awaiting_draft(trace, repair)
         self.tree_store.share(trace.inputs)
+        shape = "" if fresh or task_of(trace.labels) is None else shape_of(trace, self.tree_store)
         try:
             with self.database.write() as db:
                 trace, chain = _joined_to_parent(db, trace)
                 alive = self.workers.alive(db)
-                key = answers.key_of(trace, {worker.backend or "" for worker in alive})
+                backends = {worker.backend or "" for worker in alive}
+                key = answers.key_of(trace, backends)
+                twin_key = answers.key_of(trace, backends, shape) if shape else None
                 if key and not fresh:
                     models = {worker.model for worker in alive if worker.slots.get("model")}
-                    trace = answers.answered(db, trace, key, models) or trace
+                    earlier = answers.answered(db, trace, key, models)
+                    trace = earlier or (twin_key and twins.answered(db, trace, twin_key, models)) or trace
                 columns = {"owner": self.owner, "chain": chain, "answer_key": key, "webhook": webhook}
+                columns["twin_key"] = None if trace.answered_from else twin_key
                 return self.lifecycle.start(db, trace, stored, subfolder=base.subfolder, **columns, **request)
         except IntegrityError:
             if twin := self.accepted_before(caller, submission):  # the same request, sent twice at once
                 return twin
             raise
 
-    def replay(self, job: Job) -> Trace:
+    def replay(self, job: Job, accepting: Sequence[str] = ()) -> Trace:
+        """With `accepting`, it is a further try in the same batch, in which those tests may change."""
         with self.database.read() as db:
             old = job_rows.trace_of(db, job)
             submission = replaying.pinned(old, job_rows.submission_of(db, job))
+        if accepting:
+            submission = replaying.accepting(old, submission, accepting)
         objects = self.tree_store.objects(old.inputs)
         if not objects.has(old.inputs.base_tree):
             raise NotFound(f"The base of {old.id} is no longer in PATCHWALL_HOME. Verify the patch again.")
         trace = replaying.taken_in(old, submission, job.subfolder, objects, new_id(), db.moment)
         self.tree_store.share(trace.inputs)
         with self.database.write() as db:
-            columns = {"owner": self.owner, "chain": trace.id, "subfolder": job.subfolder}
+            trace, chain = _joined_to_parent(db, trace)
+            columns = {"owner": self.owner, "chain": chain, "subfolder": job.subfolder}
             return self.lifecycle.start(db, trace, submission, **columns)
+
+    def head(self, caller: Caller, repo: str, revision: str) -> tuple[Base, Table, Table]:
+        """A base that the caller may use, with the operator's configuration and ceilings for it."""
+        registration = self._registration(caller, repo)
+        base = self._base(caller, Submission(patch=b"", repo=repo, base=revision), registration)
+        return base, (registration and registration.config) or {}, self._ceilings(registration)
 
     def _take_in(
         self,

@@ -71,17 +71,17 @@ class Reading:
     ) -> Page:
         """The order `review` puts verified patches first, and among them those that most need attention."""
         with self.database.read() as db:
-            page = listing.page(db, listing.conditions(wanted, _tenant_of(caller)), order, limit, cursor)
+            page = listing.page(db, listing.conditions(wanted, tenant_of(caller)), order, limit, cursor)
             return page.model_copy(update={"items": self._explained(db, page.items)})
 
     def counts(self, caller: Caller, wanted: JobFilter | None = None) -> dict[str, int]:
         with self.database.read() as db:
-            return listing.counts(db, listing.conditions(wanted, _tenant_of(caller), counting=True))
+            return listing.counts(db, listing.conditions(wanted, tenant_of(caller), counting=True))
 
     def whole_repo(self, caller: Caller, name: str) -> str:
         """Traces name a local repository by its whole path, and people by its last part."""
         with self.database.read() as db:
-            return listing.whole_repo(db, name, _tenant_of(caller))
+            return listing.whole_repo(db, name, tenant_of(caller))
 
     def trees(self, caller: Caller, job_id: str) -> tuple[Tree, Tree]:
         """The base and the patched tree."""
@@ -145,7 +145,7 @@ class Reading:
         return tuple(p.model_copy(update={"waiting": why[p.id]}) if p.id in why else p for p in patches)
 
     def _find(self, db: Transaction, caller: Caller, job_id: str) -> Job:
-        return job_rows.find(db, job_id, _tenant_of(caller))
+        return job_rows.find(db, job_id, tenant_of(caller))
 
 
 def queue_states(db: Transaction, wanted: ColumnElement[bool]) -> dict[str, QueueState]:
@@ -164,7 +164,7 @@ def queue_states(db: Transaction, wanted: ColumnElement[bool]) -> dict[str, Queu
     return found
 
 
-def _tenant_of(caller: Caller) -> str | None:
+def tenant_of(caller: Caller) -> str | None:
     """The tenant whose jobs the caller may see; None for all."""
     caller.require("read patches", "submit", "read")
     return None if caller.trusted else caller.tenant

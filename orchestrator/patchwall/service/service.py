@@ -23,7 +23,9 @@ from patchwall.scheduling.stranded import Stranded
 from patchwall.service import owners
 from patchwall.service.admission import Admission
 from patchwall.service.operating import Operating
+from patchwall.service.piles import Piles
 from patchwall.service.reading import Reading, shown_to
+from patchwall.service.tasks import Tasks
 from patchwall.store import audit, job_rows, retention
 from patchwall.store.database import Clock, Database, StoreUnavailable, Transaction
 from patchwall.store.keys import Keys
@@ -36,6 +38,7 @@ from patchwall.store.trace_files import TraceFiles
 from patchwall.store.workers import Workers
 from patchwall_core.errors import PatchwallError, UsageError
 from patchwall_core.orders import Order, StageResult
+from patchwall_core.piles.records import Pile
 from patchwall_core.repair import first_round
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
@@ -95,6 +98,7 @@ class Service(Reading):
             limits,
             owner,
         )
+        self.piles = Piles(self._admission, Tasks(database, self.tree_store))
         cache = RunCache(database, limits.run_cache_mb * 2**20)
         self._attempts = Attempts(
             database, lifecycle, self.workers, cache, self.tree_store, limits.lease_seconds, owner
@@ -221,6 +225,27 @@ class Service(Reading):
         trace = self._admission.replay(job)
         self.operating.record(caller, "patch.replay", job.id)
         return trace
+
+    def accept(self, caller: Caller, job_id: str, tests: Sequence[str]) -> Trace:
+        """Judge a patch again, as a further try in which these tests' expectations may change."""
+        caller.require("accept changed expectations")
+        if not tests:
+            raise UsageError("No test is named. Give the ids of those whose change is meant.")
+        self._admission.check_room(caller, 1)
+        with self.database.read() as db:
+            job = self._find(db, caller, job_id)
+        trace = self._admission.replay(job, tests)
+        self.operating.record(caller, "patch.accept", f"{job.id} {' '.join(tests)}")
+        return trace
+
+    def wait_for_pile(self, caller: Caller, pile_id: str, seconds: float) -> Pile:
+        """The record once one of its jobs has moved on, or as it stands after `seconds`."""
+        moved = threading.Event()
+        with self.changes.subscribe(lambda change: moved.set() if change.pile else None):
+            if (pile := self.piles.get(caller, pile_id)).state == "done":
+                return pile
+            moved.wait(seconds)
+        return self.piles.get(caller, pile_id)
 
     def wait(self, caller: Caller, job_id: str, seconds: float) -> Trace:
         """The trace once it is done, or as it stands after `seconds`."""

@@ -41,6 +41,7 @@ def columns_of(trace: Trace) -> dict[str, Any]:
         "batch": trace.batch,
         "labels": json.dumps(trace.labels),
         "parent": trace.parent,
+        "pile": trace.pile and trace.pile.kind,
         "submitted_at": trace.submitted_at.timestamp(),
     }
 
@@ -48,6 +49,8 @@ def columns_of(trace: Trace) -> dict[str, Any]:
 def progress_of(trace: Trace) -> dict[str, Any]:
     """The summary columns that follow the trace. Submitters read them too."""
     columns: dict[str, Any] = {"seconds": trace.spent.seconds, "tokens": trace.spent.tokens}
+    if trace.finished_at and trace.pile:
+        return columns | {"state": "done", "finished_at": trace.finished_at.timestamp()}
     if trace.finished_at and (verdict := for_submitter(trace).verdict):
         findings = trace.review.findings if trace.review else ()
         need = len(verdict.attention) + sum(_FINDING_WEIGHT.get(finding.status, 0) for finding in findings)
@@ -73,18 +76,21 @@ def insert(db: Transaction, trace: Trace, submission: Submission, **columns: Any
     return job
 
 
-def find(db: Transaction, job_id: str, tenant: str | None) -> Job:
+def find(db: Transaction, job_id: str, tenant: str | None, *, pile: bool = False) -> Job:
     """By its id or the start of it. Another tenant's job is no more found than one that does not exist."""
     job = db.execute(_BY_ID, {"job_id": job_id}).first()
-    if job and tenant in (None, job.tenant):
+    if job and tenant in (None, job.tenant) and bool(job.pile) == pile:
         return job
     if re.fullmatch("[0-9a-f]{4,15}", job_id):
         similar = select(jobs).where(jobs.c.id.between(job_id.ljust(16, "0"), job_id.ljust(16, "f")))
+        similar = similar.where(jobs.c.pile.is_not(None) if pile else jobs.c.pile.is_(None))
         found = db.execute((similar.where(jobs.c.tenant == tenant) if tenant else similar).limit(2)).all()
         if len(found) == 1:
             return found[0]
         if found:
             raise NotFound(f"The ids of several patches begin with {job_id}. Give more of it.")
+    if pile:
+        raise NotFound(f"There is no comparison or combination {job_id[:40]!r}. Give the id that it printed.")
     raise NotFound(f"There is no patch {job_id[:40]!r}. `patchwall list` shows their ids.")
 
 

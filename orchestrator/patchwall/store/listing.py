@@ -46,6 +46,7 @@ def conditions(wanted: JobFilter | None, tenant: str | None, *, counting: bool =
         for name, value in (*equal.items(), ("tenant", tenant))
         if value is not None
     ]
+    found.append(jobs.c.pile.is_(None))
     if wanted.state == "done":  # nearly all are, so this is spelt to keep SQLite off the index of states
         found.append(jobs.c.state.not_in(["queued", "running"]))
     elif wanted.state:

@@ -82,9 +82,11 @@ jobs = Table(
     Column("model", Words),  # the model set-up that its model stages met
     Column("webhook", Words),
     Column("unfiled", Boolean),  # done, and its trace file is not yet known to exist
+    Column("pile", Words),  # compare or combine; NULL for a patch. The jobs of one pile share a chain.
+    Column("twin_key", Words),  # equal for rivals that differ only in layout and comments
     Index("jobs_id", "id", unique=True),
     Index("jobs_tenant", "tenant", "seq"),
-    Index("jobs_counts", "tenant", "state", "outcome", "repo", "reason", "submitted_at"),
+    Index("jobs_counts", "tenant", "state", "outcome", "repo", "reason", "submitted_at", "pile"),
     Index("jobs_state_review", "state", "review_rank", "seq", "tenant"),
     Index("jobs_outcome_review", "outcome", "review_rank", "seq", "tenant"),
     Index("jobs_reason_review", "reason", "review_rank", "seq", "tenant"),
@@ -100,6 +102,7 @@ jobs = Table(
     _partial("jobs_batch", "batch", "seq", where="batch IS NOT NULL"),
     _partial("jobs_parent", "parent", where="parent IS NOT NULL"),
     _partial("jobs_answer", "answer_key", where="answer_key IS NOT NULL"),
+    _partial("jobs_twin", "twin_key", where="twin_key IS NOT NULL"),
     _partial("jobs_unfiled", "unfiled", where="unfiled IS NOT NULL"),
     _partial("jobs_idempotency", "idempotency_key", where="idempotency_key IS NOT NULL", unique=True),
     sqlite_autoincrement=True,
@@ -128,7 +131,7 @@ attempts = Table(
     _required("stage"),
     _required("queue"),
     _required("number", Integer),
-    _required("state"),  # waiting, published, claimed, then finished or revoked
+    _required("state"),  # (held,) waiting, published, claimed, then finished or revoked
     _required("turn", Integer),  # the lowest goes first
     Column("worker", Words),  # the preferred one until it is claimed
     Column("token", Words),

@@ -1,8 +1,9 @@
 """Finds the edited functions and their callers, and writes the calls that are made on both trees."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -95,6 +96,33 @@ class Calling(ABC):
         self.chosen = [
             (path, names, not is_caller) for is_caller, path, names in sorted(found)[:MOST_FUNCTIONS]
         ]
+
+    def watch(self, paths: Iterable[str]) -> None:
+        """Also know these files, which other patches edit."""
+        for path in sorted({*paths} - self.files.keys()):
+            self.files[path] = self.functions(self.base, path), self.functions(self.patched, path)
+
+    def widen(self, rivals: Sequence[tuple[Tree, Sequence[Edit]]]) -> None:
+        """Choose what any of these patches touches, with the constants of all. So is what several add."""
+        counts, edited = Counter[tuple[str, Names]](), set[tuple[str, Names]]()
+        constants = defaultdict[tuple[str, Names], dict[str, Any]](dict)
+        for tree, edits in rivals:
+            for path in sorted({edit.path for edit in edits}):
+                theirs = self.functions(tree, path)
+                for names, is_edited in _touched(theirs, [e for e in edits if e.path == path]).items():
+                    counts[path, names] += 1
+                    edited |= {(path, names)} if is_edited else set()
+                    constants[path, names] |= {repr(each): each for each in theirs[names].constants}
+        self.watch(path for path, _ in counts)
+        chosen = []
+        for path, names in sorted(counts, key=lambda key: (key not in edited, -counts[key])):
+            old, new = self.files[path]
+            is_shared = counts[path, names] > 1 and not any(name.startswith("_") for name in names)
+            if names in new and (names in old or is_shared):
+                function = replace(new[names], constants=list(constants[path, names].values()))
+                self.files[path] = {names: function, **old}, {**new, names: function}
+                chosen.append((path, names, (path, names) in edited))
+        self.chosen = chosen[:MOST_FUNCTIONS]
 
     @abstractmethod
     def functions(self, tree: Tree, path: str) -> Mapping[Names, Function]:

@@ -40,7 +40,7 @@ class _WithOrder:
 
 def run(stage: Stage, context: StageContext) -> StageResult:
     trace, name = context.attempt.order.trace, context.attempt.order.stage
-    if not (due := [part for part in trace.projects if part.config and not part.obstacle]):
+    if name == "combine" or not (due := _due(trace)):
         return stage(context)
     if name in ("build", "verify"):
         return _test_each(stage, context, due)
@@ -50,6 +50,18 @@ def run(stage: Stage, context: StageContext) -> StageResult:
     lines = {file.path: file.added + file.removed for file in trace.change.files}
     lead = max(due, key=lambda p: (p.evidence.changes == "source", sum(lines.get(f, 0) for f in p.paths)))
     return _call(stage, context, _narrowed(context, lead, whole=True), lead)
+
+
+def in_each(stage: Stage, context: StageContext) -> None:
+    """Calls it for each project that is tested, for its effects alone."""
+    if not (due := _due(context.attempt.order.trace)):
+        stage(context)
+    for part in due:
+        _call(stage, context, _narrowed(context, part), part)
+
+
+def _due(trace: Trace) -> list[Part]:
+    return [part for part in trace.projects if part.config and not part.obstacle]
 
 
 def _narrowed(context: StageContext, part: Part, *, whole: bool = False, **sections: object) -> StageContext:

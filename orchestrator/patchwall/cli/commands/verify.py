@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from patchwall.cli import options
+from patchwall.cli.targets import require_writable
 from patchwall_core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -32,6 +33,9 @@ def verify(
         str | None, typer.Option("--range", metavar="A..B", help="Verify a branch or a range of commits.")
     ] = None,
     working_tree: Annotated[bool, typer.Option("--working-tree", help="Verify uncommitted changes.")] = False,
+    task_per_folder: Annotated[
+        bool, typer.Option("--task-per-folder", help="Label each patch with its folder, as its task.")
+    ] = False,
     manifest: Annotated[
         Path | None, typer.Option(metavar="FILE", help="JSON Lines: patches across repositories.")
     ] = None,
@@ -59,8 +63,10 @@ def verify(
     _require_one_source(patches, commits, working_tree, manifest, predictions)
     if bool(predictions) != bool(dataset) or (run_report and not dataset):
         raise UsageError("SWE-bench input needs both --predictions FILE and --dataset FILE. Give the two.")
+    if task_per_folder and (not patches or "-" in patches):
+        raise UsageError("--task-per-folder needs patches in files. Name their folders.")
     if run_report:
-        _require_writable(run_report)
+        require_writable(run_report, "--run-report")
     many = manifest or predictions or len(patches or ()) > 1 or any(map(os.path.isdir, patches or ()))
     template = terms.submission(default_batch=os.urandom(8).hex() if many else None)
     batch = Batch(
@@ -70,7 +76,8 @@ def verify(
         if predictions and dataset:
             submissions = inputs.from_swebench(predictions, dataset, template, repositories, clones)
             raise typer.Exit(_run_predictions(batch, submissions, dataset, run_report))
-        raise typer.Exit(batch.run(_submissions(template, repositories, patches, commits, manifest)))
+        found = _submissions(template, repositories, patches, commits, manifest)
+        raise typer.Exit(batch.run(map(inputs.in_folders_task, found) if task_per_folder else found))
 
 
 def _require_one_source(*sources: object) -> None:
@@ -79,13 +86,6 @@ def _require_one_source(*sources: object) -> None:
             "Name the patches in one way: as files, a folder or -, or with --range, --working-tree, "
             "--manifest or --predictions. For example: patchwall verify fix.diff"
         )
-
-
-def _require_writable(run_report: Path) -> None:
-    """Now, and not after a batch of hours."""
-    folder = next(parent for parent in (*run_report.absolute().parents, Path("/")) if os.path.exists(parent))
-    if os.path.isdir(run_report) or not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise UsageError(f"{run_report} cannot be written. Give --run-report a file in a writable folder.")
 
 
 def _submissions(

@@ -7,7 +7,7 @@ itself, before any submission is made.
 from patchwall.intake.inputs.commits import from_commit, from_range, from_working_tree, last_commits
 from patchwall.intake.inputs.hidden import read_hidden
 from patchwall.intake.inputs.manifest import from_manifest
-from patchwall.intake.inputs.patch_files import from_paths
+from patchwall.intake.inputs.patch_files import from_paths, in_folders_task
 from patchwall.intake.inputs.swebench import from_swebench, swebench_report
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "from_range",
     "from_swebench",
     "from_working_tree",
+    "in_folders_task",
     "last_commits",
     "read_hidden",
     "swebench_report",

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from patchwall.intake.user_files import cannot_read
+from patchwall.intake.user_files import cannot_read, decoded, read_bytes
 from patchwall_core.diff.limits import MAX_PATCH_BYTES, oversized
 from patchwall_core.errors import UsageError
 from patchwall_core.submission import Refusal, Submission
@@ -18,6 +18,7 @@ from patchwall_core.text import one_line, storable
 
 _SUFFIXES = (".diff", ".patch", ".mbox", ".eml")
 _MOST_MIB_SCANNED = 256
+_MOST_CLAIM_BYTES = 2**20
 
 
 def from_paths(arguments: Sequence[str], template: Submission) -> Iterator[Submission]:
@@ -32,6 +33,16 @@ def from_paths(arguments: Sequence[str], template: Submission) -> Iterator[Submi
     if only.refusal and only.refusal.reason == "unreadable_patch":
         raise UsageError(f"{only.refusal.summary} {only.refusal.advice}")
     return iter([only])
+
+
+def in_folders_task(submission: Submission) -> Submission:
+    """For one that `from_paths` made. A file task.md beside the patch is its claim."""
+    folder = Path(submission.name).absolute().parent
+    claim, told = submission.claim, folder / "task.md"
+    if claim is None and told.is_file():
+        claim = storable(decoded(read_bytes(told, _MOST_CLAIM_BYTES), str(told)).strip()) or None
+    labels = submission.labels | {"task": storable(os.path.relpath(folder))[-200:]}
+    return submission.model_copy(update={"labels": labels, "claim": claim})
 
 
 def with_patch_file(template: Submission, path: Path) -> Submission:

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -60,23 +62,31 @@ def from_swebench(
     repos_folder: Path | None = None,
 ) -> Iterator[Submission]:
     """The problem statement becomes the claim, and the test patch the hidden check."""
-    predicted, instances = _read(predictions, _Prediction), _read(dataset, _Instance)
-    if unknown := [name for name in predicted if name not in instances]:
+    predicted, instances = [item for _, item in _items(predictions, _Prediction)], _read(dataset, _Instance)
+    tries = Counter(prediction.instance_id for prediction in predicted)
+    if unknown := [name for name in tries if name not in instances]:
         raise UsageError(
             f"{one_line(str(dataset))} lacks {counted(len(unknown), 'instance')} of the predictions, such as "
             f"{one_line(unknown[0])}. Give the dataset that they were made for."
         )
-    return (
-        _submission(prediction, instances[name], template, repositories, repos_folder)
-        for name, prediction in predicted.items()
-    )
+    turns = {name: count(1) for name, number in tries.items() if number > 1}
+
+    def numbered(prediction: _Prediction) -> Submission:
+        name = prediction.instance_id
+        submission = _submission(prediction, instances[name], template, repositories, repos_folder)
+        return submission.model_copy(
+            update={"name": f"{name} #{next(turns[name])}"} if name in turns else None
+        )
+
+    return map(numbered, predicted)
 
 
 def swebench_report(traces: Iterable[Trace], dataset: Path) -> dict[str, Any]:
-    """An instance is resolved when its patch is verified."""
+    """An instance is resolved when one of its patches is verified."""
     everything = _read(dataset, _Named)
     # A repair inherits the labels, but it is our model's patch and no prediction.
-    by_instance = {t.labels["instance_id"]: t for t in traces if "instance_id" in t.labels and not t.repair}
+    tries = sorted((t for t in traces if "instance_id" in t.labels and not t.repair), key=_how_far)
+    by_instance = {trace.labels["instance_id"]: trace for trace in tries}
     names = (
         "completed",
         "resolved",
@@ -104,6 +114,10 @@ def swebench_report(traces: Iterable[Trace], dataset: Path) -> dict[str, Any]:
     }
 
 
+def _how_far(trace: Trace) -> tuple[bool, bool]:
+    return "resolved" in _groups(trace), "completed" in _groups(trace)
+
+
 def _groups(trace: Trace) -> tuple[str, ...]:
     verdict = trace.verdict
     if verdict and verdict.reason == "empty_patch":
@@ -114,17 +128,19 @@ def _groups(trace: Trace) -> tuple[str, ...]:
     return ("completed", "resolved" if verdict.outcome == "verified" else "unresolved")
 
 
-def _read(path: Path, kind: type[_Kind]) -> dict[str, _Kind]:
-    found: dict[str, _Kind] = {}
+def _items(path: Path, kind: type[_Kind]) -> Iterator[tuple[str, _Kind]]:
     for row in rows(path, key="instance_id"):
         try:
-            item = kind.model_validate(row.values)
+            yield row.where, kind.model_validate(row.values)
         except ValidationError as invalid:
             raise explained(invalid, kind, row.where) from None
+
+
+def _read(path: Path, kind: type[_Kind]) -> dict[str, _Kind]:
+    found: dict[str, _Kind] = {}
+    for where, item in _items(path, kind):
         if found.setdefault(item.instance_id, item) is not item:
-            raise UsageError(
-                f"The instance {one_line(item.instance_id)} comes again in {row.where}. Keep one."
-            )
+            raise UsageError(f"The instance {one_line(item.instance_id)} comes again in {where}. Keep one.")
     return found
 
 

@@ -39,7 +39,7 @@ class Meters(Collector):
             self._lost.labels(stage.name).inc()
         elif stage:
             self._stage_seconds.labels(stage.name).observe(stage.seconds)
-        elif trace.verdict:
+        elif trace.verdict and not trace.pile:
             self._verdicts.labels(trace.verdict.outcome, trace.verdict.reason).inc()
             self._tokens.labels(trace.tenant).inc(trace.spent.tokens)
 

@@ -13,8 +13,9 @@ from starlette.routing import Mount, Route
 
 from patchwall.records.jobs import Forbidden, NotFound
 from patchwall.server.problems import Refusal, problem_of
-from patchwall.server.web import patch_page, signing_in
+from patchwall.server.web import batch_page, patch_page, signing_in
 from patchwall.server.web.cluster_page import cluster_page
+from patchwall.server.web.events import batch_events
 from patchwall.server.web.queue_page import queue_page
 from patchwall.server.web.rendering import ROOT, static_text
 from patchwall.server.web.sessions import Session, Sessions
@@ -53,6 +54,11 @@ def mount_dashboard(app: Starlette, service: Service, sessions: Sessions) -> Non
     routes = [
         route("/", queue_page, "GET"),
         route("/cluster", cluster_page, "GET"),
+        route("/batch", batch_page.batch_page, "GET"),
+        route("/batch/pair", batch_page.pair_page, "GET"),
+        route("/batch/events", batch_events, "GET"),
+        route("/batch/compare", batch_page.compare, "POST"),
+        route("/batch/accept", batch_page.accept, "POST"),
         route("/patches/{id}", patch_page.patch_page, "GET"),
         route("/patches/{id}/dismiss", patch_page.dismiss, "POST"),
         route("/patches/{id}/{name}", patch_page.download, "GET"),

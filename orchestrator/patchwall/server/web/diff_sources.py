@@ -1,17 +1,31 @@
 """Where a page gets one file's hunks from: the stored trees, or the diff that Patchwall wrote of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from patchwall.records.jobs import Caller, NotFound
 from patchwall_core.diff import Hunk, Line
 from patchwall_core.diff.comparison import file_diff
 from patchwall_core.diff.lines import split_lines
 from patchwall_core.diff.parser import parse_unified
 from patchwall_core.diff.sections import Repairs, WrittenHunk
+from patchwall_core.errors import Fault
 from patchwall_core.text import storable
+from patchwall_core.trace import Trace
 from patchwall_core.trace.inputs import FileChange
 from patchwall_core.tree import Tree
 
+if TYPE_CHECKING:
+    from patchwall.service import Service
+
 HunksOf = Callable[[FileChange], Sequence[Hunk]]
+
+
+def hunks_for(service: "Service", caller: Caller, trace: Trace) -> HunksOf | None:
+    try:
+        return from_trees(*service.trees(caller, trace.id))
+    except (NotFound, Fault):
+        return None  # The verdict is worth reading without its diff.
 
 
 def from_trees(base: Tree, patched: Tree) -> HunksOf:

@@ -7,12 +7,11 @@ from starlette.responses import RedirectResponse, Response
 
 from patchwall.records.jobs import NotFound
 from patchwall.server.web import queries
-from patchwall.server.web.diff_sources import HunksOf, from_trees
+from patchwall.server.web.diff_sources import hunks_for
 from patchwall.server.web.patch_view import patch_view
 from patchwall.server.web.rendering import ROOT
 from patchwall.server.web.report import report_of
 from patchwall.server.web.visit import Visit
-from patchwall_core.errors import Fault
 from patchwall_core.trace import Trace
 
 _TRIES = 30
@@ -26,7 +25,7 @@ def patch_page(visit: Visit) -> Response:
     summary = service.summary(caller, trace.id)
     return visit.page(
         "patch.html",
-        **patch_view(trace, _hunks(visit, trace), _lone_file(visit, trace)),
+        **patch_view(trace, hunks_for(visit.service, visit.caller, trace), _lone_file(visit, trace)),
         stage=summary.stage,
         waiting=summary.waiting,
         tries=tries,
@@ -45,7 +44,7 @@ def download(visit: Visit) -> Response:
     elif name == "trace.json":
         content = trace.model_dump_json(indent=2)
     elif name == "report.html":
-        content = report_of(trace, _hunks(visit, trace))
+        content = report_of(trace, hunks_for(visit.service, visit.caller, trace))
     elif name == "generated-tests.diff" and trace.generation:
         content = trace.generation.kept_diff
     else:
@@ -70,13 +69,6 @@ def _settled(trace: Trace, dismissed: Container[str]) -> set[tuple[str, int]]:
     return {(f.file, f.line) for f in findings} - {
         (f.file, f.line) for f in findings if f.id not in dismissed
     }
-
-
-def _hunks(visit: Visit, trace: Trace) -> HunksOf | None:
-    try:
-        return from_trees(*visit.service.trees(visit.caller, trace.id))
-    except (NotFound, Fault):
-        return None  # The verdict is worth reading without its diff.
 
 
 def _lone_file(visit: Visit, trace: Trace) -> int | None:

@@ -45,7 +45,8 @@ def tries(db: Transaction, job_id: str, limit: int) -> tuple[list[JobSummary], i
 
 def queues(db: Transaction, caller: Caller) -> dict[str, QueueState]:
     """Unlike the service's metrics, these count local runs too."""
-    unfinished = select(jobs.c.seq).where(jobs.c.state.in_(["queued", "running"]), *_own(caller))
+    unfinished = select(jobs.c.seq).where(jobs.c.state.in_(["queued", "running"]))
+    unfinished = unfinished if caller.trusted else unfinished.where(jobs.c.tenant == caller.tenant)
     return queue_states(db, attempts.c.job.in_(unfinished))
 
 

@@ -1,33 +1,18 @@
 """Makes the same calls on both trees outside the test runner, each time in a reset sandbox."""
 
-import json
-import secrets
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
-
-from pydantic import TypeAdapter
 
 from patchwall_core.judging.behaviour import CallFacts, CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee, Turn
+from patchwall_worker.languages.calling import Callee
+from patchwall_worker.observing.behaviour.making import Made, make_calls
 from patchwall_worker.observing.behaviour.session import Session
-from patchwall_worker.runners.requests import BuildRequest
 
 _LONGEST_TEST = 1000
-_RESULT, _LINES = TypeAdapter(CallResult), TypeAdapter(set[tuple[str, int]])
-_VARIES = CallResult("several values", is_plain=False)
-
-
-class _Run(NamedTuple):
-    """By the calls' numbers."""
-
-    results: dict[int, CallResult]
-    lines: dict[int, set[tuple[str, int]]]
 
 
 class Replay:
@@ -107,23 +92,8 @@ class Replay:
         self._session.completed = was_whole  # Half a patch need not build.
         return results
 
-    def _run(self, tree: Tree, **how: bool) -> _Run:
-        session, secret, found = self._session, secrets.token_hex(8), _Run({}, {})
-        if not self._starts[-1]:
-            return found
-        if not session.bench.build(tree, BuildRequest(lenient=True)).ok:
-            session.completed = False
-            return found
-        turn = Turn(session.bench.project.inner(tree), **how)
-        outcome = session.calling.run(session.shell(tree), turn, self._callees, secret)
-        session.completed &= outcome.ok
-        for line in outcome.report.decode(errors="replace").split("\n"):
-            with suppress(ValueError, TypeError, LookupError, RecursionError):
-                [event] = json.loads(line.partition(secret)[2])
-                number, result = event["call"], _RESULT.validate_python(event)
-                found.lines[number] = _LINES.validate_python(event.get("lines", ()))
-                found.results[number] = result if found.results.get(number, result) == result else _VARIES
-        return found
+    def _run(self, tree: Tree, **how: bool) -> Made:
+        return make_calls(self._session, tree, self._callees, **how)
 
     def _ran(self, callee: Callee, lines: set[tuple[str, int]], *, differs: bool) -> frozenset[Edit]:
         """The edits that a call ran. Of a changed default, a deletion or a constant, no line runs."""

@@ -15,8 +15,9 @@ from patchwall_core.privacy.secrets import redact_secrets
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import EXAMPLE, Examples, Session
+from patchwall_worker.observing.edits import vocabulary
 from patchwall_worker.observing.examples.reading import read_claim
-from patchwall_worker.observing.examples.script import Entry
+from patchwall_worker.observing.examples.script import MOST_STEPS, Entry
 from patchwall_worker.observing.reach import Reaches
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
@@ -85,6 +86,21 @@ def run_claim(
         base.append(_run(bench, language, "examples on base rerun", context.base, plain))
         patched.append(_run(bench, language, "examples rerun", context.patched, plain))
     return facts()
+
+
+def results_on(bench: Workbench, tree: Tree, claim: str, names_from: Tree) -> list[tuple[str, StepResult]]:
+    """Each step of the claim with what it gives, whether or not the claim says what it should."""
+    if not (language := bench.project.toolchain.examples()):
+        return []
+    inner = bench.project.inner(names_from)
+    changed = bench.project.inner(bench.context.base).changed(inner)
+    defined = set[str]().union(*(vocabulary(path, inner.read(path)) for path in changed if path in inner))
+    entries = read_claim(claim, language).entries[:MOST_STEPS]
+    entries = [e for e in entries if e.step.kind != "definition" or defined.isdisjoint(e.step.binds)]
+    if not (steps := [entry.step for entry in entries]):
+        return []
+    run = _run(bench, language, "examples", tree, Session(steps, language.imports(steps, claim, inner)))
+    return [(step.code, result) for step, result in zip(steps, run.results, strict=False)]
 
 
 def _run(bench: Workbench, language: Examples, name: str, tree: Tree, session: Session) -> _Run:

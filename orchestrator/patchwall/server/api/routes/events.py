@@ -40,15 +40,20 @@ async def follow_patch(
 
 
 @router.get("/events", response_class=EventSourceResponse, responses=_EVENTS)
-async def follow_all(api: ApiDep, caller: CallerDep, request: Request, batch: Text | None = None) -> Events:
-    """`ready`, then a `change` event for each change of a patch. Read what came before after `ready`."""
-    async for event in while_valid(api, bearer(request), change_events(api, caller, batch)):
+async def follow_all(
+    api: ApiDep, caller: CallerDep, request: Request, batch: Text | None = None, piles: bool = False
+) -> Events:
+    """`ready`, then a `change` event for each change of a patch. Read what came before after `ready`.
+
+    With `piles`, each step of a comparison or a combination is a change too.
+    """
+    async for event in while_valid(api, bearer(request), change_events(api, caller, batch, piles=piles)):
         yield event
 
 
-async def change_events(api: Api, caller: Caller, batch: str | None) -> Events:
+async def change_events(api: Api, caller: Caller, batch: str | None, *, piles: bool = False) -> Events:
     def wanted(change: Change) -> bool:
-        return caller.sees(change.tenant) and batch in (None, change.batch)
+        return caller.sees(change.tenant) and batch in (None, change.batch) and (piles or not change.pile)
 
     with api.watchers.watch(None, wanted) as watch:
         yield _event("ready", caller)

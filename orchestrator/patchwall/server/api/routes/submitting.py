@@ -9,6 +9,7 @@ from fastapi import Header, Query, Request, Response
 from patchwall.records.bodies import BatchReply, BatchRequest, Options, SubmitRequest, TaskRequest
 from patchwall.records.jobs import Caller
 from patchwall.records.labels import labels_from
+from patchwall.records.piles import AcceptRequest
 from patchwall.server.api.access import SUBMITTERS, CallerDep, guarded_router
 from patchwall.server.api.state import Api, ApiDep, reply
 from patchwall.server.api.webhooks import check_webhook
@@ -102,6 +103,12 @@ async def solve(
 async def replay(api: ApiDep, caller: CallerDep, patch_id: Text) -> Response:
     """Run a patch's recorded inputs again as a new patch, without a model. Needs an admin key."""
     return await _accepted(api, lambda: api.service.replay(caller, patch_id))
+
+
+@router.post("/patches/{patch_id}/accept", status_code=202, response_model=Trace)
+async def accept(api: ApiDep, caller: CallerDep, patch_id: Text, body: AcceptRequest) -> Response:
+    """Accept changed expectations, and judge the patch again as a further try. Needs an admin key."""
+    return await _accepted(api, lambda: api.service.accept(caller, patch_id, body.tests))
 
 
 @router.post("/patches/{patch_id}/cancel", response_model=Trace)

@@ -1,5 +1,6 @@
 // Keeps a page current: fetches it again, and swaps the [data-live] parts that changed.
 // The server renders and escapes everything; data-refresh on <main> is the pause in seconds.
+// An element with data-events names a stream, whose events cut the pause short.
 "use strict";
 
 const served = new Map();
@@ -35,12 +36,29 @@ async function refresh() {
   if (!behind) document.querySelector("main").dataset.refresh = page.querySelector("main").dataset.refresh;
 }
 
+let [changed, wakeEarly] = [false, () => {}];
+
+function listen(address) {
+  if (!address) return;
+  new EventSource(address).onmessage = () => {
+    changed = true;
+    wakeEarly();
+  };
+}
+
+async function pause(seconds) {
+  const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+  if (!changed) await Promise.race([sleep(seconds * 1000), new Promise((wake) => (wakeEarly = wake))]);
+  if (changed) await sleep(500); // Changes come in bursts.
+  changed = false;
+}
+
 async function keepCurrent() {
   const status = document.getElementById("connection");
   for (const part of liveParts(document)) served.set(part.id, part.innerHTML);
   for (let seconds; (seconds = Number(document.querySelector("main").dataset.refresh)); ) {
     status.hidden = false;
-    await new Promise((wake) => setTimeout(wake, seconds * 1000));
+    await pause(seconds);
     if (document.hidden) continue;
     const reached = await refresh().then(() => true, () => false);
     status.textContent = reached ? "Live" : "Reconnecting";
@@ -52,4 +70,5 @@ async function keepCurrent() {
 for (const select of document.querySelectorAll(".filters select")) {
   select.addEventListener("change", () => select.form.requestSubmit());
 }
+listen(document.querySelector("[data-events]")?.dataset.events);
 keepCurrent();

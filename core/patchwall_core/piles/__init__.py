@@ -1,0 +1,1 @@
+"""Judges many patches together: which rival is best, and which patches pass as a set."""

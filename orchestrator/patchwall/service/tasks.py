@@ -1,0 +1,72 @@
+"""Sorts patches into tasks, and finds how each task's rivals stand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from patchwall.intake import piles
+from patchwall.intake.members import task_of
+from patchwall.repositories.tree_store import TreeStore
+from patchwall.store import job_rows, pile_rows
+from patchwall.store.database import Database
+from patchwall.store.job_rows import Job
+from patchwall_core.piles.ranking import rank
+from patchwall_core.piles.records import Ranking
+from patchwall_core.piles.views import work_of
+from patchwall_core.text import one_line
+from patchwall_core.trace import Trace
+
+UNNAMED = "(no task)"
+
+
+@dataclass(frozen=True)
+class Tasks:
+    database: Database
+    trees: TreeStore
+
+    def grouped(self, patches: Sequence[Job], *, by_claim: bool) -> dict[str, list[Job]]:
+        """Patches with no label are one task, or with `by_claim` one for each claim."""
+        found: dict[str, list[Job]] = {}
+        for job in patches:
+            task = task_of(pile_rows.labels_of(job))
+            if task is None and by_claim:
+                task = one_line(self._trace(job).inputs.claim or "", 400)
+            found.setdefault(task or UNNAMED, []).append(job)
+        return found
+
+    def traces(self, patches: Sequence[Job]) -> list[Trace]:
+        """A patch that was judged again, as with an accepted change, counts only by its later verdict."""
+        traces = list(map(self._trace, patches))
+        again = {(t.parent, t.inputs.patched_tree) for t in traces if t.inputs.accepted_changes}
+        return [trace for trace in traces if (trace.id, trace.inputs.patched_tree) not in again]
+
+    def comparison(self, task: str, rivals: Sequence[Job], job_id: str) -> Trace:
+        now = datetime.fromtimestamp(self.database.clock(), UTC)
+        return piles.comparison(task, self.traces(rivals), self.trees, job_id, now)
+
+    def compared(self, task: str, rivals: Sequence[Job]) -> Trace | None:
+        """The latest comparison's job, if it was of these very rivals."""
+        with self.database.read() as db:
+            job = pile_rows.latest_comparison(db, rivals[-1], task)
+        trace = self._trace(job) if job else None
+        known = {member.id for member in work_of(trace).members} if trace else set()
+        judged_again = {rival.parent for rival in rivals}
+        has_all = all(rival.id in known or rival.id in judged_again for rival in rivals)
+        return trace if has_all and known <= {rival.id for rival in rivals} else None
+
+    def ranking(self, task: str, rivals: Sequence[Job], compared: Trace | None) -> Ranking:
+        """By that comparison, or else by what the verdicts say."""
+        return rank(task, work_of(compared or self.comparison(task, rivals, "")))
+
+    def best_first(self, patches: Sequence[Job]) -> list[Trace]:
+        """Tasks keep their order. Within one, the rivals follow its latest comparison if there is one."""
+        ordered = []
+        for task, rivals in self.grouped(patches, by_claim=False).items():
+            job = None if task == UNNAMED else self.compared(task, rivals)
+            places = {place.id: at for at, place in enumerate(rank(task, work_of(job)).ranked)} if job else {}
+            ordered += sorted(self.traces(rivals), key=lambda trace: places.get(trace.id, 0))
+        return ordered
+
+    def _trace(self, job: Job) -> Trace:
+        with self.database.read() as db:
+            return job_rows.trace_of(db, job)

@@ -1,0 +1,1 @@
+"""Runs rival patches on each other's tests and inputs."""
