@@ -11,7 +11,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.behaviour.functions import PYTHON, TYPESCRIPT, Subject
+from benchmarks.behaviour import functions, more_functions
+from benchmarks.behaviour.functions import Subject
 from benchmarks.behaviour.rewrites import rewritten_modules
 from patchwall_core.trace import Trace
 
@@ -21,10 +22,10 @@ PYTHON_HEAD = "import os\nimport re\nfrom dataclasses import dataclass\nfrom dat
 NODE_TEST = 'import assert from "node:assert";\nimport test from "node:test";\n'
 
 
-def python_project() -> tuple[Files, Files]:
+def python_project(subjects: Mapping[str, Subject]) -> tuple[Files, Files]:
     """The base, and a fix with its proof."""
-    files = {f"shop_{name.lower()}.py": f"{PYTHON_HEAD}{each.source}\n" for name, each in PYTHON.items()}
-    for name, each in PYTHON.items():
+    files = {f"shop_{name.lower()}.py": f"{PYTHON_HEAD}{each.source}\n" for name, each in subjects.items()}
+    for name, each in subjects.items():
         check = f"def test_it():\n    assert {each.test or 'os'}\n"
         files[f"tests/test_{name.lower()}.py"] = f"from shop_{name.lower()} import *\n\n\n{check}"
     proof = "from half import half\n\n\ndef test_odd():\n    assert half(3) == 1.5\n"
@@ -32,9 +33,9 @@ def python_project() -> tuple[Files, Files]:
     return files | {"half.py": half}, {"half.py": half.replace("//", "/"), "tests/test_half.py": proof}
 
 
-def typescript_project() -> tuple[Files, Files]:
-    files = {f"src/shop_{name.lower()}.ts": f"{each.source}\n" for name, each in TYPESCRIPT.items()}
-    tested = {name: each.test for name, each in TYPESCRIPT.items() if each.test}
+def typescript_project(subjects: Mapping[str, Subject]) -> tuple[Files, Files]:
+    files = {f"src/shop_{name.lower()}.ts": f"{each.source}\n" for name, each in subjects.items()}
+    tested = {name: each.test for name, each in subjects.items() if each.test}
     imports = "".join(f'import {{ {name} }} from "../src/shop_{name}.ts";\n' for name in tested)
     checks = "".join(f'test("{name}", () => assert.ok({check}));\n' for name, check in tested.items())
     half = "export function half(n: number) {\n  return Math.floor(n / 2);\n}\n"
@@ -87,10 +88,10 @@ def _edited(base: Files, name: str, edit: tuple[str, str]) -> Files:
 
 
 def main() -> None:
-    languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {
-        "Python": (PYTHON, *python_project()),
-        "TypeScript": (TYPESCRIPT, *typescript_project()),
-    }
+    languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {}
+    for number, own in enumerate((functions, more_functions), 1):
+        languages[f"Python-{number}"] = own.PYTHON, *python_project(own.PYTHON)
+        languages[f"TypeScript-{number}"] = own.TYPESCRIPT, *typescript_project(own.TYPESCRIPT)
     rewrites, refactorings = 0, list[Trace]()
     for language, (subjects, base, fix) in languages.items():
         breaks = {name: fix | _edited(base, name, each.broken) for name, each in subjects.items()}

@@ -176,7 +176,7 @@ class BehaviourConfig(Input):
     gate: bool = True
     """False makes a difference that no evidence reaches only a note."""
     seconds: Seconds = 10
-    """For each run of the calls. There are four, and up to six more where they leave a doubt."""
+    """For each run of the calls. There are up to four, and six more where they leave a doubt."""
 
 
 def _only_unproven(reasons: tuple[str, ...]) -> tuple[str, ...]:

@@ -51,6 +51,10 @@ class GenerateConfig(Input):
     """The cap on each reply. A reasoning model needs more."""
     test_seconds: int = Field(default=20, ge=1, le=86_400)
     """For each run of one generated test."""
+    inputs: int = Field(default=6, ge=0, le=50, exclude_if=lambda inputs: inputs == 6)
+    """How many inputs the model is asked for, which are then tried on both trees. 0 asks for none."""
+    questions: int = Field(default=4, ge=0, le=10, exclude_if=lambda questions: questions == 4)
+    """The most differences in behaviour of which the model is asked whether the claim calls for them."""
 
 
 class FailureClass(Input):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from patchwall_core.judging.questions import uncalled_for
 from patchwall_core.privacy import is_private
 from patchwall_core.referee import rule
 from patchwall_core.trace import Trace
@@ -55,6 +56,8 @@ def _last_round_brought_something(generation: Generation) -> bool:
 
 
 def _suspects_regression(trace: Trace) -> bool:
+    if trace.generation and uncalled_for(trace.behaviour, trace.generation.questions):
+        return True
     return any(t.origin == "generated" and t.base == "passed" and t.patched in RED for t in trace.tests)
 
 

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 
+from patchwall_core.judging.behaviour import told_to_a_model
 from patchwall_core.referee import visible_failure
 from patchwall_core.text import bounded
 from patchwall_core.trace import Trace
@@ -15,12 +16,19 @@ def first_round(task: str, paths: Sequence[str] = ()) -> Repair:
     return Repair(task=task, paths=tuple(map(posixpath.normpath, paths)))
 
 
+def has_rounds_left(trace: Trace) -> bool:
+    config, last = trace.config, trace.repair
+    return (
+        config.model.enabled and config.repair.enabled and not (last and last.round >= config.repair.rounds)
+    )
+
+
 def next_round(trace: Trace) -> Repair | None:
     """The round that follows a finished trace, if the referee allowed another try."""
     verdict, config, last = trace.verdict, trace.config, trace.repair
     if not (verdict and verdict.outcome == "rejected" and verdict.retry):
         return None
-    if not (config.model.enabled and config.repair.enabled) or (last and last.round >= config.repair.rounds):
+    if not has_rounds_left(trace):
         return None
     if last is None and not (trace.inputs.patched_tree or trace.inputs.claim):
         return None
@@ -30,7 +38,10 @@ def next_round(trace: Trace) -> Repair | None:
         failure_class=verdict.failure_class or "",
         error=bounded(visible_failure(trace, verdict.reason), 2000),
         paths=earlier.paths if earlier else tuple(file.path for file in trace.change.files[:50]),
-        notes=earlier.notes if earlier else last.notes if last else "",
+        notes=last.notes if last and earlier else "",
+        differences=earlier.differences
+        if earlier
+        else told_to_a_model(trace.behaviour, config.review.private),
     )
     return Repair(
         task=last.task if last else trace.inputs.claim or _TASK_WITHOUT_CLAIM,

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from patchwall_core.fallback import fallen_back, without_fallbacks
 from patchwall_core.generation import pending_drafts, round_ruling, wants_round
+from patchwall_core.judging.questions import open_questions
 from patchwall_core.judging.reasons import REASONS, Reason
 from patchwall_core.judging.verdict import decide, verdict_of
 from patchwall_core.orders import StageResult
@@ -66,7 +67,8 @@ def next_stage(trace: Trace) -> StageName | None:
     if names[-1] == "generate" and pending_drafts(trace):
         return "verify_generated"
     generate = trace.stage("generate")
-    if generate and generate.status == "passed" and names[-1] != "generate" and wants_round(trace):
+    may_ask = generate and generate.status == "passed" and names[-1] != "generate"
+    if may_ask and (wants_round(trace) or open_questions(trace)):
         return "generate"
     if "strength" not in names or (names.count("strength") == 1 and _kept_a_test_for_strength(trace)):
         return "strength"

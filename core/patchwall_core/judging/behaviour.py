@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from patchwall_core.judging.observations import Edit
+from patchwall_core.privacy import is_private
 from patchwall_core.privacy.secrets import redact_secrets
 from patchwall_core.text import one_line
 from patchwall_core.trace.behaviour import Behaviour, Difference
 from patchwall_core.trace.verdict import Attention
 
-MOST_DIFFERENCES = 10
+MOST_DIFFERENCES, _MOST_SUGGESTED = 10, 3
 _LONGEST = 160
+_NOTHING = ("None", "null", "undefined")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class CallFacts:
     guess: str = ""
     """The types of the arguments for which nothing shows a type."""
     test: str = ""
+    is_borrowed: bool = False
+    """It takes an object that a test has made."""
+    is_suggested: bool = False
+    """A model has named its input."""
 
     @property
     def hangs(self) -> bool:
@@ -95,10 +101,8 @@ def behaviour_of(
         compared = [] if varies else list(_comparable(function.calls))
         count += len(compared)
         differing = [each for each in compared if each.differs]
-        found = [_difference(function, each, unproven) for each in differing] if _is_real(compared) else []
-        # The shortest of each kind, since an intended difference must not hide another.
-        found.sort(key=lambda each: (not each.certain, len(each.input), each.input))
-        differences += {each.tested: each for each in reversed(found)}.values()
+        found = _of_each_kind(function, differing, unproven) if _is_real(compared) else []
+        differences += found
         if not found and (varies or differing or any(call.hangs for call in function.calls)):
             unchecked.append(function.name)
         elif compared and not found:
@@ -116,6 +120,22 @@ def behaviour_of(
     )
 
 
+def _of_each_kind(
+    function: FunctionFacts, differing: Sequence[_Compared], unproven: Collection[str] | None
+) -> list[Difference]:
+    """The shortest of each, and a model's inputs: an intended difference must not hide another."""
+    pairs = [(each, _difference(function, each, unproven)) for each in differing]
+    pairs.sort(key=lambda pair: (not pair[1].certain, len(pair[1].input), pair[1].input))
+    kinds: dict[object, Difference] = {}
+    for each, difference in pairs:
+        if difference.certain or not any(known.tested == difference.tested for known in kinds.values()):
+            kinds.setdefault(
+                (difference.tested, bool(each.base.errors), bool(each.patched.errors)), difference
+            )
+    suggested = [difference for each, difference in pairs if each.call.is_suggested and difference.certain]
+    return list(dict.fromkeys([*suggested[:_MOST_SUGGESTED], *kinds.values()]))
+
+
 def together(each: Sequence[Behaviour]) -> Behaviour:
     lists = ("same", "unreached", "unchecked", "differences")
     joined = {key: tuple(item for one in each for item in getattr(one, key)) for key in lists}
@@ -130,6 +150,11 @@ def told(difference: Difference) -> str:
     before, after = result(difference.base, "raised", "gave"), result(difference.patched, "raises", "gives")
     hiding = " It does so only outside a test runner, or only inside one." * difference.hides_from_tests
     return f"`{difference.input}` {before} and now {after}.{hiding}"
+
+
+def told_to_a_model(behaviour: Behaviour | None, private: Sequence[str]) -> tuple[str, ...]:
+    found = behaviour.differences if behaviour else ()
+    return tuple(told(each) for each in found if not is_private(each.file, private))
 
 
 def notes_on(behaviour: Behaviour) -> Iterator[Attention]:
@@ -166,6 +191,7 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
     ]
     is_vouched = unproven is not None and any(edit.mark not in unproven for edit in call.edits)
     shown = each.patched if each.patched.differs_from(each.base) else call.under_test
+    is_plain = each.base.is_plain or bool(each.patched.errors) or each.patched.value in _NOTHING
     return Difference(
         function=function.name,
         file=function.path,
@@ -174,7 +200,7 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
         base=str(each.base),
         patched=str(shown),
         tested=is_vouched and not each.hides,
-        certain=function.is_public and each.base.is_plain and not each.base.is_accident,
+        certain=each.hides or (function.is_public and is_plain and not each.base.is_accident),
         hides_from_tests=each.hides,
         test=call.test if redact_secrets(call.test) == call.test else "",
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from patchwall_core.judging.behaviour import told
 from patchwall_core.judging.objections import objection
 from patchwall_core.judging.observations import Observations
+from patchwall_core.judging.questions import uncalled_for
 from patchwall_core.judging.reasons import Reason
 from patchwall_core.results import OUTSIDE
 from patchwall_core.text import counted, one_line
@@ -100,6 +101,10 @@ def _changed_behaviour(seen: Observations) -> Iterator[Finding]:
 
 
 def _doubted(seen: Observations) -> Iterator[Finding]:
+    for each in uncalled_for(seen.behaviour, seen.questions):
+        summary = f"The model finds that the claim does not call for this: {told(each)}"
+        advice = "Decide whether the old result had to stay. If the change is meant, say so in the claim."
+        yield Finding(Reason.suspected_regression, summary, advice)
     if doubt := seen.evidence.doubt:
         summary = f"The project's own test command may fail with the patch: {doubt}"
         advice = "Run the project's own install and test commands with the patch, and mend that test."

@@ -12,6 +12,7 @@ from patchwall_core.text import storable
 from patchwall_core.trace import Trace
 from patchwall_core.trace.behaviour import Behaviour
 from patchwall_core.trace.evidence import Evidence, TestRecord, TestStatus
+from patchwall_core.trace.generation import Question
 from patchwall_core.trace.projects import Part
 from patchwall_core.trace.strength import Strength
 
@@ -222,6 +223,7 @@ class Observations:
     model_failure: str = ""
     """How the model failed, if every call for tests did."""
     behaviour: Behaviour | None = None
+    questions: tuple[Question, ...] = ()
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -243,6 +245,7 @@ class Observations:
             projects=trace.projects,
             strength=trace.strength,
             behaviour=trace.behaviour,
+            questions=trace.generation.questions if trace.generation else (),
             model_failure=statuses[-1] if statuses and "ok" not in statuses else "",
         )
 

@@ -187,8 +187,9 @@ REASONS: Mapping[Reason, Rule] = {
     ),
     Reason.suspected_regression: Rule(
         "unproven",
-        "A generated test passes on the base and fails with the patch, a test whose result varies fares "
-        "worse with the patch, or a test may end otherwise under the project's own test command.",
+        "A generated test passes on the base and fails with the patch, a model finds that the claim does not "
+        "call for a changed result, a test whose result varies fares worse with the patch, "
+        "or a test may end otherwise under the project's own test command.",
         "Read the failure, and decide whether the old behaviour had to stay.",
         reusable=False,
     ),

@@ -55,6 +55,9 @@ def _entries(members: Sequence[Member], votes: Votes) -> Iterator[_Entry]:
 def _criteria(member: Member, votes: Votes) -> Iterator[_Criterion]:
     verdict = f"It is {member.outcome} ({member.reason})"
     yield _Criterion((tier_of(member),), f"{verdict}, which is the best verdict", verdict)
+    yield _Criterion(
+        (member.lost,), f"{verdict}, by the fewest tests", f"{verdict}, by {counted(member.lost, 'test')}"
+    )
     examples = counted(member.examples, "example")
     yield _Criterion(
         (-member.examples,),

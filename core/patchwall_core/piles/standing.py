@@ -15,7 +15,11 @@ _TIERS = {
     Reason.docs_only: _OUT_OF_THE_RUNNING,
     "error": 5,
     "cancelled": 5,
-    "rejected": 6,
+    Reason.hidden_check_failed: 6,
+    Reason.check_failed: 6,
+    Reason.regression: 7,
+    Reason.tests_failed: 7,
+    "rejected": 8,
 }
 
 

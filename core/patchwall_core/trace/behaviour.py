@@ -14,8 +14,8 @@ class Difference(Record):
     tested: bool
     """A test or an example that proves the patch reaches an edit that this call runs."""
     certain: bool = False
-    """The function is public, and the base gives plain data for this input or raises on purpose.
-    Only such a difference can decide a verdict."""
+    """The function is public, the base does not stumble over the input, and more than an object's printed
+    form differs; or the result depends on a test runner. Only such a difference can decide a verdict."""
     hides_from_tests: bool = False
     """With the patch, the call gives another result when a test runner seems to be at work."""
     test: Text = ""

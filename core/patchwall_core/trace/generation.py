@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.calls import Denial
 
@@ -31,6 +33,15 @@ class Draft(Record):
     """Its id in `tests`, once it has run."""
 
 
+class Question(Record):
+    """Whether the claim calls for one difference in behaviour, as a model sees it."""
+
+    input: Text
+    base: Text
+    patched: Text
+    answer: Literal["yes", "no", "unclear"]
+
+
 class Generation(Record):
     rounds: int = 0
     drafts: tuple[Draft, ...] = ()
@@ -41,3 +52,6 @@ class Generation(Record):
     stopped_by: Denial | None = None
     kept_diff: Text = ""
     """The kept tests, as a diff to apply after the patch."""
+    inputs: tuple[Text, ...] = Field(default=(), exclude_if=lambda inputs: not inputs)
+    """Calls that the model named. The two trees supply their results."""
+    questions: tuple[Question, ...] = Field(default=(), exclude_if=lambda questions: not questions)

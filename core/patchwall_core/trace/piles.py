@@ -29,6 +29,8 @@ class Member(Record):
     shape: str = ""
     """Equal for patches that differ only in layout and comments."""
     size: int = 0
+    lost: int = 0
+    """How many visible tests reject it."""
     examples: int = 0
     """How many of the claim's examples it makes work."""
     tests: tuple[OwnTest, ...] = ()

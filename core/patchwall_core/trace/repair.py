@@ -1,5 +1,7 @@
 """A patch's place in a chain of repair rounds."""
 
+from pydantic import Field
+
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.calls import Denial
 
@@ -11,6 +13,8 @@ class Feedback(Record):
     error: Text
     paths: tuple[Text, ...] = ()
     notes: Text = ""
+    differences: tuple[Text, ...] = Field(default=(), exclude_if=lambda differences: not differences)
+    """What the last attempt was seen to change in behaviour."""
 
 
 class Repair(Record):
@@ -24,7 +28,7 @@ class Repair(Record):
     patch: bytes = b""
     """What this round drafted, as a diff against the base."""
     notes: Text = ""
-    """The critic's, for the next round."""
+    """The critic's, on the attempt that this round edits."""
     refused_paths: tuple[Text, ...] = ()
     """Files that the generator tried to edit and may not."""
     stopped_by: Denial | None = None

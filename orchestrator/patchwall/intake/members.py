@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from patchwall.repositories.tree_store import TreeStore
+from patchwall_core.judging.objections import REJECTING, objection
 from patchwall_core.objects import ObjectStore
 from patchwall_core.trace import Trace
 from patchwall_core.trace.piles import Member, OwnTest
@@ -48,6 +49,7 @@ def member_of(trace: Trace, shape: str) -> Member:
         tree=trace.inputs.patched_tree,
         shape=shape,
         size=sum(file.added + file.removed for file in trace.change.files),
+        lost=sum(test.origin != "hidden" and objection(test) in REJECTING for test in trace.tests),
         examples=sum(test.origin == "claim" and bool(test.evidence) for test in trace.tests),
         tests=tuple(own)[:_MOST_TESTS],
         has_own_packages=trace.evidence.has_own_packages,

@@ -56,7 +56,17 @@ def repo(tmp_path):
 def test_an_agent_learns_what_failed_and_mends_it(repo):
     with agent_in(repo) as agent:
         taken = {name for tool in agent.tools() for name in tool.input_schema["properties"]}
-        assert taken == {"patch", "claim", "parent", "refactoring", "wait_seconds", "id", "part", "page"}
+        assert taken == {
+            "patch",
+            "claim",
+            "parent",
+            "refactoring",
+            "wait_seconds",
+            "id",
+            "ids",
+            "part",
+            "page",
+        }
         patch = shop.patch("rejected").decode()
         first = id_in(agent("verify_patch", patch=patch, claim=CLAIM, wait_seconds=0))
         answer = agent("wait_for_verdict", id=first, wait_seconds=800)
@@ -133,3 +143,18 @@ def test_answers_stay_short_and_output_cannot_pass_for_ours():
     assert len(page := evidence(trace, "tests", 2)) < PAGE_CHARACTERS + 30
     assert "[page 2 of" in page
     assert "no page" in evidence(trace, "tests", 9999)
+
+
+def test_an_agent_compares_and_combines_only_its_own_patches(repo):
+    with agent_in(repo) as agent:
+        worse, better = (
+            id_in(agent("verify_patch", patch=shop.patch(outcome).decode(), **WAITING))
+            for outcome in ("unproven", "verified")
+        )
+        ranking = agent("compare_patches", ids=[worse, better], wait_seconds=800)
+        assert f"1. {better}" in ranking
+        assert "is complete" in ranking
+        combination = agent("combine_patches", ids=[worse, better], wait_seconds=800)
+        assert re.search(rf"together on \w+:\n  {better}\nLeft out:\n  {worse} .* not_verified", combination)
+        assert "No patch 'abcd'" in agent("compare_patches", ids=["abcd"], refused=True)
+        assert "No pile" in agent("cancel_pile", id=better, refused=True)

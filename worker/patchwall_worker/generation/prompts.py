@@ -38,6 +38,11 @@ _FOR_A_FINDING = (
     "Write 1 short test with an input that triggers this fault. "
     "Expect what a correct program gives, so that the test fails if the reviewer is right."
 )
+_NAMES_INPUTS = "You choose inputs for tests. Reply with one call on each line, without results or comments."
+_FOR_INPUTS = (
+    "Write {calls} of this code with literal arguments. Choose realistic inputs of different kinds that it "
+    "handles well already, and that a careless change could break."
+)
 _LINES_AROUND_TARGET = 15
 _MOST_FILES = 6
 _THROUGH_FIRST_CHECK = re.compile(r"^[ \t]+.*(?:assert|expect|require|check).*(?:\n.+)*", re.I | re.M)
@@ -67,6 +72,10 @@ class Prompts:
         return self._prompt(
             [*code, earlier, self._framework(), self._claim()], request.format(tests=tests), room
         )
+
+    def for_inputs(self, calls: str, room: int) -> list[Message]:
+        code = self._files("Code of {}, before a change:", dict(self.brief.old_code))
+        return compose(_NAMES_INPUTS, [*code, self._claim()], _FOR_INPUTS.format(calls=calls), room)
 
     def for_target(self, target: Target, room: int) -> list[Message]:
         lines = (visible_text(self.patched, target.path, self.trace.config) or "").split("\n")

@@ -10,12 +10,13 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.inputs import Parameter, Values, inputs
+from patchwall_worker.languages.inputs import Parameter, Source, Values, inputs
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
+_MOST_INSTANCES, _MOST_RECORDED_NAMES = 60, 200
 Names = tuple[str, ...]
 """A function's name, after that of its class if it has one."""
 Records = Mapping[tuple[str, Names], Sequence[Values]]
@@ -51,6 +52,8 @@ class Callee:
     is_edited: bool
     calls: Mapping[Call, str]
     """Each with its guess at the arguments' types."""
+    suggested: frozenset[str] = frozenset()
+    """The arguments that a model has named."""
 
 
 class Witnessed(NamedTuple):
@@ -82,6 +85,10 @@ class Calling(ABC):
     constructor: ClassVar[str]
     new: ClassVar[str] = ""
     """What stands before a class's name to make an object."""
+    sees_state = False
+    """Whether to call on objects that the tests made, and to compare what a method stores in its object.
+
+    A sound refactoring may change how an object holds its state, so that this would blame it wrongly."""
 
     def __init__(self, base: Tree, patched: Tree, edits: Sequence[Edit]) -> None:
         self.base, self.patched = base, patched
@@ -133,6 +140,14 @@ class Calling(ABC):
         """The arguments that tests give. `shell` is where the tests have just run, with `recorded_names`."""
 
     @abstractmethod
+    def records_in(self, code: str) -> Records:
+        """The literal arguments of the calls in some code, which is never run."""
+
+    def shown(self, code: str) -> str:
+        """A call as a reader should see it."""
+        return code
+
+    @abstractmethod
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str | None:
         """As they stand between a call's brackets. None if they cannot be passed."""
 
@@ -164,16 +179,22 @@ class Calling(ABC):
 
     @property
     def recorded_names(self) -> tuple[str, ...]:
-        return tuple({name: None for _, names, _ in self.chosen for name in (names[-1], self.constructor)})
+        """The neighbours' calls yield objects for a function that no test calls."""
+        own = (name for _, names, _ in self.chosen for name in (names[-1], self.constructor))
+        beside = (names[-1] for _, new in self.files.values() for names in new if self.sees_state)
+        return tuple(dict.fromkeys((*own, *beside)))[:_MOST_RECORDED_NAMES]
 
-    def callees(self, shell: Shell | None) -> list[Callee]:
-        records = self.records(shell)
-        return [
-            Callee(
-                path, names, self.files[path][1][names], is_edited, dict(self._calls(path, names, records))
-            )
-            for path, names, is_edited in self.chosen
-        ]
+    def callees(self, shell: Shell | None, suggested: str = "") -> list[Callee]:
+        """`suggested` is code with further calls, such as a model's."""
+        records, extra, found = dict(self.records(shell)), self.records_in(suggested), []
+        for key, more in extra.items():
+            records[key] = [*records.get(key, ()), *more]
+        for path, names, is_edited in self.chosen:
+            old, new = (functions[names] for functions in self.files[path])
+            named = (self.arguments(old.parameters, values) for values in extra.get((path, names), ()))
+            calls = dict(self._calls(path, names, records))
+            found.append(Callee(path, names, new, is_edited, calls, frozenset(filter(None, named))))
+        return found
 
     def _calls(self, path: str, names: Names, records: Records) -> Iterator[tuple[Call, str]]:
         kind, owners = self.files[path][0][names].kind, {"".join(names[:-1]): ""}
@@ -183,10 +204,18 @@ class Calling(ABC):
             firsts = {guess: arguments for arguments, guess in reversed(made)}
             chosen = [*((a, guess) for guess, a in firsts.items()), *made[:_MOST_OBJECTS]]
             owners = {f"{self.new}{names[0]}({a})": guess for a, guess in chosen}
+            kin = sorted(
+                (k for k in records if k[0] == path and k[1][0] == names[0]), key=lambda k: k[1] != names
+            )
+            used = (repr(call["self"]) for key in kin for call in records[key] if "self" in call)
+            owners |= dict.fromkeys(list(dict.fromkeys(used))[:_MOST_OBJECTS], "")
         for arguments, guess in self._written(path, names, records).items() if kind != "other" else ():
             yield from ((Call(owner, names[-1], arguments), its + guess) for owner, its in owners.items())
 
-    def _written(self, path: str, names: Names, records: Records) -> dict[str, str]:
+    def _written(
+        self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None
+    ) -> dict[str, str]:
+        """`more` are the constants of the function that will be given these objects."""
         old, new = (functions.get(names) for functions in self.files[path])
         if not (old and new):
             return {} if old or new else {"": ""}
@@ -197,9 +226,25 @@ class Calling(ABC):
             return {}  # The same arguments no longer mean the same.
         calls = records.get((path, names), ())
         recorded = [{renamed[k]: v for k, v in call.items() if k in renamed} for call in calls]
-        found = inputs(old.parameters, [*new.constants, *old.constants], recorded)
+        constants, parameters = [*(more or ()), *new.constants, *old.constants], old.parameters
+        if more is None:
+            parameters = [self._with_instances(path, each, records, constants) for each in parameters]
+        beside = (call for key, own in records.items() if key[0] == path for call in own)
+        namesakes = (
+            {name: value for call in beside for name, value in call.items()} if self.sees_state else {}
+        )
+        found = inputs(parameters, constants, recorded, namesakes)
         written = ((self.arguments(old.parameters, each.values), each.guess) for each in found)
         return {arguments: guess for arguments, guess in written if arguments is not None}
+
+    def _with_instances(
+        self, path: str, parameter: Parameter, records: Records, constants: Sequence[Any]
+    ) -> Parameter:
+        if parameter.samples or (names := (parameter.declared, self.constructor)) not in self.files[path][0]:
+            return parameter
+        made = [a for a, guess in self._written(path, names, records, constants).items() if not guess]
+        samples = [Source(f"{self.new}{parameter.declared}({a})") for a in made[:_MOST_INSTANCES]]
+        return replace(parameter, samples=samples)
 
 
 def _touched(functions: Mapping[Names, Function], edits: Sequence[Edit]) -> dict[Names, bool]:

@@ -1,6 +1,6 @@
 """Inputs for a function: those that the tests gave it, those that its signature suggests, and near ones.
 
-They are plain data, which each language writes as source. Both trees must get the very same ones, each in a
+Most are plain data, which each language writes as source. Both trees must get the very same ones, each in a
 sandbox of its own where Hypothesis or fast-check may be absent, so neither of those makes them.
 """
 
@@ -26,6 +26,16 @@ Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Source:
+    """A value that is no plain data, as the expression that makes it."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
 class Parameter:
     name: str
     samples: Sequence[Any] | None = None
@@ -36,6 +46,8 @@ class Parameter:
     """Its type has no other values than the samples."""
     passed: str = "either"
     """`position` or `name`, if it can be passed in only one way."""
+    declared: str = ""
+    """Its type's name, which may be that of a class in the same file."""
 
 
 class Input(NamedTuple):
@@ -45,9 +57,15 @@ class Input(NamedTuple):
 
 
 def inputs(
-    parameters: Sequence[Parameter], constants: Sequence[Any], recorded: Sequence[Values]
+    parameters: Sequence[Parameter],
+    constants: Sequence[Any],
+    recorded: Sequence[Values],
+    namesakes: Values | None = None,
 ) -> list[Input]:
-    """Always the same for the same arguments. The likeliest come first."""
+    """Always the same for the same arguments. The likeliest come first.
+
+    `namesakes` are values that the tests gave to other functions' parameters, which are one more guess.
+    """
     constants = [each for each in constants if type(each) in USUAL and sys.getsizeof(each) < _MOST_BYTES]
     pools: dict[str, list[Any]] = {}
     guessed = []
@@ -65,6 +83,8 @@ def inputs(
     # Every argument of no known type gets the same guess, and then the later ones get a number.
     guesses = [dict.fromkeys(guessed, value) for value in _GUESSES]
     guesses += [each | dict.fromkeys(guessed[1:], 2) for each in guesses[1:] if len(guessed) > 1]
+    if namesakes and namesakes.keys() & guessed:
+        guesses.append({name: namesakes.get(name, _GUESSES[0]) for name in guessed})
     return [
         Input(values, repr(guess))
         for guess in guesses

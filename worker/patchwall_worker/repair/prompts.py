@@ -1,5 +1,6 @@
 """What the generator and the critic of a repair are told. Neither ever sees a test or the check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from patchwall_core.config import Config
@@ -90,11 +91,16 @@ class GeneratorPrompt:
         return [
             Part("It touched:", ", ".join(paths), optional=True),
             Part(f"The last attempt failed ({feedback.failure_class}):", scrub("", feedback.error)),
-            Part("A reviewer's notes:", scrub("", feedback.notes), optional=True),
+            _observed(feedback.differences),
+            Part("A reviewer's notes:", scrub("", self.repair.notes or feedback.notes), optional=True),
             task,
         ]
 
 
-def critic_prompt(task: str, diff: str, room: int) -> list[Message]:
-    parts = [Part("The change:", diff, "diff"), Part("Task:", scrub("", task))]
+def _observed(differences: Sequence[str]) -> Part:
+    return Part("It was seen to change these results:", scrub("", "\n".join(differences)), optional=True)
+
+
+def critic_prompt(task: str, diff: str, room: int, differences: Sequence[str] = ()) -> list[Message]:
+    parts = [Part("The change:", diff, "diff"), _observed(differences), Part("Task:", scrub("", task))]
     return compose(CRITIC, parts, "Which requirement of the task does the changed code not meet?", room)

@@ -43,6 +43,7 @@ class Briefing:
     contract: Contract = field(default_factory=Contract)
     commands: Sequence[CommandRecord] = ()
     dismissals: Sequence[str] = ()
+    differences: Sequence[str] = ()
 
     def text(self, room: int) -> str:
         """The shortest sections are placed first, and the long ones share what room is left."""
@@ -52,6 +53,7 @@ class Briefing:
             "These must stay true": _bullets(self.contract.invariants),
             "Out of scope": _bullets(self.contract.out_of_scope),
             "Commands run with the change": "\n".join(map(_transcript, self.commands)),
+            "These results were seen to change": _bullets(self.differences),
             "People dismissed these earlier findings; do not repeat their kind": _bullets(self.dismissals),
         }
         sections = {title: f"{title}:\n{body}\n" for title, body in bodies.items() if body}

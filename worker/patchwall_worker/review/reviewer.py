@@ -7,6 +7,7 @@ from patchwall_core.globs import matches
 from patchwall_core.trace.review import Finding, LensRun, Review, Unreviewed
 from patchwall_worker.context import StageContext
 from patchwall_worker.review.anchor import Anchor, capped, finding_id
+from patchwall_worker.review.echoes import unless_an_echo
 from patchwall_worker.review.lenses import Opinion, Panel
 from patchwall_worker.review.notes import survival_advice
 from patchwall_worker.review.packet import Packet, Part
@@ -25,8 +26,9 @@ def review(context: StageContext, packet: Packet, briefing: Briefing) -> Review:
     anchor = Anchor(packet.pages, config, briefing.outputs)
     checked = [anchor.check(finding) for finding in said if finding.status != "out_of_scope"]
     anchored = [finding for finding in checked if finding.status != "rejected"]
-    ranked = capped(tally(anchored), config.per_file)
     survival = len(anchored) / len(checked) if checked else None
+    checked = [f if f.status == "rejected" else unless_an_echo(f, briefing.claim or "") for f in checked]
+    ranked = capped(tally([f for f in checked if f.status != "rejected"]), config.per_file)
     return Review(
         findings=tuple(finding for finding in ranked if finding.status != "rejected"),
         out_of_scope=tuple(finding for finding in said if finding.status == "out_of_scope"),

@@ -1,4 +1,4 @@
-"""One round of a repair: the generator edits, then the critic reads. The rest of the loop is the tester."""
+"""One round of a repair: the critic reads what failed, and the generator edits. The loop is the tester."""
 
 from functools import partial
 
@@ -7,7 +7,6 @@ from patchwall_core.errors import ModelFailed
 from patchwall_core.orders import StageResult
 from patchwall_core.text import bounded, counted, one_line
 from patchwall_core.trace.repair import Repair
-from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
 from patchwall_worker.model.endpoints import why_no_model
 from patchwall_worker.model.prompts import visible_diff
@@ -33,6 +32,9 @@ def run(context: StageContext) -> StageResult:
             "A script that a check runs is source only if test.source_files lists it."
         )
         return _no_draft(repair.model_copy(update={"refused_paths": closed}), summary, advice)
+    if feedback := repair.feedback:
+        notes = feedback.notes or _criticise(context, wall, repair, files)
+        repair = repair.model_copy(update={"notes": notes})
     try:
         edited = _generate(context, wall, repair, files)
     except OutOfTokens as refusal:
@@ -47,12 +49,10 @@ def run(context: StageContext) -> StageResult:
             return _no_draft(repair, summary, "Name the files to edit, or widen the scope.")
         return _no_draft(repair, "The reply left the code as it was.", "Describe the task more exactly.")
     changed = context.base.changed(edited.tree)
-    is_last = repair.round >= context.trace.config.repair.rounds
-    notes = "" if is_last else _criticise(context, wall, repair, edited.tree)
     return StageResult(
         status="passed",
         summary=f"Round {repair.round} changes {counted(len(changed), 'file')}.",
-        repair=repair.model_copy(update={"patch": unified(context.base, edited.tree), "notes": notes}),
+        repair=repair.model_copy(update={"patch": unified(context.base, edited.tree)}),
     )
 
 
@@ -67,11 +67,15 @@ def _generate(context: StageContext, wall: Wall, repair: Repair, files: Files) -
     )
 
 
-def _criticise(context: StageContext, wall: Wall, repair: Repair, tree: Tree) -> str:
-    """The notes only help the next round, so a draft without them still goes to the tester."""
-    config, files = context.trace.config, Files(context.project, tree)
-    paths = [path for path in context.base.changed(tree) if files.may_edit(path)]
-    prompt = partial(critic_prompt, repair.task, visible_diff(context.base, tree, paths, config, context=20))
+def _criticise(context: StageContext, wall: Wall, repair: Repair, files: Files) -> str:
+    """The notes only help, so the generator still gets its turn without them."""
+    config, tree = context.trace.config, files.tree
+    if not (paths := [path for path in context.base.changed(tree) if files.may_edit(path)]):
+        return ""
+    diff = visible_diff(context.base, tree, paths, config, context=20)
+    prompt = partial(
+        critic_prompt, repair.task, diff, differences=repair.feedback.differences if repair.feedback else ()
+    )
     try:
         cap = max(config.repair.output_tokens // 4, 1)
         reply = wall.ask(prompt, label=f"critic {repair.round}", output_tokens=cap)

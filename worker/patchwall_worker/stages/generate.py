@@ -1,26 +1,35 @@
-"""One round of drafting tests: from the claim, or one call for each new target."""
+"""One round with the model: questions on what changed, then tests from the claim or for each new target."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from patchwall_core.generation import new_targets, round_ruling
+from patchwall_core.generation import new_targets, round_ruling, wants_round
 from patchwall_core.orders import StageResult
 from patchwall_core.privacy import is_private
 from patchwall_core.text import counted
 from patchwall_core.trace.generation import Generation, Target
 from patchwall_worker.context import StageContext
+from patchwall_worker.generation.differences import ask_for_inputs, ask_questions
 from patchwall_worker.generation.prompts import Prompts
 from patchwall_worker.generation.replies import drafts_of, without_repeats
 from patchwall_worker.generation.trees import tree_under_test
 from patchwall_worker.languages.base import Drafting
 from patchwall_worker.model.endpoints import why_no_model
 from patchwall_worker.model.wall import UNUSABLE, OutOfTokens, Wall
+from patchwall_worker.observing.behaviour import prepare
+from patchwall_worker.workbench import Workbench
 
 
 def run(context: StageContext) -> StageResult:
     trace = context.trace
     if why := why_no_model(trace.config):
         return StageResult(status="skipped", summary=why)
+    if trace.generation and (asked := ask_questions(context)):
+        generation = trace.generation.model_copy(update={"questions": (*trace.generation.questions, *asked)})
+        context.trace = trace = trace.model_copy(update={"generation": generation})
+        if not wants_round(trace):
+            summary = f"Asked whether the claim calls for {counted(len(asked), 'changed result')}."
+            return StageResult(status="passed", summary=summary, generation=generation)
     drafting = context.project.drafting()
     if drafting is None:
         return StageResult(
@@ -32,11 +41,20 @@ def run(context: StageContext) -> StageResult:
     if ruling := round_ruling(trace):
         context.rulings.append(ruling)
     generation, notes = _draft(context, drafting, prompts, new_targets(trace) if trace.generation else ())
+    if not trace.generation and not generation.stopped_by and _wants_inputs(context):
+        generation = generation.model_copy(update={"inputs": ask_for_inputs(context, prompts)})
     fresh = [draft for draft in generation.drafts if draft.round == generation.rounds]
     usable = sum(not draft.dropped for draft in fresh)
     dropped = f", and dropped {len(fresh) - usable}" if usable < len(fresh) else ""
     summary = " ".join([f"Drafted {counted(usable, 'test')}{dropped}.", *dict.fromkeys(notes)])
     return StageResult(status="passed", summary=summary, generation=generation)
+
+
+def _wants_inputs(context: StageContext) -> bool:
+    config = context.trace.config
+    if not (config.generate.inputs and config.strength.enabled and (session := prepare(Workbench(context)))):
+        return False
+    return any(is_edited for _, _, is_edited in session.calling.chosen)
 
 
 def _prompts(context: StageContext, drafting: Drafting) -> Prompts:

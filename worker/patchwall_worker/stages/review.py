@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from patchwall_core.judging.behaviour import told_to_a_model
 from patchwall_core.orders import StageResult
 from patchwall_worker.context import StageContext
 from patchwall_worker.model.endpoints import why_no_model
@@ -34,6 +35,7 @@ def review_pages(context: StageContext, pages: Sequence[Page]) -> StageResult:
         contract=trace.inputs.contract,
         commands=trace.evidence.reproduce,
         dismissals=context.attempt.order.dismissals,
+        differences=told_to_a_model(trace.behaviour, config.private),
     )
     result = review(context, packet, briefing)
     return StageResult(

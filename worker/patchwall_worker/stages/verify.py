@@ -8,6 +8,7 @@ from patchwall_core.judging.observations import FileChange, Observations
 from patchwall_core.judging.reasons import Reason
 from patchwall_core.judging.whole_runs import failed_as_a_whole
 from patchwall_core.orders import StageResult
+from patchwall_core.repair import has_rounds_left
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import TestRecord
@@ -15,6 +16,7 @@ from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
 from patchwall_worker.observing import facts
 from patchwall_worker.observing.baseline import WHOLE
+from patchwall_worker.observing.behaviour import observe
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.observing.checks import find_suppressions, run_checks
 from patchwall_worker.observing.comparison import Comparison
@@ -63,7 +65,11 @@ def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
     notes += tuple(bench.project.services.notes())
     notes += tuple(find_suppressions(context.base, context.patched, of_linters=bool(seen.checks)))
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
-    return result_of(found).model_copy(update={"tests": listed, "attention": notes, "evidence": evidence})
+    update: dict[str, object] = {"tests": listed, "attention": notes, "evidence": evidence}
+    is_mended_next = found.outcome == "rejected" and not found.stop and has_rounds_left(context.trace)
+    if is_mended_next and context.trace.config.strength.enabled:
+        update["behaviour"] = observe(bench)  # for the critic
+    return result_of(found).model_copy(update=update)
 
 
 def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...]) -> Observations:

@@ -54,6 +54,17 @@ function isMeant(error) {
   return top.includes("/work/") && !top.includes("/node_modules/") && !OF_THE_ENGINE.test(error?.stack);
 }
 
+// The public fields of a method's object that hold plain data.
+function fieldsOf(holder, owner) {
+  const fields = new Map();
+  for (const key of order.seesState && owner.startsWith("new ") ? Object.keys(holder).sort() : []) {
+    const state = { is_plain: true };
+    const text = key.startsWith("_") || order.private.includes(key) ? null : spelt(holder[key], state);
+    if (text !== null && state.is_plain) fields.set(key, text);
+  }
+  return fields;
+}
+
 async function outcome([owner, name, given], scope) {
   const evaluate = (code) => Function("scope", `with (scope) return ${code}`)(scope);
   const state = { is_plain: true };
@@ -64,14 +75,22 @@ async function outcome([owner, name, given], scope) {
     return null;
   }
   if (typeof holder?.[name] !== "function") return null;
-  const values = evaluate(`[${given}]`);
-  const before = spelt(values, {});
+  let values, before, stored;
+  try {
+    values = inTime(() => evaluate(`[${given}]`));
+    [before, stored] = inTime(() => [spelt(values, {}), fieldsOf(holder, owner)]);
+  } catch {
+    return null;
+  }
   try {
     let value = inTime(() => Reflect.apply(holder[name], owner ? holder : undefined, values));
     if (value instanceof Promise) value = await Promise.race([value, new Promise((end) => wait(end, MILLISECONDS, HANGS))]);
     if (value === HANGS) return { hangs: true };
     const [text, after] = inTime(() => [spelt(value, state), spelt(values, {})]);
-    const changed = after === before ? "" : `, with the arguments changed to ${after}`;
+    let changed = after === before ? "" : `, with the arguments changed to ${after}`;
+    for (const [key, now] of inTime(() => fieldsOf(holder, owner))) {
+      if (stored.has(key) && stored.get(key) !== now) changed += `, with .${key} = ${now}`;
+    }
     return { value: capped(text + changed), ...state, is_accident: /NaN|\[object Object\]/.test(text) };
   } catch (error) {
     if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { hangs: true };

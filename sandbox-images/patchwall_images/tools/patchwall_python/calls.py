@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import dis
 import importlib
@@ -20,27 +21,57 @@ from .spelling import Spelling, capped
 CALL_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 4, 1000
 
 
-def outcome(owner: str, name: str, given: str, module: ModuleType) -> dict[str, Any] | None:
-    """None if the function cannot be had."""
+def evaluate(code: str, module: ModuleType, pickles: dict[str, str]) -> Any:
+    """Each call gets its own copy of an object that the tests made."""
+    compiled, names = compile(code, "<call>", "eval"), dict(vars(module))
+    for name in compiled.co_names:
+        if name in pickles:
+            names[name] = importlib.import_module("pickle").loads(base64.b64decode(pickles[name]))
+        elif name in ("datetime", "decimal"):
+            names[name] = importlib.import_module(name)
+    return eval(compiled, names)
+
+
+def fields_of(holder: object) -> dict[str, str]:
+    """Its public attributes that hold plain data."""
+    found = {}
+    for name, value in sorted(getattr(holder, "__dict__", {}).items()):
+        spelling = Spelling(uses_up=False)
+        with contextlib.suppress(Exception):
+            if not name.startswith("_") and (text := spelling.of(value)) and spelling.is_plain:
+                found[name] = text
+    return found
+
+
+def outcome(
+    owner: str, name: str, given: str, module: ModuleType, order: dict[str, Any]
+) -> dict[str, Any] | None:
+    """None if the function or its arguments cannot be had."""
     try:
-        function = getattr(eval(owner, dict(vars(module))) if owner else module, name)
-        positional, named = eval(f"(lambda *a, **k: (a, k))({given})", {})
+        holder = evaluate(owner, module, order["objects"]) if owner else module
+        function = getattr(holder, name)
+        positional, named = evaluate(f"(lambda *a, **k: (a, k))({given})", module, order["objects"])
+        arguments = (*positional, *named.values())
+        before = Spelling(uses_up=False).of(arguments)
     except Exception:
         return None
-    spelling, arguments = Spelling(), (*positional, *named.values())
-    before = spelling.of(arguments)
+    spelling, changes = Spelling(), Spelling(uses_up=False)
+    stored = fields_of(holder) if order["sees_state"] and not isinstance(holder, (type, ModuleType)) else {}
     try:
         result = function(*positional, **named)
         if isinstance(result, CoroutineType):
             result = importlib.import_module("asyncio").run(result)
-        value, after = spelling.of(result), spelling.of(arguments)
+        value, after = spelling.of(result), changes.of(arguments)
     except BaseException as error:
         return {
             "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
             "is_accident": not _is_meant(error),
         }
     changed = "" if after == before else f", with the arguments changed to {after}"
-    return {"value": capped(value + changed), "is_plain": spelling.is_plain}
+    is_plain = spelling.is_plain and (changes.is_plain or not changed)
+    for key, now in fields_of(holder).items() if stored else ():
+        changed += f", with .{key} = {now}" if stored.get(key, now) != now else ""
+    return {"value": capped(value + changed), "is_plain": is_plain}
 
 
 def _is_meant(error: BaseException) -> bool:
@@ -76,7 +107,7 @@ def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict
     for number, parts in calls:
         ran.clear()
         signal.setitimer(signal.ITIMER_PROF, CALL_SECONDS)
-        result = outcome(parts[0], parts[1], parts[2], module)
+        result = outcome(parts[0], parts[1], parts[2], module, order)
         signal.setitimer(signal.ITIMER_PROF, 0)
         if result is not None:
             send({"call": number, **result, "lines": sorted(ran)[:MOST_LINES]})

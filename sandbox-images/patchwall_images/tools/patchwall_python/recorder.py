@@ -1,4 +1,4 @@
-"""Writes down the plain arguments with which the tests call some functions. It keeps a few from each test."""
+"""Writes down the arguments with which the tests call some functions. It keeps a few from each test."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ from types import FrameType
 from typing import Any
 
 from . import places
+from .freezing import frozen
 
 LOOKS_IN_A_TEST, MOST_CALLS, MOST_ITEMS, LONGEST = 4, 500, 60, 400
+TRIES_TO_FREEZE = 8
 ATOMS, GROUPS = (type(None), bool, int, float, str, bytes), (list, tuple, set)
 
 
@@ -34,6 +36,7 @@ class Recorder:
         self._written: set[str] = set()
         self._looks: Counter[object] = Counter()
         self._calls: Counter[object] = Counter()
+        self._tries: Counter[object] = Counter()
         with open(f"{places.REACH}/calls", "ab") as log:
             self._log = fcntl.fcntl(log, fcntl.F_DUPFD_CLOEXEC, 200)
 
@@ -45,7 +48,14 @@ class Recorder:
             return
         names, values = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], frame.f_locals
         plain = {name: values[name] for name in names if name in values and is_small_and_plain(values[name])}
-        line = f"{(code.co_filename, code.co_firstlineno, plain)!a}\n"
+        others = [name for name in names if name in values and name not in plain]
+        objects = {}
+        # From one call of a test, so that the few objects come from different tests.
+        if others and self._looks[code, test] == 1 and self._tries[code] < TRIES_TO_FREEZE:
+            self._tries[code] += 1
+            is_unbuilt = code.co_name in ("__init__", "__new__")
+            objects = {name: found for name in others[is_unbuilt:] if (found := frozen(values[name]))}
+        line = f"{(code.co_filename, code.co_firstlineno, plain, objects)!a}\n"
         if line not in self._written:
             self._written.add(line)
             self._calls[code] += 1

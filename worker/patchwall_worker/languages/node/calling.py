@@ -12,7 +12,7 @@ from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn
 from patchwall_worker.languages.common.cases import field, names_in, root_in
-from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Values, is_rounded
+from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.node import installers
 from patchwall_worker.languages.node.examples import entry_modules
 from patchwall_worker.languages.node.probes import Probes
@@ -31,6 +31,7 @@ _FUNCTIONS = (
 )
 _EXPORTED = re.compile(r"(?:module\.)?exports(?:\.([\w$]+))?")
 _RECORDER = "\nfunction {name}(line) {{ globalThis.__patchwallRan({number}, line); }}\n"
+_PRIVATE = re.compile(r"\b(?:private|protected)\s+(?:readonly\s+)?([\w$]+)")
 _MOST_TEST_FILES = 30
 
 
@@ -64,17 +65,20 @@ class NodeCalling(Calling):
 
     def records(self, shell: Shell | None) -> Records:
         """The literals in the tests' own text. No call is watched as it runs."""
+        called = [f"{name}(" for _, names, _ in self.chosen for name in names]
+        naming = (test for test in self._tests if any(name in self.patched.text(test) for name in called))
+        return self._literals([root_in(self.patched, test) for test in list(naming)[:_MOST_TEST_FILES]])
+
+    def records_in(self, code: str) -> Records:
+        return self._literals([root_in(Tree.of({"calls.ts": code}), "calls.ts")] if code else [])
+
+    def _literals(self, roots: Sequence[Node]) -> Records:
         wanted = defaultdict[str, list[tuple[str, Names]]](list)
         for path, names, _ in self.chosen:
             wanted[names[-1]].append((path, names))
             wanted[names[0]] += [(path, (names[0], self.constructor))] * (len(names) > 1)
-        naming = (
-            test for test in self._tests if any(f"{name}(" in self.patched.text(test) for name in wanted)
-        )
         found = defaultdict[tuple[str, Names], list[Values]](list)
-        for node in (
-            n for test in list(naming)[:_MOST_TEST_FILES] for n in walk(root_in(self.patched, test))
-        ):
+        for node in (n for root in roots for n in walk(root)):
             called = field(node, "function") or field(node, "constructor")
             for path, names in wanted.get(called.rpartition(".")[2], ()):
                 if function := self.files[path][1].get(names):
@@ -84,7 +88,7 @@ class NodeCalling(Calling):
         return found
 
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str:
-        given = [json.dumps(values[each.name]) if each.name in values else "undefined" for each in parameters]
+        given = [_source(values[each.name]) if each.name in values else "undefined" for each in parameters]
         while given[-1:] == ["undefined"]:
             given.pop()
         return ", ".join(given)
@@ -102,6 +106,8 @@ class NodeCalling(Calling):
             },
             "paths": paths,
             "modules": entry_modules(turn.tree),
+            "seesState": self.sees_state,
+            "private": sorted({name for path in paths for name in _PRIVATE.findall(self.base.text(path))}),
             "secret": secret,
             "underTest": turn.under_test,
         }
@@ -125,7 +131,7 @@ class NodeCalling(Calling):
             expected = json.dumps(json.loads(value))
         except (ValueError, RecursionError):
             return ""
-        if is_rounded(value):
+        if is_rounded(value) or "new " in call.removeprefix("new "):
             return ""
         module, title = (
             json.dumps(f"./{callee.path}"),
@@ -134,6 +140,14 @@ class NodeCalling(Calling):
         imports = f'import assert from "node:assert";\nimport {{ {callee.names[0]} }} from {module};\n'
         check = f"assert.deepEqual(await {call}, {expected});"
         return f"{imports}\ntest({title}, async () => {{\n  {check}\n}});\n"
+
+
+def _source(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_source, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{json.dumps(key)}: {_source(each)}' for key, each in value.items())}}}"
+    return value.text if isinstance(value, Source) else json.dumps(value)
 
 
 def _fits(value: object, parameter: Parameter) -> bool:
@@ -216,4 +230,5 @@ def _parameter(place: int, node: Node, aliases: Mapping[str, Node]) -> Parameter
         is_optional=default is not None or node.type == "optional_parameter",
         default=literal(default),
         is_closed=is_declared and (is_closed(declared, aliases) or not known),
+        declared=text_of(declared).lstrip(": "),
     )

@@ -9,11 +9,14 @@ from typing import Any
 from tree_sitter import Node
 
 from patchwall_worker.languages.common.cases import field
-from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL
+from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Source
 from patchwall_worker.syntax import text_of
 
 _LONGEST = 400
 _PRIMITIVES = {"string": USUAL[str][:3], "number": [*USUAL[int][:3], 1.5], "boolean": USUAL[bool]}
+_DAYS = ("2024-01-06T00:00:00Z", "2024-02-29T12:30:00Z", "2023-12-31T23:59:00Z")
+_PRIMITIVES["Date"] = [Source(f'new Date("{day}")') for day in _DAYS]
+_CALLBACKS = [Source(text) for text in ("(a) => a", "() => true", "() => false")]
 _IN_JSON = {"\\'": "'", '"': '\\"'}
 _WRAPPERS = ("type_annotation", "parenthesized_type", "readonly_type")
 
@@ -55,6 +58,8 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
         ]
     if node.type == "literal_type":
         return [value for value in map(literal, inner) if value is not NO_VALUE]
+    if node.type == "function_type":
+        return list(_CALLBACKS)
     if name in aliases:
         return samples(aliases[name], aliases, depth + 1)
     if node.type in ("object_type", "interface_body"):
@@ -76,7 +81,8 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
         return [tuple(values[0] for values in items)]
     if name == "Record" and len(items) == 2:
         return [dict(zip(map(str, items[0]), items[1], strict=False))]
-    return list(_PRIMITIVES.get(name, ()))
+    is_type_parameter = len(name) == 1 and name.isupper()
+    return list(_PRIMITIVES.get("number" if is_type_parameter else name, ()))
 
 
 def is_closed(node: Node | None, aliases: Mapping[str, Node]) -> bool:

@@ -4,6 +4,7 @@ import ast
 import json
 import posixpath
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,17 +16,30 @@ from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
-from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Parameter, Values, is_rounded
+from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
-_MOST_RECORDS, _LONGEST_RECORD = 10_000, 30_000
+_MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
 _UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _WITNESSED = TypeAdapter(tuple[str, int, str, int, str, CallResult])
+_OF_THE_LIBRARY = {
+    "date": [f"datetime.date({day})" for day in ("2024, 1, 6", "2024, 2, 29", "2023, 12, 31", "2025, 7, 1")],
+    "datetime": [
+        f"datetime.datetime({at})"
+        for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59")
+    ],
+    "timedelta": [
+        f"datetime.timedelta({span})" for span in ("seconds=90", "0", "days=2, hours=3", "seconds=-1")
+    ],
+    "Decimal": [f"decimal.Decimal('{number}')" for number in ("2.5", "0", "1.005", "-3", "100")],
+    "Callable": ["lambda *a: a[0]", "lambda *a: True", "lambda *a: False"],
+}
+_RECORDED = re.compile(r"\brecorded_\d+\b")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -35,6 +49,8 @@ class PythonCalling(Calling):
     def __init__(self, base: Tree, patched: Tree, edits: Sequence[Edit], layout: Layout) -> None:
         super().__init__(base, patched, edits)
         self._layout = layout
+        self._objects: dict[str, tuple[Source, str]] = {}
+        """The name and the printed form of each pickle. Only the sandbox ever loads one."""
 
     def functions(self, tree: Tree, path: str) -> Mapping[Names, Function]:
         module = module_of(tree, path) if path.endswith(".py") else None
@@ -60,8 +76,34 @@ class PythonCalling(Calling):
         starts, found = self._starts(shell, on_base=False), defaultdict(list)
         for line in _lines(shell, "calls"):
             with suppress(*_UNREADABLE, KeyError):
-                file, first_line, arguments = ast.literal_eval(line.decode())
-                found[starts[file, first_line]].append(dict(arguments))
+                file, first_line, arguments, pickled = ast.literal_eval(line.decode())
+                objects = {
+                    name: self._named(*each) for name, each in dict(pickled).items() if self.sees_state
+                }
+                found[starts[file, first_line]].append(dict(arguments) | objects)
+        return found
+
+    def _named(self, pickle: object, printed: object) -> Source:
+        fresh = Source(f"recorded_{len(self._objects)}"), str(printed)
+        return self._objects.setdefault(str(pickle), fresh)[0]
+
+    def shown(self, code: str) -> str:
+        printed = {name.text: text for name, text in self._objects.values()}
+        return _RECORDED.sub(lambda found: printed.get(found[0], found[0]), code)
+
+    def records_in(self, code: str) -> Records:
+        found = defaultdict[tuple[str, Names], list[Values]](list)
+        for line in code.split("\n"):
+            with suppress(*_UNREADABLE), warnings.catch_warnings(action="ignore"):
+                for call in (n for n in ast.walk(ast.parse(line.strip())) if isinstance(n, ast.Call)):
+                    name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
+                    for path, names, _ in (each for each in self.chosen if each[1][-1] == name):
+                        order = (each.name for each in self.files[path][1][names].parameters)
+                        given = (
+                            *zip(order, call.args, strict=False),
+                            *((k.arg or "", k.value) for k in call.keywords),
+                        )
+                        found[path, names].append({key: ast.literal_eval(value) for key, value in given})
         return found
 
     def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
@@ -93,6 +135,8 @@ class PythonCalling(Calling):
         layout, pairs = self._layout, zip(callees, self.numbered(callees, turn), strict=True)
         order = {
             "functions": [[layout.module_name(each.path), calls] for each, calls in pairs],
+            "objects": {name.text: pickle for pickle, (name, _) in self._objects.items()},
+            "sees_state": self.sees_state,
             "secret": secret,
             "under_test": turn.under_test,
             "coverage": list(self.files) if turn.is_measured else [],
@@ -124,12 +168,19 @@ class PythonCalling(Calling):
         if (
             (expected := _literal(value)) is NO_VALUE
             or is_rounded(value)
+            or not _needs_only(call, callee.names[0])
             or not all(map(str.isidentifier, module.split(".")))
         ):
             return ""
         heading = f"def test_{'_'.join(callee.names).lower()}_keeps_its_result():"
         check = f"assert {call} == {_source(expected)}"
         return f"from {module} import {callee.names[0]}\n\n\n{heading}\n    {check}\n"
+
+
+def _needs_only(call: str, name: str) -> bool:
+    with suppress(*_UNREADABLE):
+        return {node.id for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name)} <= {name, "set"}
+    return False
 
 
 def _lines(shell: Shell, name: str) -> list[bytes]:
@@ -180,6 +231,7 @@ def _parameter(name: str, annotation: ast.expr | None, default: ast.expr | None,
         is_closed=is_declared
         and ("Literal" in ast.dump(annotation or ast.Pass()) or not _samples(annotation)),
         passed=passed,
+        declared=getattr(annotation, "id", ""),
     )
 
 
@@ -214,6 +266,8 @@ def _samples(annotation: ast.expr | None, depth: int = 0) -> list[Any]:
     )
     name = getattr(outer, "id", None) or getattr(outer, "attr", "")
     parts = inner.elts if isinstance(inner, ast.Tuple) else [inner] if inner else []
+    if name in _OF_THE_LIBRARY:
+        return list(map(Source, _OF_THE_LIBRARY[name]))
     if name == "Literal":
         return [value for value in map(_literal, parts) if value is not NO_VALUE]
     held = [_samples(part, depth + 1) for part in parts]

@@ -9,6 +9,7 @@ from patchwall_worker.observing.behaviour.in_place import calls_in_place
 from patchwall_worker.observing.behaviour.replay import Replay
 from patchwall_worker.observing.behaviour.session import Session
 from patchwall_worker.observing.changes import changes_of
+from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 
@@ -22,13 +23,33 @@ def prepare(bench: Workbench) -> Session | None:
         e: replace(e, path=inside) for e in found if not e.adds for inside in project.inner_paths([e.path])
     }
     calling = project.toolchain.calling(project.inner(context.patched), list(edits.values()))
-    return Session(bench, calling, edits) if calling and calling.chosen else None
+    if not (calling and calling.chosen):
+        return None
+    calling.sees_state = not context.trace.inputs.refactoring
+    return Session(bench, calling, edits)
+
+
+def observe(bench: Workbench) -> Behaviour | None:
+    """For a patch that gets no strength stage, whose run of the tests would record their calls."""
+    if not (session := prepare(bench)):
+        return None
+    request = TestRequest(
+        coverage=tuple(dict.fromkeys(edit.path for edit in session.edits)),
+        recorded=session.calling.recorded_names,
+        explain=False,
+    )
+    seconds = bench.budget.strength_seconds
+    return compare(
+        session, bench.test("calls", bench.context.patched, request, seconds=seconds, record=False)
+    )
 
 
 def compare(session: Session, measured: TestRun) -> Behaviour:
     """`measured` is the run of the tests that recorded their calls, and the last that the sandbox saw."""
     bench, context, calling = session.bench, session.bench.context, session.calling
-    callees = calling.callees(session.shell(context.patched) if measured.status == "completed" else None)
+    suggested = "\n".join(context.trace.generation.inputs) if context.trace.generation else ""
+    shell = session.shell(context.patched) if measured.status == "completed" else None
+    callees = calling.callees(shell, suggested)
     replay, unproven = Replay(session, callees), context.trace.evidence.unproven_edits
     functions = {
         at: FunctionFacts(
@@ -41,8 +62,14 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
         )
         for at, callee in enumerate(callees)
     }
-    unreached = behaviour_of(list(functions.values()), unproven, completed=True).unreached
+    # A few recorded objects say less than all the calls that the tests make.
+    made_by_us = [
+        replace(f, calls=tuple(c for c in f.calls if not c.is_borrowed)) for f in functions.values()
+    ]
+    unreached = behaviour_of(made_by_us, unproven, completed=True).unreached
     left = {at: callees[at] for at, function in functions.items() if function.name in unreached}
     for at, calls in calls_in_place(session, left, measured).items():
-        functions[at] = replace(functions[at], calls=calls)
+        functions[at] = replace(
+            functions[at], calls=(*(c for c in functions[at].calls if c.is_borrowed), *calls)
+        )
     return behaviour_of(list(functions.values()), unproven, completed=session.completed)

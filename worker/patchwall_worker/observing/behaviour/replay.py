@@ -20,11 +20,16 @@ class Replay:
         self._session, self._callees, self._context = session, callees, session.bench.context
         self._starts = [0, *accumulate(len(callee.calls) for callee in callees)]
         base, patched = self._context.base, self._context.patched
-        # The base runs first and last, so that the passing of time shows on it too.
-        self._base = self._run(base).results
+        self._base = self._patched = self._under_test = self._again = self._run(base).results
+        self._lines: dict[int, set[tuple[str, int]]] = {}
+        guesses = [guess for callee in callees for guess in callee.calls.values()]
+        if all(result.is_accident and guesses[n % len(guesses)] for n, result in self._base.items()):
+            return  # No guess at the arguments works, so further runs could show nothing.
         self._patched, self._lines = self._run(patched, is_measured=True)
         self._under_test = self._run(patched, under_test=True).results
-        self._again = self._run(base, seeks_chance=True, under_test=True).results
+        if not self._base == self._patched == self._under_test:
+            # The base runs first and last, so that the passing of time shows on it too.
+            self._again = self._run(base, seeks_chance=True, under_test=True).results
 
     def facts(self, place: int) -> tuple[CallFacts, ...]:
         callee, numbers = self._callees[place], range(*self._starts[place : place + 2])
@@ -39,7 +44,9 @@ class Replay:
             )
             found.append(
                 CallFacts(
-                    code=str(call),
+                    code=(shown := self._session.calling.shown(str(call))),
+                    is_borrowed=shown != str(call),
+                    is_suggested=call.arguments in callee.suggested,
                     base=before,
                     patched=after,
                     base_again=self._again.get(n),
