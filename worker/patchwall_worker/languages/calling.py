@@ -29,8 +29,9 @@ class Function:
     constants: Sequence[Any]
     words: frozenset[str]
     """The names that it uses."""
-    kind: Literal["function", "method", "other"] = "function"
-    """A `method` needs an object. One of the kind `other`, such as a property, is never called directly."""
+    kind: Literal["function", "method", "constructor", "other"] = "function"
+    """A `method` needs an object, and a `constructor` is called through its class. One of the kind `other`,
+    such as a property, is never called directly."""
 
 
 class Call(NamedTuple):
@@ -198,6 +199,11 @@ class Calling(ABC):
 
     def _calls(self, path: str, names: Names, records: Records) -> Iterator[tuple[Call, str]]:
         kind, owners = self.files[path][0][names].kind, {"".join(names[:-1]): ""}
+        if kind == "constructor":
+            yield from (
+                (Call("", names[0], a), guess) for a, guess in self._written(path, names, records).items()
+            )
+            return
         if kind == "method":
             made = list(self._written(path, (names[0], self.constructor), records).items())
             # One object for each guess, and then further ones.

@@ -1,6 +1,5 @@
 """Chooses what every rival is given: the tests of all, and inputs for the functions that they edit."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 MOST_CALLS, MOST_REACHING, MOST_PROBES = 600, 30, 1500
+REACHING_SECONDS = 2
 
 
 def make_plan(field: Field) -> tuple[Plan, Answers]:
@@ -82,16 +82,19 @@ def _edits(field: Field, tree: Tree) -> list[Edit]:
 
 
 def _reaching(field: Field, callees: Sequence[Callee], run: TestRun) -> tuple[str, ...]:
-    """Some of the base's tests for each function, the edited ones first."""
+    """The quickest of the base's tests for each function, the edited ones first. Every rival pays for them."""
     coverage: Mapping[str, Mapping[int, Sequence[str] | None]] = run.coverage or {}
     turns: dict[str, int] = {}
     for callee in callees:
         lines = coverage.get(field.project.outer_path(callee.path), {})
         own = {test for number in callee.function.lines for test in lines.get(number) or ()}
         own = {test for test in own if all(path in field.base for path in files_of(field, [test]) or ())}
-        # Neighbours in a file tend to make the same calls.
-        for turn, test in enumerate(
-            sorted(own, key=lambda test: hashlib.sha256(ascii(test).encode()).digest())
-        ):
+        # In whole tenths, so that a repeated step is likely to choose the same.
+        for turn, test in enumerate(sorted(own, key=lambda test: (round(run.result(test).seconds, 1), test))):
             turns[test] = min(turn * (1 if callee.is_edited else 4), turns.get(test, 4 * turn))
-    return tuple(sorted(turns, key=turns.__getitem__)[:MOST_REACHING])
+    chosen, seconds = list[str](), 0.0
+    for test in sorted(turns, key=lambda test: (turns[test], test)):
+        if not chosen or seconds + run.result(test).seconds <= REACHING_SECONDS:
+            chosen.append(test)
+            seconds += run.result(test).seconds
+    return tuple(chosen[:MOST_REACHING])

@@ -39,6 +39,7 @@ _OF_THE_LIBRARY = {
     "Decimal": [f"decimal.Decimal('{number}')" for number in ("2.5", "0", "1.005", "-3", "100")],
     "Callable": ["lambda *a: a[0]", "lambda *a: True", "lambda *a: False"],
 }
+_CONSTRUCTORS = ("__init__", "__new__")
 _RECORDED = re.compile(r"\brecorded_\d+\b")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -155,7 +156,7 @@ class PythonCalling(Calling):
 
     def is_public(self, callee: Callee) -> bool:
         """A name of a private module is public if a package hands it on."""
-        if any(name.startswith("_") for name in callee.names):
+        if any(name.startswith("_") and name not in _CONSTRUCTORS for name in callee.names):
             return False
         packages = (self.base.text(path) for path in self.base if path.endswith("__init__.py"))
         is_private = "._" in f".{self._layout.module_name(callee.path)}"
@@ -200,13 +201,14 @@ def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = Fals
         rest = [_parameter(f"*{place}", own.vararg.annotation, None, "position") for place in range(3)]
         parameters[len(positional) : len(positional)] = rest
     is_odd = in_class and (node.name.startswith("__") or bool(marks - {"staticmethod", "classmethod"}))
+    kind: Any = "other" if is_odd else "method" if in_class and not marks else "function"
     words = frozenset(getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node))
     return Function(
         lines=range(min(each.lineno for each in (node, *node.decorator_list)), (node.end_lineno or 0) + 1),
         parameters=parameters[in_class and not is_static :],
         constants=[*_constants(node), *shared],
         words=words,
-        kind="other" if is_odd else "method" if in_class and not marks else "function",
+        kind="constructor" if in_class and node.name in _CONSTRUCTORS else kind,
     )
 
 
