@@ -37,7 +37,8 @@ def measured(given: argparse.Namespace, task: Row, predictions: list[Row]) -> Ro
     config: Row = {"strength": {"mutants": 0}}
     if not given.whole_suite:
         patches = [each["model_patch"] for each in predictions]
-        config["test"] = {"args": test_files(clone, task["base_commit"], patches)}
+        # The CI's linters read the whole repository, and the labels take no account of them.
+        config |= {"ci": False, "test": {"args": test_files(clone, task["base_commit"], patches)}}
     shared = {"repo": str(clone), "base": task["base_commit"], "claim": task["problem_statement"]}
     shared |= {"config": config, "labels": {"task": task["instance_id"]}}
     entries = ({"name": p["model_name_or_path"], "patch": p["model_patch"], **shared} for p in predictions)

@@ -82,7 +82,7 @@ def _edits(field: Field, tree: Tree) -> list[Edit]:
 
 
 def _reaching(field: Field, callees: Sequence[Callee], run: TestRun) -> tuple[str, ...]:
-    """The quickest of the base's tests for each function, the edited ones first. Every rival pays for them."""
+    """The quickest of the base's tests for each function, the edited ones first. Each rival runs them."""
     coverage: Mapping[str, Mapping[int, Sequence[str] | None]] = run.coverage or {}
     turns: dict[str, int] = {}
     for callee in callees:

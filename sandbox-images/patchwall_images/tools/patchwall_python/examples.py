@@ -9,6 +9,7 @@ import inspect
 import io
 import json
 import os
+import re
 import sys
 import traceback
 from types import ModuleType
@@ -39,6 +40,7 @@ class Repl:
         try:
             for name in uses:
                 self._supply(name)
+            self._import_submodules(code)
             with contextlib.redirect_stdout(printed):
                 value = self._evaluate(code, kind)
                 text = printed.getvalue()
@@ -64,6 +66,18 @@ class Repl:
             if name not in self._names:
                 with contextlib.suppress(Exception):
                     exec(statement, self._names)
+
+    def _import_submodules(self, code: str) -> None:
+        """People write `package.part.f()` after importing only the package."""
+        for first, rest in re.findall(r"(?<![\w.])(\w+)((?:\.\w+)+)", code):
+            module = self._names.get(first)
+            for part in rest.split(".")[1:]:
+                if not isinstance(module, ModuleType):
+                    break
+                if part not in vars(module):
+                    with contextlib.suppress(Exception):
+                        importlib.import_module(f"{module.__name__}.{part}")
+                module = vars(module).get(part)
 
     def _evaluate(self, code: str, kind: str) -> Any:
         module = ast.parse(code)

@@ -23,8 +23,6 @@ from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.workbench import Workbench
 
-RUNS = 4
-"""Two on each tree, by turns. Each may take an equal part of the time."""
 MOST_ERRORS = 20
 _RESULT = TypeAdapter(StepResult)
 
@@ -50,8 +48,10 @@ def run_claim(
     steps, reaches = [entry.step for entry in entries], Reaches(project, context.patched, seen.files)
     plain = Session(steps, language.imports(steps, claim, project.inner(context.patched)))
     measured = replace(plain, measured=project.inner_paths(reaches.paths))
-    base = [_run(bench, language, "examples on base", context.base, plain)]
-    patched = [_run(bench, language, "examples", context.patched, measured) if base[0].results else _Run()]
+    run_on = _Runner(bench, language, bench.budget.examples_seconds)
+    base = [run_on("examples on base", context.base, plain, 1 / 4)]
+    # Measuring what the steps reach makes them several times slower.
+    patched = [run_on("examples", context.patched, measured, 2 / 3) if base[0].results else _Run()]
     errors = tuple(dict.fromkeys(script.errors))[:MOST_ERRORS]
     reached: dict[int, Reach] = {}
 
@@ -83,8 +83,8 @@ def run_claim(
             run = language.coverage(project.inner(context.patched), measured, patched[0].events, at)
             reached[at] = reaches.measure(_from_top(bench, run), {EXAMPLE: steps[at].code})[EXAMPLE]
     if may_decide(replace(seen, examples=facts())):
-        base.append(_run(bench, language, "examples on base rerun", context.base, plain))
-        patched.append(_run(bench, language, "examples rerun", context.patched, plain))
+        base.append(run_on("examples on base rerun", context.base, plain, 1 / 2))
+        patched.append(run_on("examples rerun", context.patched, plain, 1))
     return facts()
 
 
@@ -99,18 +99,31 @@ def results_on(bench: Workbench, tree: Tree, claim: str, names_from: Tree) -> li
     entries = [e for e in entries if e.step.kind != "definition" or defined.isdisjoint(e.step.binds)]
     if not (steps := [entry.step for entry in entries]):
         return []
-    run = _run(bench, language, "examples", tree, Session(steps, language.imports(steps, claim, inner)))
+    session = Session(steps, language.imports(steps, claim, inner))
+    run = _Runner(bench, language, bench.budget.examples_seconds)("examples", tree, session, 1 / 4)
     return [(step.code, result) for step, result in zip(steps, run.results, strict=False)]
 
 
-def _run(bench: Workbench, language: Examples, name: str, tree: Tree, session: Session) -> _Run:
-    secret = secrets.token_hex(8)
+@dataclass
+class _Runner:
+    bench: Workbench
+    language: Examples
+    seconds_left: float
 
-    def start(shell: Shell) -> Outcome:
-        ran = language.run(shell, bench.project.inner(tree), replace(session, secret=secret))
-        return replace(ran, output=redact_secrets(ran.output))
+    def __call__(self, name: str, tree: Tree, session: Session, share: float) -> _Run:
+        """It may take that share of the time that is left."""
+        secret = secrets.token_hex(8)
 
-    outcome, run = bench.program(name, tree, start, bench.budget.examples_seconds / RUNS)
+        def start(shell: Shell) -> Outcome:
+            ran = self.language.run(shell, self.bench.project.inner(tree), replace(session, secret=secret))
+            return replace(ran, output=redact_secrets(ran.output))
+
+        outcome, run = self.bench.program(name, tree, start, seconds := self.seconds_left * share)
+        self.seconds_left -= min(outcome.seconds, seconds)
+        return _read(outcome, run, secret)
+
+
+def _read(outcome: Outcome, run: TestRun, secret: str) -> _Run:
     if run.status == "build_failed":
         return _Run(obstacle="the project does not build")
     try:
