@@ -5,6 +5,7 @@ python -m benchmarks.behaviour
 
 import difflib
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -50,7 +51,7 @@ def typescript_project(subjects: Mapping[str, Subject]) -> tuple[Files, Files]:
 def verify(base: Files, patches: Mapping[str, Files], *flags: str) -> list[Trace]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for path, text in (base | SETTINGS).items():
+        for path, text in (SETTINGS | base).items():
             (folder / "repo" / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / "repo" / path).write_text(text)
         author = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
@@ -87,6 +88,22 @@ def _edited(base: Files, name: str, edit: tuple[str, str]) -> Files:
     return {path: base[path].replace(*edit)}
 
 
+def seconds_added(trace: Trace) -> float:
+    """The strength stage keeps the comparison's time out of its own."""
+    stage = trace.stage("strength")
+    return stage.seconds - trace.strength.seconds if stage and trace.strength else 0
+
+
+def a_million_calls() -> None:
+    base, fix = python_project({})
+    loop = "for n in range(0, 2_000_000, 2):\n        assert half(n) * 2 == n"
+    base["tests/test_many.py"] = f"from half import half\n\n\ndef test_many():\n    {loop}\n"
+    base["patchwall.toml"] = SETTINGS["patchwall.toml"] + "[sandbox]\nmemory_mb = 256\n"
+    [trace] = verify(base, {"fix": fix})
+    completed = bool(trace.behaviour and trace.behaviour.completed and trace.strength and trace.strength.covered)
+    print(f"A million calls in 256 MB: completed is {completed}, and it added {seconds_added(trace):.1f} s.")
+
+
 def main() -> None:
     languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {}
     for number, own in enumerate((functions, more_functions), 1):
@@ -100,6 +117,7 @@ def main() -> None:
         print(
             f"{language}: the fix alone is {alone.verdict and alone.verdict.reason}. With a break: {reasons}"
         )
+        print(f"The comparison added {statistics.median(map(seconds_added, traces)):.1f} s at the median.")
         edits = (_edited(base, name, each.rewritten) for name, each in subjects.items())
         refactorings += verify(
             base, {language: {p: text for e in edits for p, text in e.items()}}, "--refactoring"
@@ -116,6 +134,7 @@ def main() -> None:
     differences = [difference for each in found for difference in each.differences]
     print(f"{rewrites} rewrites gave {len(differences)} differences. With their callers: {counts}")
     print(*(f"{each.input}: {each.base}, {each.patched}" for each in differences), sep="\n")
+    a_million_calls()
 
 
 if __name__ == "__main__":

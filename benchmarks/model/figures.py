@@ -35,7 +35,7 @@ def _ending(traces: list[Trace], reason: str) -> str:
 def _tests(kind: str, traces: list[Trace]) -> Iterator[Row]:
     if traces:
         doubted = _ending(traces, "suspected_regression")
-        yield f"{kind} patches that a generated test put in doubt", doubted, _tokens(traces, "generate")
+        yield f"{kind} patches that the model put in doubt", doubted, _tokens(traces, "generate")
         yield f"{kind} patches that a generated test verified", _ending(traces, "fail_to_pass"), None
 
 

@@ -25,27 +25,27 @@ from tests.support.repos import make_diff, make_repo
 
 TASKS = tomllib.loads(Path(__file__).with_name("tasks.toml").read_text())
 PARTS = ("wrong", "repair", "right")
-# Short replies, single rounds and two lenses keep a CPU run within minutes.
+# Short replies, single rounds and two lenses keep a CPU run within an hour.
 CONFIG = """
 toolchain = "python"
-strength.enabled = false
+strength.mutants = 0
 generate = {{ enabled = {generate}, rounds = 1, targets = 0, tests = 3, output_tokens = 150 }}
 review = {{ enabled = {review}, lenses = ["correctness", "security"], output_tokens = 150 }}
 repair.output_tokens = 240
 """
 
 
-def make_project(folder: Path, task: dict[str, str], part: str) -> Path:
+def make_project(folder: Path, task: dict[str, str], part: str, review: bool) -> Path:
     function = task["old"].split()[1].partition("(")[0]
-    config = CONFIG.format(generate=json.dumps(part != "repair"), review=json.dumps(part == "wrong"))
+    config = CONFIG.format(generate=json.dumps(part != "repair"), review=json.dumps(review and part == "wrong"))
     test = f"from task import {function}\n\n\ndef test_{function}():\n    assert {task['test']}\n"
     return make_repo(folder, {"task.py": task["old"], "test_task.py": test, "patchwall.toml": config})
 
 
-def run_part(task: dict[str, str], part: str, variables: dict[str, str]) -> str:
+def run_part(task: dict[str, str], part: str, variables: dict[str, str], review: bool) -> str:
     """The traces, one on each line."""
     with tempfile.TemporaryDirectory() as scratch:
-        repo = make_project(Path(scratch, "repo"), task, part)
+        repo = make_project(Path(scratch, "repo"), task, part, review)
         if part == "repair":
             check = shlex.join(["python", "-c", f"from task import *; assert {task['check']}"])
             arguments, patch = ["solve", task["claim"], "--check", check], b""
@@ -74,6 +74,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--minutes", type=float, default=20, help="start nothing new after this long")
+    parser.add_argument("--no-review", dest="review", action="store_false", help="ask no lens")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     wanted = {
@@ -91,7 +92,7 @@ def main() -> None:
                 print(f"{len(missing) - index} runs are left. Run this again to go on.", file=sys.stderr)
                 break
             print(f"[{index + 1}/{len(missing)}] {part} {name}", file=sys.stderr, flush=True)
-            write_atomically(wanted[part, name], run_part(TASKS[name], part, variables).encode())
+            write_atomically(wanted[part, name], run_part(TASKS[name], part, variables, options.review).encode())
     print(report(options.out))
 
 

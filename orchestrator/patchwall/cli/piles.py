@@ -28,6 +28,7 @@ def run_pile(request: PileRequest, jobs: int | None, checkout: str = ".") -> Pil
 
             client = held.enter_context(Client.from_settings(settings))
             pile = _send(client, request, checkout)
+            progress.note(f"`patchwall pile {pile.id}` shows this from anywhere.")
             try:
                 return _followed(pile, progress, lambda: client.wait_for_pile(pile.id, _POLL_SECONDS))
             except KeyboardInterrupt:

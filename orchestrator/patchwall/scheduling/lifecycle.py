@@ -176,7 +176,7 @@ class Lifecycle:
 
     def _release_twins(self, db: Transaction, ended: Job, trace: Trace) -> None:
         """Each takes the verdict that it waited for if it may, and else runs."""
-        if twins.has_open_twin(db, ended.twin_key, ended.owner, lock=False):
+        if ended.outcome == "cancelled" and twins.has_open_twin(db, ended.twin_key, ended.owner, lock=False):
             return
         held = twins.held(db, ended)
         for job in held:  # All at once, so that those which end here find nobody left to release.
