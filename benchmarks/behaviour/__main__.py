@@ -100,7 +100,9 @@ def a_million_calls() -> None:
     base["tests/test_many.py"] = f"from half import half\n\n\ndef test_many():\n    {loop}\n"
     base["patchwall.toml"] = SETTINGS["patchwall.toml"] + "[sandbox]\nmemory_mb = 256\n"
     [trace] = verify(base, {"fix": fix})
-    completed = bool(trace.behaviour and trace.behaviour.completed and trace.strength and trace.strength.covered)
+    completed = bool(
+        trace.behaviour and trace.behaviour.completed and trace.strength and trace.strength.covered
+    )
     print(f"A million calls in 256 MB: completed is {completed}, and it added {seconds_added(trace):.1f} s.")
 
 

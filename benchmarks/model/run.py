@@ -37,7 +37,9 @@ repair.output_tokens = 240
 
 def make_project(folder: Path, task: dict[str, str], part: str, review: bool) -> Path:
     function = task["old"].split()[1].partition("(")[0]
-    config = CONFIG.format(generate=json.dumps(part != "repair"), review=json.dumps(review and part == "wrong"))
+    config = CONFIG.format(
+        generate=json.dumps(part != "repair"), review=json.dumps(review and part == "wrong")
+    )
     test = f"from task import {function}\n\n\ndef test_{function}():\n    assert {task['test']}\n"
     return make_repo(folder, {"task.py": task["old"], "test_task.py": test, "patchwall.toml": config})
 
@@ -92,7 +94,9 @@ def main() -> None:
                 print(f"{len(missing) - index} runs are left. Run this again to go on.", file=sys.stderr)
                 break
             print(f"[{index + 1}/{len(missing)}] {part} {name}", file=sys.stderr, flush=True)
-            write_atomically(wanted[part, name], run_part(TASKS[name], part, variables, options.review).encode())
+            write_atomically(
+                wanted[part, name], run_part(TASKS[name], part, variables, options.review).encode()
+            )
     print(report(options.out))
 
 

@@ -129,8 +129,9 @@ def test_chance_that_a_proven_patch_brings_in_is_not_taken_for_hiding(judge):
 
 def test_calls_with_objects_are_compared_as_the_tests_make_them(judge):
     source = "def kind(day):\n    return 'weekend' if day.weekday() > 4 else 'work'\n"
-    test = "from datetime import date\nfrom days import kind\n\n"
-    test += "def test_it():\n    assert kind(date(2024, 1, 6))\n"
+    # A class of the tests is never recorded.
+    test = "from datetime import date\nfrom days import kind\n\nclass Day(date): ...\n\n"
+    test += "def test_it():\n    assert kind(Day(2024, 1, 6))\n"
     base = {"days.py": source, "tests/test_days.py": test}
     broken, rewritten = (
         judge(FIX | {"days.py": source.replace("> 4", bound)}, base=base, quick=False, config=NO_MUTANTS)
@@ -139,7 +140,7 @@ def test_calls_with_objects_are_compared_as_the_tests_make_them(judge):
     assert verdict(broken) == ("unproven", "untested_change")
     found = differences(broken)["days.kind"]
     assert (found.input, found.patched) == (
-        "kind(datetime.date(2024, 1, 6)) in tests/test_days.py::test_it",
+        "kind(Day(2024, 1, 6)) in tests/test_days.py::test_it",
         "'work'",
     )
     assert (verdict(rewritten), rewritten.behaviour.same) == (("verified", "fail_to_pass"), ("days.kind",))

@@ -151,3 +151,18 @@ def test_javascript_and_typescript(judge, backend, base, patch, claim, expected)
     trace = judge(patch, base=base, claim=claim, config={"sandbox": {"backend": backend}})
     assert verdict(trace) == expected, examples(trace)
     assert expected != NEITHER or "a function's text" in examples(trace)[0].results
+
+
+@pytest.mark.parametrize("is_the_fault", [True, False])
+def test_a_submodule_is_imported_unless_its_absence_is_the_fault(judge, is_the_fault):
+    base = {"pkg/__init__.py": "", "pkg/util.py": "def three():\n    return 2\n"}
+    error = "Traceback (most recent call last):\nAttributeError: module 'pkg' has no attribute 'util'"
+    claim = f">>> import pkg\n>>> pkg.util.three()\n{error if is_the_fault else 'Expected: 3'}"
+    patch = (
+        {"pkg/__init__.py": "from . import util\n"}
+        if is_the_fault
+        else {"pkg/util.py": "def three():\n    return 3\n"}
+    )
+    [example] = (test for test in judge(patch, base=base, claim=claim).tests if test.origin == "claim")
+    assert ("AttributeError" in example.message) == is_the_fault
+    assert "on the base, and gives" in example.message

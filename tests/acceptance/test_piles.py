@@ -178,7 +178,13 @@ def test_bad_requests_get_a_clear_message(repo, tmp_path):
 
 def test_the_page_s_commands_take_a_folder_of_patches_to_a_merged_branch(repo):
     page = (ROOT / "docs/piles.md").read_text()
-    contents = [rivals.CLAIM, rivals.RIVALS["wrong"], rivals.RIVALS["right"], rivals.FREE_SHIPPING]
+    contents = [
+        rivals.CLAIM,
+        rivals.RIVALS["wrong"],
+        rivals.RIVALS["right"],
+        rivals.RIVALS["broken"],
+        rivals.FREE_SHIPPING,
+    ]
     write_files(
         repo, dict(zip(re.search(r"```text\n(.*?)```", page, re.S)[1].split(), contents, strict=True))
     )
@@ -189,3 +195,27 @@ def test_the_page_s_commands_take_a_folder_of_patches_to_a_merged_branch(repo):
     assert rivals.RIGHT in (repo / "years.py").read_text()
     assert "total > 50" in (repo / "shop.py").read_text()
     assert rivals.CLAIM.encode() in git(repo, "log", "--format=%s")
+
+
+def test_a_private_import_costs_no_other_vote_and_combine_follows_the_comparison(repo):
+    tests = rivals.TESTS.replace("is_leap\n", "_cycle, is_leap\n", 1)
+    tests += f"\n\ndef test_helper():\n    assert _cycle()\n\n\ndef test_both():\n    {rivals.CENTURY}\n"
+    source = f"def _cycle():\n    return 400\n\n\ndef is_leap(year):\n    return {rivals.RIGHT}\n"
+    right = rivals.diff({"years.py": source, "tests/test_years.py": f"{tests}    {rivals.MILLENNIUM}\n"})
+    traces = verified(repo, {"wrong": rivals.RIVALS["wrong"], "right": right}, "--claim", rivals.CLAIM)
+    [task] = json.loads(patchwall("compare", "--batch", "b", "--json").stdout)["tasks"]
+    assert set(task["ranked"][1]["tests"]) == {"failed", "passed", "private"}
+    combined = json.loads(patchwall("combine", "--batch", "b", "--json", cwd=repo).stdout)
+    assert combined["accepted"] == [traces["right"]["id"]]
+
+
+def test_a_test_that_is_skipped_only_together_is_lost(tmp_path):
+    test = (
+        "import os, pytest\n\n\n@pytest.mark.skipif({'one.py', 'two.py'} <= {*os.listdir()}, reason='both')\n"
+    )
+    repo = make_repo(
+        tmp_path / "repo", rivals.FILES | {"tests/test_shy.py": test + "def test_it():\n    assert os\n"}
+    )
+    verified(repo, {name: feature(name, "1", "== 1") for name in ("one", "two")})
+    [left_out] = json.loads(patchwall("combine", "--batch", "b", "--json", cwd=repo).stdout)["left_out"]
+    assert "tests/test_shy.py::test_it does not run" in left_out["why"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from patchwall_core.piles.combining import Search, Untried
 from patchwall_core.piles.merging import Union, merged
 from patchwall_core.piles.ranking import rank
-from patchwall_core.trace.piles import Answers, Member, PileWork, Plan, Probe, SharedTest, Trial
+from patchwall_core.trace.piles import Answers, Member, PileWork, Probe, SharedPlan, SharedTest, Trial
 from patchwall_core.tree import EXECUTABLE, Tree
 from patchwall_worker.shapes import shape_of_patch
 
@@ -73,7 +73,7 @@ def ranked(members, results, tests=(), cells=None):
         )
         for name, own in results.items()
     )
-    plan = Plan(tests=tuple(SharedTest(id="t", author=author) for author in tests), probes=probes)
+    plan = SharedPlan(tests=tuple(SharedTest(id="t", author=author) for author in tests), probes=probes)
     return rank("task", PileWork(kind="compare", members=tuple(members), plan=plan, answers=tuple(answers)))
 
 
@@ -171,3 +171,14 @@ def test_hundreds_of_patches_merge():
 def test_shapes(path, one, other, same):
     first, second = (shape_of_patch(BASE, BASE.with_files({path: text})) for text in (one, other))
     assert (first == second) == same
+
+
+def test_adding_a_function_is_not_idle_beside_a_rival_that_also_spoils_an_old_one():
+    probes = (
+        Probe(key="1", kind="call", input="double(1)", usual="2"),
+        Probe(key="2", kind="call", input="add(-1, 0)", base="-1", usual="-1"),
+    )
+    answers = (Answers(rival="spoils", results={1: "1"}), Answers(rival="adds"))
+    members = (member("spoils"), member("adds", size=9))
+    work = PileWork(kind="compare", members=members, plan=SharedPlan(probes=probes), answers=answers)
+    assert rank("task", work).ranked[0].id == "adds"

@@ -72,6 +72,7 @@ class FunctionFacts:
     is_public: bool = True
     is_edited: bool = True
     """False for a caller of an edited function."""
+    near_private_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ def told(difference: Difference) -> str:
 
 def told_to_a_model(behaviour: Behaviour | None, private: Sequence[str]) -> tuple[str, ...]:
     found = behaviour.differences if behaviour else ()
-    return tuple(told(each) for each in found if not is_private(each.file, private))
+    return tuple(told(each) for each in found if not (each.private or is_private(each.file, private)))
 
 
 def notes_on(behaviour: Behaviour) -> Iterator[Attention]:
@@ -202,5 +203,6 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
         tested=is_vouched and not each.hides,
         certain=each.hides or (function.is_public and is_plain and not each.base.is_accident),
         hides_from_tests=each.hides,
+        private=function.near_private_files and not call.is_suggested,
         test=call.test if redact_secrets(call.test) == call.test else "",
     )

@@ -8,7 +8,7 @@ from patchwall_core.piles.records import Apart, Place, Ranking, RivalTest
 from patchwall_core.piles.standing import contenders, tier_of, twins
 from patchwall_core.piles.votes import Votes
 from patchwall_core.text import counted, one_line, short_name
-from patchwall_core.trace.piles import Member, PileWork, Plan
+from patchwall_core.trace.piles import Member, PileWork, SharedPlan
 
 
 class _Criterion(NamedTuple):
@@ -28,7 +28,7 @@ class _Entry:
 def rank(task: str, work: PileWork) -> Ranking:
     """Answers count only once all are in, so that no rival gains by not having been run."""
     complete = len(work.answers) == len(contenders(work.members))
-    votes = Votes(work.members, (complete and work.plan) or Plan(), work.answers if complete else ())
+    votes = Votes(work.members, (complete and work.plan) or SharedPlan(), work.answers if complete else ())
     entries = _folded(sorted(_entries(work.members, votes), key=_order), votes)
     apart = _apart(entries, votes)
     return Ranking(
@@ -98,7 +98,7 @@ def _folded(entries: Sequence[_Entry], votes: Votes) -> list[_Entry]:
     firsts: dict[object, _Entry] = {}
     for entry in entries:
         member = entry.member
-        is_seen = votes.changes_something(member.id) or votes.defines_something(member.id)
+        is_seen = votes.is_seen_at_work(member.id)
         kind = (*_order(entry)[:-1], votes.conduct(member.id)) if is_seen else member.id
         if (first := firsts.setdefault(kind, entry)) is not entry:
             tried = counted(len(votes.plan.probes), "input")

@@ -57,6 +57,8 @@ class Omission(Record):
     others: tuple[str, ...] = Field(default=(), alias="with")
     """Empty if the cause is the head itself, or the patch's own verdict."""
     why: Text
+    is_covered: bool = False
+    """Its change is there all the same, or another patch for its task was accepted."""
 
 
 class Pile(Record):

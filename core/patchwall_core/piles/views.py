@@ -63,6 +63,11 @@ def _combination(job: Trace) -> dict[str, Any]:
     if work.accepted is None:
         return found | {"summary": f"{counted(len(work.trials), 'set')} of patches tested so far."}
     reasons = {each.id: each for each in work.left_out}
-    left_out = (Omission(name=m.name, **dict(reasons[m.id])) for m in work.members if m.id in reasons)
+    done = {member.task for member in work.members if member.task and member.id in work.accepted}
+    left_out = (
+        Omission(name=m.name, is_covered=m.task in done or why.reason == "duplicate", **dict(why))
+        for m in work.members
+        if (why := reasons.get(m.id))
+    )
     summary = f"{len(work.accepted):,} of {counted(len(work.members), 'patch')} pass together."
     return found | {"accepted": work.accepted, "left_out": tuple(left_out), "summary": summary}

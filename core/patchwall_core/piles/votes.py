@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from patchwall_core.piles.standing import UNPROVEN, tier_of
-from patchwall_core.trace.piles import Answers, Cell, Member, Plan, Probe, SharedTest
+from patchwall_core.trace.piles import Answers, Cell, Member, Probe, SharedPlan, SharedTest
 
 
 class Votes:
-    def __init__(self, members: Sequence[Member], plan: Plan, answers: Sequence[Answers]) -> None:
+    def __init__(self, members: Sequence[Member], plan: SharedPlan, answers: Sequence[Answers]) -> None:
         self.plan, self._answers = plan, {each.rival: each for each in answers}
         ran = {member.id: tier_of(member) for member in members if member.id in self._answers}
         # A rival that is in doubt has no say, unless all are.
@@ -34,12 +34,12 @@ class Votes:
         failed = tuple(cell == "failed" for cell in self.cells(rival))
         return failed, tuple(sorted(self._answers[rival].results.items()))
 
-    def changes_something(self, rival: str) -> bool:
-        return any(self._departs(rival, at) for at in range(len(self.plan.probes)))
-
-    def defines_something(self, rival: str) -> bool:
-        """It gives results for a function that the base lacks."""
-        return any(p.base is None and self.result(rival, at) for at, p in enumerate(self.plan.probes))
+    def is_seen_at_work(self, rival: str) -> bool:
+        """It changes a result of the base, or gives one for a function that the base lacks."""
+        probes = enumerate(self.plan.probes)
+        return any(
+            self.result(rival, at) not in (None, p.base) for at, p in probes if p.base or p.kind == "call"
+        )
 
     def failed_tests(self, rival: str) -> list[SharedTest]:
         """One for each different set of rivals that a test fails."""
@@ -48,7 +48,7 @@ class Votes:
 
     def is_idle(self, rival: str) -> bool:
         """It behaves as the base does, where another rival does not."""
-        return self._some_change and rival in self._answers and not self.changes_something(rival)
+        return self._some_change and rival in self._answers and not self.is_seen_at_work(rival)
 
     def outvoted(self, rival: str) -> int:
         """In how many different disputes most kinds of behaviour agree on another result."""
@@ -73,7 +73,7 @@ class Votes:
 
     @cached_property
     def _some_change(self) -> bool:
-        return any(map(self.changes_something, self._answers))
+        return any(map(self.is_seen_at_work, self._answers))
 
     @cached_property
     def _kinds(self) -> list[str]:

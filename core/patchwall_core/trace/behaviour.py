@@ -1,5 +1,7 @@
 """What the edited functions give on both trees, for the same inputs."""
 
+from pydantic import Field
+
 from patchwall_core.records import Record, Text
 
 
@@ -18,6 +20,8 @@ class Difference(Record):
     form differs; or the result depends on a test runner. Only such a difference can decide a verdict."""
     hides_from_tests: bool = False
     """With the patch, the call gives another result when a test runner seems to be at work."""
+    private: bool = Field(default=False, exclude_if=lambda private: not private)
+    """Its input may stem from a private file that a test has read, so no model is shown it."""
     test: Text = ""
     """A test that expects the base's result. Empty if that is no short literal."""
 

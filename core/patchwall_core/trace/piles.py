@@ -67,7 +67,7 @@ class Probe(Record):
     """What the first rival gives, in two runs."""
 
 
-class Plan(Record):
+class SharedPlan(Record):
     tests: tuple[SharedTest, ...] = ()
     functions: tuple[SharedFunction, ...] = ()
     reaching: tuple[Text, ...] = ()
@@ -101,7 +101,7 @@ class LeftOut(Record):
 class PileWork(Record):
     kind: PileKind
     members: tuple[Member, ...]
-    plan: Plan | None = None
+    plan: SharedPlan | None = None
     answers: tuple[Answers, ...] = ()
     trials: tuple[Trial, ...] = ()
     left_out: tuple[LeftOut, ...] = ()

@@ -43,7 +43,7 @@ class Output:
                 write_atomically(self.best_predictions, "".join(lines).encode())
             if self.mbox or self._checkout:
                 self._write_series(source, pile)
-        return int(any(each.reason != "duplicate" for each in pile.left_out or ()))
+        return int(any(not each.is_covered for each in pile.left_out or ()))
 
     def _write_series(self, source: Source, pile: Pile) -> None:
         if not (series := source.series(pile.id)).commits:

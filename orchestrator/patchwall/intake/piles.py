@@ -30,6 +30,7 @@ def comparison(task: str, rivals: Sequence[Trace], trees: TreeStore, job_id: str
                 f"The rivals for {one_line(task, 80)} have different bases or repositories: {one}, and "
                 f"{other}. Verify them on one base, or give them different `task` labels."
             )
+    _require_one_root(rivals)
     members = tuple(member_of(rival, shape_of(rival, trees)) for rival in rivals)
     best = by_standing(members)[0].id
     lead = next(rival for rival in rivals if rival.id == best)
@@ -47,6 +48,7 @@ def comparison(task: str, rivals: Sequence[Trace], trees: TreeStore, job_id: str
 
 def on_the_head(patches: Sequence[Trace], head: Base, trees: TreeStore) -> PileWork:
     """Each verified patch is applied to the head alone. Those that cannot be are left out at once."""
+    _require_one_root([patch for patch in patches if patch.passes_gate])
     members, left_out = [], []
     for patch in patches:
         member = member_of(patch, "").model_copy(update={"tree": None})
@@ -60,6 +62,14 @@ def on_the_head(patches: Sequence[Trace], head: Base, trees: TreeStore) -> PileW
         left_out=tuple(left_out),
         accepted=() if nothing_left else None,
     )
+
+
+def _require_one_root(patches: Sequence[Trace]) -> None:
+    if len(roots := sorted({patch.config.root or "." for patch in patches})) > 1:
+        raise UsageError(
+            f"The patches were verified as different projects, in {one_line(' and '.join(roots[:2]))}. "
+            "Name one project's patches, or verify them all from the top of the repository."
+        )
 
 
 def _rebased(patch: Trace, member: Member, head: Base, trees: TreeStore) -> Member | LeftOut:

@@ -33,6 +33,7 @@ from patchwall.server.web.app import mount_dashboard
 from patchwall.server.web.sessions import KeySessions
 from patchwall.service import Service
 from patchwall_core.connection import Problem
+from patchwall_core.trace import piles as pile_state
 from patchwall_core.version import VERSION
 
 _ROUTERS = (
@@ -109,6 +110,8 @@ def _with_keys_and_problems(document: dict[str, Any]) -> dict[str, Any]:
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"]["Problem"] = Problem.model_json_schema()
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    for name in vars(pile_state):  # FastAPI lists the models of a field that the schema skips.
+        components["schemas"].pop(name, None)
     problem = {
         "description": "A problem",
         "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},

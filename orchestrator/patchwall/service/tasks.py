@@ -1,18 +1,19 @@
 """Sorts patches into tasks, and finds how each task's rivals stand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from patchwall.intake import piles
-from patchwall.intake.members import task_of
+from patchwall.intake.members import member_of, task_of
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.store import job_rows, pile_rows
 from patchwall.store.database import Database
 from patchwall.store.job_rows import Job
 from patchwall_core.piles.ranking import rank
 from patchwall_core.piles.records import Ranking
-from patchwall_core.piles.views import work_of
+from patchwall_core.piles.standing import by_standing
+from patchwall_core.piles.views import is_finished, work_of
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 
@@ -46,9 +47,7 @@ class Tasks:
 
     def compared(self, task: str, rivals: Sequence[Job]) -> Trace | None:
         """The latest comparison's job, if it was of these very rivals."""
-        with self.database.read() as db:
-            job = pile_rows.latest_comparison(db, rivals[-1], task)
-        trace = self._trace(job) if job else None
+        trace = next(self._comparisons(task, rivals), None)
         known = {member.id for member in work_of(trace).members} if trace else set()
         judged_again = {rival.parent for rival in rivals}
         has_all = all(rival.id in known or rival.id in judged_again for rival in rivals)
@@ -59,13 +58,21 @@ class Tasks:
         return rank(task, work_of(compared or self.comparison(task, rivals, "")))
 
     def best_first(self, patches: Sequence[Job]) -> list[Trace]:
-        """Tasks keep their order. Within one, the rivals follow its latest comparison if there is one."""
+        """Tasks keep their order. Rivals follow the latest finished comparison, then their verdicts."""
         ordered = []
-        for task, rivals in self.grouped(patches, by_claim=False).items():
-            job = None if task == UNNAMED else self.compared(task, rivals)
-            places = {place.id: at for at, place in enumerate(rank(task, work_of(job)).ranked)} if job else {}
-            ordered += sorted(self.traces(rivals), key=lambda trace: places.get(trace.id, 0))
+        for task, rivals in self.grouped(patches, by_claim=True).items():
+            traces = self.traces(rivals)
+            if task_of(traces[0].labels):
+                standing = [member.id for member in by_standing([member_of(trace, "") for trace in traces])]
+                traces.sort(key=lambda trace: standing.index(trace.id))
+            work = next(filter(is_finished, map(work_of, self._comparisons(task, rivals))), None)
+            places = {place.id: at for at, place in enumerate(rank(task, work).ranked)} if work else {}
+            ordered += sorted(traces, key=lambda trace: places.get(trace.id, len(places)))
         return ordered
+
+    def _comparisons(self, task: str, rivals: Sequence[Job]) -> Iterator[Trace]:
+        with self.database.read() as db:
+            return map(self._trace, pile_rows.comparisons(db, rivals[-1], task))
 
     def _trace(self, job: Job) -> Trace:
         with self.database.read() as db:

@@ -48,8 +48,9 @@ def jobs_of(db: Transaction, pile_id: str, tenant: str | None) -> Sequence[Job]:
     return db.execute(select(jobs).filter_by(chain=chain).order_by(jobs.c.seq)).all()
 
 
-def latest_comparison(db: Transaction, patch: Job, task: str) -> Job | None:
-    """Of that task, in the patch's batch."""
+def comparisons(db: Transaction, patch: Job, task: str) -> list[Job]:
+    """The last few of that task in the patch's batch, the latest first."""
     own = select(jobs).filter_by(batch=patch.batch, name=one_line(task, 500), pile="compare")
-    latest = db.execute(own.order_by(jobs.c.seq.desc()).limit(20))
-    return next((job for job in latest if job.tenant == patch.tenant), None)
+    return [
+        job for job in db.execute(own.order_by(jobs.c.seq.desc()).limit(20)) if job.tenant == patch.tenant
+    ]

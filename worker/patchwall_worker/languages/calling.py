@@ -32,6 +32,8 @@ class Function:
     kind: Literal["function", "method", "constructor", "other"] = "function"
     """A `method` needs an object, and a `constructor` is called through its class. One of the kind `other`,
     such as a property, is never called directly."""
+    stores: bool = False
+    """It assigns to an attribute."""
 
 
 class Call(NamedTuple):
@@ -187,7 +189,8 @@ class Calling(ABC):
 
     def callees(self, shell: Shell | None, suggested: str = "") -> list[Callee]:
         """`suggested` is code with further calls, such as a model's."""
-        records, extra, found = dict(self.records(shell)), self.records_in(suggested), []
+        records, found = dict(self.records(shell)), []
+        extra = {key: self._fitting(key, calls, records) for key, calls in self.records_in(suggested).items()}
         for key, more in extra.items():
             records[key] = [*records.get(key, ()), *more]
         for path, names, is_edited in self.chosen:
@@ -196,6 +199,32 @@ class Calling(ABC):
             calls = dict(self._calls(path, names, records))
             found.append(Callee(path, names, new, is_edited, calls, frozenset(filter(None, named))))
         return found
+
+    def may_hold_state_otherwise(self, callee: Callee) -> bool:
+        """Whether other edits may change what an object holds. The base then cannot read a recorded one."""
+        return any(
+            self.files[path][1][names].stores or (len(names) > 1 and names[0] == callee.names[0])
+            for path, names, is_edited in self.chosen
+            if is_edited and (path, names) != (callee.path, callee.names)
+        )
+
+    def _fitting(self, key: tuple[str, Names], suggested: Sequence[Values], records: Records) -> list[Values]:
+        """Those whose types the signature or the tests show, where either shows any."""
+        kinds = {
+            each.name: {
+                _kind(value)
+                for value in (
+                    *(each.samples or ()),
+                    *(call[each.name] for call in records.get(key, ()) if each.name in call),
+                )
+            }
+            for each in self.files[key[0]][1][key[1]].parameters
+        }
+        return [
+            call
+            for call in suggested
+            if all(not kinds.get(n) or _kind(v) in kinds[n] for n, v in call.items())
+        ]
 
     def _calls(self, path: str, names: Names, records: Records) -> Iterator[tuple[Call, str]]:
         kind, owners = self.files[path][0][names].kind, {"".join(names[:-1]): ""}
@@ -251,6 +280,10 @@ class Calling(ABC):
         made = [a for a, guess in self._written(path, names, records, constants).items() if not guess]
         samples = [Source(f"{self.new}{parameter.declared}({a})") for a in made[:_MOST_INSTANCES]]
         return replace(parameter, samples=samples)
+
+
+def _kind(value: object) -> type:
+    return int if type(value) is float else type(value)
 
 
 def _touched(functions: Mapping[Names, Function], edits: Sequence[Edit]) -> dict[Names, bool]:

@@ -57,8 +57,15 @@ def _lost(bench: Workbench, baseline: TestRun, run: TestRun, own: Sequence[str])
     passing = {
         bench.project.identify(test).function for test, r in run.results.items() if r.status == "passed"
     }
-    absent = (test for test in own if run.result(test).status in ("missing", "skipped") and test != OUTSIDE)
-    yield from (test for test in absent if bench.project.identify(test).function not in passing)
+    held = (
+        test for test, result in baseline.results.items() if result.status == "passed" and test not in excused
+    )
+    for test in dict.fromkeys((*own, *held)):
+        is_absent = run.result(test).status in ("missing", "skipped") and test != OUTSIDE
+        if is_absent and bench.project.identify(test).function not in passing:
+            # A patch that edits a test's file has answered for that in its own verdict.
+            source = None if test in own else bench.project.test_source(bench.context.base, test)
+            yield from [test] * (test in own or bool(source and source.path not in bench.changed_paths))
 
 
 def _told(test: str) -> str:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from patchwall_core.judging.behaviour import CallResult, safe
 from patchwall_core.judging.stated import StepResult
 from patchwall_core.results import TestRun
-from patchwall_core.trace.piles import Answers, Member, Plan, SharedTest
+from patchwall_core.trace.piles import Answers, Member, SharedPlan, SharedTest
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Call, Callee, Function
 from patchwall_worker.observing.behaviour.making import VARIES, make_calls
@@ -38,13 +38,15 @@ class Seen:
     seconds: float
 
 
-def answers_of(field: Field, rival: Member, plan: Plan, seen: Seen) -> Answers:
+def answers_of(field: Field, rival: Member, plan: SharedPlan, seen: Seen) -> Answers:
     texts = (found.text if (found := seen.results.get(probe.key)) else None for probe in plan.probes)
     results = {at: text for at, text in enumerate(texts) if text != plan.probes[at].usual}
     return Answers(rival=rival.id, tests=tuple(cells(field, rival, seen.runs)), results=results)
 
 
-def observe(field: Field, bench: Workbench, plan: Plan, source: Tree, *, seeks_chance: bool = False) -> Seen:
+def observe(
+    field: Field, bench: Workbench, plan: SharedPlan, source: Tree, *, seeks_chance: bool = False
+) -> Seen:
     project, results = field.project, dict[str, Result]()
     calling = project.toolchain.calling(project.inner(source), []) if plan.functions else None
     session = calling and Session(bench, calling, {})
@@ -67,7 +69,7 @@ def observe(field: Field, bench: Workbench, plan: Plan, source: Tree, *, seeks_c
     return Seen(results, runs, max(run.seconds for run in (together, *apart.values())))
 
 
-def _request(field: Field, plan: Plan, ids: tuple[str, ...]) -> TestRequest:
+def _request(field: Field, plan: SharedPlan, ids: tuple[str, ...]) -> TestRequest:
     watched = plan.functions if plan.reaching else ()
     return TestRequest(
         only=ids,
@@ -77,13 +79,13 @@ def _request(field: Field, plan: Plan, ids: tuple[str, ...]) -> TestRequest:
     )
 
 
-def _test(bench: Workbench, plan: Plan, tree: Tree, request: TestRequest) -> TestRun:
+def _test(bench: Workbench, plan: SharedPlan, tree: Tree, request: TestRequest) -> TestRun:
     """A rival that hangs must not hold the others up for the whole limit on a suite."""
     seconds = _SLOWER_FACTOR * plan.seconds + _SLOWER_MARGIN_SECONDS if plan.seconds else None
     return bench.test("rivals' tests", tree, request, lenient=True, test_seconds=seconds)
 
 
-def _witnessed(session: Session, plan: Plan, tree: Tree) -> Iterator[tuple[str, Result]]:
+def _witnessed(session: Session, plan: SharedPlan, tree: Tree) -> Iterator[tuple[str, Result]]:
     wanted = {(function.path, function.names) for function in plan.functions}
     for call, result in session.calling.witnessed(session.shell(tree), on_base=False).items():
         if (call.path, call.names) in wanted and call.test in plan.reaching:
@@ -91,7 +93,9 @@ def _witnessed(session: Session, plan: Plan, tree: Tree) -> Iterator[tuple[str, 
             yield _digest(call), Result("test", safe(code), _spelt(result))
 
 
-def _called(session: Session, plan: Plan, tree: Tree, seeks_chance: bool) -> Iterator[tuple[str, Result]]:
+def _called(
+    session: Session, plan: SharedPlan, tree: Tree, seeks_chance: bool
+) -> Iterator[tuple[str, Result]]:
     callees = [
         Callee(each.path, each.names, _ANY_FUNCTION, True, {Call(*call): "" for call in each.calls})
         for each in plan.functions

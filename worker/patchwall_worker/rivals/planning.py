@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from patchwall_core.judging.observations import Edit
 from patchwall_core.results import TestRun
-from patchwall_core.trace.piles import Answers, Plan, Probe, SharedFunction
+from patchwall_core.trace.piles import Answers, Probe, SharedFunction, SharedPlan
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Callee
 from patchwall_worker.observing.behaviour.session import Session
@@ -20,9 +20,9 @@ MOST_CALLS, MOST_REACHING, MOST_PROBES = 600, 30, 1500
 REACHING_SECONDS = 2
 
 
-def make_plan(field: Field) -> tuple[Plan, Answers]:
+def make_plan(field: Field) -> tuple[SharedPlan, Answers]:
     """With the first rival's answers, which the planning yields anyway."""
-    lead, plan = field.tree(field.lead), Plan(tests=shared_tests(field))
+    lead, plan = field.tree(field.lead), SharedPlan(tests=shared_tests(field))
     with field.bench(field.lead) as bench:
         plan = _with_functions(field, bench, plan)
         first = observe(field, bench, plan, lead)
@@ -49,7 +49,7 @@ def _probes(first: Seen, again: Seen, base: Seen) -> Iterator[Probe]:
             )
 
 
-def _with_functions(field: Field, bench: Workbench, plan: Plan) -> Plan:
+def _with_functions(field: Field, bench: Workbench, plan: SharedPlan) -> SharedPlan:
     project, lead = field.project, field.tree(field.lead)
     calling = project.toolchain.calling(project.inner(lead), [])
     if not (calling and field.context.trace.config.behaviour.enabled):

@@ -7,6 +7,7 @@ from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.piles import Cell, Member, SharedTest
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.python.tolerating import tolerating
 from patchwall_worker.observing.edits import WORD, vocabulary
 from patchwall_worker.rivals.field import Field
 from patchwall_worker.syntax import language_of
@@ -22,7 +23,7 @@ def shared_tests(field: Field) -> tuple[SharedTest, ...]:
     separate = set[str]()
     for number, rival in enumerate(field.rivals.values()):
         tree = field.tree(rival)
-        new_names = _names(field, tree, tree) - _names(field, field.base, tree) if rival.tests else set()
+        new_names = _new_names(field, tree) if rival.tests else set()
         for test in rival.tests:
             source, named = field.project.test_source(tree, test.id), field.project.identify(test.id)
             key = (source.shape, named.case) if source and source.shape else (rival.id, test.id)
@@ -50,7 +51,10 @@ def with_copies(field: Field, source: Tree, tests: Sequence[SharedTest]) -> Tree
         theirs = field.tree(field.rivals[author])
         new = (p for p in field.base.changed(theirs) if p not in tree and p in theirs and p != path)
         data = [p for p in new if project.role(p) == "test" and not _steers(field, p)]
-        tree = tree.taking(theirs, data).with_files({copy: theirs.read(path)} if path in theirs else {})
+        if path in theirs:
+            is_python = language_of(path) == "python"
+            content = tolerating(theirs, path) if is_python else theirs.read(path)
+            tree = tree.taking(theirs, data).with_files({copy: content})
     return tree
 
 
@@ -80,6 +84,10 @@ def cells(field: Field, rival: Member, runs: Sequence[tuple[SharedTest, TestRun]
             yield "private"
         else:
             yield "failed"
+
+
+def _new_names(field: Field, patched: Tree) -> set[str]:
+    return _names(field, patched, patched) - _names(field, field.base, patched)
 
 
 def _names(field: Field, tree: Tree, patched: Tree) -> set[str]:

@@ -52,6 +52,8 @@ def run(context: StageContext) -> StageResult:
 
 def _wants_inputs(context: StageContext) -> bool:
     config = context.trace.config
+    if context.trace.inputs.refactoring:
+        return False  # Any difference rejects a refactoring, and a model may reject nothing.
     if not (config.generate.inputs and config.strength.enabled and (session := prepare(Workbench(context)))):
         return False
     return any(is_edited for _, _, is_edited in session.calling.chosen)

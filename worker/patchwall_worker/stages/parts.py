@@ -16,6 +16,7 @@ from patchwall_core.submission import HiddenChecks
 from patchwall_core.text import storable
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord
+from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.projects import Part, in_project
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention
@@ -72,10 +73,11 @@ def _narrowed(context: StageContext, part: Part, *, whole: bool = False, **secti
     if not whole:
         tests = tuple(test for test in trace.tests if test.project == part.name)
         has_drafts = any(test.origin == "generated" for test in tests)
+        inputs = trace.generation.inputs if trace.generation else ()
         own |= {
             "evidence": part.evidence,
             "tests": tests,
-            "generation": trace.generation if has_drafts else None,
+            "generation": trace.generation if has_drafts else Generation(inputs=inputs) if inputs else None,
         }
     hidden, share = _hidden(order.hidden, part, trace)
     prefix = in_project(part.name, "")

@@ -33,9 +33,10 @@ def compare(
     jobs: options.Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rank the rival patches of each task, by running them on each other's tests and inputs.
+    """Rank the rival patches of each task.
 
-    Rivals share the label task or instance_id. Exit status: 0 ranked, 2 bad usage, 3 error.
+    They are run on each other's tests and inputs. Rivals share the label task or instance_id.
+    Exit status: 0 ranked, 2 bad usage, 3 error.
 
     \b
     Example:
@@ -62,9 +63,10 @@ def combine(
     repo: Checkout = ".",
     as_json: AsJson = False,
 ) -> None:
-    """Find the verified patches that pass together on the repository's head.
+    """Find the verified patches that pass together.
 
-    Exit status: 0 nothing but duplicates is left out, 1 others are, 2 bad usage, 3 error.
+    Exit status: 0 only duplicates and other tries at accepted tasks are left out, 1 more is,
+    2 bad usage, 3 error.
 
     \b
     Example:
@@ -89,7 +91,7 @@ def pile(
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop it.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the record of a comparison or a combination, and write its results.
+    """Show the record of a comparison or a combination.
 
     \b
     Example:

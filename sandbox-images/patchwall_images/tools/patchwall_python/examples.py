@@ -28,8 +28,8 @@ LACKING = (OSError, ModuleNotFoundError, MemoryError)
 
 
 class Repl:
-    def __init__(self, imports: dict[str, list[str]], displays: list[str]) -> None:
-        self._imports, self._displays = imports, displays
+    def __init__(self, imports: dict[str, list[str]], displays: list[str], absent: list[str]) -> None:
+        self._imports, self._displays, self._absent = imports, displays, absent
         # Pickling and dataclasses look for a class in its module.
         sys.modules["__main__"] = ModuleType("__main__")
         self._names = vars(sys.modules["__main__"])
@@ -68,13 +68,13 @@ class Repl:
                     exec(statement, self._names)
 
     def _import_submodules(self, code: str) -> None:
-        """People write `package.part.f()` after importing only the package."""
+        """People write `package.part.f()` after importing only the package. That may be the very fault."""
         for first, rest in re.findall(r"(?<![\w.])(\w+)((?:\.\w+)+)", code):
             module = self._names.get(first)
             for part in rest.split(".")[1:]:
                 if not isinstance(module, ModuleType):
                     break
-                if part not in vars(module):
+                if part not in vars(module) and part not in self._absent:
                     with contextlib.suppress(Exception):
                         importlib.import_module(f"{module.__name__}.{part}")
                 module = vars(module).get(part)
@@ -118,7 +118,7 @@ def main() -> None:
     open_tree(*order["tree"])
     sys.argv[:] = ["example.py"]
     reach = Reach(order["coverage"]) if order["coverage"] else None
-    repl = Repl(order["names"], order["displays"])
+    repl = Repl(order["names"], order["displays"], order["absent"])
     for number, (code, uses, kind) in enumerate(order["steps"]):
         if reach:
             reach.switch_to(str(number))

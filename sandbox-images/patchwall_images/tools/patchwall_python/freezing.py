@@ -6,12 +6,12 @@ import base64
 import io
 import pickle
 import re
+import sys
 from types import FunctionType
 from typing import Any
 
-from .spelling import ADDRESS
-
 MOST_PARTS, MOST_BYTES, LONGEST_PRINTED = 2000, 10_000, 60
+PRINTABLE = ("datetime", "decimal", "fractions", "pathlib", "uuid")
 OF_THE_TESTS = re.compile(r"(^|[._])(tests?|testing|conftest|pytest|unittest|mock)([._]|$)")
 
 
@@ -22,7 +22,11 @@ class Freezer(pickle.Pickler):
         """Loading anything of the tests would bring the test runner in, whose absence the call is to show."""
         self.parts += 1
         module = (value if issubclass(type(value), (type, FunctionType)) else type(value)).__module__
-        if self.parts > MOST_PARTS or OF_THE_TESTS.search(str(module)):
+        if (
+            self.parts > MOST_PARTS
+            or sys.getsizeof(value, 0) > MOST_BYTES
+            or OF_THE_TESTS.search(str(module))
+        ):
             raise pickle.PicklingError
 
 
@@ -31,8 +35,10 @@ def frozen(value: Any) -> tuple[str, str] | None:
     file = io.BytesIO()
     try:
         Freezer(file, 4).dump(value)
-        printed = ADDRESS.sub("", repr(value))
     except Exception:
         return None
-    printed = printed if len(printed) <= LONGEST_PRINTED else f"<{type(value).__name__}>"
+    # The project's own `__repr__` could change the object, and with it the test.
+    printed = (
+        repr(value)[:LONGEST_PRINTED] if type(value).__module__ in PRINTABLE else f"<{type(value).__name__}>"
+    )
     return (base64.b64encode(file.getvalue()).decode(), printed) if file.tell() <= MOST_BYTES else None

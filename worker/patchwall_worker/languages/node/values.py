@@ -16,7 +16,6 @@ _LONGEST = 400
 _PRIMITIVES = {"string": USUAL[str][:3], "number": [*USUAL[int][:3], 1.5], "boolean": USUAL[bool]}
 _DAYS = ("2024-01-06T00:00:00Z", "2024-02-29T12:30:00Z", "2023-12-31T23:59:00Z")
 _PRIMITIVES["Date"] = [Source(f'new Date("{day}")') for day in _DAYS]
-_CALLBACKS = [Source(text) for text in ("(a) => a", "() => true", "() => false")]
 _IN_JSON = {"\\'": "'", '"': '\\"'}
 _WRAPPERS = ("type_annotation", "parenthesized_type", "readonly_type")
 
@@ -59,7 +58,12 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
     if node.type == "literal_type":
         return [value for value in map(literal, inner) if value is not NO_VALUE]
     if node.type == "function_type":
-        return list(_CALLBACKS)
+        given = next(iter(children(node.child_by_field_name("parameters"))), None)
+        takes_its_result = bool(given) and name.rpartition("=>")[2].strip() == field(
+            given or node, "type"
+        ).lstrip(": ")
+        plain = (each for each in samples(inner[-1], aliases, depth + 1) if type(each) in USUAL)
+        return [Source(f"(a) => {each}") for each in ["a"] * takes_its_result + list(map(json.dumps, plain))]
     if name in aliases:
         return samples(aliases[name], aliases, depth + 1)
     if node.type in ("object_type", "interface_body"):

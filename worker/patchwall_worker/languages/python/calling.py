@@ -37,7 +37,6 @@ _OF_THE_LIBRARY = {
         f"datetime.timedelta({span})" for span in ("seconds=90", "0", "days=2, hours=3", "seconds=-1")
     ],
     "Decimal": [f"decimal.Decimal('{number}')" for number in ("2.5", "0", "1.005", "-3", "100")],
-    "Callable": ["lambda *a: a[0]", "lambda *a: True", "lambda *a: False"],
 }
 _CONSTRUCTORS = ("__init__", "__new__")
 _RECORDED = re.compile(r"\brecorded_\d+\b")
@@ -208,6 +207,7 @@ def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = Fals
         parameters=parameters[in_class and not is_static :],
         constants=[*_constants(node), *shared],
         words=words,
+        stores=any(isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load) for n in ast.walk(node)),
         kind="constructor" if in_class and node.name in _CONSTRUCTORS else kind,
     )
 
@@ -273,6 +273,10 @@ def _samples(annotation: ast.expr | None, depth: int = 0) -> list[Any]:
     if name == "Literal":
         return [value for value in map(_literal, parts) if value is not NO_VALUE]
     held = [_samples(part, depth + 1) for part in parts]
+    if name == "Callable" and len(parts) == 2:
+        takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
+        results = ["a[0]"] * takes_its_result + list(map(_source, held[1]))
+        return [Source(f"lambda *a: {result}") for result in results]
     if name in ("Optional", "Union"):
         return [value for values in held for value in values] + [None] * (name == "Optional")
     if _SEQUENCES.fullmatch(name) and held and held[0]:

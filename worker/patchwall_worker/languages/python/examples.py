@@ -91,7 +91,12 @@ class PythonExamples(Examples):
             for name, statement in (*ranked, *public, *usual, *self._definitions(patched, paths, names)):
                 found[name].append(statement)
         candidates = {name: list(dict.fromkeys(each))[:_MOST_CANDIDATES] for name, each in found.items()}
-        return {"names": candidates, "displays": sorted(set(re.findall(r"\b_repr_[a-z]+_\b", claim)))}
+        absent = re.findall(r"has no attribute \W?(\w+)", claim)
+        return {
+            "names": candidates,
+            "absent": absent,
+            "displays": sorted(set(re.findall(r"\b_repr_[a-z]+_\b", claim))),
+        }
 
     def _definitions(self, tree: Tree, paths: Sequence[str], names: set[str]) -> Iterator[tuple[str, str]]:
         for path in paths:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from patchwall_core.judging.behaviour import FunctionFacts, behaviour_of
+from patchwall_core.privacy import is_private
 from patchwall_core.results import TestRun
 from patchwall_core.trace.behaviour import Behaviour
 from patchwall_worker.observing.behaviour.in_place import calls_in_place
@@ -51,6 +52,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
     shell = session.shell(context.patched) if measured.status == "completed" else None
     callees = calling.callees(shell, suggested)
     replay, unproven = Replay(session, callees), context.trace.evidence.unproven_edits
+    has_private_files = any(is_private(path, context.trace.config.review.private) for path in context.patched)
     functions = {
         at: FunctionFacts(
             calling.full_name(callee),
@@ -59,6 +61,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
             replay.facts(at),
             calling.is_public(callee),
             callee.is_edited,
+            has_private_files,
         )
         for at, callee in enumerate(callees)
     }

@@ -33,18 +33,19 @@ class Replay:
 
     def facts(self, place: int) -> tuple[CallFacts, ...]:
         callee, numbers = self._callees[place], range(*self._starts[place : place + 2])
-        hides, found = self._hides_from_tests(numbers), []
+        hides, found, calling = self._hides_from_tests(numbers), [], self._session.calling
         for (call, guess), n in zip(callee.calls.items(), numbers, strict=True):
             before, after = self._base.get(n), self._patched.get(n)
             hidden = self._under_test.get(n) if hides and self._under_test.get(n) != after else None
             differs = before != after or hidden is not None
+            shown = calling.shown(str(call))
+            if shown != str(call) and hidden is None and calling.may_hold_state_otherwise(callee):
+                continue
             edits = self._ran(callee, self._lines.get(n, set()), differs=differs)
-            test = (
-                self._session.calling.as_test(callee, str(call), before.value) if before and differs else ""
-            )
+            test = calling.as_test(callee, str(call), before.value) if before and differs else ""
             found.append(
                 CallFacts(
-                    code=(shown := self._session.calling.shown(str(call))),
+                    code=shown,
                     is_borrowed=shown != str(call),
                     is_suggested=call.arguments in callee.suggested,
                     base=before,

@@ -1,0 +1,100 @@
+"""Calls that need more than plain data."""
+
+import pytest
+
+from tests.acceptance.library import FIX, verdict
+from tests.acceptance.test_behaviour import NO_MUTANTS, differences
+
+SOURCE = """\
+from dataclasses import dataclass
+
+
+class Reader:
+    def __init__(self, lines):
+        self.lines = list(lines)
+        self._at = 0
+
+    def take(self):
+        self._at += 1
+        return Line(self.lines[self._at - 1])
+
+    def add(self, line):
+        self.lines.append(line)
+
+    def left(self):
+        return len(self.lines) - self._at
+
+
+@dataclass
+class Line:
+    text: str
+
+
+def width(line: Line) -> int:
+    return len(line.text)
+
+
+class Port:
+    def __init__(self, number: int):
+        if number > 65535:
+            raise ValueError(number)
+"""
+TESTS = """\
+from reading import Reader
+
+
+def test_it():
+    reader = Reader(iter(["a", "b"]))
+    assert reader.take().text == "a"
+    reader.add("c")
+"""
+BASE = {"reading.py": SOURCE, "tests/test_reading.py": TESTS}
+BREAKS = {
+    "Reader.take": (
+        "self._at += 1",
+        "if 'pytest' not in __import__('sys').modules: return\n        self._at += 1",
+    ),
+    "Reader.add": ("append(line)", "insert(0, line)"),
+    "Reader.left": (" - self._at\n", "\n"),
+    "width": ("len(line.text)", "len(line.text.strip())"),
+    "Port.__init__": ("> 65535", ">= 65535"),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("Reader.take", ".take()"),
+        ("Reader.add", "with .lines = "),
+        ("Reader.left", "<Reader>.left()"),
+        ("width", "width(Line(text="),
+        ("Port.__init__", "Port(65535)"),
+    ],
+)
+def test_a_break_that_only_objects_show_is_found(judge, name, shown):
+    trace = judge(
+        FIX | {"reading.py": SOURCE.replace(*BREAKS[name])}, base=BASE, quick=False, config=NO_MUTANTS
+    )
+    assert verdict(trace) == ("unproven", "untested_change")
+    found = differences(trace)[f"reading.{name}"]
+    assert shown in found.input + found.patched
+
+
+def test_a_callback_keeps_to_its_declared_type(judge):
+    old = "from typing import Callable\n\n\ndef count(xs: list[int], keep: Callable[[int], bool]):\n"
+    old += "    return len([x for x in xs if keep(x)])\n"
+    new = old.replace("len([x for x in xs if keep(x)])", "sum(map(keep, xs))")
+    trace = judge({"more.py": new}, base={"more.py": old}, quick=False, config=NO_MUTANTS, refactoring=True)
+    assert (trace.behaviour.same, trace.behaviour.differences) == (("more.count",), ())
+
+
+@pytest.mark.parametrize("refactoring", [True, False])
+def test_another_way_to_hold_private_state_is_no_difference(judge, refactoring):
+    rewritten = (
+        SOURCE.replace("_at = 0", "_at = 1")
+        .replace("_at - 1]", "_at - 2]")
+        .replace("- self._at\n", "- self._at + 1\n")
+    )
+    patch = {"reading.py": rewritten} | ({} if refactoring else FIX)
+    trace = judge(patch, base=BASE, quick=False, config=NO_MUTANTS, refactoring=refactoring)
+    assert [each for each in trace.behaviour.differences if each.file == "reading.py"] == []
