@@ -20,6 +20,7 @@ from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 _SLOWER_FACTOR, _SLOWER_MARGIN_SECONDS = 10, 30
+_MOST_NAMED_FILES = 20
 _ANY_FUNCTION = Function(range(0), (), (), frozenset())
 
 
@@ -71,9 +72,12 @@ def observe(
 
 def _request(field: Field, plan: SharedPlan, ids: tuple[str, ...]) -> TestRequest:
     watched = plan.functions if plan.reaching else ()
+    files = files_of(field, ids)
+    # pytest reads a folder again for each file that it is given, so many are left to its own search.
+    is_found_anyway = len(files or ()) > _MOST_NAMED_FILES and not field.project.config.test.args
     return TestRequest(
         only=ids,
-        files=files_of(field, ids),
+        files=None if is_found_anyway else files,
         coverage=tuple({field.project.outer_path(function.path): None for function in watched}),
         witnessed=tuple({function.names[-1]: None for function in watched}),
     )
