@@ -29,6 +29,10 @@ class Reader:
 class Line:
     text: str
 
+    @property
+    def is_blank(self):
+        return not self.text.strip()
+
 
 def width(line: Line) -> int:
     return len(line.text)
@@ -56,6 +60,7 @@ BREAKS = {
     ),
     "Reader.add": ("append(line)", "insert(0, line)"),
     "Reader.left": (" - self._at\n", "\n"),
+    "Line.is_blank": ("not self.text.strip()", "not self.text.split('a')[0]"),
     "width": ("len(line.text)", "len(line.text.strip())"),
     "Port.__init__": ("> 65535", ">= 65535"),
 }
@@ -67,6 +72,7 @@ BREAKS = {
         ("Reader.take", ".take()"),
         ("Reader.add", "with .lines = "),
         ("Reader.left", "<Reader>.left()"),
+        ("Line.is_blank", ").is_blank"),
         ("width", "width(Line(text="),
         ("Port.__init__", "Port(65535)"),
     ],

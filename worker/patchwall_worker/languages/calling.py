@@ -17,6 +17,8 @@ from patchwall_worker.sandbox.protocol import Outcome
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
 _MOST_INSTANCES, _MOST_RECORDED_NAMES = 60, 200
+_READS = "__getattribute__"
+"""The method by which a property is read. Only Python's are."""
 Names = tuple[str, ...]
 """A function's name, after that of its class if it has one."""
 Records = Mapping[tuple[str, Names], Sequence[Values]]
@@ -29,9 +31,9 @@ class Function:
     constants: Sequence[Any]
     words: frozenset[str]
     """The names that it uses."""
-    kind: Literal["function", "method", "constructor", "other"] = "function"
-    """A `method` needs an object, and a `constructor` is called through its class. One of the kind `other`,
-    such as a property, is never called directly."""
+    kind: Literal["function", "method", "property", "constructor", "other"] = "function"
+    """A `method` or a `property` needs an object, and a `constructor` is called through its class. One of
+    the kind `other`, such as an operator, is never called directly."""
     stores: bool = False
     """It assigns to an attribute."""
 
@@ -43,6 +45,8 @@ class Call(NamedTuple):
     arguments: str
 
     def __str__(self) -> str:
+        if self.name == _READS:
+            return f"{self.owner}.{self.arguments[1:-1]}"
         return f"{self.owner}{'.' * bool(self.owner)}{self.name}({self.arguments})"
 
 
@@ -233,17 +237,21 @@ class Calling(ABC):
                 (Call("", names[0], a), guess) for a, guess in self._written(path, names, records).items()
             )
             return
-        if kind == "method":
+        if kind in ("method", "property"):
             made = list(self._written(path, (names[0], self.constructor), records).items())
             # One object for each guess, and then further ones.
             firsts = {guess: arguments for arguments, guess in reversed(made)}
-            chosen = [*((a, guess) for guess, a in firsts.items()), *made[:_MOST_OBJECTS]]
+            most = _MOST_OBJECTS if kind == "method" else _MOST_INSTANCES  # A property has no other input.
+            chosen = [*((a, guess) for guess, a in firsts.items()), *made[:most]]
             owners = {f"{self.new}{names[0]}({a})": guess for a, guess in chosen}
             kin = sorted(
                 (k for k in records if k[0] == path and k[1][0] == names[0]), key=lambda k: k[1] != names
             )
             used = (repr(call["self"]) for key in kin for call in records[key] if "self" in call)
             owners |= dict.fromkeys(list(dict.fromkeys(used))[:_MOST_OBJECTS], "")
+        if kind == "property":
+            yield from ((Call(owner, _READS, repr(names[-1])), guess) for owner, guess in owners.items())
+            return
         for arguments, guess in self._written(path, names, records).items() if kind != "other" else ():
             yield from ((Call(owner, names[-1], arguments), its + guess) for owner, its in owners.items())
 

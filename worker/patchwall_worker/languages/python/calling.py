@@ -65,7 +65,11 @@ class PythonCalling(Calling):
         for owner in classes:
             if any("dataclass" in ast.dump(mark) for mark in owner.decorator_list):
                 found[owner.name, self.constructor] = _fields(owner)
-            methods = (node for node in owner.body if isinstance(node, _Definition))
+            # A property's getter comes before its setter, and the real method after its overloads.
+            methods = [node for node in owner.body if isinstance(node, _Definition)]
+            methods.sort(
+                key=lambda node: any(getattr(m, "id", "") == "property" for m in node.decorator_list)
+            )
             found |= {(owner.name, node.name): _function(node, constants, in_class=True) for node in methods}
         return found
 
@@ -201,6 +205,7 @@ def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = Fals
         parameters[len(positional) : len(positional)] = rest
     is_odd = in_class and (node.name.startswith("__") or bool(marks - {"staticmethod", "classmethod"}))
     kind: Any = "other" if is_odd else "method" if in_class and not marks else "function"
+    kind = "property" if in_class and marks & {"property", "cached_property"} else kind
     words = frozenset(getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node))
     return Function(
         lines=range(min(each.lineno for each in (node, *node.decorator_list)), (node.end_lineno or 0) + 1),
