@@ -119,7 +119,10 @@ def test_an_uncovered_line_gets_a_call_of_its_own(model, shelf):
     )
     raises = "with pytest.raises(ValueError): page_count([], 0)"
     model.script = [reply_with(proves=PROVES), reply_with(raises=raises)]
-    config = {"generate": {"enough": 1, "targets": 1}, "strength": {"mutants": 0, "enabled": True}}
+    config = {
+        "generate": {"enough": 1, "targets": 1, "inputs": 0},
+        "strength": {"mutants": 0, "enabled": True},
+    }
     (trace,) = traces_for(shelf, guarded, config=config)
     assert "`raise ValueError(size)`" in model.requests[1].text
     assert (len(model.requests), trace.strength.uncovered) == (2, ())

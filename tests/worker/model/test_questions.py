@@ -73,19 +73,23 @@ def test_any_other_answer_changes_nothing_and_the_lenses_see_the_difference(mode
 
 
 def test_the_critic_and_the_generator_see_what_a_failed_attempt_changed(model, run):
-    mended = f"years.py\n```python\ndef is_leap(year):\n    return {rivals.RIGHT}\n```"
-    model.script = lambda request: "Mind 400." if "You review a change" in request.text else mended
+    again, mended = (
+        f"years.py\n```python\ndef is_leap(year):\n    return {expression}\n```"
+        for expression in (f"bool({rivals.WRONG})", rivals.RIGHT)
+    )
+    model.script = [again, "Mind 400.", mended]
     config = CONFIG | {
         "generate": {"enabled": False},
         "review": {"enabled": False},
         "repair": {"enabled": True},
     }
     hidden = HiddenChecks(commands=("python -c 'import years; assert years.is_leap(31600)'",))
-    failed, repaired = run("wrong", config, hidden=hidden)
+    failed, _, repaired = run("wrong", config, hidden=hidden)
     assert (failed.verdict.reason, repaired.verdict.outcome) == ("hidden_check_failed", "verified")
-    critic, generator = (request.text for request in model.requests)
+    first, critic, generator = (request.text for request in model.requests)
     assert all(
-        "gave `True` and now gives `False`" in text and "31600" not in text for text in (critic, generator)
+        "gave `True` and now gives `False`" in text and "31600" not in text
+        for text in (first, critic, generator)
     )
     assert "Mind 400." in generator
 

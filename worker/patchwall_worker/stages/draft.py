@@ -32,7 +32,7 @@ def run(context: StageContext) -> StageResult:
             "A script that a check runs is source only if test.source_files lists it."
         )
         return _no_draft(repair.model_copy(update={"refused_paths": closed}), summary, advice)
-    if feedback := repair.feedback:
+    if repair.round > 1 and (feedback := repair.feedback):
         notes = feedback.notes or _criticise(context, wall, repair, files)
         repair = repair.model_copy(update={"notes": notes})
     try:

@@ -1,6 +1,7 @@
 """The repair loop through Redis and Celery, as an agent with a submit key uses it."""
 
 import json
+import re
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_an_agent_has_a_task_solved_and_a_patch_mended_against_checks_that_it_ca
 
         def run(*arguments):
             done = cluster.run(*arguments, "--quick", "--json", cwd=repo, api_key=agent)
-            assert "7310" not in done.stdout + done.stderr
+            assert not re.search(r"(?<![\w.])7310\b", done.stdout + done.stderr)  # An id may hold it.
             traces = [json.loads(line) for line in done.stdout.splitlines()]
             assert len(traces) == 2, done.stdout + done.stderr
             assert (traces[0]["next_try"], traces[1]["parent"]) == (traces[1]["id"], traces[0]["id"])
