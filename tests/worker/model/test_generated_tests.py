@@ -120,7 +120,7 @@ def test_an_uncovered_line_gets_a_call_of_its_own(model, shelf):
     raises = "with pytest.raises(ValueError): page_count([], 0)"
     model.script = [reply_with(proves=PROVES), reply_with(raises=raises)]
     config = {
-        "generate": {"enough": 1, "targets": 1, "inputs": 0},
+        "generate": {"enough": 1, "targets": 1, "inputs": 0, "questions": 0},
         "strength": {"mutants": 0, "enabled": True},
     }
     (trace,) = traces_for(shelf, guarded, config=config)
