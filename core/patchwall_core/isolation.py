@@ -1,0 +1,11 @@
+"""What a sandbox promises beyond namespaces of its own, which every sandbox has."""
+
+from typing import Literal
+
+Guarantee = Literal["limits", "rootless", "gvisor"]
+
+MEANINGS: dict[Guarantee, str] = {
+    "limits": "the kernel enforces its limits on CPU, memory and processes",
+    "rootless": "neither the worker nor its engine is root on the host",
+    "gvisor": "gVisor answers its system calls in place of the host's kernel",
+}
