@@ -1,5 +1,6 @@
 """What a sandbox promises beyond namespaces of its own, which every sandbox has."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 Guarantee = Literal["limits", "rootless", "gvisor"]
@@ -9,3 +10,7 @@ MEANINGS: dict[Guarantee, str] = {
     "rootless": "neither the worker nor its engine is root on the host",
     "gvisor": "gVisor answers its system calls in place of the host's kernel",
 }
+
+
+def spelled(guarantees: Iterable[Guarantee]) -> str:
+    return ", ".join(["namespaces", *sorted(guarantees)])

@@ -3,6 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
+from patchwall_core.isolation import Guarantee
 from patchwall_core.records import Record, Text
 
 StageName = Literal[
@@ -28,6 +31,10 @@ class SandboxFacts(Record):
     enforced: tuple[Limit, ...]
     not_enforced: dict[Limit, str] = {}
     """Why this host cannot enforce a limit."""
+    engine: str | None = Field(default=None, exclude_if=lambda engine: engine is None)
+    """What ran the sandbox: `docker`, `podman` or `bubblewrap`."""
+    isolation: tuple[Guarantee, ...] | None = Field(default=None, exclude_if=lambda given: given is None)
+    """The guarantees that the worker confirmed, sorted. Absent if it did not record them."""
 
 
 class StageRecord(Record):

@@ -11,6 +11,7 @@ from typing import Literal
 
 from patchwall_core.config import SandboxConfig
 from patchwall_core.errors import Fault, PatchwallError, SandboxUnavailable
+from patchwall_core.isolation import MEANINGS, Guarantee, spelled
 from patchwall_core.settings import Settings
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
@@ -90,9 +91,9 @@ def _sandbox(pool: SandboxPool, wanted: BackendName | None) -> Iterator[Check]:
     if backend == "docker":
         containers = pool.containers()
         runtime = pool.settings.container_runtime or containers.info.get("DefaultRuntime")
-        yield Check(
-            "engine", "ok", f"Docker {containers.info['ServerVersion']} ({runtime}) at {engine.endpoint()}"
-        )
+        version = f"{containers.engine.title()} {containers.info['ServerVersion']}"
+        yield Check("engine", "ok", f"{version} ({runtime}) at {engine.endpoint()}")
+        yield _isolation(containers.isolation())
         built = [name for name in toolchain_names() if containers.images.inspect(containers.images.tag(name))]
         yield _images(built)
         if "base" not in built:
@@ -107,7 +108,13 @@ def _sandbox(pool: SandboxPool, wanted: BackendName | None) -> Iterator[Check]:
         except SandboxUnavailable as no_engine:
             yield Check("engine", "note", no_engine.message, no_engine.advice)
         yield Check("sandbox", "ok", f"{answer('bwrap', '--version')}, on this machine's toolchains")
+        yield _isolation(pool.backend(backend).isolation())
     yield from _or_failure("limits", _limits(pool, backend))
+
+
+def _isolation(given: frozenset[Guarantee]) -> Check:
+    absent = ", ".join(name for name in MEANINGS if name not in given)
+    return Check("sandbox", "ok", f"isolation: {spelled(given)}" + (f"; not {absent}" if absent else ""))
 
 
 def _images(built: list[str]) -> Check:

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from patchwall.cli.findings import print_review
 from patchwall.reports.remarks import failure_log
+from patchwall_core.isolation import spelled
 from patchwall_core.judging.objections import objection
 from patchwall_core.summary import FIGURES, advice, examples, figures, outcome_of, tally, totals
 from patchwall_core.text import counted, inert, one_line, printable, short_name
@@ -150,7 +151,9 @@ def _history(trace: Trace) -> Iterator[RenderableType]:
     yield _labelled("Base", f"{trace.inputs.base_commit[:12]} of {trace.inputs.repo}")
     if sandbox := trace.sandbox:
         gaps = "".join(f"; {limit} is not limited ({why})" for limit, why in sandbox.not_enforced.items())
-        yield _labelled("Sandbox", f"{sandbox.backend}, with limits on {', '.join(sandbox.enforced)}{gaps}")
+        isolation = "" if sandbox.isolation is None else f"; isolation: {spelled(sandbox.isolation)}"
+        limits = f"with limits on {', '.join(sandbox.enforced)}{gaps}"
+        yield _labelled("Sandbox", f"{sandbox.engine or sandbox.backend}, {limits}{isolation}")
     yield _labelled(
         "Tokens", f"{trace.spent.tokens:,} of {trace.budget.tokens:,} in {counted(len(trace.calls), 'call')}"
     )

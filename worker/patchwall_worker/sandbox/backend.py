@@ -7,6 +7,7 @@ from threading import Event
 from typing import Literal, Protocol
 
 from patchwall_core.config import SandboxConfig
+from patchwall_core.isolation import Guarantee
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_worker.sandbox.protocol import Environment
@@ -76,6 +77,11 @@ class Started:
 
 class Backend(Protocol):
     name: BackendName
+    engine: str
+    """The program behind it, since Podman answers for Docker too."""
+
+    def isolation(self) -> frozenset[Guarantee]:
+        """What the engine or the host confirms. Cheap after the first call."""
 
     def gaps(self) -> dict[Limit, str]:
         """The limits that this host cannot enforce, and why."""

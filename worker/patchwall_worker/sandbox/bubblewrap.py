@@ -18,12 +18,13 @@ from pathlib import Path
 from threading import Event
 
 from patchwall_core.errors import EnvironmentFailed, SandboxUnavailable
+from patchwall_core.isolation import Guarantee
 from patchwall_core.text import one_line
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_images.runner.files import HOME, WRITABLE
 from patchwall_images.runner.kernel import memory_file
-from patchwall_worker.sandbox import host_tools, seccomp, shipment
+from patchwall_worker.sandbox import host_tools, privilege, seccomp, shipment
 from patchwall_worker.sandbox.backend import (
     MB,
     RUNNER_CAPABILITIES,
@@ -163,10 +164,14 @@ def _ready(stream: int, event: int, seconds: float) -> bool:
 
 class Bubblewrap:
     name: BackendName = "bubblewrap"
+    engine = "bubblewrap"
 
     def __init__(self, setup_network: str) -> None:
         self._abilities, self._setup_network = abilities(), setup_network
         self._find = cache(host_tools.find)
+
+    def isolation(self) -> frozenset[Guarantee]:
+        return frozenset({"rootless"} if privilege.is_unprivileged() else ())
 
     def gaps(self) -> dict[Limit, str]:
         sampled = "a command that is seen over the limit is stopped"

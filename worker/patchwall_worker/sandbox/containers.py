@@ -13,10 +13,11 @@ from docker.errors import NotFound
 from docker.types import LogConfig, Mount
 
 from patchwall_core.errors import SandboxUnavailable
+from patchwall_core.isolation import Guarantee
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_images.runner.files import WRITABLE
-from patchwall_worker.sandbox import engine, recipes, shipment
+from patchwall_worker.sandbox import engine, privilege, recipes, shipment
 from patchwall_worker.sandbox.backend import (
     MB,
     RUNNER_CAPABILITIES,
@@ -102,6 +103,8 @@ class Containers:
         self._image_ids: dict[str, str] = {}
         with engine.failures_as_lost("describe itself"):
             self.info: dict[str, Any] = self._client.info()
+            parts = self._client.version().get("Components") or ()
+        self.engine = "podman" if any("Podman" in part["Name"] for part in parts) else "docker"
         runtimes = self.info.get("Runtimes") or {}
         if settings.container_runtime and settings.container_runtime not in runtimes:
             raise SandboxUnavailable(
@@ -119,6 +122,15 @@ class Containers:
     def _is_gvisor(self, runtime: str | None) -> bool:
         name = runtime or self.info.get("DefaultRuntime")
         return "runsc" in f"{name} {(self.info.get('Runtimes') or {}).get(name, {}).get('path')}"
+
+    def isolation(self) -> frozenset[Guarantee]:
+        rootless_engine = "name=rootless" in (self.info.get("SecurityOptions") or ())
+        confirmed: dict[Guarantee, bool] = {
+            "limits": not self.gaps(),
+            "rootless": rootless_engine and privilege.is_unprivileged(),
+            "gvisor": self._is_gvisor(self._settings.container_runtime),
+        }
+        return frozenset(guarantee for guarantee, holds in confirmed.items() if holds)
 
     def gaps(self) -> dict[Limit, str]:
         return {

@@ -112,6 +112,8 @@ class SandboxPool:
             environment=digest(_identity(backend, environment), shipment.version()),
             enforced=tuple(limit for limit in get_args(Limit) if limit not in gaps),
             not_enforced=gaps,
+            engine=backend.engine,
+            isolation=tuple(sorted(backend.isolation())),
         )
 
     @contextmanager
