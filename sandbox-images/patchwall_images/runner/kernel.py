@@ -21,6 +21,12 @@ def shield_self() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def on_gvisor() -> bool:
+    """Its kernel has a name of its own in later versions, and one made-up build date in all."""
+    kernel = os.uname()
+    return "gvisor" in kernel.release or kernel.version == "#1 SMP Sun Jan 10 15:06:54 PST 2016"
+
+
 def read_text(path: str) -> str:
     """Empty for a file that is absent or closed to us, as those of a process that has just ended are."""
     try:

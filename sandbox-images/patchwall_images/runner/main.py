@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from patchwall_images.runner.commands import Commands
 from patchwall_images.runner.files import content, matching, walk
-from patchwall_images.runner.kernel import remove_system_v_objects, shield_self, vitals
+from patchwall_images.runner.kernel import on_gvisor, remove_system_v_objects, shield_self, vitals
 from patchwall_images.runner.limits import Limits
 from patchwall_images.runner.places import Places
 from patchwall_images.runner.preload import Preloader
@@ -162,7 +162,7 @@ def main() -> None:
     shield_self()
     os.umask(0o022)
     runner = Runner(decode(_read_exactly)[0])
-    reply: Header = {}
+    reply: Header = {"gvisor": on_gvisor()}
     while True:
         _send({**reply, "done": True})
         sys.stdout.buffer.flush()

@@ -18,6 +18,8 @@ MB = 1 << 20
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 RUNNER_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID")
 """To become the sandbox user, and to clear up after it."""
+RUNNER_MB, RUNNER_PROCESSES = 128, 8
+"""On top of a command's limits, for the runner and its preloaded interpreters."""
 
 
 class Link(Protocol):
@@ -62,6 +64,11 @@ class Launch:
     def has_network(self) -> bool:
         return self.for_setup and not self.offline
 
+    @property
+    def process_rlimit(self) -> int:
+        """Far enough above the limit that the runner's samples see it passed, and can name it."""
+        return 2 * self.limits.processes + RUNNER_PROCESSES
+
 
 @dataclass(frozen=True)
 class Started:
@@ -73,6 +80,8 @@ class Started:
     """The runner's end of REPORT, if it cannot make the pipe itself."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """For the runner to write before anything runs."""
+    gvisor: bool = False
+    """The runner must find itself on gVisor."""
 
 
 class Backend(Protocol):

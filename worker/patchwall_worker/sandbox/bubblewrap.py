@@ -10,24 +10,26 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from threading import Event
 
-from patchwall_core.errors import EnvironmentFailed, SandboxUnavailable
+from patchwall_core.errors import EnvironmentFailed, SandboxLost, SandboxUnavailable
 from patchwall_core.isolation import Guarantee
 from patchwall_core.text import one_line
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_images.runner.files import HOME, WRITABLE
 from patchwall_images.runner.kernel import memory_file
-from patchwall_worker.sandbox import host_tools, privilege, seccomp, shipment
+from patchwall_worker.sandbox import cgroups, host_tools, privilege, seccomp, shipment
 from patchwall_worker.sandbox.backend import (
     MB,
     RUNNER_CAPABILITIES,
+    RUNNER_MB,
+    RUNNER_PROCESSES,
     SYSTEM_PATH,
     BackendName,
     Launch,
@@ -120,8 +122,14 @@ def abilities() -> Abilities:
 
 
 class ProcessLink:
-    def __init__(self, argv: Sequence[str], inherited: Sequence[int], scratch: str) -> None:
-        self._scratch = scratch
+    def __init__(
+        self,
+        argv: Sequence[str],
+        inherited: Sequence[int],
+        scratch: str,
+        after_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._scratch, self._after_end = scratch, after_end
         pipe = subprocess.PIPE
         # Its own session keeps it from our terminal, and gives us a group to kill.
         self._process = subprocess.Popen(
@@ -149,6 +157,7 @@ class ProcessLink:
         with suppress(ProcessLookupError), self._process:
             os.killpg(self._process.pid, signal.SIGKILL)
         self._remove_scratch()
+        self._after_end()
 
     def _remove_scratch(self) -> None:
         if self._scratch:
@@ -169,18 +178,27 @@ class Bubblewrap:
     def __init__(self, setup_network: str) -> None:
         self._abilities, self._setup_network = abilities(), setup_network
         self._find = cache(host_tools.find)
+        # Commands are of the cgroup's owner. Only the filter keeps them from mounting it to lift its limits.
+        self._delegation = (
+            cgroups.delegation()
+            if seccomp.program()
+            else cgroups.Delegation({}, dict.fromkeys(cgroups.CONTROLLERS, "system calls are not filtered"))
+        )
 
     def isolation(self) -> frozenset[Guarantee]:
-        return frozenset({"rootless"} if privilege.is_unprivileged() else ())
+        confirmed: dict[Guarantee, bool] = {
+            "limits": self.gaps().keys().isdisjoint(cgroups.CONTROLLERS),
+            "rootless": privilege.is_unprivileged(),
+        }
+        return frozenset(guarantee for guarantee, holds in confirmed.items() if holds)
 
     def gaps(self) -> dict[Limit, str]:
         sampled = "a command that is seen over the limit is stopped"
-        gaps: dict[Limit, str] = {
-            "memory": f"bubblewrap has no cgroup; {sampled}",
-            "cpu": "bubblewrap has no cgroup",
+        gaps = {
+            limit: why if limit == "cpu" else f"{why}; {sampled}"
+            for limit, why in self._delegation.refusals.items()
+            if limit != "processes" or not self._limits_processes()
         }
-        if not self._limits_processes():
-            gaps["processes"] = f"this kernel does not count a sandbox's processes apart; {sampled}"
         if not self._abilities.sizes_tmpfs:
             gaps["disk"] = f"this bubblewrap is too old to size a tmpfs; {sampled}"
         return gaps
@@ -219,8 +237,10 @@ class Bubblewrap:
             )
         # The kernel counts processes by user, so each sandbox has another.
         uid = secrets.choice(_SPARE_UIDS) if self._abilities.changes_user else _NAMESPACE_UID
-        scratch = tempfile.mkdtemp(prefix="patchwall-")
-        with ExitStack() as opened:
+        with ExitStack() as opened, ExitStack() as on_failure:
+            cgroup, scratch = self._cgroup(launch), tempfile.mkdtemp(prefix="patchwall-")
+            on_failure.callback(cgroup.remove)
+            on_failure.callback(shutil.rmtree, scratch, ignore_errors=True)
             inherited: list[int] = []
 
             def hand_over(descriptor: int) -> str:
@@ -232,15 +252,18 @@ class Bubblewrap:
             argv = [self._abilities.program, *_NAMESPACES, *_identity(self._abilities.changes_user)]
             argv += ["--as-pid-1", "--hostname", "sandbox", "--chdir", "/", *self._mounts(launch)]
             argv += ["--ro-bind", f"{scratch}/report", REPORT]
+            for place, folder in sorted(cgroup.folders.items()):
+                argv += ["--ro-bind", str(folder), place]
             for path, data in {**_accounts(uid, launch), **shipment.tools()}.items():
                 argv += ["--perms", "0755", "--file", hand_over(_in_memory(data)), path]
             if rules := seccomp.program():
                 argv += ["--seccomp", hand_over(_in_memory(rules))]
             argv += [] if launch.has_network else ["--unshare-net"]
             argv += ["--remount-ro", "/", *launch.root.python, *shipment.BOOT_ARGUMENTS]
-            link = ProcessLink(argv, inherited, scratch)
-        rlimit = 2 * launch.limits.processes + 8 if self._limits_processes() else None
-        return Started(link, uid, process_rlimit=rlimit, report_fd=int(report))
+            link = ProcessLink([*cgroup.entry(), *argv], inherited, scratch, cgroup.remove)
+            on_failure.pop_all()
+        rlimit = launch.process_rlimit if self._limits_processes() else None
+        return Started(link, uid, bool(cgroup.folders), process_rlimit=rlimit, report_fd=int(report))
 
     def has_dependencies(self, entry: Path) -> bool:
         return (entry / "env").is_dir()
@@ -250,6 +273,20 @@ class Bubblewrap:
 
     def close(self) -> None:
         """Each sandbox is gone as soon as its link is closed."""
+
+    def _cgroup(self, launch: Launch) -> cgroups.Cgroup:
+        amounts: dict[Limit, int] = {
+            "memory": (launch.limits.memory_mb + RUNNER_MB) * MB,
+            "cpu": round(launch.limits.cpus * cgroups.PERIOD_US),
+            "processes": launch.limits.processes + RUNNER_PROCESSES,
+        }
+        try:
+            return cgroups.Cgroup(self._delegation.parents, amounts)
+        except OSError as error:
+            raise SandboxLost(
+                f"The sandbox's cgroup could not be made: {error}.",
+                "Check that the cgroup is still delegated to this user, and restart Patchwall.",
+            ) from None
 
     def _mounts(self, launch: Launch) -> list[str]:
         words = [*_system_mounts(), "--proc", "/proc", "--dev", "/dev", "--mqueue", "/dev/mqueue"]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from patchwall_core.errors import SandboxLost
+from patchwall_core.errors import SandboxLost, SandboxUnavailable
 from patchwall_core.text import one_line
 from patchwall_images.runner.wire import CHUNK_BYTES, Header, decode, encode
 from patchwall_worker.sandbox import shipment
@@ -42,7 +42,7 @@ class Connection:
         started, limits = backend.start(launch), launch.limits
         self._link = started.link
         try:
-            self.ask(
+            found = self.ask(
                 "start",
                 uid=started.uid,
                 own_cgroup=started.own_cgroup,
@@ -55,6 +55,11 @@ class Connection:
                 disk_bytes=limits.disk_mb * MB,
                 output_bytes=limits.output_mb * MB,
             )
+            if started.gvisor and not found["gvisor"]:
+                raise SandboxUnavailable(
+                    "The engine names gVisor as its runtime, but a sandbox started on another kernel.",
+                    "Correct the program that the engine has registered for that runtime.",
+                )
             for path, data in started.files.items():
                 self.ask("put", data, path=path, for_user=False)
         except BaseException:

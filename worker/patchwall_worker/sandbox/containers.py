@@ -12,7 +12,6 @@ from typing import Any
 from docker.errors import NotFound
 from docker.types import LogConfig, Mount
 
-from patchwall_core.errors import SandboxUnavailable
 from patchwall_core.isolation import Guarantee
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
@@ -21,6 +20,8 @@ from patchwall_worker.sandbox import engine, privilege, recipes, shipment
 from patchwall_worker.sandbox.backend import (
     MB,
     RUNNER_CAPABILITIES,
+    RUNNER_MB,
+    RUNNER_PROCESSES,
     SYSTEM_PATH,
     BackendName,
     Launch,
@@ -28,20 +29,21 @@ from patchwall_worker.sandbox.backend import (
     Root,
     Started,
 )
+from patchwall_worker.sandbox.cgroups import CONTROLLERS
+from patchwall_worker.sandbox.engine_traits import EngineTraits
 from patchwall_worker.sandbox.images import Images, Wait
 from patchwall_worker.sandbox.protocol import ENV, REPORT, SEED, TOOLS, Environment
 from patchwall_worker.sandbox.settings import SandboxSettings
 
 NOBODY = 65534
-RUNNER_MB, RUNNER_PROCESSES = 128, 8
-"""On top of a command's limits, for the runner and its preloaded interpreters."""
+GVISOR_MB = 256
+"""For its kernel. Running out of memory ends the whole of it, so the runner must see the limit first."""
 _FRAME = struct.Struct(">BxxxI")
 _STDOUT = 1
 _GVISOR_NETWORKS = (
     "Unless it is registered with --network=host, gVisor refuses the host's network and finds no DNS server "
     "on a named one. If set-up fails, unset PATCHWALL_SETUP_NETWORK"
 )
-_ENGINE_FEATURES: dict[Limit, str] = {"memory": "MemoryLimit", "cpu": "CpuCfsQuota", "processes": "PidsLimit"}
 
 
 class AttachedLink:
@@ -102,42 +104,33 @@ class Containers:
         self._lock = threading.Lock()
         self._image_ids: dict[str, str] = {}
         with engine.failures_as_lost("describe itself"):
-            self.info: dict[str, Any] = self._client.info()
-            parts = self._client.version().get("Components") or ()
-        self.engine = "podman" if any("Podman" in part["Name"] for part in parts) else "docker"
-        runtimes = self.info.get("Runtimes") or {}
-        if settings.container_runtime and settings.container_runtime not in runtimes:
-            raise SandboxUnavailable(
-                f"The engine has no runtime {settings.container_runtime!r}, only {', '.join(runtimes)}.",
-                "Register it with the engine, or correct PATCHWALL_CONTAINER_RUNTIME.",
-            )
+            self._traits = traits = EngineTraits(self._client)
+        traits.require(settings.container_runtime)
+        self.info, self.engine = traits.info, "podman" if traits.is_podman else "docker"
+        self._gvisor = traits.is_gvisor(settings.container_runtime)
+        self._without_cgroup = traits.without_cgroup(settings.container_runtime)
 
         def network_for(runtime: str | None) -> str:
-            return settings.setup_network or ("bridge" if self._is_gvisor(runtime) else setup_network)
+            # Without root, gVisor works only with its --network=host, and then any network suits it.
+            own_stack = traits.is_gvisor(runtime) and not traits.is_rootless
+            return settings.setup_network or ("bridge" if own_stack else setup_network)
 
         # The engine builds images with its default runtime.
         self.images = Images(self._client, settings, cache, network_for(None), progress)
         self._setup_network = network_for(settings.container_runtime)
 
-    def _is_gvisor(self, runtime: str | None) -> bool:
-        name = runtime or self.info.get("DefaultRuntime")
-        return "runsc" in f"{name} {(self.info.get('Runtimes') or {}).get(name, {}).get('path')}"
-
     def isolation(self) -> frozenset[Guarantee]:
-        rootless_engine = "name=rootless" in (self.info.get("SecurityOptions") or ())
         confirmed: dict[Guarantee, bool] = {
             "limits": not self.gaps(),
-            "rootless": rootless_engine and privilege.is_unprivileged(),
-            "gvisor": self._is_gvisor(self._settings.container_runtime),
+            "rootless": self._traits.is_rootless and privilege.is_unprivileged(),
+            "gvisor": self._gvisor,
         }
         return frozenset(guarantee for guarantee, holds in confirmed.items() if holds)
 
     def gaps(self) -> dict[Limit, str]:
-        return {
-            limit: "the engine's host has no cgroup controller for it"
-            for limit, feature in _ENGINE_FEATURES.items()
-            if not self.info.get(feature)
-        }
+        # gVisor's kernel serves one sandbox, so its rlimit on processes is exact.
+        covered = ("processes",) if self._gvisor else ()
+        return {limit: why for limit, why in self._without_cgroup.items() if limit not in covered}
 
     def describe(self, environment: Environment) -> str:
         if (image := environment.image) and image not in self._image_ids:
@@ -145,7 +138,7 @@ class Containers:
                 return image
             self._image_ids[image] = found["Id"]
         root = self._image_ids[image] if image else self.images.tag(environment.toolchain_image)
-        return f"{root} {self._settings.container_runtime}"
+        return f"{root} {self._settings.container_runtime or ('runsc' if self._gvisor else None)}"
 
     def root(
         self, environment: Environment, tree: Tree, tenant: str, seconds: float, stop: threading.Event
@@ -167,11 +160,8 @@ class Containers:
         # Named by us, so that one whose creation timed out can still be removed.
         name = f"patchwall-{secrets.token_hex(8)}"
         link = None
-        if (
-            launch.has_network
-            and self._setup_network != "bridge"
-            and self._is_gvisor(self._settings.container_runtime)
-        ):
+        unusual = launch.has_network and self._setup_network != "bridge"
+        if unusual and self._gvisor and not self._traits.is_rootless:
             self._progress(_GVISOR_NETWORKS)
         try:
             with engine.failures_as_lost("start a container"):
@@ -183,7 +173,15 @@ class Containers:
         except BaseException:
             link.close() if link else self._remove(name, wait=True)
             raise
-        return Started(link, NOBODY, own_cgroup=True, files=shipment.tools())
+        return Started(
+            link,
+            NOBODY,
+            # Without one of its own, a container is shown the counters of others.
+            own_cgroup=self._without_cgroup.keys() < CONTROLLERS.keys(),
+            process_rlimit=launch.process_rlimit if self._gvisor else None,
+            files=shipment.tools(),
+            gvisor=self._gvisor,
+        )
 
     def has_dependencies(self, entry: Path) -> bool:
         with engine.failures_as_lost("inspect a volume"), suppress(NotFound, FileNotFoundError):
@@ -221,8 +219,11 @@ class Containers:
         )
 
     def _host_config(self, launch: Launch) -> Any:
-        limits, gaps = launch.limits, self.gaps()
-        memory = None if "memory" in gaps else (limits.memory_mb + RUNNER_MB) * MB
+        limits, gaps = launch.limits, self._without_cgroup
+        spare_mb = RUNNER_MB + (GVISOR_MB + limits.disk_mb if self._gvisor else 0)
+        memory = None if "memory" in gaps else (limits.memory_mb + spare_mb) * MB
+        # A cgroup would count the threads of gVisor itself.
+        tasks = None if "processes" in gaps or self._gvisor else limits.processes + RUNNER_PROCESSES
         # An image's VOLUME would be a writable place that no reset reaches.
         tmpfs = {path: "ro,size=4k" for path in launch.root.paths if path.rstrip("/") != ENV}
         tmpfs |= dict.fromkeys(WRITABLE, f"exec,nosuid,nodev,size={limits.disk_mb + 1}m")
@@ -235,6 +236,10 @@ class Containers:
             tmpfs[ENV] = "ro,size=4k"
         if launch.seed:
             mounts.append(Mount(SEED, (launch.seed / engine.VOLUME_FILE).read_text(), read_only=True))
+        if self._traits.is_podman:
+            # It would fill each with the image's files, and add writable ones to a read-only container.
+            tmpfs = {"/run": "mode=755,size=1m", "/var/tmp": "ro,size=4k", **tmpfs}
+            tmpfs = {path: f"{options},notmpcopyup" for path, options in tmpfs.items()}
         return self._client.create_host_config(
             auto_remove=True,
             read_only=True,
@@ -252,7 +257,7 @@ class Containers:
             mem_limit=memory,
             memswap_limit=memory if self.info.get("SwapLimit") else None,
             nano_cpus=None if "cpu" in gaps else int(min(limits.cpus, self.info["NCPU"]) * 1e9),
-            pids_limit=None if "processes" in gaps else limits.processes + RUNNER_PROCESSES,
+            pids_limit=tasks,
         )
 
     def _remove(self, name: str, *, wait: bool) -> None:
