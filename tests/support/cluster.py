@@ -38,15 +38,15 @@ def self_signed(folder):
 class Process:
     """A `patchwall` process whose log is a file."""
 
-    def __init__(self, arguments, variables, log):
-        self._arguments, self._variables, self.log = arguments, variables, log
+    def __init__(self, arguments, variables, log, program=PATCHWALL):
+        self._arguments, self._variables, self.log, self.program = arguments, variables, log, program
         self.start()
 
     def start(self):
         with self.log.open("ab") as log:
             self._earlier_starts = len(self.events("worker_ready"))
             self.popen = subprocess.Popen(
-                [*PATCHWALL, *self._arguments],
+                [*self.program, *self._arguments],
                 env=self._variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -80,7 +80,8 @@ class Process:
 class Cluster:
     """`settings` are PATCHWALL_* variables for every process. Without a broker, the server does all."""
 
-    def __init__(self, folder, *, workers=2, slots=1, broker=True, tls=False, **settings):
+    def __init__(self, folder, *, workers=2, slots=1, broker=True, tls=False, program=PATCHWALL, **settings):
+        self.program = program
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.port, self._first_workers = folder, free_port(), [slots] * workers if broker else []
         self.certificate = self_signed(folder) if tls else None
@@ -104,7 +105,7 @@ class Cluster:
         with ExitStack() as self._held:
             if self.redis:
                 self._held.enter_context(self.redis)
-            self.server = self.spawn("server", "serve", "--port", str(self.port), api_key=self.key)
+            self.server = self._serve("server", self.port)
             for slots in self._first_workers:
                 self.add_worker(slots)
             self.client = self._held.enter_context(self.client_with(self.key))
@@ -123,11 +124,22 @@ class Cluster:
         }
         return {**os.environ, **given}
 
-    def spawn(self, name, *arguments, **settings):
+    def spawn(self, name, *arguments, program=None, **settings):
         variables = self.variables(**{"home": self.folder / name, **settings})
-        process = Process(arguments, variables, self.folder / f"{name}.log")
+        process = Process(arguments, variables, self.folder / f"{name}.log", program or self.program)
         self._held.callback(process.stop)
         return process
+
+    def _serve(self, name, port, **settings):
+        server = self.spawn(name, "serve", "--port", str(port), api_key=self.key, **settings)
+        server.port = port
+        return server
+
+    def add_server(self, **settings):
+        """A second orchestrator, with a home and a port of its own."""
+        server = self._serve("second-server", free_port(), **settings)
+        wait_for(lambda: server.require_running() or server.events("serving"), "the second server")
+        return server
 
     def add_worker(self, slots=1, **settings):
         name = f"worker-{len(self.workers) + 1}"

@@ -23,7 +23,8 @@ def _programs():
 
 
 class PostgresServer:
-    def __init__(self, folder):
+    def __init__(self, folder, flush=False):
+        self._flush = flush
         self.port = free_port()
         self._folder = folder
         self._password = secrets.token_hex(8)
@@ -40,6 +41,10 @@ class PostgresServer:
         done = subprocess.run(command, capture_output=True, text=True, **self._as_user)
         assert done.returncode == 0, done.stderr
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def url(self, database="postgres"):
         return f"postgresql://patchwall:{self._password}@127.0.0.1:{self.port}/{database}"
 
@@ -50,7 +55,7 @@ class PostgresServer:
         return self.url(name)
 
     def start(self):
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", *([] if self._flush else ["-F"])]
         with (self._folder / "log").open("ab") as log:
             command = [_programs() / "postgres", "-D", "data", *options]
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_user)
@@ -73,10 +78,10 @@ class PostgresServer:
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(flush=False):
     # Not under pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="patchwall-postgres-") as folder:
-        server = PostgresServer(Path(folder))
+        server = PostgresServer(Path(folder), flush)
         try:
             server.start()
             yield server

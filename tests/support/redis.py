@@ -24,6 +24,10 @@ class RedisServer:
     def __exit__(self, *_):
         self.kill()
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def start(self):
         self._folder.mkdir(parents=True, exist_ok=True)
         listen = ["--port", str(self.port)]
