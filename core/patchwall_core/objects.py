@@ -86,6 +86,7 @@ class ObjectStore:
         self._contents = _CatFile(self.path, "--batch")
         self._presence = _CatFile(self.path, "--batch-check")
         self._folder = lru_cache(maxsize=20_000)(self._read_folder)
+        self._ids_under = lru_cache(maxsize=4)(self._list_ids)  # each patch is packed against its base
         self._trees: OrderedDict[str, Tree] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -150,12 +151,10 @@ class ObjectStore:
 
     def pack(self, tree_id: str, without: str | None = None) -> Iterator[bytes]:
         """A git pack of the tree, less what the receiver already has in the tree `without`."""
-
-        def folder(name: str) -> bytes:
-            return self._read(_Object("tree", name))
-
-        theirs = {item.id for item in _wanted(without, folder, list)} if without else set()
-        wanted = _wanted(tree_id, folder, lambda ids: [name for name in ids if name not in theirs])
+        theirs = self._ids_under(without) if without else frozenset()
+        wanted = _wanted(
+            tree_id, self._folder_object, lambda ids: [name for name in ids if name not in theirs]
+        )
         return _pack(wanted, self._read)
 
     def unpack(self, chunks: Iterable[bytes]) -> None:
@@ -168,15 +167,22 @@ class ObjectStore:
         self._contents.close()
         self._presence.close()
         self._folder.cache_clear()
+        self._ids_under.cache_clear()
         with self._lock:
             self._trees.clear()
+
+    def _folder_object(self, tree_id: str) -> bytes:
+        return self._read(_Object("tree", tree_id))
+
+    def _list_ids(self, tree_id: str) -> frozenset[str]:
+        return frozenset(item.id for item in _wanted(tree_id, self._folder_object, list))
 
     def _rewritten(
         self, old: str | None, changes: dict[bytes, Entry | None], folders: dict[str, bytes]
     ) -> str:
         """The id of a folder after `changes`. Its content, and that of folders below, joins `folders`."""
         # Keys sort as git sorts: a folder as if its name ended in a slash.
-        listed = _rows(self._read(_Object("tree", old))) if old else ()
+        listed = _rows(self._folder_object(old)) if old else ()
         rows = {name + b"/" * (mode == _FOLDER): Entry(mode, child) for mode, name, child in listed}
         below: dict[bytes, dict[bytes, Entry | None]] = {}
         for path, entry in changes.items():
@@ -210,7 +216,7 @@ class ObjectStore:
 
     def _read_folder(self, tree_id: str, prefix: str) -> _Folder:
         folder = _Folder({}, [])
-        for mode, name, child in _rows(self._read(_Object("tree", tree_id))):
+        for mode, name, child in _rows(self._folder_object(tree_id)):
             path = prefix + name.decode("utf-8", "surrogateescape")
             if mode == _FOLDER:
                 folder.folders.append((child, path + "/"))

@@ -1,5 +1,6 @@
 """`patchwall serve`: the scheduler and the API in one process, and without a broker the stages too."""
 
+import gc
 import socket
 import ssl
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ def serve(settings: Settings, api_settings: ApiSettings, *, host: str, port: int
         service.start()
         scheme, place = "https" if api_settings.tls_cert else "http", f"[{host}]" if ":" in host else host
         log.info("serving", url=f"{scheme}://{place}:{listener.getsockname()[1]}")
+        gc.freeze()  # Or each full collection would walk all that was imported, and hold every request up.
         http_server(app, api_settings).run([listener])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import math
 import threading
 import time
 import zlib
@@ -13,7 +14,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import structlog
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select, text
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    Connection,
+    Engine,
+    bindparam,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 
 from patchwall.store import schema
 from patchwall_core.errors import Fault, UsageError
@@ -22,6 +35,7 @@ from patchwall_core.text import one_line
 if TYPE_CHECKING:
     from sqlalchemy import CursorResult, Executable, Table
     from sqlalchemy.dialects import postgresql, sqlite
+    from sqlalchemy.pool import ConnectionPoolEntry
 
     from patchwall_core.settings import Settings
 
@@ -29,11 +43,14 @@ Clock = Callable[[], float]
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 _CHANNEL = "patchwall"
 # Set for each transaction, since PgBouncer refuses them as options of a connection.
-_TIMEOUTS = text(
-    "SELECT set_config('idle_in_transaction_session_timeout', :idle, true),"
-    " set_config('lock_timeout', :wait, true)"
-)
-_BRISK, _SLOW = {"idle": "5s", "wait": "15s"}, {"idle": "300s", "wait": "600s"}
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{}s'; SET LOCAL lock_timeout = '{}s';"
+_BRISK, _SLOW = _BEGIN.format(5, 15), _BEGIN.format(300, 600)
+_UNFLUSHED = "SET LOCAL synchronous_commit = off;"
+_VERBATIM = {"no_parameters": True}
+_TRUSTED_IDLE_SECONDS = 0.25
+_LOCK = select(func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger)))
+_FIRST_RELEASES_DISPATCH = zlib.crc32(b"patchwall dispatch")
+_ADDITIONS: dict[tuple[Table, bool], Executable] = {}
 # A mistake in our own SQL is not an outage, and must not look like one.
 _OUR_MISTAKES = (exc.IntegrityError, exc.DataError)
 
@@ -48,6 +65,7 @@ class Transaction:
         self.connection = connection
         self.now = now
         self.effects: list[Callable[[], object]] = []
+        self._notices: list[str] = []
         self._postgres = connection.dialect.name == "postgresql"
 
     @property
@@ -70,6 +88,13 @@ class Transaction:
 
         return sqlite.insert(table)
 
+    def add(self, table: Table, row: Mapping[str, Any]) -> bool:
+        """Insert a row, unless there is one with its key. Waits for a transaction that is adding it."""
+        if (key := (table, self._postgres)) not in _ADDITIONS:
+            insert = self.upsert(table).on_conflict_do_nothing()
+            _ADDITIONS[key] = insert.execution_options(preserve_rowcount=True)
+        return bool(self.execute(_ADDITIONS[key], row).rowcount)
+
     def put(self, table: Table, **row: Any) -> None:
         """Insert a row, or replace the one with its primary key."""
         insert = self.upsert(table).values(row)
@@ -78,11 +103,24 @@ class Transaction:
     def exclude(self, name: str) -> None:
         """Wait for every other transaction that named this. SQLite has one writer anyway."""
         if self._postgres:
-            self.execute(select(func.pg_advisory_xact_lock(zlib.crc32(f"patchwall {name}".encode()))))
+            key = zlib.crc32(f"patchwall {name}".encode())
+            self.execute(
+                _LOCK, {"key": key + (key == _FIRST_RELEASES_DISPATCH)}
+            )  # see `outrank_first_release`
 
     def notify(self, message: str) -> None:
         if self._postgres:
-            self.execute(select(func.pg_notify(_CHANNEL, message)))
+            self._notices.append(message)
+
+    def commit(self) -> None:
+        """Notices travel with it, since each round trip costs more than the statement that it carries."""
+        if self._notices:
+            from psycopg.sql import quote
+
+            driver = self.connection.connection.driver_connection
+            notices = "".join(f"NOTIFY {_CHANNEL}, {quote(notice, driver)};" for notice in self._notices)
+            self.connection.exec_driver_sql(f"{notices} COMMIT", execution_options=_VERBATIM)
+        self.connection.commit()
 
 
 class Database:
@@ -99,6 +137,7 @@ class Database:
         self._writer: AbstractContextManager[Any] = threading.Lock() if self._sqlite else nullcontext()
         self._closed = threading.Event()
         self._listening = threading.Lock()
+        self._outranks = False
 
     @classmethod
     def open(cls, settings: Settings, *, clock: Clock = time.time, flush: bool = True) -> Database:
@@ -116,25 +155,32 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
+        """Each statement stands alone, and sees all that was committed before it."""
         with self._connect() as connection:
             yield Transaction(connection, self.clock())
 
     @contextmanager
-    def write(self, *, slow: bool = False) -> Iterator[Transaction]:
+    def write(self, *, slow: bool = False, durable: bool = True) -> Iterator[Transaction]:
         """PostgreSQL ends one that stalls, so that a frozen orchestrator keeps no lock from the others.
 
         A `slow` one may wait for git or for a migration, and must take no lock that dispatch needs.
+        One that is not `durable` may be undone by a crash of PostgreSQL, until a durable one follows it.
         """
         with self._writer, self._connect() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(_TIMEOUTS, _SLOW if slow else _BRISK)
+                begin = (_SLOW if slow else _BRISK) + ("" if durable else _UNFLUSHED)
+                connection.exec_driver_sql(begin, execution_options=_VERBATIM)
             transaction = Transaction(connection, self.clock())
             yield transaction
-            connection.commit()
+            transaction.commit()
         for effect in transaction.effects:
             effect()
+
+    def outrank_first_release(self) -> None:
+        """While we listen, its orchestrators cannot dispatch: they would give any patch to any worker."""
+        self._outranks = True
 
     def listen(self, hear: Callable[[str], None]) -> None:
         """Pass on what other orchestrators `notify`, from the first call until `close`."""
@@ -151,8 +197,12 @@ class Database:
             try:
                 with psycopg.connect(*arguments, autocommit=True, **options) as connection:
                     connection.execute(f"LISTEN {_CHANNEL}")
-                    ready.set()
+                    has_lock = False
                     while not self._closed.is_set():
+                        if self._outranks and not has_lock:
+                            asked = f"SELECT pg_try_advisory_lock_shared({_FIRST_RELEASES_DISPATCH})"
+                            has_lock = connection.execute(asked).fetchone() == (True,)
+                        ready.set()
                         for notice in connection.notifies(timeout=1):
                             hear(notice.payload)
             except psycopg.Error as error:
@@ -242,12 +292,28 @@ def _sqlite_engine(url: URL, flush: bool) -> Engine:
 
 def _postgres_engine(url: URL) -> Engine:
     try:
-        return create_engine(
+        engine = create_engine(
             url.set(query={"connect_timeout": "5", **url.query}),
+            isolation_level="AUTOCOMMIT",  # `write` begins its transactions itself
             pool_size=16,
             max_overflow=8,
-            pool_pre_ping=True,
+            pool_use_lifo=True,
             hide_parameters=True,
         )
     except ImportError:
         raise UsageError("PostgreSQL needs its driver. Run: pip install 'patchwall[postgres]'") from None
+
+    @event.listens_for(engine, "checkin")
+    def note_use(_: object, entry: ConnectionPoolEntry) -> None:
+        entry.info["used_at"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping_if_idle(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+        """As `pool_pre_ping`, but not under load, where it would double the round trips of a read."""
+        if entry.info.get("used_at", math.inf) < time.monotonic() - _TRUSTED_IDLE_SECONDS:
+            try:
+                connection.execute("")
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise exc.InvalidatePoolError from error
+
+    return engine

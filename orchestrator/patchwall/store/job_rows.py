@@ -25,6 +25,7 @@ _FINDING_WEIGHT = {"reproduced": 20, "escalated": 5}
 _BY_ID = select(jobs).where(jobs.c.id == bindparam("job_id"))
 _LOCK = select(jobs).where(jobs.c.seq == bindparam("job")).with_for_update()
 _INSERT = jobs.insert().returning(jobs)
+_INSERT_TRACE, _INSERT_SUBMISSION = traces.insert(), submissions.insert()
 _UPDATE = jobs.update().where(jobs.c.seq == bindparam("job")).returning(jobs)
 _TRACE = select(traces.c.document).where(traces.c.job == bindparam("seq"))
 _REWRITE_TRACE = traces.update().where(traces.c.job == bindparam("seq"))
@@ -69,8 +70,8 @@ def progress_of(trace: Trace) -> dict[str, Any]:
 def insert(db: Transaction, trace: Trace, submission: Submission, **columns: Any) -> Job:
     row = {"state": "queued", "priority": submission.priority, **columns_of(trace), **columns}
     job = db.execute(_INSERT, row | progress_of(trace)).one()
-    db.execute(traces.insert(), {"job": job.seq, "document": pack(trace)})
-    db.execute(submissions.insert(), {"job": job.seq, "document": pack(submission)})
+    db.execute(_INSERT_TRACE, {"job": job.seq, "document": pack(trace)})
+    db.execute(_INSERT_SUBMISSION, {"job": job.seq, "document": pack(submission)})
     if trace.labels:
         db.execute(labels.insert(), [{"job": job.seq, "key": k, "value": v} for k, v in trace.labels.items()])
     return job

@@ -24,6 +24,8 @@ SUBMITTERS = ("submit", "admin")
 READERS = ("read", "submit", "admin")
 WORKERS = ("worker",)
 _WORKER_KEY_SECONDS = 2
+_TINY_BYTES = 4096
+"""Parsing so little takes less time than handing it to a thread."""
 
 
 async def authenticate(api: Api, key: str) -> Caller | None:
@@ -91,8 +93,8 @@ class _Parsed(Request):
 async def _parse(api: Api, request: Request, model: Any) -> Request:
     body, result = await request.body(), _Parsed(request.scope, request.receive)
     parse = partial(parsed, body, model, api.settings.max_batch_patches)
-    large = len(body) > SMALL_BYTES
-    result.record = await to_thread.run_sync(parse, limiter=api.parsing_thread if large else None)
+    limiter = api.parsing_thread if len(body) > SMALL_BYTES else None
+    result.record = parse() if len(body) <= _TINY_BYTES else await to_thread.run_sync(parse, limiter=limiter)
     return result
 
 

@@ -154,3 +154,18 @@ def test_a_long_wait_for_an_answer_is_no_stall(impatient):
         assert impatient.http().get(f"/v1/patches/{trace.id}?wait=2.2").json()["state"] == "queued"
         impatient.fail_build(trace.id)
         assert "event: done" in events.read().decode()
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "GET /healthz?",
+        "GET /healthz HTTP/1.1\r\nHost: ",
+        "POST /ui/sign-in HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nTrailer: ",
+    ],
+)
+def test_an_endless_address_header_or_trailer_is_cut_off_by_its_size(roomy, start):
+    address = ("127.0.0.1", roomy.port)
+    with socket.create_connection(address, timeout=60) as connection, pytest.raises(ConnectionError):
+        connection.sendall(start.encode() + b"a" * 2**26)
+    assert roomy.http().get("/healthz").status_code == 200
