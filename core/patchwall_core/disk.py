@@ -34,8 +34,18 @@ def check_disk(folders: Iterable[Path], min_free_mb: int | None) -> Disk:
         except OSError as error:
             return Disk(0, f"{folder} cannot be written: {error.strerror}.")
         free = usage.free >> 20
-        least = min(usage.total // 20 >> 20, 1024) if min_free_mb is None else min_free_mb
-        if free < least:
+        if free < (least := _least_mb(usage.total, min_free_mb)):
             return Disk(free, f"{folder} has {free:,} MB free, and PATCHWALL_MIN_FREE_MB asks for {least:,}.")
         found.append(free)
     return Disk(min(found))
+
+
+def lacking_bytes(folder: Path, min_free_mb: int | None) -> int:
+    """How much must be freed before the folder's disk passes the check."""
+    folder.mkdir(parents=True, exist_ok=True)
+    usage = shutil.disk_usage(folder)
+    return max(0, (_least_mb(usage.total, min_free_mb) << 20) - usage.free)
+
+
+def _least_mb(total_bytes: int, min_free_mb: int | None) -> int:
+    return min(total_bytes // 20 >> 20, 1024) if min_free_mb is None else min_free_mb

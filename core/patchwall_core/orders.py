@@ -4,6 +4,7 @@ from typing import Literal, Protocol
 
 from pydantic import Field
 
+from patchwall_core.isolation import Guarantee
 from patchwall_core.records import Record, Text
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.trace import Trace
@@ -22,8 +23,9 @@ from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention
 from patchwall_core.tree import Tree
 
-PROTOCOL = 1
-"""A worker that speaks another version is refused."""
+PROTOCOL = 2
+"""Raised when an order can hold what an older worker would refuse or overlook. A newer worker is refused."""
+FIRST_PROTOCOL = 1
 
 Queue = Literal["sandbox", "model"]
 
@@ -49,6 +51,8 @@ class Order(Record):
     """Tests that have varied on a base of this repository."""
     dismissals: tuple[Text, ...] = ()
     """Why people dismissed earlier findings in this repository."""
+    isolation: tuple[Guarantee, ...] = ()
+    """What the operator demands of this tenant's sandboxes."""
 
 
 class StageResult(Record):

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from patchwall_core.errors import UsageError
-from patchwall_core.orders import Queue
+from patchwall_core.orders import PROTOCOL, Queue
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.calls import Denial, Settlement
 
@@ -35,6 +35,12 @@ class WorkerReport(Record):
     """The queues from which it takes no work until its self-check passes, and why."""
     free_mb: int | None = None
     """On the fullest disk that it writes to."""
+    cache_mb: int | None = None
+    """Its environments, kept builds and repositories' images."""
+    protocol: int = PROTOCOL
+    """Over HTTP, the orchestrator takes it from the request's header."""
+    isolation: tuple[Text, ...] = ()
+    """The guarantees of its default sandbox."""
 
 
 class Reservation(Record):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from patchwall_core.errors import AttemptLost, Fault
+from patchwall_core.errors import AttemptLost, Fault, SandboxUnavailable
 from patchwall_core.orders import Attempt, StageResult
 from patchwall_core.text import bounded, one_line
 from patchwall_worker.context import StageContext
@@ -70,6 +70,7 @@ def _keep_lease(context: StageContext, finished: threading.Event) -> None:
 
 def _run_stage(context: StageContext) -> StageResult:
     try:
+        _require_isolation(context)
         stage: Callable[[StageContext], StageResult] = resolve_name(
             f"patchwall_worker.stages.{context.attempt.order.stage}:run"
         )
@@ -107,6 +108,19 @@ def _run_stage(context: StageContext) -> StageResult:
     if time.monotonic() > context.deadline:
         return _past_deadline(context)
     raise AttemptLost
+
+
+def _require_isolation(context: StageContext) -> None:
+    """The scheduler knows only the default sandbox, and a repository may ask for the other."""
+    order = context.attempt.order
+    if not order.isolation:
+        return
+    backend = context.sandboxes.backend(order.trace.config.sandbox.backend)
+    if lacking := sorted(set(order.isolation) - backend.isolation()):
+        raise SandboxUnavailable(
+            f"The tenant demands the isolation {' and '.join(lacking)}, which {backend.name} lacks here.",
+            "Leave `sandbox.backend` unset, or ask the operator to run `patchwall doctor` on the worker.",
+        )
 
 
 def _past_deadline(context: StageContext) -> StageResult:

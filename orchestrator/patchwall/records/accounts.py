@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from patchwall.records.jobs import Role
+from patchwall_core.isolation import Guarantee
+from patchwall_core.orders import PROTOCOL
 from patchwall_core.records import Input, Record, Text
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.wire import NAME_PATTERN, WorkerReport
@@ -31,6 +33,8 @@ class Tenant(Input):
     """A calendar period in UTC. Weeks begin on Monday."""
     weight: int = Field(default=1, ge=1, le=1000)
     """Its share of the workers while other tenants wait too."""
+    isolation: tuple[Guarantee, ...] = ()
+    """Its patches run only in sandboxes that give all of these."""
 
 
 class TenantUsage(Tenant):
@@ -71,7 +75,10 @@ class WorkerStatus(WorkerReport):
     def why(self) -> str:
         """It takes no work, or not all kinds."""
         cordon = [] if self.cordoned is None else [f"Cordoned: {self.cordoned}"]
-        return " ".join([*dict.fromkeys(self.unfit.values()), *cordon])
+        age = ["Its release is older, so it leaves some patches to other workers."] * (
+            self.protocol < PROTOCOL
+        )
+        return " ".join([*dict.fromkeys(self.unfit.values()), *cordon, *age])
 
 
 class AuditEntry(Record):

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +14,7 @@ from patchwall.repositories import snapshots
 from patchwall.repositories.base import Base
 from patchwall.repositories.importing import import_commit
 from patchwall.repositories.sources import FULL_ID, Source, open_source, public_name
+from patchwall_core.git import create_bare
 from patchwall_core.objects import ObjectStore
 
 __all__ = ["Base", "Repositories", "public_name"]
@@ -20,6 +22,7 @@ __all__ = ["Base", "Repositories", "public_name"]
 _OPEN_STORES = 16
 _CACHED_BASES = 1024
 _REMOTE_SECONDS = 5.0
+_ADDING = "adding.lock"
 
 
 def store_name(repo: str) -> str:
@@ -30,6 +33,14 @@ def open_use_lock(folder: Path) -> IO[bytes]:
     """Whoever uses the folder shares this lock. Pruning needs it alone."""
     folder.mkdir(parents=True, exist_ok=True)
     return (folder / "use.lock").open("ab")
+
+
+def try_alone(use_lock: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(use_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class Repositories:
@@ -95,6 +106,36 @@ class Repositories:
     def imported(self, name: str, revision: str = "HEAD") -> Base | None:
         """An uploaded base by its commit, or the latest for HEAD."""
         return snapshots.find(name, revision, self.objects(name))
+
+    @contextmanager
+    def adding(self) -> Iterator[None]:
+        """Hold this from the first look at a base until the job that names its trees is committed."""
+        self._hold()
+        with (self._home / _ADDING).open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            yield
+
+    @contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Keeps out all who add, so that files can be removed. False if another process uses the folder."""
+        self._hold()
+        use_lock = self._use_lock
+        assert use_lock
+        with (self._home / _ADDING).open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield try_alone(use_lock)
+            finally:
+                self._bases.clear()
+                fcntl.flock(use_lock, fcntl.LOCK_SH)
+
+    def reopen(self, folder: Path) -> None:
+        """After a store's folder has been replaced."""
+        with self._lock:
+            stores = [store for store in self._stores.values() if store.path == folder]
+        for store in stores:
+            create_bare(folder)
+            store.close()
 
     def close(self) -> None:
         with self._lock:

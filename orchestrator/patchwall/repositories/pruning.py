@@ -1,23 +1,24 @@
 """Gives back the disk that mirrors and copied files take, less what stored traces need."""
 
-import fcntl
 import json
 import shutil
 import zlib
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
-from patchwall.repositories import open_use_lock, snapshots, store_name
+from patchwall.repositories import Repositories, open_use_lock, snapshots, store_name, try_alone
 from patchwall.store.database import Database
-from patchwall.store.tables import traces
+from patchwall.store.tables import jobs, traces
 from patchwall_core.git import create_bare, git
 from patchwall_core.objects import ObjectStore
 from patchwall_core.settings import Settings
 
 _REBUILT, _DOOMED = ".new", ".old"
+_CLOCKS_DIFFER_SECONDS = 600
 
 
 def prune_repositories(settings: Settings, before: float) -> int | None:
@@ -26,41 +27,71 @@ def prune_repositories(settings: Settings, before: float) -> int | None:
     if not folder.is_dir():
         return 0
     with open_use_lock(folder) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_alone(lock):
             return None
-        size, needed = _size(folder), _needed_trees(settings)
-        for leftover in [*folder.glob(f"*/*{_REBUILT}"), *folder.glob(f"*/*{_DOOMED}")]:
-            shutil.rmtree(leftover)
+        size = _size(folder)
+        with closing(Database.open(settings)) as database:
+            needed = _needed_trees(_all_inputs(database, settings.home))
+        _rebuild(folder, needed)
         for mirror in list(folder.glob("mirrors/*/")):
             if mirror.stat().st_mtime < before:
                 _replace(mirror, None)
-        for store in list(folder.glob("objects/*/")):
-            _replace(store, _copy_with_only(store, needed.get(store.name, set())))
         return max(size - _size(folder), 0)
 
 
-def _needed_trees(settings: Settings) -> dict[str, set[str]]:
+def prune_in_use(database: Database, repositories: Repositories, home: Path) -> bool:
+    """The same for an orchestrator's own folder, but for the mirrors. Submissions wait while it copies."""
+    started = database.clock()
+    needed = _needed_trees(_all_inputs(database, home))
+    with repositories.alone() as is_alone:
+        if is_alone:
+            changed = jobs.c.finished_at.is_(None) | (jobs.c.finished_at > started - _CLOCKS_DIFFER_SECONDS)
+            for store, trees in _needed_trees(
+                trace["inputs"] for trace in _traces(database, changed)
+            ).items():
+                needed.setdefault(store, set()).update(trees)
+            _rebuild(home.absolute() / "repositories", needed, repositories.reopen)
+        return is_alone
+
+
+def _rebuild(
+    folder: Path, needed: dict[str, set[str]], replaced: Callable[[Path], None] = lambda _: None
+) -> None:
+    for leftover in [*folder.glob(f"*/*{_REBUILT}"), *folder.glob(f"*/*{_DOOMED}")]:
+        shutil.rmtree(leftover)
+    for store in list(folder.glob("objects/*/")):
+        _replace(store, _copy_with_only(store, needed.get(store.name, set())), replaced)
+
+
+def _needed_trees(stored: Iterable[dict[str, str]]) -> dict[str, set[str]]:
     needed: dict[str, set[str]] = {}
-    for inputs in _stored_inputs(settings):
+    for inputs in stored:
         trees = filter(None, (inputs["base_tree"], inputs.get("patched_tree")))
         needed.setdefault(store_name(inputs["repo"]), set()).update(trees)
     return needed
 
 
-def _stored_inputs(settings: Settings) -> Iterator[dict[str, str]]:
+def _all_inputs(database: Database, home: Path) -> Iterator[dict[str, str]]:
     seen = set()
-    with closing(Database.open(settings)) as database, database.read() as db:
-        for document in db.execute(select(traces.c.document).execution_options(yield_per=100)).scalars():
-            trace = json.loads(zlib.decompress(document))
-            seen.add(trace["id"])
-            yield trace["inputs"]
+    for trace in _traces(database):
+        seen.add(trace["id"])
+        yield trace["inputs"]
     # These are of another database, if this command lacks the server's PATCHWALL_DATABASE_URL.
-    for path in settings.home.glob("traces/*.json"):
+    for path in home.glob("traces/*.json"):
         if path.stem not in seen:
-            with suppress(ValueError, KeyError):
+            with suppress(ValueError, KeyError, FileNotFoundError):
                 yield json.loads(path.read_bytes())["inputs"]
+
+
+def _traces(database: Database, *wanted: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
+    page = (
+        select(traces).join(jobs, jobs.c.seq == traces.c.job).where(*wanted).order_by(jobs.c.seq).limit(100)
+    )
+    with database.read() as db:
+        last = 0
+        while rows := db.execute(page.where(jobs.c.seq > last)).all():
+            last = rows[-1].job
+            yield from (json.loads(zlib.decompress(row.document)) for row in rows)
 
 
 def _copy_with_only(path: Path, trees: Set[str]) -> Path | None:
@@ -78,10 +109,11 @@ def _copy_with_only(path: Path, trees: Set[str]) -> Path | None:
     return copy
 
 
-def _replace(path: Path, successor: Path | None) -> None:
+def _replace(path: Path, successor: Path | None, replaced: Callable[[Path], None] = lambda _: None) -> None:
     doomed = path.rename(path.with_suffix(_DOOMED))
     if successor:
         successor.rename(path)
+    replaced(path)
     shutil.rmtree(doomed)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import lru_cache
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from patchwall.repositories import Base, Repositories
 from patchwall.store.database import Database
@@ -12,12 +13,16 @@ from patchwall_core.objects import ObjectStore
 from patchwall_core.trace.inputs import Inputs
 
 _TOUCH_SECONDS = 3600
+_LATEST = select(uploads).where(uploads.c.repo == bindparam("repo")).order_by(uploads.c.at.desc()).limit(1)
+_OF_COMMIT = _LATEST.where(uploads.c.commit == bindparam("commit"))
 
 
 class TreeStore:
     def __init__(self, database: Database, repositories: Repositories) -> None:
         self._database = database
         self._repositories = repositories
+        self.adding = repositories.adding
+        self._keep_base = lru_cache(maxsize=1024)(lambda repo, tree, _hour: self._keep(repo, tree, ""))
 
     def objects(self, inputs: Inputs, *tree_ids: str) -> ObjectStore:
         """The repository's objects, with the job's base and these trees fetched if the database has them."""
@@ -29,12 +34,13 @@ class TreeStore:
 
     def share(self, inputs: Inputs) -> None:
         """Call before a job that names these trees is committed."""
-        self._keep(inputs.repo, inputs.base_tree, "")
+        self._keep_base(inputs.repo, inputs.base_tree, self._database.clock() // _TOUCH_SECONDS)
         if inputs.patched_tree:
             self._keep(inputs.repo, inputs.patched_tree, inputs.base_tree)
 
     def upload(self, name: str, chunks: Iterable[bytes]) -> Base:
-        base = self._repositories.import_base(name, chunks)
+        with self.adding():
+            base = self._repositories.import_base(name, chunks)
         if self._database.shared:
             self._keep(name, base.tree, "")
             with self._database.write() as db:
@@ -45,11 +51,9 @@ class TreeStore:
         """By its commit, or the latest for HEAD."""
         if not self._database.shared:
             return self._repositories.imported(name, revision)
-        latest = select(uploads).where(uploads.c.repo == name).order_by(uploads.c.at.desc()).limit(1)
         with self._database.read() as db:
-            row = db.execute(
-                latest if revision == "HEAD" else latest.where(uploads.c.commit == revision)
-            ).first()
+            wanted = {"repo": name, "commit": revision}
+            row = db.execute(_LATEST if revision == "HEAD" else _OF_COMMIT, wanted).first()
         if row is None:
             return None
         self._restore(name, row.tree, "")
@@ -58,16 +62,12 @@ class TreeStore:
     def _keep(self, repo: str, tree: str, without: str) -> None:
         if not self._database.shared:
             return
-        parts = _parts(repo, tree, without)
-        with self._database.write(slow=True) as db:
-            db.exclude(f"pack {tree}")
-            used_at = db.execute(select(packs.c.used_at).where(parts).limit(1)).scalar()
-            if used_at is None:
-                row = {"repo": repo, "tree": tree, "without": without, "used_at": db.now}
-                for part, content in enumerate(self._repositories.objects(repo).pack(tree, without or None)):
-                    db.execute(packs.insert(), {**row, "part": part, "content": content})
-            elif used_at < db.now - _TOUCH_SECONDS:
-                db.execute(packs.update().where(parts).values(used_at=db.now))
+        with self._database.write(slow=True, durable=not without) as db:  # a patch's job follows
+            row = {"repo": repo, "tree": tree, "without": without, "used_at": db.now}
+            for part, content in enumerate(self._repositories.objects(repo).pack(tree, without or None)):
+                if not db.add(packs, {**row, "part": part, "content": content}):
+                    db.execute(packs.update().where(_parts(repo, tree, without)).values(used_at=db.now))
+                    break
 
     def _restore(self, repo: str, tree: str, without: str) -> None:
         objects = self._repositories.objects(repo)

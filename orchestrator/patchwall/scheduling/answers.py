@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import bindparam, select
 
+from patchwall.scheduling.needs import OLDER_WORKER
 from patchwall.store import job_rows
 from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
@@ -51,7 +52,7 @@ def reusable(trace: Trace) -> bool:
     return not (
         any(stage.status == "error" for stage in trace.stages)
         or any(part.obstacle for part in trace.projects)
-        or any(note.kind == fallback.NOTE for note in trace.attention)
+        or any(note.kind in (fallback.NOTE, OLDER_WORKER) for note in trace.attention)
         or any(run.stopped_by == "time" or run.killed for run in trace.runs)
         or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
         or Observations.of(trace).model_failure

@@ -6,23 +6,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 
 from patchwall.intake import rounds
-from patchwall.records.jobs import Forbidden
+from patchwall.records.jobs import Conflict, Forbidden
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling import ledger
 from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, AttemptRow, Lifecycle
+from patchwall.scheduling.needs import Needs
 from patchwall.scheduling.scheduler import losers_of
 from patchwall.store import job_rows, lessons
 from patchwall.store.database import Database, Transaction
 from patchwall.store.job_rows import Job
 from patchwall.store.run_cache import RunCache
-from patchwall.store.tables import attempts, calls, jobs
+from patchwall.store.tables import attempts, calls, cordons, jobs, tenants
 from patchwall.store.workers import Workers
 from patchwall_core.errors import AttemptLost
 from patchwall_core.hidden_scripts import scripts_of
-from patchwall_core.orders import Order, StageResult
+from patchwall_core.orders import FIRST_PROTOCOL, PROTOCOL, Order, StageResult
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.trace import Trace
@@ -43,6 +44,10 @@ _JOB = select(jobs).where(
     jobs.c.seq == select(attempts.c.job).where(attempts.c.id == bindparam("attempt")).scalar_subquery()
 )
 _LOCK_JOB = _JOB.with_for_update()
+_TERMS = select(
+    exists().where(cordons.c.worker == bindparam("worker")).label("is_cordoned"),
+    select(tenants.c.isolation).where(tenants.c.name == bindparam("tenant")).label("isolation"),
+)
 _RENEW = UPDATE_ATTEMPT.where(attempts.c.state == "claimed")
 
 
@@ -62,24 +67,34 @@ class Attempts:
     lease_seconds: float
     owner: str
 
-    def claim(self, attempt_id: str, worker: str, token: str) -> Order | None:
-        with self.database.write() as db:
+    def claim(self, attempt_id: str, worker: str, token: str, protocol: int = PROTOCOL) -> Order | None:
+        # If a crash undoes the claim, the result is refused and the attempt is published again.
+        with self.database.write(durable=False) as db:
             if not (found := locked(db, attempt_id)):
                 return None
             job, attempt = found
             repeated = attempt.state == "claimed" and attempt.token == token
             if job.owner != self.owner or not (repeated or attempt.state in ("waiting", "published")):
                 return None
-            if not repeated and worker in self.workers.cordoned(db):
+            is_cordoned, isolation = _terms(db, attempt, worker)
+            if is_cordoned and not repeated:
                 return None
-            job = job_rows.update(db, job, state="running", **self._model_columns(db, job, attempt, worker))
-            order = order_of(db, job, attempt)
+            _check_age(job, worker, protocol, isolation)
+            # What a worker adds to the trace, an older one may be unable to read.
+            columns = {
+                "state": "running",
+                "protocol": protocol,
+                **self._model_columns(db, job, attempt, worker),
+            }
+            if any(job._mapping[name] != value for name, value in columns.items()):
+                job = job_rows.update(db, job, **columns)
+            order = order_of(db, job, attempt).model_copy(update={"isolation": tuple(isolation)})
             claimed = {"state": "claimed", "worker": worker, "token": token, "claimed_at": db.now}
             limits = {
                 "lease_until": db.now + self.lease_seconds,
                 "deadline": db.now + order.seconds_left + DEADLINE_GRACE_SECONDS,
             }
-            db.execute(UPDATE_ATTEMPT, {"attempt": attempt_id, **claimed, **limits})
+            db.execute(UPDATE_ATTEMPT, {"attempt": attempt_id, "protocol": protocol, **claimed, **limits})
             self.lifecycle.announce(db, job, running=True)
         return order
 
@@ -93,7 +108,9 @@ class Attempts:
         if db.execute(select(calls.c.seq).where(calls.c.attempt == attempt.id, calls.c.charged > 0)).first():
             return False
         tried = {attempt.worker, *losers_of(db, attempt)}
-        return bool(self.workers.staffing(db)[attempt.queue].slots.keys() - tried)
+        needs = Needs(attempt.protocol, _terms(db, attempt, attempt.worker)[1])
+        takers = self.workers.staffing(db)[attempt.queue].takers
+        return any(worker.name not in tried and needs.met_by(worker) for worker in takers)
 
     def _model_columns(
         self, db: Transaction, job: Job, attempt: AttemptRow, worker: str
@@ -103,6 +120,20 @@ class Attempts:
             return {}
         model = next((report.model for report in self.workers.alive(db) if report.name == worker), None)
         return {"model": model} if model is not None and job.model in (None, model) else {"answer_key": None}
+
+
+def _terms(db: Transaction, attempt: AttemptRow, worker: str) -> tuple[bool, list[str]]:
+    """Whether the worker is cordoned, and the isolation that the attempt needs."""
+    found = db.execute(_TERMS, {"worker": worker, "tenant": attempt.tenant}).one()
+    return found.is_cordoned, (found.isolation or "").split() if attempt.queue == "sandbox" else []
+
+
+def _check_age(job: Job, worker: str, protocol: int, isolation: list[str]) -> None:
+    """A worker that knows of isolation checks its own sandbox."""
+    if protocol < job.protocol or (isolation and protocol == FIRST_PROTOCOL):
+        raise Conflict(
+            f"The worker {worker} is too old for the patch {job.id}, and leaves it to another. Upgrade it."
+        )
 
 
 def order_of(db: Transaction, job: Job, attempt: AttemptRow) -> Order:
@@ -199,7 +230,12 @@ class HeldAttempt:
         self._shared.cache.remember(self._tenant(), key, value, self.order.trace.inputs.repo)
 
     def finish(self, result: StageResult) -> bool:
-        drafted = self._take_in_draft(result)  # git works before the lock is taken
+        if result.repair is None:
+            return self._record(result, None)
+        with self._shared.tree_store.adding():
+            return self._record(result, self._take_in_draft(result))  # git works before the job is locked
+
+    def _record(self, result: StageResult, drafted: Trace | None) -> bool:
         with self._database.write() as db:
             if not (found := self._claimed(db)):
                 return False

@@ -15,6 +15,7 @@ from patchwall.intake import rounds
 from patchwall.records.jobs import Change
 from patchwall.scheduling import answers, ledger, twins
 from patchwall.scheduling.changes import Changes
+from patchwall.scheduling.needs import noting_an_older_worker, protocol_for
 from patchwall.scheduling.scheduler import turn_of
 from patchwall.store import job_rows, lessons, outbox
 from patchwall.store.database import Transaction
@@ -23,7 +24,7 @@ from patchwall.store.listing import summary_of
 from patchwall.store.tables import attempts
 from patchwall.store.trace_files import TraceFiles
 from patchwall_core.config import Config
-from patchwall_core.orders import StageResult, queue_of
+from patchwall_core.orders import PROTOCOL, StageResult, queue_of
 from patchwall_core.referee import rule
 from patchwall_core.repair import next_round
 from patchwall_core.submission import Submission
@@ -38,6 +39,7 @@ WhyNoModel = Callable[[Config], str | None]
 _OPEN = select(attempts).where(
     attempts.c.job == bindparam("seq"), attempts.c.state.not_in(["finished", "revoked"])
 )
+_INSERT_ATTEMPT = attempts.insert()
 UPDATE_ATTEMPT = attempts.update().where(attempts.c.id == bindparam("attempt"))
 log = structlog.get_logger()
 
@@ -66,7 +68,9 @@ class Lifecycle:
     def start(self, db: Transaction, trace: Trace, submission: Submission, **columns: Any) -> Trace:
         step = self._step(db, trace)
         is_held = bool(step.stage) and twins.has_open_twin(db, columns.get("twin_key"), columns["owner"])
-        job = job_rows.insert(db, step.trace, submission, **(columns | step.columns))
+        job = job_rows.insert(
+            db, step.trace, submission, protocol=protocol_for(trace), **(columns | step.columns)
+        )
         self._follow(db, job, step, is_held=is_held)
         return step.trace
 
@@ -81,6 +85,8 @@ class Lifecycle:
             worker=attempt.worker,
             started_at=started,
         )
+        if attempt.protocol < PROTOCOL and attempt.claimed_at and result.status in ("passed", "failed"):
+            trace = noting_an_older_worker(trace)
         closed = {"state": "finished", "status": result.status, "seconds": result.seconds}
         db.execute(UPDATE_ATTEMPT, {"attempt": attempt.id, **closed})
         lessons.remember_flaky(db, trace, result.tests)
@@ -215,5 +221,6 @@ def _queue(db: Transaction, job: Job, trace: Trace, stage: StageName, state: str
         "turn": turn_of(job.priority, started=job.state == "running" or bool(trace.repair and trace.parent)),
         "worker": builders[-1] if prefers_builder else None,
         "queued_at": db.now,
+        "protocol": job.protocol,
     }
-    db.execute(attempts.insert(), row)
+    db.execute(_INSERT_ATTEMPT, row)

@@ -1,4 +1,4 @@
-"""The orchestrator's one background thread: it dispatches when woken, and does its chores on time."""
+"""The orchestrator's background thread: it dispatches when woken, and does its chores on time."""
 
 import threading
 import time
@@ -9,12 +9,16 @@ import structlog
 
 from patchwall_core.errors import Fault
 
+_LONGEST_REST = 0.05
+
 
 @dataclass
 class Chore:
     run: Callable[[], object]
     every_seconds: float
     due: float = 0
+    is_slow: bool = False
+    """It gets a thread of its own, so that dispatch goes on."""
 
 
 class Pacemaker:
@@ -46,9 +50,16 @@ class Pacemaker:
                 return
             for chore in chores:
                 if chore.due <= time.monotonic():
-                    _survive(chore.run)
+                    if chore.is_slow:
+                        threading.Thread(target=_survive, args=(chore.run,), daemon=True).start()
+                    else:
+                        _survive(chore.run)
                     chore.due = time.monotonic() + chore.every_seconds
+            started = time.monotonic()
             _survive(dispatch)
+            if self._woken.is_set():
+                # Under load, a round that places many attempts costs little more than one that places one.
+                time.sleep(min(_LONGEST_REST, 4 * (time.monotonic() - started)))
             self._woken.wait(min(chore.due for chore in chores) - time.monotonic())
 
 

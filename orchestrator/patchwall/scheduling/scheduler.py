@@ -14,9 +14,10 @@ from typing import Any, NamedTuple, Protocol, get_args
 import structlog
 from sqlalchemy import Row, bindparam, exists, func, select, union_all
 
+from patchwall.scheduling.needs import Needs
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import attempts, tenants
-from patchwall.store.workers import Workers
+from patchwall.store.workers import Staffing, Workers
 from patchwall_core.orders import Queue
 from patchwall_core.text import one_line
 from patchwall_core.trace.stages import StageName
@@ -52,15 +53,16 @@ _BUSY = select(attempts.c.queue, attempts.c.tenant, attempts.c.worker).where(
 )
 _WAITING_TENANTS = union_all(
     *(
-        select(tenants.c.name, tenants.c.weight, bindparam(queue, queue).label("queue")).where(
+        select(*tenants.c["name", "weight", "isolation"], bindparam(queue, queue).label("queue")).where(
             exists().where(_WAITING, attempts.c.queue == queue, attempts.c.tenant == tenants.c.name)
         )
         for queue in QUEUES
     )
 )
 _NEXT = (
-    select(*attempts.c["id", "job", "stage", "number", "worker", "queued_at"])
+    select(*attempts.c["id", "job", "stage", "number", "worker", "queued_at", "protocol"])
     .where(_WAITING, attempts.c.queue == bindparam("queue"), attempts.c.tenant == bindparam("tenant"))
+    .where(attempts.c.protocol <= bindparam("protocol"))
     .order_by(attempts.c.turn, attempts.c.job)
     .limit(bindparam("room"))
 )
@@ -81,22 +83,29 @@ class _Message(NamedTuple):
 
 
 @dataclass
+class _Line:
+    """One tenant's next attempts."""
+
+    weight: int
+    isolation: list[str]
+    attempts: list[Row[Any]]
+
+
+@dataclass
 class _Load:
     """The slots of one queue, and who fills them."""
 
-    slots: dict[str, int]
-    has_idlers: bool
-    """A worker listens to the shared queue, and would drop what it took from there."""
+    staff: Staffing
     by_tenant: Counter[str] = field(default_factory=Counter)
     by_worker: Counter[str | None] = field(default_factory=Counter)
 
     @property
     def capacity(self) -> int:
-        return sum(self.slots.values())
+        return sum(self.staff.slots.values())
 
     def room(self, spare: float) -> int:
         # What a dead or draining worker holds takes no slot from the others.
-        taken = sum(n for worker, n in self.by_worker.items() if worker is None or worker in self.slots)
+        taken = sum(n for worker, n in self.by_worker.items() if worker is None or worker in self.staff.slots)
         return int(self.capacity * (1 + spare)) - taken
 
     def add(self, tenant: str, worker: str | None) -> None:
@@ -104,21 +113,33 @@ class _Load:
         self.by_worker[worker] += 1
 
     def free(self, worker: str | None) -> bool:
-        return worker is not None and self.by_worker[worker] < self.slots.get(worker, 0)
+        return worker is not None and self.by_worker[worker] < self.staff.slots.get(worker, 0)
+
+    def candidates(self, needs: Needs) -> set[str]:
+        """Empty while the only workers that may run it are full, so that it takes no room from the others."""
+        able = {worker.name for worker in self.staff.takers if needs.met_by(worker)}
+        return able if len(able) == len(self.staff.slots) or any(map(self.free, able)) else set()
+
+    def newest_protocol(self, isolation: list[str]) -> int:
+        """That an attempt may need and still be placed now, or 0."""
+        spoken = {worker.protocol for worker in self.staff.takers}
+        return max((each for each in spoken if self.candidates(Needs(each, isolation))), default=0)
 
     def one_of(self, workers: Iterable[str]) -> str:
         """A free one if there is any. By chance, so that one that never claims holds nothing up for long."""
         return min(workers, key=lambda worker: (not self.free(worker), random.random()))
 
-    def addressee(self, db: Transaction, attempt: Row[Any]) -> str | None:
+    def addressee(self, db: Transaction, attempt: Row[Any], candidates: set[str]) -> str | None:
         """None offers the attempt to every worker."""
-        if self.free(attempt.worker):
+        if attempt.worker in candidates and self.free(attempt.worker):
             return str(attempt.worker)
-        if (losers := losers_of(db, attempt)) and (others := self.slots.keys() - losers):
+        if (losers := losers_of(db, attempt)) and (others := candidates - losers):
             other = self.one_of(others)
             if not self.free(other) or db.now - attempt.queued_at < _AVOIDING_SECONDS:
                 return other
-        return self.one_of(self.slots) if self.has_idlers else None
+        # Any worker but a draining one listens to the shared queue, and would drop what it may not run.
+        listeners = {*self.staff.slots, *(w for w, state in self.staff.aside.items() if state != "draining")}
+        return None if candidates == listeners else self.one_of(candidates)
 
 
 class Scheduler:
@@ -134,7 +155,7 @@ class Scheduler:
 
     def dispatch(self) -> None:
         """Commit first, publish second: a message that is lost between the two is sent again by the sweep."""
-        with self._database.write() as db:
+        with self._database.write(durable=False) as db:
             db.exclude("dispatch")
             chosen = self._choose(db)
             if chosen:
@@ -151,19 +172,22 @@ class Scheduler:
         waiting = db.execute(_WAITING_TENANTS, self._ours).all()
         chosen: list[_Message] = []
         for queue, load in loads.items():
-            weights = {tenant.name: tenant.weight for tenant in waiting if tenant.queue == queue}
-            if weights and (room := load.room(self._spare)) > 0:
+            in_line = [tenant for tenant in waiting if tenant.queue == queue]
+            if in_line and (room := load.room(self._spare)) > 0:
                 query = _NEXT_REVIEWS if queue == "model" and self._backed_up(db, loads["sandbox"]) else _NEXT
-                wanted = {**self._ours, "queue": queue, "room": room}
-                lines = {name: list(db.execute(query, {**wanted, "tenant": name})) for name in weights}
-                chosen += self._share(db, queue, load, room, lines, weights)
+                lines = {}
+                for tenant in in_line:
+                    # Our own threads have nobody to leave it to, so their stage fails and says why.
+                    isolation = [] if queue == "model" or self._workers.own else tenant.isolation.split()
+                    if protocol := load.newest_protocol(isolation):
+                        wanted = {"queue": queue, "room": room, "tenant": tenant.name, "protocol": protocol}
+                        found = list(db.execute(query, self._ours | wanted))
+                        lines[tenant.name] = _Line(tenant.weight, isolation, found)
+                chosen += self._share(db, queue, load, room, lines)
         return chosen
 
     def _loads(self, db: Transaction) -> dict[Queue, _Load]:
-        loads = {
-            queue: _Load(staff.slots, has_idlers=bool({*staff.aside.values()} - {"draining"}))
-            for queue, staff in self._workers.staffing(db).items()
-        }
+        loads = {queue: _Load(staff) for queue, staff in self._workers.staffing(db).items()}
         for busy in db.execute(_BUSY, self._ours):
             loads[busy.queue].add(busy.tenant, busy.worker)
         return loads
@@ -173,25 +197,20 @@ class Scheduler:
         return int(db.execute(_BACKLOG, self._ours).scalar_one()) > sandbox.capacity
 
     def _share(
-        self,
-        db: Transaction,
-        queue: Queue,
-        load: _Load,
-        room: int,
-        lines: dict[str, list[Row[Any]]],
-        weights: dict[str, int],
+        self, db: Transaction, queue: Queue, load: _Load, room: int, lines: dict[str, _Line]
     ) -> list[_Message]:
         """A slot goes to the tenant with the least of its share, then to the one served longest ago."""
 
         def claim_to_a_slot(tenant: str) -> tuple[float, int]:
-            return load.by_tenant[tenant] / weights[tenant], self._served.get((queue, tenant), 0)
+            return load.by_tenant[tenant] / lines[tenant].weight, self._served.get((queue, tenant), 0)
 
         chosen: list[_Message] = []
-        while len(chosen) < room and any(lines.values()):
-            tenant = min((name for name, line in lines.items() if line), key=claim_to_a_slot)
-            attempt = lines[tenant].pop(0)
-            worker = load.addressee(db, attempt)
-            load.add(tenant, worker)
-            self._served[queue, tenant] = next(self._serial)
-            chosen.append(_Message(attempt.id, attempt.stage, worker))
+        while len(chosen) < room and (waiting := [name for name, line in lines.items() if line.attempts]):
+            tenant = min(waiting, key=claim_to_a_slot)
+            attempt = lines[tenant].attempts.pop(0)
+            if candidates := load.candidates(Needs(attempt.protocol, lines[tenant].isolation)):
+                worker = load.addressee(db, attempt, candidates)
+                load.add(tenant, worker)
+                self._served[queue, tenant] = next(self._serial)
+                chosen.append(_Message(attempt.id, attempt.stage, worker))
         return chosen

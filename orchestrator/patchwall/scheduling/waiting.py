@@ -1,18 +1,19 @@
 """Why a patch is not moving. Any tenant may read this, so it names no worker and no other tenant."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Row, select
 
+from patchwall.scheduling.needs import Needs
 from patchwall.store.database import Transaction
 from patchwall.store.tables import attempts, jobs, tenants
 from patchwall.store.workers import Staffing, Workers
 from patchwall_core.text import counted
 
 _UNCLAIMED_SECONDS = 5
-_BUSY = select(*attempts.c["queue", "tenant", "state"]).where(
+_BUSY = select(*attempts.c["queue", "tenant", "state", "worker"]).where(
     attempts.c.owner == "", attempts.c.state.in_(["published", "claimed"])
 )
 
@@ -26,7 +27,8 @@ def why_waiting(db: Transaction, workers: Workers, job_ids: Collection[str]) -> 
         jobs.c.id.in_(job_ids), attempts.c.state.not_in(["finished", "revoked"])
     )
     staffing, busy = workers.staffing(db), db.execute(_BUSY).all()
-    weights = {row.name: row.weight for row in db.execute(select(tenants))}
+    accounts = {row.name: row for row in db.execute(select(tenants))}
+    weights = {name: account.weight for name, account in accounts.items()}
     found = {}
     for attempt in db.execute(open_attempts).all():
         if attempt.state == "claimed":
@@ -37,10 +39,28 @@ def why_waiting(db: Transaction, workers: Workers, job_ids: Collection[str]) -> 
         elif attempt.state == "held":
             found[attempt.patch] = "It waits for the verdict on a rival with the same syntax tree."
         elif not attempt.owner:
-            held = Counter(b.tenant for b in busy if b.queue == attempt.queue and b.state == "claimed")
+            running = [b for b in busy if b.queue == attempt.queue and b.state == "claimed"]
+            held = Counter(b.tenant for b in running)
             staff = staffing[attempt.queue]
-            found[attempt.patch] = _no_slot(attempt, staff, held, weights) or _not_begun(attempt, db.now)
+            isolation = accounts[attempt.tenant].isolation.split() if attempt.queue == "sandbox" else ()
+            found[attempt.patch] = (
+                (None if workers.own else _no_able_worker(Needs(attempt.protocol, isolation), staff, running))
+                or _no_slot(attempt, staff, held, weights)
+                or _not_begun(attempt, db.now)
+            )
     return found
+
+
+def _no_able_worker(needs: Needs, staff: Staffing, running: Sequence[Row[Any]]) -> str | None:
+    able = [worker.name for worker in staff.takers if needs.met_by(worker)]
+    if len(able) == len(staff.takers):
+        return None
+    if not able:
+        return needs.why_unmet(staff.takers)
+    slots = sum(staff.slots[name] for name in able)
+    if sum(attempt.worker in able for attempt in running) < slots:
+        return None
+    return f"No slot is free on a worker that may run it: those have {counted(slots, 'slot')}."
 
 
 def _no_slot(attempt: Row[Any], staff: Staffing, held: Counter[str], weights: dict[str, int]) -> str | None:

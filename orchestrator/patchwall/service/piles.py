@@ -35,12 +35,14 @@ class Piles:
     tasks: Tasks
 
     def compare(self, caller: Caller, request: PileRequest) -> Pile:
-        return self._start(caller, "compare", request, lambda patches: self._comparisons(request, patches))
+        with self.admission.tree_store.adding():
+            return self._start(caller, "compare", request, lambda found: self._comparisons(request, found))
 
     def combine(self, caller: Caller, request: CombineRequest) -> Pile:
-        return self._start(
-            caller, "combine", request, lambda found: [self._combination(caller, request, found)]
-        )
+        with self.admission.tree_store.adding():
+            return self._start(
+                caller, "combine", request, lambda found: [self._combination(caller, request, found)]
+            )
 
     def get(self, caller: Caller, pile_id: str) -> Pile:
         return pile_of(self._traces(caller, pile_id))

@@ -7,12 +7,14 @@ import time
 from collections.abc import Sequence
 from typing import Self
 
+import structlog
 from sqlalchemy import select
 
 from patchwall import loop
 from patchwall.records.jobs import Caller, Change
 from patchwall.records.settings import ServiceSettings
 from patchwall.repositories import Repositories
+from patchwall.repositories.pruning import prune_in_use
 from patchwall.scheduling.attempts import Attempts, HeldAttempt
 from patchwall.scheduling.changes import Changes
 from patchwall.scheduling.lifecycle import Lifecycle, WhyNoModel, new_id
@@ -37,7 +39,7 @@ from patchwall.store.tenants import Tenants
 from patchwall.store.trace_files import TraceFiles
 from patchwall.store.workers import Workers
 from patchwall_core.errors import PatchwallError, UsageError
-from patchwall_core.orders import Order, StageResult
+from patchwall_core.orders import PROTOCOL, Order, StageResult
 from patchwall_core.piles.records import Pile
 from patchwall_core.repair import first_round
 from patchwall_core.settings import Settings
@@ -144,6 +146,10 @@ class Service(Reading):
         ]
         if not self._owner:
             chores.append(Chore(self.stranded.release, 1))
+            self.database.outrank_first_release()
+            if days := self.limits.retention_days:
+                period = min(days, 1) * 86_400
+                chores.append(Chore(self.prune, period, due=time.monotonic() + period / 24, is_slow=True))
         self._pacemaker.start(self.scheduler.dispatch, chores)
 
     def tidy(self) -> None:
@@ -154,6 +160,11 @@ class Service(Reading):
             self.workers.forget_the_long_gone()
             if self.workers.own:
                 self.workers.check_in(self.workers.own)
+
+    def prune(self) -> None:
+        """Remove the files of expired patches from the copies of repositories."""
+        if not prune_in_use(self.database, self.repositories, self.home):
+            structlog.get_logger().warning("not_pruned", cause="Another process uses PATCHWALL_HOME.")
 
     def close(self) -> None:
         self._pacemaker.stop()
@@ -183,7 +194,10 @@ class Service(Reading):
         if trace is None:
             self._admission.check_room(caller, 1)
             self.tenants.ensure(caller.tenant)
-            trace = self._admission.accept(caller, submission, fresh=fresh, webhook=webhook, repair=repair)
+            with self.tree_store.adding():
+                trace = self._admission.accept(
+                    caller, submission, fresh=fresh, webhook=webhook, repair=repair
+                )
         return shown_to(caller, trace)
 
     def submit_batch(
@@ -219,23 +233,22 @@ class Service(Reading):
     def replay(self, caller: Caller, job_id: str) -> Trace:
         """Run a patch's recorded inputs again, as a new job and without a model."""
         caller.require("replay patches")
-        self._admission.check_room(caller, 1)
-        with self.database.read() as db:
-            job = self._find(db, caller, job_id)
-        trace = self._admission.replay(job)
-        self.operating.record(caller, "patch.replay", job.id)
-        return trace
+        return self._again(caller, job_id, "patch.replay")
 
     def accept(self, caller: Caller, job_id: str, tests: Sequence[str]) -> Trace:
         """Judge a patch again, as a further try in which these tests' expectations may change."""
         caller.require("accept changed expectations")
         if not tests:
             raise UsageError("No test is named. Give the ids of those whose change is meant.")
+        return self._again(caller, job_id, "patch.accept", tests)
+
+    def _again(self, caller: Caller, job_id: str, action: str, accepting: Sequence[str] = ()) -> Trace:
         self._admission.check_room(caller, 1)
         with self.database.read() as db:
             job = self._find(db, caller, job_id)
-        trace = self._admission.replay(job, tests)
-        self.operating.record(caller, "patch.accept", f"{job.id} {' '.join(tests)}")
+        with self.tree_store.adding():
+            trace = self._admission.replay(job, accepting)
+        self.operating.record(caller, action, " ".join((job.id, *accepting)))
         return trace
 
     def wait_for_pile(self, caller: Caller, pile_id: str, seconds: float) -> Pile:
@@ -300,9 +313,9 @@ class Service(Reading):
         self.workers.check_in(report)
         self._pacemaker.wake()
 
-    def claim(self, attempt_id: str, worker: str, token: str) -> Order | None:
+    def claim(self, attempt_id: str, worker: str, token: str, protocol: int = PROTOCOL) -> Order | None:
         """The first token to ask gets the order, as often as it asks. Any other gets None."""
-        return self._attempts.claim(attempt_id, worker, token)
+        return self._attempts.claim(attempt_id, worker, token, protocol)
 
     def attempt(self, attempt_id: str, token: str, order: Order | None = None) -> HeldAttempt:
         return HeldAttempt(self._attempts, attempt_id, token, order)

@@ -84,6 +84,7 @@ jobs = Table(
     Column("unfiled", Boolean),  # done, and its trace file is not yet known to exist
     Column("pile", Words),  # compare or combine; NULL for a patch. The jobs of one pile share a chain.
     Column("twin_key", Words),  # equal for rivals that differ only in layout and comments
+    _required("protocol", Integer, server_default="1"),  # the oldest that its next worker may speak
     Index("jobs_id", "id", unique=True),
     Index("jobs_tenant", "tenant", "seq"),
     Index("jobs_counts", "tenant", "state", "outcome", "repo", "reason", "submitted_at", "pile"),
@@ -143,6 +144,7 @@ attempts = Table(
     Column("status", Words),
     Column("seconds", Double),
     Column("paused_until", Double),  # its model endpoint holds it back
+    _required("protocol", Integer, server_default="1"),  # its job's, and once claimed its worker's
     Index("attempts_queue", "owner", "state", "queue", "tenant", "turn", "job"),
     Index("attempts_job", "job"),
 )
@@ -181,6 +183,7 @@ tenants = Table(
     Column("allowance", BigInteger),
     _required("period", default="month"),
     _required("weight", Integer, default=1),
+    _required("isolation", server_default=""),  # guarantees, with spaces between
 )
 
 api_keys = Table(

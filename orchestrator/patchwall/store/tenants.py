@@ -14,19 +14,26 @@ class Tenants:
 
     def set(self, tenant: Tenant) -> None:
         with self._database.write() as db:
-            db.put(tenants, **tenant.model_dump(include={*Tenant.model_fields}))
+            row = tenant.model_dump(include={*Tenant.model_fields})
+            db.put(tenants, **row | {"isolation": " ".join(sorted(set(tenant.isolation)))})
 
     def ensure(self, name: str) -> None:
         """The scheduler and the ledger find a tenant by its row."""
         if name not in self._known:
             with self._database.write() as db:
-                db.execute(db.upsert(tenants).values(name=name).on_conflict_do_nothing())
+                db.add(tenants, {"name": name})
             self._known.add(name)
 
     def list(self) -> list[TenantUsage]:
         with self._database.read() as db:
             rows = db.execute(select(tenants).order_by(tenants.c.name)).all()
-            return [TenantUsage(**row._asdict(), used=used(db, row.name, row.period)) for row in rows]
+            return [
+                TenantUsage(
+                    **row._asdict() | {"isolation": row.isolation.split()},
+                    used=used(db, row.name, row.period),
+                )
+                for row in rows
+            ]
 
 
 def day_of(moment: float) -> int:

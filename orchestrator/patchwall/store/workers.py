@@ -1,8 +1,7 @@
 """The workers that have checked in, and the slots that they offer."""
 
-import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import bindparam, select
 
@@ -10,11 +9,12 @@ from patchwall.records.accounts import WorkerStatus
 from patchwall.records.jobs import NotFound
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import attempts, cordons, workers
-from patchwall_core.orders import Queue
+from patchwall_core.orders import FIRST_PROTOCOL, Queue
 from patchwall_core.wire import WorkerReport
 
 _FORGOTTEN_AFTER_SECONDS = 86_400
-_SEEN = select(workers.c.report).where(workers.c.seen_at >= bindparam("since"))
+_ALL = select(workers, cordons.c.reason).outerjoin(cordons, cordons.c.worker == workers.c.name)
+_SEEN = _ALL.where(workers.c.seen_at >= bindparam("since"))
 _CORDONS = select(cordons)
 
 
@@ -26,6 +26,8 @@ class Staffing:
     """Of those that take work."""
     aside: dict[str, str]
     """The state of each of the others."""
+    takers: list[WorkerReport] = field(default_factory=list)
+    """The reports of those in `slots`."""
 
 
 class Workers:
@@ -44,25 +46,28 @@ class Workers:
             db.execute(workers.delete().where(workers.c.name == name))
 
     def alive(self, db: Transaction) -> list[WorkerReport]:
+        return [self.own] if self.own else [worker for worker, _ in self._with_cordons(db)]
+
+    def _with_cordons(self, db: Transaction) -> list[tuple[WorkerReport, bool]]:
         if self.own:
-            return [self.own]
-        reports = db.execute(_SEEN, {"since": db.now - self._alive_seconds}).scalars()
-        return [WorkerReport.model_validate_json(report) for report in reports]
+            return [(self.own, self.own.name in self.cordoned(db))]
+        rows = db.execute(_SEEN, {"since": db.now - self._alive_seconds})
+        return [(_report(row.report), row.reason is not None) for row in rows]
 
     def staffing(self, db: Transaction) -> dict[Queue, Staffing]:
         found: dict[Queue, Staffing] = {"sandbox": Staffing({}, {}), "model": Staffing({}, {})}
-        cordoned = self.cordoned(db)
-        for worker in self.alive(db):
+        for worker, is_cordoned in self._with_cordons(db):
             for queue in (queue for queue, slots in worker.slots.items() if slots):
                 states = {
                     "unfit": queue in worker.unfit,
-                    "cordoned": worker.name in cordoned,
+                    "cordoned": is_cordoned,
                     "draining": worker.draining,
                 }
                 if state := next(filter(states.get, states), None):
                     found[queue].aside[worker.name] = state
                 else:
                     found[queue].slots[worker.name] = worker.slots[queue]
+                    found[queue].takers.append(worker)
         return found
 
     def cordoned(self, db: Transaction) -> dict[str, str]:
@@ -86,14 +91,21 @@ class Workers:
     def list(self) -> list[WorkerStatus]:
         with self._database.read() as db:
             claimed = select(attempts.c.worker).where(attempts.c.owner == "", attempts.c.state == "claimed")
-            running, cordoned = Counter(db.execute(claimed).scalars()), self.cordoned(db)
+            running = Counter(db.execute(claimed).scalars())
             return [
                 WorkerStatus(
-                    **json.loads(row.report),
+                    **dict(_report(row.report)),
                     seen_at=row.seen_at,
                     alive=row.seen_at >= db.now - self._alive_seconds,
                     running=running[row.name],
-                    cordoned=cordoned.get(row.name),
+                    cordoned=row.reason,
                 )
-                for row in db.execute(select(workers).order_by(workers.c.name))
+                for row in db.execute(_ALL.order_by(workers.c.name))
             ]
+
+
+def _report(stored: str) -> WorkerReport:
+    """One that an orchestrator of the first release stored names no protocol."""
+    report = WorkerReport.model_validate_json(stored)
+    is_named = "protocol" in report.model_fields_set
+    return report if is_named else report.model_copy(update={"protocol": FIRST_PROTOCOL})

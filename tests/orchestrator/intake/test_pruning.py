@@ -1,17 +1,19 @@
 """Pruning keeps the files that traces and uploads need, and no others."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from patchwall.records.jobs import LOCAL
 from patchwall.repositories import Repositories
-from patchwall.repositories.pruning import prune_repositories
+from patchwall.repositories.pruning import prune_in_use, prune_repositories
 from patchwall.service import Service
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
 from tests.support.repos import commit, make_diff, make_repo
+from tests.support.rig import FILES, Rig
 
 
 def prune(before=float("inf")):
@@ -57,3 +59,30 @@ def test_nothing_goes_while_the_folder_is_in_use(repo, repositories):
     base = repositories.resolve(str(repo))
     assert prune() is None
     assert repositories.objects(base.repo).has(base.tree)
+
+
+def test_an_orchestrator_prunes_expired_patches_while_it_takes_new_ones(home, tmp_path):
+    rig = Rig(Settings(home=home), make_repo(tmp_path / "app", FILES), retention_days=2)
+    with rig.service as service, ThreadPoolExecutor(1) as pool:
+        expired = rig.run(value=1)
+        rig.clock.now += 3 * 86_400
+        service.tidy()
+        objects = service.repositories.objects("app")
+        assert objects.has(expired.inputs.patched_tree)
+        service.prune()
+        assert not objects.has(expired.inputs.patched_tree)
+
+        submitting = pool.submit(lambda: [rig.submit(value=n % 5 + 1) for n in range(30)])
+        while not submitting.done():
+            service.prune()
+        for n, trace in enumerate(submitting.result()):
+            assert f"+VALUE = {n % 5 + 1}".encode() in service.diff(LOCAL, trace.id)
+
+
+def test_an_orchestrator_prunes_nothing_that_another_process_may_remember(repo, home, repositories):
+    base = repositories.resolve(str(repo))
+    with Service.open(Settings.load()) as service:
+        assert not prune_in_use(service.database, service.repositories, home)
+        assert repositories.objects(base.repo).has(base.tree)
+        repositories.close()
+        assert prune() is None  # its own claim on the folder has come back

@@ -9,19 +9,23 @@ import pytest
 from sqlalchemy import select
 
 from patchwall.client import Submission
+from patchwall.records.accounts import Tenant
 from patchwall.store.tables import attempts
 from patchwall_core.connection import Connection
+from patchwall_core.isolation import MEANINGS
 from patchwall_core.orders import PROTOCOL, StageResult
+from patchwall_core.settings import Settings
 from patchwall_core.wire import PROTOCOL_HEADER, WORKER_HEADER, WorkerReport
 from patchwall_worker.cluster.fitness import Fitness
 from patchwall_worker.cluster.node import Node
 from patchwall_worker.cluster.trees import TreeCache
+from patchwall_worker.execute import execute
 from patchwall_worker.sandbox.pool import SandboxPool
 from tests.orchestrator.server.api.api_server import api_server, submission
 from tests.support import shop
 from tests.support.cluster import Cluster
 from tests.support.repos import make_repo
-from tests.support.rig import BUILD_FAILED, PASSED, QUICK
+from tests.support.rig import BUILD_FAILED, PASSED, QUICK, Rig
 from tests.support.sandboxes import BACKENDS, DOCKER
 from tests.support.waiting import wait_for
 
@@ -156,3 +160,17 @@ def test_a_worker_that_loses_its_engine_costs_no_verdict_and_comes_back(tmp_path
             cluster.client.cordon("worker-1")
             assert cluster.client.wait(submit("back").id).stage("verify").worker == "worker-2"
             assert cluster.workers[1].stop() == 0
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_stage_does_not_run_in_a_sandbox_that_lacks_the_tenants_isolation(home, tmp_path, backend):
+    rig = Rig(Settings(home=home), make_repo(tmp_path / "shop", shop.FILES))
+    with rig.service, SandboxPool(home) as pool:
+        lacking = sorted(MEANINGS.keys() - pool.backend(backend).isolation())[0]
+        rig.service.tenants.set(Tenant(name="local", isolation=(lacking,)))
+        rig.worker("w1", isolation=(lacking,))  # as its other backend might give
+        trace = rig.submit(patch=shop.patch(), overrides=QUICK | {"sandbox": {"backend": backend}})
+        execute(rig.claim(), pool)
+        trace = rig.get(trace)
+    assert (trace.verdict.reason, lacking in trace.verdict.summary) == ("sandbox_unavailable", True)
+    assert trace.sandbox is None

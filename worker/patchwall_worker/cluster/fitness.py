@@ -11,6 +11,7 @@ import structlog
 from patchwall_core.config import SandboxConfig
 from patchwall_core.disk import DiskSettings, check_disk
 from patchwall_core.errors import EnvironmentFailed, Fault
+from patchwall_core.isolation import Guarantee
 from patchwall_core.orders import Queue, StageResult
 from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
@@ -39,6 +40,7 @@ class Fitness:
         self._reasons: dict[Queue, str | None] = dict.fromkeys(get_args(Queue))
         self._engine: APIClient | None = None
         self.free_mb: int | None = None
+        self.isolation: tuple[Guarantee, ...] = ()
 
     @property
     def unfit(self) -> dict[Queue, str]:
@@ -91,6 +93,7 @@ class Fitness:
         try:
             if self._backend == "docker":
                 self._ping()
+            self.isolation = tuple(sorted(self._sandboxes.backend(None).isolation()))
             if thorough:
                 self._try_a_sandbox()
         except EnvironmentFailed:

@@ -26,21 +26,29 @@ from patchwall_core.wire import PROTOCOL_HEADER, WORKER_HEADER, WorkerReport
 from patchwall_worker.cluster.attempt import HttpAttempt
 from patchwall_worker.cluster.broker import check_broker, create_celery
 from patchwall_worker.cluster.fitness import Fitness
+from patchwall_worker.cluster.housekeeping import Housekeeping
 from patchwall_worker.cluster.lanes import Lane
 from patchwall_worker.cluster.trees import TreeCache
 from patchwall_worker.execute import execute
 from patchwall_worker.model.endpoints import model_identity
+from patchwall_worker.sandbox.backend import MB
 from patchwall_worker.sandbox.cache import FileLock
 from patchwall_worker.sandbox.pool import SandboxPool, choose_backend
 
 _CHECK_IN_SECONDS = 3
-_REAP_SECONDS = 30
+_TIDY_SECONDS = 30
 _PATIENCE_WHILE_DRAINING = 60
 log = structlog.get_logger()
 
 
 class WorkerSettings(Settings):
     tree_cache_mb: int = Field(default=2048, ge=0)
+    disk_mb: int = Field(default=40_000, ge=0)
+    """For the trees, environments, kept builds and repositories' images together."""
+
+    @property
+    def tree_bytes(self) -> int:
+        return min(self.tree_cache_mb * MB, self.disk_mb * MB // 10)
 
 
 def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | None = None) -> None:
@@ -69,9 +77,10 @@ def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | No
         node = Node(
             report,
             held.enter_context(closing(connection)),
-            held.enter_context(closing(TreeCache(folder / "trees", settings.tree_cache_mb * 2**20))),
+            held.enter_context(closing(TreeCache(folder / "trees", settings.tree_bytes))),
             held.enter_context(SandboxPool(settings.home, owner=report.name, progress=_note)),
             folder,
+            settings.disk_mb * MB - settings.tree_bytes,
         )
         node.run(
             [
@@ -96,9 +105,11 @@ class Node:
         trees: TreeCache,
         sandboxes: SandboxPool,
         folder: Path | None = None,
+        cache_bytes: int | None = None,
     ) -> None:
         self._report, self._connection, self._trees, self._sandboxes = report, connection, trees, sandboxes
         self._fitness = Fitness(folder or sandboxes.cache, sandboxes, report.backend, self._tell_fitness)
+        self._housekeeping = Housekeeping(sandboxes, cache_bytes)
         self._checking_in = threading.Lock()
         self._signals: SimpleQueue[int] = SimpleQueue()  # The one queue that a signal handler may use.
         self._running: set[threading.Thread] = set()
@@ -111,7 +122,7 @@ class Node:
         while not self._check_in():
             if self._signalled(1):
                 return
-        threading.Thread(target=self._reap_for_ever, name="reaper", daemon=True).start()
+        threading.Thread(target=self._tidy_for_ever, name="tidying", daemon=True).start()
         # A frozen engine holds a check up for longer than a worker may be silent.
         threading.Thread(target=self._check_self_for_ever, name="self-check", daemon=True).start()
         for lane in lanes:
@@ -166,7 +177,9 @@ class Node:
         """Raises UsageError if the orchestrator refuses this worker's key or version."""
         try:
             with self._checking_in:  # or an older report could arrive last
-                state = {"unfit": self._fitness.unfit, "free_mb": self._fitness.free_mb}
+                state: dict[str, object] = {"unfit": self._fitness.unfit, "free_mb": self._fitness.free_mb}
+                used = self._housekeeping.used_bytes
+                state |= {"isolation": self._fitness.isolation, "cache_mb": used and used // MB}
                 report = self._report.model_copy(update=state)
                 self._connection.request("POST", "/worker/check-in", report, patience=0, timeout=5)
         except Unreachable as away:
@@ -196,14 +209,19 @@ class Node:
         except Empty:
             return False
 
-    def _reap_for_ever(self) -> None:
-        while self._report.backend == "docker":
-            try:
-                if removed := self._sandboxes.reap():
-                    log.info("containers_reaped", count=removed, worker=self._report.name)
-            except Exception as error:
-                log.warning("reaping_failed", cause=repr(error), worker=self._report.name)
-            time.sleep(_REAP_SECONDS)
+    def _tidy_for_ever(self) -> None:
+        structlog.contextvars.bind_contextvars(worker=self._report.name)
+        while self._report.backend:
+            for chore in (self._housekeeping.trim, self._reap):
+                try:
+                    chore()
+                except Exception as error:
+                    log.warning("tidying_failed", cause=repr(error))
+            time.sleep(_TIDY_SECONDS)
+
+    def _reap(self) -> None:
+        if self._report.backend == "docker" and (removed := self._sandboxes.reap()):
+            log.info("containers_reaped", count=removed)
 
 
 @contextmanager

@@ -9,19 +9,17 @@ from patchwall_worker.sandbox.settings import SandboxSettings
 
 class ImageUses:
     def __init__(self, cache_folder: Path, settings: SandboxSettings) -> None:
-        self._folder, self._most_bytes = cache_folder / "images", settings.images_mb * MB
+        self.folder, self._most_bytes = cache_folder / "images", settings.images_mb * MB
 
     def note(self, tag: str, size: int, needed: tuple[str, ...]) -> None:
         """A new image makes room for itself, but not at the cost of the `needed` ones."""
-        entry = self._folder / tag
+        entry = self.folder / tag
         if not cache.use(entry):
             cache.complete(cache.private_folder(entry), size)
-            cache.evict(
-                self._folder, self._most_bytes, 0, lambda old: old.name not in needed and _remove(old)
-            )
+            cache.evict(self.folder, self._most_bytes, 0, lambda old: old.name not in needed and _remove(old))
 
     def evict(self, before: float) -> list[cache.Entry]:
-        return cache.evict(self._folder, self._most_bytes, before, _remove)
+        return cache.evict(self.folder, self._most_bytes, before, _remove)
 
 
 def _remove(entry: Path) -> bool:

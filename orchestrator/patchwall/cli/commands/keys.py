@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 AsJson = AsRecords
 app = typer.Typer()
 keys = typer.Typer(no_args_is_help=True, help="Make and revoke API keys, on the orchestrator's machine.")
-tenants = typer.Typer(no_args_is_help=True, help="Set tenants' token allowances and shares of the workers.")
+tenants = typer.Typer(
+    no_args_is_help=True, help="Set tenants' allowances, shares of the workers and isolation."
+)
 app.add_typer(keys, name="keys")
 app.add_typer(tenants, name="tenants")
 
@@ -25,6 +27,13 @@ class Role(StrEnum):
     read = "read"
     admin = "admin"
     worker = "worker"
+
+
+class Isolation(StrEnum):
+    limits = "limits"
+    rootless = "rootless"
+    gvisor = "gvisor"
+    any = "any"
 
 
 @keys.command()
@@ -97,17 +106,25 @@ def set_tenant(
     no_allowance: Annotated[bool, typer.Option("--no-allowance", help="Lift the limit on tokens.")] = False,
     period: Annotated[Period | None, typer.Option(help="In UTC (a month).")] = None,
     weight: Annotated[int | None, typer.Option(min=1, max=1000, metavar="N", help="Its share (1).")] = None,
+    isolation: Annotated[
+        list[Isolation] | None,
+        typer.Option(
+            help="A guarantee that its sandboxes must give. Repeat it for several; `any` lifts them."
+        ),
+    ] = None,
 ) -> None:
     """Change a tenant's settings. Those not given stay.
 
     \b
     Example:
       patchwall tenants set payments --allowance 50000000 --period week --weight 3
+      patchwall tenants set payments --isolation rootless --isolation limits
     """
     from patchwall.records.accounts import Tenant
     from patchwall_core.wire import checked_name
 
-    given = {"allowance": allowance, "period": period and period.value, "weight": weight}
+    given: dict[str, object] = {"allowance": allowance, "period": period and period.value, "weight": weight}
+    given["isolation"] = [each.value for each in isolation if each != "any"] if isolation else None
     changes = {key: value for key, value in given.items() if value is not None}
     with _store() as service:
         known = (t.model_dump(exclude={"used"}) for t in service.tenants.list() if t.name == name)
@@ -136,6 +153,7 @@ def list_tenants(as_json: AsJson = False) -> None:
                 "Used": lambda tenant: f"{tenant.used:,}",
                 "Allowance": lambda t: "no limit" if t.allowance is None else f"{t.allowance:,} a {t.period}",
                 "Weight": lambda tenant: tenant.weight,
+                "Isolation": lambda tenant: ", ".join(tenant.isolation) or "any",
             },
             as_json=as_json,
             empty="There are no tenants yet. A key's first patch makes its tenant.",

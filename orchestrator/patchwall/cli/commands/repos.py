@@ -140,6 +140,8 @@ def workers(as_json: AsRecords = False) -> None:
                 "Version": lambda worker: worker.version,
                 "Seen": lambda worker: ago(worker.seen_at),
                 "Free": lambda worker: "" if worker.free_mb is None else f"{worker.free_mb:,} MB",
+                "Caches": lambda worker: "" if worker.cache_mb is None else f"{worker.cache_mb:,} MB",
+                "Isolation": lambda worker: ", ".join(worker.isolation),
                 "Why": lambda worker: worker.why,
             },
             as_json=as_json,

@@ -11,7 +11,7 @@ from patchwall.server.api.access import WORKERS, guarded_router
 from patchwall.server.api.state import ApiDep, reply
 from patchwall.server.problems import Refusal
 from patchwall_core.errors import AttemptLost
-from patchwall_core.orders import PROTOCOL, StageResult
+from patchwall_core.orders import FIRST_PROTOCOL, PROTOCOL, StageResult
 from patchwall_core.records import Text
 from patchwall_core.text import one_line
 from patchwall_core.trace.calls import TokenRequest
@@ -25,15 +25,17 @@ from patchwall_core.wire import (
     WorkerReport,
 )
 
+_SPOKEN = {str(protocol) for protocol in range(FIRST_PROTOCOL, PROTOCOL + 1)}
+Protocol = Annotated[int, Header(alias=PROTOCOL_HEADER)]
 Claim = Annotated[str, Header(alias=CLAIM_HEADER, min_length=16, max_length=64)]
 
 
 async def _compatible_worker(request: Request) -> str:
     name, protocol = (one_line(request.headers.get(h, "?"), 100) for h in (WORKER_HEADER, PROTOCOL_HEADER))
-    if protocol != str(PROTOCOL):
+    if protocol not in _SPOKEN:
         detail = (
             f"Worker {name} speaks protocol {protocol}, and this orchestrator speaks {PROTOCOL}. "
-            "Install the same version of Patchwall on both."
+            "Upgrade the orchestrators first, and then the workers."
         )
         raise Refusal(409, "incompatible_worker", detail)
     return name
@@ -55,8 +57,8 @@ router = guarded_router(
 
 
 @router.post("/check-in", status_code=204)
-def check_in(api: ApiDep, report: WorkerReport) -> None:
-    api.service.check_in(report)
+def check_in(api: ApiDep, report: WorkerReport, protocol: Protocol = PROTOCOL) -> None:
+    api.service.check_in(report.model_copy(update={"protocol": protocol}))
 
 
 @router.post("/leave", status_code=204)
@@ -65,8 +67,10 @@ def leave(api: ApiDep, worker: Worker) -> None:
 
 
 @router.post("/attempts/{attempt_id}/claim")
-def claim(api: ApiDep, attempt_id: Text, worker: Worker, token: Claim) -> Response:
-    order = api.service.claim(attempt_id, worker, token)
+def claim(
+    api: ApiDep, attempt_id: Text, worker: Worker, token: Claim, protocol: Protocol = PROTOCOL
+) -> Response:
+    order = api.service.claim(attempt_id, worker, token, protocol)
     if order is None:
         raise AttemptLost("The attempt is taken or over.")
     return reply(order)
