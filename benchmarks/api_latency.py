@@ -2,20 +2,21 @@
 
 python -m benchmarks.api_latency [--postgres]
 python -m benchmarks.api_latency --overhead
+python -m benchmarks.api_latency --oversized
 """
 
 import argparse
-import os
 import random
-import re
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from benchmarks import seeding
+from benchmarks.processes import cpu_seconds, megabytes
 from patchwall.client import Submission
 from patchwall.records.jobs import JobFilter
 from patchwall.service import Service
@@ -26,6 +27,9 @@ from tests.support import shop
 from tests.support.cluster import Cluster
 from tests.support.postgres import postgres_server
 from tests.support.repos import make_repo
+
+ENTRIES = [b"{}", b'{"patch":"x"}', b'{"patch":"--- a/x\\n+++ b/x\\n","repo":"seeded","name":"x"}']
+"""A million of them take 3, 14 and 59 MB."""
 
 
 def show(name: str, action, inputs) -> None:
@@ -58,8 +62,7 @@ def latency(folder: Path, arguments: argparse.Namespace, database: dict[str, str
         show("submit", client.submit, map(seeding.submission, range(10**7, 10**7 + arguments.requests)))
         show("get", client.get, random.Random(0).choices(ids, k=arguments.requests))
         show("list", lambda _: http.get("/v1/patches").raise_for_status(), range(arguments.requests))
-        status = Path(f"/proc/{cluster.server.popen.pid}/status").read_text()
-        print("orchestrator's peak memory", int(re.search(r"VmHWM:\s+(\d+)", status)[1]) // 1024, "MB")
+        print("orchestrator's peak memory", megabytes(cluster.server.popen.pid, peak=True), "MB")
 
 
 def overhead(folder: Path, arguments: argparse.Namespace, database: dict[str, str]) -> None:
@@ -81,10 +84,37 @@ def overhead(folder: Path, arguments: argparse.Namespace, database: dict[str, st
         print(f"the orchestrator's CPU: {each * 1000:.0f} ms a patch, or {1 / each:.0f} patches a second")
 
 
-def cpu_seconds(pid: int) -> float:
-    """In user and kernel mode, with the children that have ended."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+def oversized(folder: Path, arguments: argparse.Namespace, database: dict[str, str]) -> None:
+    """One tenant sends batches of a million entries, one after another, while another reads and submits."""
+    with Service.open(Settings(home=folder / "server", **database)) as service:
+        seeding.seed(service, done=1000, queued=0)
+        greedy, polite = (service.keys.create(name, "submit", name)[1] for name in seeding.TENANTS[:2])
+    with (
+        Cluster(folder, workers=0, requests_per_second=10**6, **database) as cluster,
+        cluster.client_with(polite) as client,
+        cluster.http(greedy) as http,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        known, numbers = client.submit(seeding.submission(0)).id, count(1)
+
+        def refuse(entry: bytes) -> None:
+            body = b'{"patches":[%s]}' % b",".join([entry] * 10**6)
+            started = time.perf_counter()
+            answer = http.post("/v1/batches", content=body, headers={"Content-Type": "application/json"})
+            assert answer.status_code == 413, answer.text
+            refusals.append(time.perf_counter() - started)
+
+        def meanwhile():
+            sending = pool.submit(lambda: [refuse(entry) for entry in ENTRIES * 15])
+            while not sending.done():
+                yield next(numbers)
+            sending.result()
+
+        refusals = []
+        show("get", lambda _: client.get(known), meanwhile())
+        show("submit", lambda number: client.submit(seeding.submission(number)), meanwhile())
+        print(f"{len(refusals)} refusals, the slowest in {max(refusals):.2f} s")
+        print("orchestrator's peak memory", megabytes(cluster.server.popen.pid, peak=True), "MB")
 
 
 def main() -> None:
@@ -94,12 +124,15 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=1000)
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--overhead", action="store_true")
+    parser.add_argument("--oversized", action="store_true")
     arguments = parser.parse_args()
     with ExitStack() as held:
         folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         server = arguments.postgres and held.enter_context(postgres_server())
         database = {"database_url": server.new_database()} if server else {}
-        (overhead if arguments.overhead else latency)(folder, arguments, database)
+        (overhead if arguments.overhead else oversized if arguments.oversized else latency)(
+            folder, arguments, database
+        )
 
 
 if __name__ == "__main__":

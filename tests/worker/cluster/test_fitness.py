@@ -1,9 +1,6 @@
 """A worker whose disk or engine fails. The engine is lost by cutting a relay to it that the test owns."""
 
-import os
-import socket
-import threading
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 from sqlalchemy import select
@@ -24,46 +21,13 @@ from patchwall_worker.sandbox.pool import SandboxPool
 from tests.orchestrator.server.api.api_server import api_server, submission
 from tests.support import shop
 from tests.support.cluster import Cluster
+from tests.support.relay import EngineRelay
 from tests.support.repos import make_repo
 from tests.support.rig import BUILD_FAILED, PASSED, QUICK, Rig
 from tests.support.sandboxes import BACKENDS, DOCKER
 from tests.support.waiting import wait_for
 
 CRASH = StageResult(status="error", reason="internal_error")
-
-
-class Relay:
-    def __init__(self, path):
-        self.path, self.url, self._open = path, f"unix://{path}", []
-        self._engine = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
-
-    def __enter__(self):
-        self._open.append(listener := socket.socket(socket.AF_UNIX))
-        listener.bind(str(self.path))
-        listener.listen(64)
-        threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.path.unlink()
-        while self._open:
-            with self._open.pop() as opened, suppress(OSError):
-                opened.shutdown(socket.SHUT_RDWR)
-
-    def _accept(self, listener):
-        with suppress(OSError):
-            while True:
-                ends = listener.accept()[0], socket.socket(socket.AF_UNIX)
-                self._open += ends
-                ends[1].connect(self._engine)
-                for pair in (ends, ends[::-1]):
-                    threading.Thread(target=self._copy, args=pair, daemon=True).start()
-
-    def _copy(self, source, sink):
-        with suppress(OSError):
-            while data := source.recv(2**16):
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -134,7 +98,7 @@ def test_an_engine_that_answers_and_starts_nothing_is_found_after_a_fault(home, 
 @pytest.mark.parametrize("backend", DOCKER)
 def test_a_worker_that_loses_its_engine_costs_no_verdict_and_comes_back(tmp_path_factory, backend):
     folder = tmp_path_factory.mktemp("unfit")
-    repo, relay = make_repo(folder / "shop", shop.FILES), Relay(folder / "engine")
+    repo, relay = make_repo(folder / "shop", shop.FILES), EngineRelay(folder / "engine")
 
     def submit(mark, **options):
         patch = shop.patch(mark=mark, **options)

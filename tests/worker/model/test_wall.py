@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import formatdate
 
 import httpx
@@ -83,6 +84,23 @@ def test_unknown_usage_keeps_the_reservation(model, claims, usage):
     ask(context)
     (call,) = claims.trace(context).calls
     assert call.charged == call.reserved
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_free"),
+    [
+        (Answer(status=500), True),
+        (Answer(status=503), True),
+        (Answer(status=529), True),
+        (Answer(status=504), False),
+        (Answer(status=500, raw=b"<h1>Internal Server Error</h1>"), False),
+    ],
+)
+def test_a_providers_own_failure_is_free_and_a_gateways_is_not(model, claims, failure, is_free):
+    model.script, context = [replace(failure, headers=AT_ONCE), "Hi"], claims.context()
+    ask(context)
+    failed, answered = claims.trace(context).calls
+    assert (failed.charged, answered.charged) == (0 if is_free else failed.reserved, model.tokens)
 
 
 def test_hidden_reasoning_is_charged_and_an_overrun_ends_all_calls(model, claims):

@@ -21,6 +21,7 @@ from patchwall_worker.runners.tally import table
 OK = "ok"
 _MOST_TOKENS = 10**9
 _MOST_WAIT_SECONDS = 3600
+_NOT_SERVED = (500, 503, 529)
 FORMAT = "response_format"
 _NAMES_FORMAT = re.compile(r"response.?(format|schema|mime)|json.?(schema|mode)|structured.output", re.I)
 _NAMES_CAP = re.compile(r"max_tokens|max_completion_tokens")
@@ -114,6 +115,8 @@ def _failure(response: Response, error: Any, raw: str) -> Answer:
     parameter = _refused_parameter(str(fields.get("param")), raw) if status in (400, 422) else None
     failure = _failure_class(status, raw, parameter)
     turned_away = 300 <= response.status < 500 and response.status != 408 and failure != "content_filter"
+    # The provider's own word that it made nothing. Behind a gateway's 502 or 504 it may have worked on.
+    turned_away |= response.status in _NOT_SERVED and bool(fields)
     return Answer(
         failure,
         detail=f"HTTP {status}: {one_line(str(fields.get('message') or error or raw)) or 'no message'}",

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Collection, Coroutine
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
@@ -14,7 +13,7 @@ from starlette.types import Message
 
 from patchwall.records.jobs import Caller, Forbidden
 from patchwall.server.api.in_flight import SMALL_BYTES
-from patchwall.server.api.parsing import parsed
+from patchwall.server.api.parsing import JsonBody
 from patchwall.server.api.state import Api, api_of
 from patchwall.server.problems import Refusal
 
@@ -91,10 +90,13 @@ class _Parsed(Request):
 
 
 async def _parse(api: Api, request: Request, model: Any) -> Request:
-    body, result = await request.body(), _Parsed(request.scope, request.receive)
-    parse = partial(parsed, body, model, api.settings.max_batch_patches)
-    limiter = api.parsing_thread if len(body) > SMALL_BYTES else None
-    result.record = parse() if len(body) <= _TINY_BYTES else await to_thread.run_sync(parse, limiter=limiter)
+    body, result = JsonBody(model, api.settings.max_batch_patches), _Parsed(request.scope, request.receive)
+    async for chunk in request.stream():
+        body.feed(chunk)
+    body.feed(b"", is_last=True)
+    limiter = api.parsing_thread if body.size > SMALL_BYTES else None
+    is_tiny = body.size <= _TINY_BYTES
+    result.record = body.parsed() if is_tiny else await to_thread.run_sync(body.parsed, limiter=limiter)
     return result
 
 

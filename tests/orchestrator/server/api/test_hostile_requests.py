@@ -8,9 +8,10 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import RootModel
 
-from patchwall.server.api import parsing
 from patchwall.server.api.in_flight import SMALL_BYTES
+from patchwall.server.api.parsing import JsonBody
 from tests.orchestrator.server.api.api_server import api_server, submission
 from tests.orchestrator.server.api.test_access import problem
 from tests.support.waiting import wait_for
@@ -96,14 +97,17 @@ def test_the_client_splits_a_batch_of_many_values(roomy):
     assert [trace.state for trace in roomy.client().submit_many(patches)] == ["queued"] * 3
 
 
-@given(st.lists(st.text('\\",[{a', max_size=8), min_size=1, max_size=6), st.integers(1, 5))
-def test_values_are_counted_wherever_a_slice_ends(strings, size):
-    with pytest.MonkeyPatch.context() as patched:
-        patched.setattr(parsing, "_SLICE", size)
-        found = [
-            parsing.has_more_values(json.dumps(strings), most) for most in (len(strings) - 1, len(strings))
-        ]
-    assert found == [True, False]
+@given(
+    st.lists(st.text('\\",[{é', max_size=8), min_size=1, max_size=6),
+    st.integers(1, 5),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32-be"]),
+)
+def test_values_are_counted_wherever_a_chunk_ends(strings, size, encoding):
+    body, sent = JsonBody(RootModel[list[str]], 1), json.dumps(strings, ensure_ascii=False).encode(encoding)
+    for start in range(0, len(sent), size):
+        body.feed(sent[start : start + size])
+    body.feed(b"", is_last=True)
+    assert (body.values, body.parsed().root) == (len(strings), strings)
 
 
 def test_one_tenants_stalled_bodies_leave_room_for_others(roomy):
