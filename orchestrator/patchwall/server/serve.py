@@ -3,6 +3,7 @@
 import gc
 import socket
 import ssl
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -32,6 +33,9 @@ def serve(settings: Settings, api_settings: ApiSettings, *, host: str, port: int
         scheme, place = "https" if api_settings.tls_cert else "http", f"[{host}]" if ":" in host else host
         log.info("serving", url=f"{scheme}://{place}:{listener.getsockname()[1]}")
         gc.freeze()  # Or each full collection would walk all that was imported, and hold every request up.
+        sys.setswitchinterval(
+            0.001
+        )  # A request regains the GIL dozens of times, and waits this long for each.
         http_server(app, api_settings).run([listener])
 
 

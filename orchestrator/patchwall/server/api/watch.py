@@ -1,15 +1,22 @@
 """Brings the service's changes to waiting requests, none of which holds a thread."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+from anyio import to_thread
 
 from patchwall.records.jobs import Change
+from patchwall_core.piles.records import Pile
+from patchwall_core.trace import Trace
 
 RECHECK_SECONDS = 5
 """A change can be missed while the database is away, so a waiting request also looks for itself."""
 _BACKLOG = 10_000
+Ending = TypeVar("Ending", Trace, Pile)
 
 
 class Watch:
@@ -25,6 +32,14 @@ class Watch:
                 return await self._changes.get()
         except TimeoutError:
             return None
+
+    async def until_done(self, read: Callable[[], Ending], deadline: float) -> Ending:
+        """What `read` gives once that is done, or as it stands at the deadline."""
+        while True:
+            record = await to_thread.run_sync(read)
+            if record.state == "done" or self.ended or time.monotonic() >= deadline:
+                return record
+            await self.next(deadline - time.monotonic())
 
     def offer(self, change: Change) -> None:
         if self._changes.qsize() >= _BACKLOG:

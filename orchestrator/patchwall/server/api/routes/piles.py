@@ -45,11 +45,7 @@ async def get_pile(
     """The record of a comparison or a combination, as far as it has come."""
     deadline = time.monotonic() + wait
     with api.watchers.watch(None, lambda change: bool(change.pile) and change.state == "done") as watch:
-        while True:
-            pile = await to_thread.run_sync(api.service.piles.get, caller, pile_id)
-            if pile.state == "done" or watch.ended or time.monotonic() >= deadline:
-                return reply(pile)
-            await watch.next(deadline - time.monotonic())
+        return reply(await watch.until_done(lambda: api.service.piles.get(caller, pile_id), deadline))
 
 
 @reader_router.get("/{pile_id}/series", response_model=Series)

@@ -74,11 +74,7 @@ async def get_patch(
     if trace.state == "done" or not wait:
         return reply(trace)
     with api.watchers.watch(trace.id, lambda change: change.state == "done") as watch:
-        while True:
-            trace = await to_thread.run_sync(api.service.get, caller, trace.id)
-            if trace.state == "done" or watch.ended or time.monotonic() >= deadline:
-                return reply(trace)
-            await watch.next(deadline - time.monotonic())
+        return reply(await watch.until_done(lambda: api.service.get(caller, trace.id), deadline))
 
 
 @router.get("/{patch_id}/summary")
