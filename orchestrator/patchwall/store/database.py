@@ -1,9 +1,8 @@
-"""Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
+"""Connections and transactions. No other module needs to know whether it has SQLite or PostgreSQL."""
 
 from __future__ import annotations
 
 import fcntl
-import math
 import threading
 import time
 import zlib
@@ -35,7 +34,6 @@ from patchwall_core.text import one_line
 if TYPE_CHECKING:
     from sqlalchemy import CursorResult, Executable, Table
     from sqlalchemy.dialects import postgresql, sqlite
-    from sqlalchemy.pool import ConnectionPoolEntry
 
     from patchwall_core.settings import Settings
 
@@ -47,7 +45,6 @@ _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{}s'; SET LOCA
 _BRISK, _SLOW = _BEGIN.format(5, 15), _BEGIN.format(300, 600)
 _UNFLUSHED = "SET LOCAL synchronous_commit = off;"
 _VERBATIM = {"no_parameters": True}
-_TRUSTED_IDLE_SECONDS = 0.25
 _LOCK = select(func.pg_advisory_xact_lock(bindparam("key", type_=BigInteger)))
 _FIRST_RELEASES_DISPATCH = zlib.crc32(b"patchwall dispatch")
 _ADDITIONS: dict[tuple[Table, bool], Executable] = {}
@@ -292,28 +289,7 @@ def _sqlite_engine(url: URL, flush: bool) -> Engine:
 
 def _postgres_engine(url: URL) -> Engine:
     try:
-        engine = create_engine(
-            url.set(query={"connect_timeout": "5", **url.query}),
-            isolation_level="AUTOCOMMIT",  # `write` begins its transactions itself
-            pool_size=16,
-            max_overflow=8,
-            pool_use_lifo=True,
-            hide_parameters=True,
-        )
+        from patchwall.store import postgres
     except ImportError:
         raise UsageError("PostgreSQL needs its driver. Run: pip install 'patchwall[postgres]'") from None
-
-    @event.listens_for(engine, "checkin")
-    def note_use(_: object, entry: ConnectionPoolEntry) -> None:
-        entry.info["used_at"] = time.monotonic()
-
-    @event.listens_for(engine, "checkout")
-    def ping_if_idle(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
-        """As `pool_pre_ping`, but not under load, where it would double the round trips of a read."""
-        if entry.info.get("used_at", math.inf) < time.monotonic() - _TRUSTED_IDLE_SECONDS:
-            try:
-                connection.execute("")
-            except engine.dialect.loaded_dbapi.Error as error:
-                raise exc.InvalidatePoolError from error
-
-    return engine
+    return postgres.open_engine(url)

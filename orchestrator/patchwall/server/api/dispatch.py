@@ -1,6 +1,7 @@
 """The scheduler's way to Celery workers."""
 
 from pathlib import Path
+from uuid import uuid4
 
 from patchwall_core.orders import queue_of
 from patchwall_core.trace.stages import StageName
@@ -16,4 +17,14 @@ class CeleryDispatcher:
 
     def publish(self, attempt_id: str, stage: StageName, worker: str | None) -> None:
         queue = broker_queue(queue_of(stage), worker)
-        self._app.send_task(task_name(stage), (attempt_id,), queue=queue, ignore_result=True)  # type: ignore[arg-type]
+        # Celery's task message, less all that is optional. `send_task` takes half as long again.
+        headers = {"lang": "py", "task": task_name(stage), "id": str(uuid4()), "ignore_result": True}
+        with self._app.producer_or_acquire() as producer:
+            producer.publish(
+                ((attempt_id,), {}, {}),
+                exchange="",
+                routing_key=queue.name,
+                serializer="json",
+                headers=headers,
+                declare=[queue],
+            )
