@@ -75,7 +75,12 @@ def run(folder: Path, options: argparse.Namespace) -> None:
         workers = [
             cluster.spawn(
                 name,
-                *(name, str(options.slots // 2), str(options.stage_seconds)),
+                *(
+                    name,
+                    str(options.slots // 2),
+                    str(options.stage_seconds),
+                    *["fetching"] * options.fetching,
+                ),
                 program=[sys.executable, "-m", "benchmarks.waiting_worker"],
                 server_url=f"http://127.0.0.1:{server.port}",
             )
@@ -126,6 +131,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--warm-up", type=float, default=15)
     parser.add_argument("--orchestrators", type=int, choices=(1, 2), default=1)
+    parser.add_argument("--fetching", action="store_true", help="stages also ask for a tree and a cached run")
     parser.add_argument("--slots", type=int, default=64)
     parser.add_argument("--stage-seconds", type=float, default=0.1)
     parser.add_argument("--stored", type=int, default=10_000, help="finished patches at the start")

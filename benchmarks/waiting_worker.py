@@ -1,7 +1,8 @@
-"""A worker whose stages only wait. To the orchestrator and to Redis it looks like a real one.
+"""A worker whose stages only wait. It checks in, takes messages, claims them and reports results.
 
-python -m benchmarks.waiting_worker NAME SLOTS SECONDS
+python -m benchmarks.waiting_worker NAME SLOTS SECONDS [fetching]
 
+When `fetching`, it also asks for the patched tree and for the base's cached run, as a real one does.
 It does without Celery and httpx, which would take a third of the cores that are being measured.
 """
 
@@ -45,21 +46,19 @@ class Slot:
             f"{WORKER_HEADER}: {name}\r\n{PROTOCOL_HEADER}: {PROTOCOL}\r\nContent-Type: application/json\r\n"
         )
 
-    async def post(self, path: str, body: str = "", token: str = "") -> bool:
-        """False if another worker was first."""
-        self._streams = self._streams or await asyncio.open_connection(
-            self._server.hostname, self._server.port
-        )
-        reader, writer = self._streams
+    async def ask(self, method: str, path: str, body: str = "", token: str = "") -> bytes | None:
+        """None if another worker was first."""
+        address = self._server.hostname, self._server.port
+        reader, writer = self._streams = self._streams or await asyncio.open_connection(*address)
         own = f"{CLAIM_HEADER}: {token}\r\nContent-Length: {len(body)}\r\n"
-        writer.write(f"POST /worker/{path} HTTP/1.1\r\n{self._headers}{own}\r\n{body}".encode())
+        writer.write(f"{method} /worker/{path} HTTP/1.1\r\n{self._headers}{own}\r\n{body}".encode())
         head = (await reader.readuntil(b"\r\n\r\n")).decode()
         answer = await reader.readexactly(int(head.partition("content-length: ")[2].partition("\r")[0] or 0))
         assert head.split()[1] in ("200", "204", "409"), answer
-        return head.split()[1] != "409"
+        return None if head.split()[1] == "409" else answer
 
 
-async def work(name: str, slots: int, seconds: float) -> None:
+async def work(name: str, slots: int, seconds: float, fetching: bool) -> None:
     settings = Settings.load()
     broker = Redis.from_url(settings.broker_url.get_secret_value())
     free = asyncio.Queue()
@@ -68,14 +67,20 @@ async def work(name: str, slots: int, seconds: float) -> None:
 
     async def run(slot: Slot, message: dict) -> None:
         path, token = f"attempts/{json.loads(base64.b64decode(message['body']))[0][0]}", secrets.token_hex(16)
-        if await slot.post(f"{path}/claim", token=token):
+        if order := await slot.ask("POST", f"{path}/claim", token=token):
+            if fetching and message["headers"]["task"] == task_name("build"):
+                tree = json.loads(order)["trace"]["inputs"]["patched_tree"]
+                await slot.ask("GET", f"{path}/trees/{tree}", token=token)
+            elif fetching:
+                await slot.ask("GET", f"{path}/cache?key=baseline", token=token)
             await asyncio.sleep(seconds)
-            await slot.post(f"{path}/finish", RESULTS[message["headers"]["task"]], token)
+            await slot.ask("POST", f"{path}/finish", RESULTS[message["headers"]["task"]], token)
         free.put_nowait(slot)
 
     async def check_in() -> None:
-        own = Slot(settings, name)
-        while await own.post("check-in", WorkerReport(name=name, slots={"sandbox": slots}).model_dump_json()):
+        own, report = Slot(settings, name), WorkerReport(name=name, slots={"sandbox": slots})
+        while True:
+            await own.ask("POST", "check-in", report.model_dump_json())
             await asyncio.sleep(3)
 
     queues = [broker_queue("sandbox", name).name, broker_queue("sandbox").name]
@@ -88,4 +93,4 @@ async def work(name: str, slots: int, seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(work(sys.argv[1], int(sys.argv[2]), float(sys.argv[3])))
+    asyncio.run(work(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]), "fetching" in sys.argv[4:]))

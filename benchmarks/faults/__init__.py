@@ -24,6 +24,7 @@ class Report:
     kinds: Counter
     faults: Counter
     model_refusals: int
+    """The 429s and 500s that a call met. Each of those faults holds two ready."""
     lost_attempts: Counter
     verdicts: Counter
     tokens_billed: int
@@ -96,8 +97,7 @@ def _storm(
             wave = [pool.submit(parts.client.submit, each) for each in patches[first:last]]
             wait_for(lambda wave=wave: parts.open_attempts() or all(s.done() for s in wave), "work to begin")
             time.sleep(faults.chance.uniform(0, 0.1))
-            fault()
-            injected[fault.__name__] += 1
+            injected[fault.__name__] += fault() is not False
             accepted += [sent.result() for sent in wave]
             # A patch that lost its worker may lag behind. Waiting for it would calm the storm.
             deadline = time.monotonic() + 600

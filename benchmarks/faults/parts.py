@@ -1,6 +1,7 @@
 """Starts the cluster that the faults strike: all on loopback, and all ended with the run."""
 
 import os
+import shutil
 import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -42,6 +43,9 @@ class Parts:
             folder / "cluster", workers=0, **settings, **limits, **self.model.env
         )
         outliving_the_workers = held.enter_context(ExitStack())
+        if self.in_docker and "PATCHWALL_CACHE" not in os.environ:  # its environments are volumes
+            held.callback(engine.remove_orphaned_volumes, cluster.deployment)
+            held.callback(shutil.rmtree, folder / "cache", ignore_errors=True)
         held.enter_context(cluster)
         self.servers = [cluster.server, cluster.add_server()]
         balancer = outliving_the_workers.enter_context(

@@ -1,4 +1,7 @@
-"""The faults. Each is aimed at a part that this run started, and is over when it returns."""
+"""The faults. Each is aimed at a part that this run started, and gives False if it found nothing to hit.
+
+Without Docker no engine can be lost, and only root can give a worker a disk to fill.
+"""
 
 import os
 import random
@@ -65,13 +68,15 @@ class Faults:
 
     def deliver_twice(self):
         dispatcher = CeleryDispatcher(self._cluster.redis.url, None)
-        for attempt_id, stage, _ in self._parts.open_attempts() * 2:
+        for attempt_id, stage, _ in (found := self._parts.open_attempts()) * 2:
             dispatcher.publish(attempt_id, stage, None)
+        return bool(found)
 
     def remove_containers(self):
         with closing(engine.connect()) as docker:
-            for container in self._parts.containers():
+            for container in (found := self._parts.containers()):
                 engine.remove_container(docker, container["Id"])
+        return bool(found)
 
     def lose_engine(self):
         with self._making_unfit():

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from patchwall.repositories import snapshots
+from patchwall.repositories import snapshots, swapping
 from patchwall.repositories.base import Base
 from patchwall.repositories.importing import import_commit
 from patchwall.repositories.sources import FULL_ID, Source, open_source, public_name
@@ -87,7 +87,8 @@ class Repositories:
         self._hold()
         with self._lock:
             if repo not in self._stores:
-                self._stores[repo] = ObjectStore(self._home / "objects" / store_name(repo))
+                swapping.complete_swap(folder := self._home / "objects" / store_name(repo))
+                self._stores[repo] = ObjectStore(folder)
             store = self._open[repo] = self._stores[repo]
             self._open.move_to_end(repo)
             idle = self._open.popitem(last=False)[1] if len(self._open) > _OPEN_STORES else None
@@ -129,13 +130,14 @@ class Repositories:
                 self._bases.clear()
                 fcntl.flock(use_lock, fcntl.LOCK_SH)
 
-    def reopen(self, folder: Path) -> None:
-        """After a store's folder has been replaced."""
+    def swap(self, folder: Path) -> Path:
+        """Replace a store by its successor, and give the old folder."""
         with self._lock:
-            stores = [store for store in self._stores.values() if store.path == folder]
-        for store in stores:
-            create_bare(folder)
-            store.close()
+            doomed = swapping.swap(folder)
+            for store in (store for store in self._stores.values() if store.path == folder):
+                create_bare(folder)
+                store.close()
+        return doomed
 
     def close(self) -> None:
         with self._lock:

@@ -10,11 +10,19 @@ from patchwall.repositories import Base, Repositories
 from patchwall.store.database import Database
 from patchwall.store.tables import packs, uploads
 from patchwall_core.objects import ObjectStore
+from patchwall_core.trace import Trace
 from patchwall_core.trace.inputs import Inputs
 
 _TOUCH_SECONDS = 3600
 _LATEST = select(uploads).where(uploads.c.repo == bindparam("repo")).order_by(uploads.c.at.desc()).limit(1)
 _OF_COMMIT = _LATEST.where(uploads.c.commit == bindparam("commit"))
+
+
+def trees_of(trace: Trace) -> set[str]:
+    """All that a job's stages may ask for."""
+    members = (member.tree for member in trace.pile.members) if trace.pile else ()
+    own = (trace.inputs.base_tree, trace.inputs.patched_tree, trace.repair and trace.repair.start_tree)
+    return {tree for tree in (*own, *members) if tree}
 
 
 class TreeStore:

@@ -2,17 +2,18 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 
 from patchwall.scheduling.needs import OLDER_WORKER
 from patchwall.store import job_rows
 from patchwall.store.database import Transaction
 from patchwall.store.documents import digest
-from patchwall.store.tables import jobs
+from patchwall.store.tables import attempts, jobs
 from patchwall_core import fallback
 from patchwall_core.generation import round_ruling
 from patchwall_core.judging.observations import Observations
 from patchwall_core.judging.reasons import rule_of
+from patchwall_core.orders import PROTOCOL
 from patchwall_core.referee import retry_ruling
 from patchwall_core.trace import Spent, Trace
 from patchwall_core.version import code_version
@@ -21,15 +22,21 @@ _EVIDENCE = (
     *("sandbox", "mends", "stages", "runs", "tests", "evidence", "attention"),
     *("generation", "strength", "behaviour", "review", "projects"),
 )
+MAY_ANSWER = jobs.c.finished_at.is_not(None) & ~exists().where(
+    attempts.c.job == jobs.c.seq, attempts.c.claimed_at.is_not(None), attempts.c.protocol < PROTOCOL
+)
+"""A trace that an older orchestrator concluded has no note of its older worker."""
 _EARLIER = (
     select(jobs)
-    .where(jobs.c.answer_key == bindparam("key"), jobs.c.finished_at.is_not(None))
+    .where(jobs.c.answer_key == bindparam("key"), MAY_ANSWER)
     .order_by(jobs.c.seq.desc())
     .limit(10)
 )
 
 
-def key_of(trace: Trace, backends: Collection[str], shape: str | None = None) -> str | None:
+def key_of(
+    trace: Trace, backends: Collection[str], shape: str | None = None, isolation: str = ""
+) -> str | None:
     """The same for patches that would get the same verdict, however their diffs are spelt.
 
     A `shape` takes the place of the patched tree.
@@ -40,7 +47,9 @@ def key_of(trace: Trace, backends: Collection[str], shape: str | None = None) ->
     inputs = given.model_dump_json(exclude={"patch_sha256", "patch_bytes", "base_commit", "base_date"})
     sandbox = [] if trace.config.sandbox.backend else sorted(backends)
     config = trace.config.model_dump_json()
-    return digest(code_version(), trace.tenant, inputs, config, repr(sandbox), *trace.change.subjects)
+    return digest(
+        code_version(), trace.tenant, inputs, config, repr(sandbox), isolation, *trace.change.subjects
+    )
 
 
 def reusable(trace: Trace) -> bool:

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, exists, select
 
 from patchwall.intake import rounds
 from patchwall.records.jobs import Conflict, Forbidden
-from patchwall.repositories.tree_store import TreeStore
+from patchwall.repositories.tree_store import TreeStore, trees_of
 from patchwall.scheduling import ledger
 from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, AttemptRow, Lifecycle
 from patchwall.scheduling.needs import Needs
@@ -23,7 +23,7 @@ from patchwall.store.tables import attempts, calls, cordons, jobs, tenants
 from patchwall.store.workers import Workers
 from patchwall_core.errors import AttemptLost
 from patchwall_core.hidden_scripts import scripts_of
-from patchwall_core.orders import FIRST_PROTOCOL, PROTOCOL, Order, StageResult
+from patchwall_core.orders import PROTOCOL, Order, StageResult
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.trace import Trace
@@ -68,8 +68,7 @@ class Attempts:
     owner: str
 
     def claim(self, attempt_id: str, worker: str, token: str, protocol: int = PROTOCOL) -> Order | None:
-        # If a crash undoes the claim, the result is refused and the attempt is published again.
-        with self.database.write(durable=False) as db:
+        with self.database.write() as db:
             if not (found := locked(db, attempt_id)):
                 return None
             job, attempt = found
@@ -77,9 +76,11 @@ class Attempts:
             if job.owner != self.owner or not (repeated or attempt.state in ("waiting", "published")):
                 return None
             is_cordoned, isolation = _terms(db, attempt, worker)
-            if is_cordoned and not repeated:
+            if not repeated and (is_cordoned or self._lacks(db, worker, isolation)):
                 return None
-            _check_age(job, worker, protocol, isolation)
+            if protocol < job.protocol:
+                fact = f"The worker {worker} is too old for the patch {job.id}, and leaves it to another."
+                raise Conflict(f"{fact} Upgrade it.")
             # What a worker adds to the trace, an older one may be unable to read.
             columns = {
                 "state": "running",
@@ -112,6 +113,14 @@ class Attempts:
         takers = self.workers.staffing(db)[attempt.queue].takers
         return any(worker.name not in tried and needs.met_by(worker) for worker in takers)
 
+    def _lacks(self, db: Transaction, worker: str, isolation: list[str]) -> bool:
+        """The demand may be newer than the message."""
+        if not isolation or self.workers.own:
+            return False
+        return not any(
+            w.name == worker and Needs(isolation=isolation).met_by(w) for w in self.workers.alive(db)
+        )
+
     def _model_columns(
         self, db: Transaction, job: Job, attempt: AttemptRow, worker: str
     ) -> dict[str, object]:
@@ -126,14 +135,6 @@ def _terms(db: Transaction, attempt: AttemptRow, worker: str) -> tuple[bool, lis
     """Whether the worker is cordoned, and the isolation that the attempt needs."""
     found = db.execute(_TERMS, {"worker": worker, "tenant": attempt.tenant}).one()
     return found.is_cordoned, (found.isolation or "").split() if attempt.queue == "sandbox" else []
-
-
-def _check_age(job: Job, worker: str, protocol: int, isolation: list[str]) -> None:
-    """A worker that knows of isolation checks its own sandbox."""
-    if protocol < job.protocol or (isolation and protocol == FIRST_PROTOCOL):
-        raise Conflict(
-            f"The worker {worker} is too old for the patch {job.id}, and leaves it to another. Upgrade it."
-        )
 
 
 def order_of(db: Transaction, job: Job, attempt: AttemptRow) -> Order:
@@ -188,9 +189,7 @@ class HeldAttempt:
         with self._database.read() as db:
             self._held(db)
         trace = self.order.trace
-        own = {trace.inputs.base_tree, trace.inputs.patched_tree, trace.repair and trace.repair.start_tree}
-        own |= {member.tree for member in trace.pile.members} if trace.pile else set()
-        if foreign := set(tree_ids) - own:
+        if foreign := set(tree_ids) - trees_of(trace):
             raise Forbidden(f"The tree {min(foreign)!r} is not this attempt's. Ask for those of its order.")
         return self._shared.tree_store.objects(trace.inputs, *tree_ids)
 

@@ -97,6 +97,8 @@ class Lifecycle:
 
     def proceed(self, db: Transaction, job: Job, trace: Trace) -> Trace:
         step = self._step(db, trace)
+        if trace.repair:  # its projects are known only once it has been drafted
+            step.columns["protocol"] = max(job.protocol, protocol_for(trace))
         self._follow(db, job_rows.save(db, job, step.trace, **step.columns), step)
         return step.trace
 

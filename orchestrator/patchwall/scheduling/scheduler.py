@@ -67,11 +67,11 @@ _NEXT = (
     .limit(bindparam("room"))
 )
 _NEXT_REVIEWS = _NEXT.where(attempts.c.stage == "review")
-_BACKLOG = select(func.count()).where(
-    _WAITING,
-    attempts.c.queue == "sandbox",
-    attempts.c.tenant.in_(select(tenants.c.name)),  # lets the index reach `turn`
-    attempts.c.turn < _UNSTARTED,
+_BACKLOG = (
+    select(attempts.c.protocol, tenants.c.isolation, func.count().label("patches"))
+    .join(tenants, tenants.c.name == attempts.c.tenant)  # also lets the index reach `turn`
+    .where(_WAITING, attempts.c.queue == "sandbox", attempts.c.turn < _UNSTARTED)
+    .group_by(attempts.c.protocol, tenants.c.isolation)
 )
 _PUBLISH = attempts.update().where(attempts.c.id == bindparam("attempt"), attempts.c.state == "waiting")
 
@@ -96,6 +96,8 @@ class _Load:
     """The slots of one queue, and who fills them."""
 
     staff: Staffing
+    spare: float
+    """The share of the slots for which a message may wait in the broker."""
     by_tenant: Counter[str] = field(default_factory=Counter)
     by_worker: Counter[str | None] = field(default_factory=Counter)
 
@@ -103,10 +105,10 @@ class _Load:
     def capacity(self) -> int:
         return sum(self.staff.slots.values())
 
-    def room(self, spare: float) -> int:
+    def room(self) -> int:
         # What a dead or draining worker holds takes no slot from the others.
         taken = sum(n for worker, n in self.by_worker.items() if worker is None or worker in self.staff.slots)
-        return int(self.capacity * (1 + spare)) - taken
+        return int(self.capacity * (1 + self.spare)) - taken
 
     def add(self, tenant: str, worker: str | None) -> None:
         self.by_tenant[tenant] += 1
@@ -116,9 +118,13 @@ class _Load:
         return worker is not None and self.by_worker[worker] < self.staff.slots.get(worker, 0)
 
     def candidates(self, needs: Needs) -> set[str]:
-        """Empty while the only workers that may run it are full, so that it takes no room from the others."""
+        """Empty while it would wait for a full worker in the place of a patch that another could run."""
         able = {worker.name for worker in self.staff.takers if needs.met_by(worker)}
-        return able if len(able) == len(self.staff.slots) or any(map(self.free, able)) else set()
+        if len(able) == len(self.staff.slots) or any(map(self.free, able)):
+            return able
+        # It may be one of the spare messages, or those of the shared queue would always come first.
+        ahead = sum(max(0, self.by_worker[worker] - slots) for worker, slots in self.staff.slots.items())
+        return able if ahead < int(self.capacity * self.spare) else set()
 
     def newest_protocol(self, isolation: list[str]) -> int:
         """That an attempt may need and still be placed now, or 0."""
@@ -137,7 +143,7 @@ class _Load:
             other = self.one_of(others)
             if not self.free(other) or db.now - attempt.queued_at < _AVOIDING_SECONDS:
                 return other
-        # Any worker but a draining one listens to the shared queue, and would drop what it may not run.
+        # Any worker but a draining one listens to the shared queue, and delays what it may not claim.
         listeners = {*self.staff.slots, *(w for w, state in self.staff.aside.items() if state != "draining")}
         return None if candidates == listeners else self.one_of(candidates)
 
@@ -173,7 +179,7 @@ class Scheduler:
         chosen: list[_Message] = []
         for queue, load in loads.items():
             in_line = [tenant for tenant in waiting if tenant.queue == queue]
-            if in_line and (room := load.room(self._spare)) > 0:
+            if in_line and (room := load.room()) > 0:
                 query = _NEXT_REVIEWS if queue == "model" and self._backed_up(db, loads["sandbox"]) else _NEXT
                 lines = {}
                 for tenant in in_line:
@@ -187,14 +193,20 @@ class Scheduler:
         return chosen
 
     def _loads(self, db: Transaction) -> dict[Queue, _Load]:
-        loads = {queue: _Load(staff) for queue, staff in self._workers.staffing(db).items()}
+        loads = {queue: _Load(staff, self._spare) for queue, staff in self._workers.staffing(db).items()}
         for busy in db.execute(_BUSY, self._ours):
             loads[busy.queue].add(busy.tenant, busy.worker)
         return loads
 
     def _backed_up(self, db: Transaction, sandbox: _Load) -> bool:
         """More begun patches wait for a sandbox than there are sandboxes. New tests would only add to it."""
-        return int(db.execute(_BACKLOG, self._ours).scalar_one()) > sandbox.capacity
+        # Those that only some workers may run say nothing of how busy the others are.
+        backlog = sum(
+            kind.patches
+            for kind in db.execute(_BACKLOG, self._ours)
+            if all(map(Needs(kind.protocol, kind.isolation.split()).met_by, sandbox.staff.takers))
+        )
+        return backlog > sandbox.capacity
 
     def _share(
         self, db: Transaction, queue: Queue, load: _Load, room: int, lines: dict[str, _Line]

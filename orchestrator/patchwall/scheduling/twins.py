@@ -32,7 +32,7 @@ def held(db: Transaction, ended: Job) -> Sequence[Job]:
 
 
 def answered(db: Transaction, trace: Trace, key: str, models: Collection[str]) -> Trace | None:
-    ended = select(jobs).filter_by(twin_key=key).where(jobs.c.answer_key.is_not(None), jobs.c.state == "done")
+    ended = select(jobs).filter_by(twin_key=key).where(jobs.c.answer_key.is_not(None), answers.MAY_ANSWER)
     for job in db.execute(ended.order_by(jobs.c.seq.desc()).limit(3)):
         if job.model is None or job.model in models:
             return answered_by(trace, job_rows.trace_of(db, job))

@@ -5,12 +5,11 @@ import time
 from typing import ClassVar
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from patchwall.server.problems import Refusal
 
 _SLOWEST_BYTES_A_SECOND = 16 * 1024
-_LONGEST_HEAD = 64 * 1024
 
 
 class BodyDeadline:
@@ -44,27 +43,11 @@ class BodyDeadline:
         await self._app(scope, timed if scope["type"] == "http" else receive, send)
 
 
-class _Impatient(HttpToolsProtocol):
+class _Impatient(H11Protocol):
     """Closes a connection on which no request is being served, however many bytes it keeps sending."""
 
     seconds: ClassVar[float]
     _timer: asyncio.TimerHandle | None = None
-    _unparsed = 0
-
-    def data_received(self, data: bytes) -> None:
-        """httptools would keep an endless header, or an endless trailer, in memory."""
-        self._unparsed += len(data)
-        super().data_received(data)
-        if self._unparsed > _LONGEST_HEAD and not self.transport.is_closing():
-            self.send_400_response("The request's headers are over 64 KB. Send fewer.")
-
-    def on_headers_complete(self) -> None:
-        self._unparsed = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._unparsed = 0
-        super().on_body(body)
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -91,5 +74,5 @@ class _Impatient(HttpToolsProtocol):
             self.transport.close()
 
 
-def impatient_protocol(seconds: float) -> type[HttpToolsProtocol]:
+def impatient_protocol(seconds: float) -> type[H11Protocol]:
     return type("Impatient", (_Impatient,), {"seconds": seconds})

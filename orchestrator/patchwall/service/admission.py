@@ -21,7 +21,7 @@ from patchwall.repositories import Base, Repositories
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling import answers, twins
 from patchwall.scheduling.lifecycle import Lifecycle, new_id
-from patchwall.store import job_rows
+from patchwall.store import job_rows, tenants
 from patchwall.store.database import Database, Transaction
 from patchwall.store.documents import digest
 from patchwall.store.job_rows import Job
@@ -124,8 +124,9 @@ class Admission:
                 trace, chain = _joined_to_parent(db, trace)
                 alive = self.workers.alive(db)
                 backends = {worker.backend or "" for worker in alive}
-                key = answers.key_of(trace, backends)
-                twin_key = answers.key_of(trace, backends, shape) if shape else None
+                isolation = tenants.isolation_of(db, trace.tenant)
+                key = answers.key_of(trace, backends, None, isolation)
+                twin_key = answers.key_of(trace, backends, shape, isolation) if shape else None
                 if key and not fresh:
                     models = {worker.model for worker in alive if worker.slots.get("model")}
                     earlier = answers.answered(db, trace, key, models)

@@ -1,10 +1,12 @@
 """Tenants, their token allowances, and what they have used."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from patchwall.records.accounts import Period, Tenant, TenantUsage
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import daily_tokens, tenants
+
+_ISOLATION = select(tenants.c.isolation).where(tenants.c.name == bindparam("tenant"))
 
 
 class Tenants:
@@ -34,6 +36,10 @@ class Tenants:
                 )
                 for row in rows
             ]
+
+
+def isolation_of(db: Transaction, tenant: str) -> str:
+    return db.execute(_ISOLATION, {"tenant": tenant}).scalar() or ""
 
 
 def day_of(moment: float) -> int:

@@ -1,5 +1,6 @@
 """Pruning keeps the files that traces and uploads need, and no others."""
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -7,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from patchwall.records.jobs import LOCAL
-from patchwall.repositories import Repositories
+from patchwall.records.piles import CombineRequest
+from patchwall.repositories import Repositories, swapping
 from patchwall.repositories.pruning import prune_in_use, prune_repositories
 from patchwall.service import Service
 from patchwall_core.settings import Settings
@@ -86,3 +88,31 @@ def test_an_orchestrator_prunes_nothing_that_another_process_may_remember(repo, 
         assert repositories.objects(base.repo).has(base.tree)
         repositories.close()
         assert prune() is None  # its own claim on the folder has come back
+
+
+def test_a_combination_keeps_the_trees_that_it_made_on_a_moved_head(home, tmp_path):
+    rig = Rig(Settings(home=home), repo := make_repo(tmp_path / "app", FILES))
+    with rig.service as service:
+        patch = rig.run()
+        commit(repo, {"later.py": "moved = True\n"})
+        service.piles.combine(LOCAL, CombineRequest(ids=(patch.id,)))
+        service.prune()
+        attempt = rig.claim()
+        [member] = attempt.order.trace.pile.members
+        assert "later.py" in attempt.tree(member.tree)
+
+
+@pytest.mark.parametrize("prunes_first", [False, True])
+def test_a_kill_in_the_middle_of_a_swap_loses_nothing(repo, home, monkeypatch, prunes_first):
+    with Service.open(Settings.load()) as service:
+        trace = service.submit(
+            LOCAL, Submission(patch=make_diff(repo, {"calc.py": "add = max\n"}), repo=str(repo))
+        )
+    with monkeypatch.context() as dying:
+        dying.setattr(swapping, "complete_swap", sys.exit)
+        with pytest.raises(SystemExit):
+            prune()
+    if prunes_first:
+        prune()
+    with Service.open(Settings.load()) as service:
+        assert b"+add = max" in service.diff(LOCAL, trace.id)

@@ -1,11 +1,17 @@
 """A patch goes only to a worker that is new enough for it, and that isolates it as its tenant demands."""
 
+import zlib
+
+import psycopg
 import pytest
 
 from patchwall.records.accounts import Tenant
 from patchwall.records.jobs import LOCAL, Conflict
 from patchwall_core.orders import FIRST_PROTOCOL, StageResult
-from tests.support.rig import PASSED, PROVEN, QUICK, agent
+from patchwall_core.settings import Settings
+from tests.support.repos import make_repo
+from tests.support.rig import BUILD_FAILED, FILES, PASSED, PROVEN, QUICK, Rig, agent, patch
+from tests.support.waiting import wait_for
 
 CHECKED = QUICK | {"checks": {"lint": "ruff check ."}}
 
@@ -68,6 +74,20 @@ def test_a_patch_never_goes_back_to_an_older_worker(rig):
     assert "too old" in why(rig, trace)
 
 
+def test_a_draft_that_turns_out_to_change_several_projects_waits_for_a_newer_worker(only_old, tmp_path):
+    rig, one = only_old, FILES | {"tests/test_app.py": "def test_app(): pass\n"}
+    files = {f"{folder}/{path}": text for folder in "ab" for path, text in one.items()}
+    rig.register(source=str(make_repo(tmp_path / "two", files)))
+    rig.worker("old", model=1, protocol=FIRST_PROTOCOL)
+    trace = rig.service.solve(LOCAL, rig.submission(overrides={}), "Change both.")
+    draft = claim_as_old(rig, *rig.published())
+    both = b"".join(patch(1).replace(b"/app.py", b"/%s/app.py" % folder) for folder in (b"a", b"b"))
+    draft.finish(
+        StageResult(status="passed", repair=draft.order.trace.repair.model_copy(update={"patch": both}))
+    )
+    assert (rig.published(), "too old" in why(rig, trace)) == ([], True)
+
+
 @pytest.fixture
 def bank(rig):
     rig.service.tenants.set(Tenant(name="bank", isolation=("rootless", "limits")))
@@ -94,8 +114,56 @@ def test_an_error_is_not_kept_for_a_worker_that_may_not_run_the_patch(rig, bank)
     assert rig.get(trace).verdict.reason == "sandbox_unavailable"
 
 
-def test_a_worker_that_knows_no_isolation_cannot_claim_past_the_scheduler(rig, bank):
+def test_a_demand_holds_for_a_message_that_was_published_before_it(rig):
+    trace = rig.submit(agent("bank"))
+    [message] = rig.published()
+    rig.service.tenants.set(Tenant(name="bank", isolation=("gvisor",)))
+    assert rig.claim(message) is None
+    assert rig.get(trace).state == "queued"
+
+
+def test_a_verdict_from_before_a_demand_is_not_reused(rig):
+    first = rig.run(agent("bank"), 5)
+    assert rig.submit(agent("bank"), 5).answered_from == first.id
+    rig.service.tenants.set(Tenant(name="bank", isolation=("gvisor",)))
+    assert rig.submit(agent("bank"), 5).answered_from is None
+
+
+def test_begun_patches_that_no_worker_may_run_hold_up_no_model_stage(rig):
+    for _ in range(2):
+        rig.submit(agent("bank"))
+    rig.worker("w1", sandbox=2)
+    for build in [rig.claim(message) for message in rig.published()]:
+        build.finish(PASSED)
+    rig.worker("w1", sandbox=1, model=1)
+    rig.service.tenants.set(Tenant(name="bank", isolation=("gvisor",)))
+    assert rig.reach("generate").order.trace.tenant == "local"
+
+
+def test_a_busy_isolated_worker_gets_a_message_ahead_of_the_shared_queue(rig, bank):
+    rig.worker("w1", sandbox=7)
     rig.worker("safe", isolation=("limits", "rootless"))
-    rig.submit(bank)
-    with pytest.raises(Conflict):
-        claim_as_old(rig, *rig.published())
+    for _ in range(20):
+        rig.submit(agent("shop"))
+    *running, spare = rig.published()
+    attempts = [rig.claim(m, worker) for m, worker in zip(running, ["safe", *["w1"] * 7], strict=True)]
+    waiting = [rig.submit(bank), rig.submit(bank)]
+    for attempt in attempts[:3]:
+        attempt.finish(BUILD_FAILED)
+    rig.claim(spare, "safe")
+    [ahead] = [message for message in rig.published() if message.worker == "safe"]
+    assert rig.claim(ahead, "safe").order.trace.id == waiting[0].id
+
+
+@pytest.mark.slow
+def test_an_orchestrator_keeps_those_of_the_first_release_from_dispatching(postgres, home, repo):
+    url, lock = postgres.new_database(), zlib.crc32(b"patchwall dispatch")
+    rig = Rig(Settings(home=home, database_url=url), repo)
+    with rig.service as service, psycopg.connect(url, autocommit=True) as old:
+        may_dispatch = f"SELECT pg_try_advisory_xact_lock({lock})"
+        assert old.execute(may_dispatch).fetchone() == (True,)
+        service.start()
+        with service.changes.subscribe(print):
+            wait_for(lambda: old.execute(may_dispatch).fetchone() == (False,), "the lock to be taken")
+            rig.submit()
+            wait_for(lambda: rig.messages, "its own dispatch")

@@ -44,5 +44,7 @@ def test_an_environment_in_use_stays_and_a_newer_one_goes_in_its_place(pool):
 @pytest.mark.parametrize(("lacking_mb", "kept"), [(750, "cde"), (100_000, "abcde")])
 def test_a_low_disk_is_freed_only_if_the_caches_can_mend_it(pool, monkeypatch, lacking_mb, kept):
     monkeypatch.setenv("PATCHWALL_MIN_FREE_MB", str((shutil.disk_usage(pool.cache).free >> 20) + lacking_mb))
-    Housekeeping(pool, None).trim()
+    housekeeping = Housekeeping(pool, None)
+    housekeeping.trim()
+    housekeeping.trim()  # These entries take no real room, as if they lay on another disk.
     assert left(pool) == kept

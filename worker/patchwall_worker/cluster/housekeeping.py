@@ -18,25 +18,27 @@ class Housekeeping:
         self._folder, self._most_bytes = sandboxes.cache, most_bytes
         self._min_free_mb = DiskSettings.load().min_free_mb
         self._caches = (sandboxes.environments, sandboxes.builds, ImageUses(self._folder, sandboxes.settings))
+        self._has_tried = False
         self.used_bytes: int | None = None
 
     def trim(self) -> None:
         """Remove what was used longest ago, whatever its kind."""
         entries = self._entries()
-        total = sum(entry.bytes for entry in entries)
-        excess = 0 if self._most_bytes is None else total - self._most_bytes
+        total = left = sum(entry.bytes for entry in entries)
+        lacking = lacking_bytes(self._folder, self._min_free_mb)
         # If others have filled the disk beyond our help, the caches are worth more than the room.
-        if (lacking := lacking_bytes(self._folder, self._min_free_mb)) <= total:
-            excess = max(excess, 2 * lacking)
-        freed = 0
+        wanted = total - 2 * lacking if lacking <= total and not self._has_tried else total
+        # Once for each shortage: the engine may keep environments and images on another disk.
+        self._has_tried = bool(lacking) and (self._has_tried or wanted < total)
+        wanted = wanted if self._most_bytes is None else min(wanted, self._most_bytes)
         for entry in entries:
-            if freed >= excess or entry.used_at > time.time() - _FRESH_SECONDS:
+            if left <= wanted or entry.used_at > time.time() - _FRESH_SECONDS:
                 break
             # Each cache passes over what is in use.
-            freed += sum(gone.bytes for kind in self._caches for gone in kind.evict(entry.used_at + 1e-3))
-        if freed:
-            structlog.get_logger().info("caches_trimmed", megabytes=freed >> 20)
-        self.used_bytes = total - freed
+            left -= sum(gone.bytes for kind in self._caches for gone in kind.evict(entry.used_at + 1e-3))
+        if left < total:
+            structlog.get_logger().info("caches_trimmed", megabytes=(total - left) >> 20)
+        self.used_bytes = left
 
     def _entries(self) -> list[cache.Entry]:
         found = (entry for kind in self._caches for entry in cache.entries(kind.folder) if entry.bytes)

@@ -173,3 +173,12 @@ def test_an_endless_address_header_or_trailer_is_cut_off_by_its_size(roomy, star
     with socket.create_connection(address, timeout=60) as connection, pytest.raises(ConnectionError):
         connection.sendall(start.encode() + b"a" * 2**26)
     assert roomy.http().get("/healthz").status_code == 200
+
+
+def test_a_request_that_offers_http_2_keeps_its_body(roomy):
+    """Java's client and `curl --http2` send these headers."""
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    assert (
+        roomy.http().post("/v1/patches", json={"repo": "shop", "patch": "x"}, headers=offer).status_code
+        == 202
+    )
