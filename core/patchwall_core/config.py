@@ -99,9 +99,11 @@ class TestConfig(Input):
     source_files: Strings = ()
     """Patterns of files that are source, although they look like tests."""
     long_suite_seconds: float = Field(default=3, ge=0)
-    """A suite that takes longer on the base stops at the first lost test."""
+    """A suite that takes longer on the base gets [selection](selection.md), and stops at a lost test."""
     min_ran: Share = Field(default=0.5, exclude_if=lambda share: share == 0.5)
     """A patch is unproven if a smaller share of the suite runs. 0 accepts any."""
+    selection: bool = Field(default=True, exclude_if=lambda selection: selection)
+    """False runs the whole suite for every patch and every base, as --whole-suite does."""
 
 
 class CheckConfig(Input):

@@ -17,6 +17,7 @@ from patchwall_core.trace.projects import Part
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
 from patchwall_core.trace.rulings import Ruling
+from patchwall_core.trace.selection import Selection
 from patchwall_core.trace.stages import SandboxFacts, StageName, StageStatus
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention
@@ -70,6 +71,7 @@ class StageResult(Record):
     generation: Generation | None = None
     strength: Strength | None = None
     behaviour: Behaviour | None = Field(default=None, exclude_if=lambda behaviour: behaviour is None)
+    selection: Selection | None = Field(default=None, exclude_if=lambda selection: selection is None)
     review: Review | None = None
     repair: Repair | None = None
     mends: tuple[Mend, ...] | None = Field(default=None, exclude_if=lambda mends: mends is None)

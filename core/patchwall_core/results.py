@@ -1,7 +1,11 @@
 """What one run of a test suite reported, whatever the language."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Annotated
 
 from pydantic import Field
 
@@ -65,6 +69,37 @@ class TestResult(Record):
     seconds: float = 0
 
 
+Bits = Annotated[str, Field(pattern="^[0-9a-f]+$")]
+"""A set of files of tests, in hexadecimal. The first file is the bit 4, and the lower bits are SHARED."""
+LATE, SHARED = 2, 3
+"""What ran once for all tests. LATE is the part of it that came after the first test had begun."""
+ANYTHING = "*"
+
+
+class TestMap(Record):
+    """What each file of tests used in one run."""
+
+    __test__ = False
+
+    obstacle: Text = ""
+    """Why no part of this suite can stand for the whole, as a clause."""
+    files: dict[Text, float] = {}
+    """With the seconds that their tests took."""
+    uses: dict[Text, Bits] = {}
+    """`read PATH`, `list FOLDER`, ANYTHING for what cannot be watched, and keys of the runner's own."""
+    leaves: dict[Text, Bits] = {}
+    """The files that changed what the users of a key will find. For ANYTHING, that is every test."""
+    loaded: tuple[Text, ...] = ()
+    """The modules and packages that were imported before the first test."""
+
+    def users(self, *keys: str) -> int:
+        return reduce(or_, (int(self.uses.get(key, "0"), 16) for key in keys), 0)
+
+    def bits(self, files: Iterable[str]) -> int:
+        wanted = set(files)
+        return sum(4 << at for at, file in enumerate(self.files) if file in wanted)
+
+
 class TestRun(Record):
     __test__ = False
 
@@ -90,6 +125,9 @@ class TestRun(Record):
     """It stopped at a failure as asked, so later tests are absent."""
     log: Text = ""
     seconds: float = 0
+    left_out: tuple[Text, ...] = ()
+    """The tests that it found and, as it was allowed to, did not run."""
+    map: TestMap | None = None
 
     def result(self, test_id: str) -> TestResult:
         if found := self.results.get(test_id):

@@ -20,6 +20,7 @@ _SECTIONS = (
     "mends",
     "projects",
     "evidence",
+    "selection",
     "generation",
     "strength",
     "behaviour",

@@ -172,6 +172,8 @@ class _Run:
             opened={path: tests for each in opened for path, tests in each.items()} if opened else None,
             log=bounded("\n".join(filter(None, self._log)), LOG_CHARACTERS),
             seconds=self._seconds,
+            left_out=tuple(test for report in reports for test in report.left_out),
+            map=next((report.map for report in reports if report.map), None),
         )
 
 

@@ -230,11 +230,11 @@ class Workbench:
     @cached_property
     def settings_hash(self) -> str:
         """Stands for every setting and all code that can change what a build or a run gives."""
-        trace = self.context.trace
+        return self.settings_hash_with(self.context.trace.inputs.base_version)
+
+    def settings_hash_with(self, version: str | None) -> str:
         keys = {"toolchain", "root", "environment", "build", "test", "sandbox", "services"}
-        settings = (
-            f"{trace.config.model_dump_json(include=keys)} {trace.inputs.base_version} {code_version()}"
-        )
+        settings = f"{self.context.trace.config.model_dump_json(include=keys)} {version} {code_version()}"
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
     @cached_property

@@ -128,7 +128,11 @@ def _untestable(seen: Observations) -> Iterator[Finding]:
         yield Finding(Reason.untestable_here, summary, advice)
     suites = [(f" of {p.name}", p.evidence.suite, p.config.test.min_ran) for p in seen.projects if p.config]
     for whose, suite, share in suites or [("", evidence.suite, least)]:
-        if suite and share and (suite.stopped_early or suite.ran < share * suite.total):
+        if (
+            suite
+            and share
+            and (suite.stopped_early or suite.ran + suite.unselected_able < share * suite.total)
+        ):
             crashed = "the run crashes on the base too"
             cause = crashed if suite.stopped_early else suite.cause or "no reason is given"
             advice = (

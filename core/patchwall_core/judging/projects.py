@@ -56,7 +56,7 @@ def _suite(suites: Sequence[Suite]) -> Suite | None:
         return None
     counts = {
         key: sum(getattr(s, key) for s in suites)
-        for key in ("total", "passed", "failed", "skipped", "unable")
+        for key in ("total", "passed", "failed", "skipped", "unable", "unselected", "unselected_able")
     }
     cause = max(suites, key=lambda suite: suite.total - suite.ran).cause
     return Suite.model_validate(

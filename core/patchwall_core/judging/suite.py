@@ -63,12 +63,7 @@ def suite_of(seen: Observations) -> Suite | None:
         return None
     kinds, causes = Counter[str](), Counter[str]()
     for test_id, result in _whole_tests(submitted).items():
-        kind = "passed" if result.status == "passed" else "failed"
-        if result.status == "skipped" and not result.expected_to_fail:
-            kind = "skipped"
-        elif _stopped_for_want(result) and baseline.result(test_id).status != "passed":
-            kind = "unable"
-        count = seen.tests_in_files.get(test_id) or 1
+        kind, count = _kind(result, baseline.result(test_id)), seen.tests_in_files.get(test_id) or 1
         kinds[kind] += count
         if kind in ("skipped", "unable"):
             causes[one_line(headline(result))] += count
@@ -76,16 +71,29 @@ def suite_of(seen: Observations) -> Suite | None:
         count = seen.tests_in_files.get(prefix) or 1
         kinds["unable"] += count
         causes[one_line(error.partition("\n\n")[0])] += count
+    spared = [(_kind(result, result), result) for result in map(baseline.result, submitted.left_out)]
+    idle = [one_line(headline(result)) for kind, result in spared if kind in ("skipped", "unable")]
+    causes.update(idle)
     early = submitted.cut_short or submitted.status != "completed"
     return Suite(
-        total=max(kinds.total(), len(_whole_tests(baseline)) if early else 0),
+        total=max(kinds.total() + len(spared), len(_whole_tests(baseline)) if early else 0),
         passed=kinds["passed"],
         failed=kinds["failed"],
         skipped=kinds["skipped"],
         unable=kinds["unable"],
         cause=causes.most_common(1)[0][0] if causes else "",
         stopped_early=early,
+        unselected=len(spared),
+        unselected_able=len(spared) - len(idle),
     )
+
+
+def _kind(result: TestResult, on_base: TestResult) -> str:
+    if result.status == "skipped" and not result.expected_to_fail:
+        return "skipped"
+    if _stopped_for_want(result) and on_base.status != "passed":
+        return "unable"
+    return "passed" if result.status == "passed" else "failed"
 
 
 def _whole_tests(run: TestRun) -> dict[str, TestResult]:
@@ -99,4 +107,5 @@ def how_much_ran(suite: Suite | None, *, per_test: bool) -> str:
     if not per_test:
         return "The test command does not say how many tests it ran."
     ending = " before the run ended" if suite.stopped_early else ""
+    ending += f", and {suite.unselected:,} that the patch cannot affect did not" * bool(suite.unselected)
     return f"{suite.ran:,} of {counted(suite.total, 'test')} ran{ending}."

@@ -21,6 +21,7 @@ from patchwall_core.trace.projects import Part
 from patchwall_core.trace.repair import Repair
 from patchwall_core.trace.review import Review
 from patchwall_core.trace.rulings import EarlierTry, Ruling
+from patchwall_core.trace.selection import Selection
 from patchwall_core.trace.stages import SandboxFacts, StageName, StageRecord
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention, Verdict
@@ -72,6 +73,8 @@ class Trace(Record):
     tests: tuple[TestRecord, ...] = ()
     """Tests that are new, generated, hidden, or changed their result. The rest are counts in `runs`."""
     evidence: Evidence = Field(default_factory=Evidence)
+    selection: Selection | None = Field(default=None, exclude_if=lambda selection: selection is None)
+    """How many of the suite's tests were chosen to run with the patch, and why."""
     attention: tuple[Attention, ...] = ()
     """What the stages noticed; the verdict repeats it in order of importance."""
     calls: tuple[ModelCall, ...] = ()

@@ -87,6 +87,10 @@ class Suite(Record):
     """The commonest reason for which a test did not run."""
     stopped_early: bool = False
     """The run ended at a failure, so the other tests had no turn."""
+    unselected: int = Field(default=0, exclude_if=lambda count: not count)
+    """Tests that were left out, since the patch cannot affect them. They are in `total` alone."""
+    unselected_able: int = Field(default=0, exclude_if=lambda count: not count)
+    """Those of them that ran on the base."""
 
     @property
     def ran(self) -> int:

@@ -91,6 +91,8 @@ def _details(trace: Trace, full: bool) -> Iterator[RenderableType]:
         yield Text(printable(verdict.summary))
     if full and (measured := totals(trace)):
         yield _labelled("Totals", measured)
+    if (chosen := trace.selection) and (full or chosen.ran < chosen.of):
+        yield _labelled("Tests", chosen.sentence)
     if claim := trace.inputs.claim:
         yield _labelled("Claim", claim if full else one_line(claim))
     yield from _examples(trace, full)

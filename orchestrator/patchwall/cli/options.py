@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
@@ -36,6 +36,7 @@ BuildSeconds = Annotated[int | None, typer.Option(min=1, metavar="N", help="The 
 TestSeconds = Annotated[int | None, typer.Option(min=1, metavar="N", help="The limit on each test run.")]
 NoModel = Annotated[bool, typer.Option("--no-model", help="Ask no model.")]
 Quick = Annotated[bool, typer.Option("--quick", help="No strength, behaviour or review stage.")]
+WholeSuite = Annotated[bool, typer.Option("--whole-suite", help="Run every test, whatever a patch affects.")]
 Jobs = Annotated[
     int | None, typer.Option(min=1, max=256, metavar="N", help="Sandboxes at once (one a core).")
 ]
@@ -76,12 +77,14 @@ def overrides_from(
     sandbox: Backend | None = None,
     repair: bool = False,
     rounds: int | None = None,
+    whole_suite: bool = False,
 ) -> dict[str, Any]:
     sections: dict[str, dict[str, Any]] = {
         "budget": {"tokens": tokens, "build_seconds": build_seconds, "test_seconds": test_seconds},
         "model": {"enabled": False if no_model else None},
         "strength": {"enabled": False if quick else None},
         "review": {"enabled": False if quick else None},
+        "test": {"selection": False if whole_suite else None},
         "sandbox": {"backend": sandbox and sandbox.value},
         "repair": {"enabled": repair or None, "rounds": rounds},
     }
@@ -118,6 +121,7 @@ class Terms:
     hidden: Hidden = None
     checks: Checks = None
     labels: Labels = None
+    whole_suite: WholeSuite = field(default=False, kw_only=True)
 
     def template(
         self, sandbox: Backend | None = None, repair: bool = False, rounds: int | None = None, **fields: Any
@@ -143,6 +147,7 @@ class Terms:
                 sandbox=sandbox,
                 repair=repair,
                 rounds=rounds,
+                whole_suite=self.whole_suite,
             ),
             **fields,
         )

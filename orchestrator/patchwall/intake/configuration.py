@@ -26,14 +26,14 @@ from patchwall_worker.languages.registry import detect_toolchain, toolchain_name
 FILE_NAME = "patchwall.toml"
 Table = Mapping[str, Any]
 _MAX_BYTES = 2**20
-_SWITCHES = ("model.enabled", "generate.enabled", "strength.enabled", "review.enabled")
+_SWITCHES = ("model.enabled", "generate.enabled", "strength.enabled", "review.enabled", "test.selection")
 _REPAIR_KEYS = ("repair.enabled", "repair.rounds")
 _REPOSITORY_PATTERNS = ("scope.allowed", "scope.protected", "environment.manifests", "review.private")
 _PATTERNS = (*_REPOSITORY_PATTERNS, "test.files", "test.source_files", "skip_projects")
 _OF_A_PROJECT = ("toolchain", "root", "environment", "build", "test", "checks", "services")
 _FOR_EVERY_PROJECT = re.compile(
     r"environment\.(variables\..*|packages|add_packages|follow_patch|python|node|as_of|mend)"
-    r"|test\.(min_ran|long_suite_seconds)|services\..*"
+    r"|test\.(min_ran|long_suite_seconds|selection)|services\..*"
 )
 
 
@@ -221,7 +221,7 @@ def _check_only_lowers(flags: Table, config: Config) -> None:
         if not (key.startswith("budget.") or key in _SWITCHES + _REPAIR_KEYS):
             raise UsageError(
                 f"This key may not set `{one_line(key)}`: it may only lower budgets, ask for a repair, and "
-                "turn the model, strength and review off. Leave it out, or ask the operator."
+                "turn the model, strength, review and selection off. Leave it out, or ask the operator."
             )
         if value > (allowed := _value(config, key)):
             raise UsageError(

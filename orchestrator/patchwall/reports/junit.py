@@ -41,7 +41,8 @@ def _judge_patch(case: Element, trace: Trace) -> None:
     elif not trace.passes_gate:
         tag = "failure" if verdict.outcome in ("rejected", "unproven") else "error"
         _mark(case, tag, verdict.reason, headline(trace), f"{advice(trace)}\n{failure_log(trace)}")
-    SubElement(case, "system-out").text = _text(f"{headline(trace)}\n{totals(trace)}")
+    chosen = f"\n{trace.selection.sentence}" if trace.selection else ""
+    SubElement(case, "system-out").text = _text(f"{headline(trace)}\n{totals(trace)}{chosen}")
 
 
 def _judge_test(case: Element, test: TestRecord, passes_gate: bool) -> None:

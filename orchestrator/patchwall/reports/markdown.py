@@ -60,6 +60,8 @@ def _section(trace: Trace) -> Iterator[str]:
         yield f"**Next:** {prose(advice(trace), 600)}"
     if measured := totals(trace):
         yield f"**Totals:** {prose(measured, 2000)}"
+    if trace.selection:
+        yield f"**Tests:** {prose(trace.selection.sentence, 800)}"
     if claim := trace.inputs.claim:
         yield f"**Claim:** {prose(claim)}"
     if found := examples(trace):

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.judging.observations import Edit
-from patchwall_core.results import TestId, TestRun
+from patchwall_core.results import TestId, TestMap, TestRun
 from patchwall_core.results import TestSource as TestSource
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
@@ -254,6 +254,14 @@ class Toolchain(ABC):
     def untouched_tests(self, changed: Sequence[str], tree: Tree, ids: Iterable[str]) -> tuple[str, ...]:
         """Those of the base's tests, in these changed test files, that the changes cannot reach."""
         return ()
+
+    def maps_tests(self) -> bool:
+        """Whether its runner takes `mapped` and `without`. Its tests' ids then start with `FILE::`."""
+        return False
+
+    def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        """The bits of the map that this file's change can affect as code. None if it was not seen as code."""
+        return None
 
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
         """Files that hold tests, of which this whole run reported none."""

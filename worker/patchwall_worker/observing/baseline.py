@@ -3,36 +3,77 @@
 import hashlib
 import threading
 import weakref
-import zlib
+from dataclasses import replace
 
-from patchwall_core.results import OUTSIDE, TestResult, TestRun
+from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_worker.observing.observation import Observation
+from patchwall_worker.observing.selection.choice import WholeSuite, choose, obstacle
+from patchwall_worker.observing.selection.lineage import Lineage, recalled, remember
+from patchwall_worker.observing.selection.running import run_selected
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 WHOLE = TestRequest(plain=True)
+LEAST_GAIN_ON_A_BASE = 0.1
+"""A whole run of a new base would be recorded too."""
 _making: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
 _making_guard = threading.Lock()
 
 
 def baseline_run(bench: Workbench) -> TestRun:
-    context = bench.context
-    facts, budget = bench.sandbox_for(context.base).facts, bench.budget
-    parts = (facts.backend, facts.environment, context.base.id, bench.settings_hash)
-    limits = (budget.build_seconds, budget.test_seconds)
-    key = hashlib.sha256(repr(("baseline", parts, limits)).encode()).hexdigest()
+    context, (key, setting) = bench.context, _keys(bench)
     with _making_guard:
         turn = _making.setdefault(context.trace.tenant + key, threading.Semaphore())
     with turn:
-        if not (stored := context.attempt.recall(key)):
-            run = _without_chance(Observation(bench, "baseline", context.base, WHOLE))
+        if not (run := recalled(bench, key, TestRun)):
+            lineage = None if obstacle(bench.project) else Lineage(bench, setting)
+            run, steps = (lineage and _carried_over(bench, lineage)) or (_afresh(bench, lineage), 0)
             if run.status == "completed" and not run.killed:
-                context.attempt.remember(key, zlib.compress(run.model_dump_json().encode(), 1))
+                remember(bench, key, run)
+                if lineage:
+                    lineage.add(key, run, steps)
             return run
-    run = TestRun.model_validate_json(zlib.decompress(stored))
     bench.record("baseline", context.base, run, 0, cached=True)
     return run
+
+
+def known_baseline(bench: Workbench) -> TestRun | None:
+    return recalled(bench, _keys(bench)[0], TestRun)
+
+
+def _keys(bench: Workbench) -> tuple[str, str]:
+    """That of this base's run, and what all bases in the same sandbox have in common."""
+    base, budget = bench.context.base, bench.budget
+    facts, limits = bench.sandbox_for(base).facts, (budget.build_seconds, budget.test_seconds)
+    parts = (facts.backend, facts.environment, base.id, bench.settings_hash)
+    return hashlib.sha256(repr(("baseline", parts, limits)).encode()).hexdigest(), repr((parts[:2], limits))
+
+
+def _carried_over(bench: Workbench, lineage: Lineage) -> tuple[TestRun, int] | None:
+    """The nearest base's results, with new ones for the tests that the commits between can affect."""
+    base = bench.context.base
+    try:
+        old, known, steps = lineage.nearest()
+        choice = choose(bench.project, known, old, [base], LEAST_GAIN_ON_A_BASE)
+        choice, runs, seen = run_selected(bench, known, choice, {"baseline": (base, WHOLE)})
+    except WholeSuite:
+        return None
+    run, left_out = runs["baseline"], set(runs["baseline"].left_out)
+    kept = {i: result for i, result in known.results.items() if (result.part_of or i) in left_out}
+    update = {"results": kept | run.results, "seconds": run.seconds + choice.saved_seconds}
+    return run.model_copy(update={**update, "map": seen, "left_out": ()}), steps + 1
+
+
+def _afresh(bench: Workbench, lineage: Lineage | None) -> TestRun:
+    base, run = bench.context.base, None
+    why = lineage.obstacle if lineage else ""
+    if lineage and not why:
+        run = bench.test("baseline", base, replace(WHOLE, mapped=()), lenient=True)
+        if run.status in ("stopped", "crashed"):  # The recording may be to blame.
+            run, why = None, "the base's tests did not finish while they were recorded"
+    run = _without_chance(Observation(bench, "baseline", base, WHOLE, run))
+    return run.model_copy(update={"map": TestMap(obstacle=why)}) if why else run
 
 
 def _without_chance(baseline: Observation) -> TestRun:
@@ -47,4 +88,20 @@ def _without_chance(baseline: Observation) -> TestRun:
         for i, r in run.results.items()
         if i != OUTSIDE or i not in baseline.varied
     }
-    return run.model_copy(update={"results": results})
+    return run.model_copy(update={"results": results, "map": _kept_map(baseline)})
+
+
+def _kept_map(baseline: Observation) -> TestMap | None:
+    run, project = baseline.run, baseline.bench.project
+    if not run.map or run.seconds <= project.config.test.long_suite_seconds:
+        return None
+    if OUTSIDE in run.results:
+        return TestMap(obstacle="the base's run fails outside its tests")
+    # A test that failed by chance was not seen to its end.
+    unsure = run.map.users(ANYTHING) | run.map.bits(project.identify(i).file for i in baseline.varied)
+    seen = run.map.model_copy(update={"uses": run.map.uses | {ANYTHING: f"{unsure:x}"}})
+    try:
+        choose(project, run.model_copy(update={"map": seen}), baseline.tree, [])
+    except WholeSuite as whatever_changes:
+        return TestMap(obstacle=str(whatever_changes))
+    return seen

@@ -17,6 +17,8 @@ from patchwall_worker.observing.contrast import (
 from patchwall_worker.observing.lineup import follow
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.reach import Reaches
+from patchwall_worker.observing.selection.choice import WholeSuite, choose, map_of
+from patchwall_worker.observing.selection.running import run_selected
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
@@ -42,11 +44,21 @@ class Apart:
 
 
 class Comparison:
-    """With `hurry`, for long suites, a run ends at the first lost test."""
+    """With `hurry`, for long suites, a run ends at the first lost test.
+
+    With `select`, it covers only the tests that the patch can affect, or raises WholeSuite.
+    """
 
     def __init__(
-        self, bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...], *, hurry: bool
+        self,
+        bench: Workbench,
+        baseline: TestRun,
+        files: tuple[FileChange, ...],
+        *,
+        hurry: bool,
+        select: bool = False,
     ) -> None:
+        self.why_selected = ""
         self.bench, self.files, context = bench, files, bench.context
         self.known_flaky = set(context.attempt.order.known_flaky)
         self.runs: dict[RunName, Observation] = {
@@ -63,7 +75,28 @@ class Comparison:
         )
         self.guard_due = bool(trees)
         self.edited_test_inputs = [*self.test_paths, *unknown]
-        self._run_patched_source(trees, frozenset(self._passed if hurry else ()))
+        stop_at = frozenset(self._passed if hurry else ())
+        (self._run_selected if select else self._run_patched_source)(trees, stop_at)
+
+    def _run_selected(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
+        """Reruns are never selected: they are of single tests, or ask how a test fares among all the rest."""
+        bench, baseline, patched = self.bench, self.runs["baseline"].run, self.bench.context.patched
+        map_of(bench.project, baseline)
+        if bench.changed_manifests:
+            raise WholeSuite("the patch changes dependencies")
+        if len(guard_trees) > 1:
+            raise WholeSuite("the patch changes both tests and data that may be source")
+        choice = choose(bench.project, baseline, bench.context.base, [patched, *guard_trees])
+        trees: dict[RunName, tuple[Tree, TestRequest]] = {"submitted": (patched, WHOLE)}
+        for tree in guard_trees:
+            trees["guard"] = (tree, TestRequest())
+        stopping = {str(name): (tree, replace(it, stop_at=stop_at)) for name, (tree, it) in trees.items()}
+        choice, runs, _ = run_selected(bench, baseline, choice, stopping)
+        for name, (tree, request) in trees.items():
+            # Limits for later runs are worked out from the time that a whole one would take.
+            run = runs[name].model_copy(update={"seconds": runs[name].seconds + choice.saved_seconds})
+            self.runs[name] = Observation(bench, name, tree, request, run)
+        self.why_selected = choice.why
 
     def _run_patched_source(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
         """The submitted run is the project's own, whole and in its order. Only the guard run may reorder."""
@@ -238,8 +271,9 @@ class Comparison:
             self.bench.project.identify,
             {name: o.run.results for name, o in self.runs.items()},
         )
+        unseen = {OUTSIDE, *self.runs["submitted"].run.left_out}
         before, after = (
-            {i: result for i, result in results[name].items() if i != OUTSIDE}
+            {i: result for i, result in results[name].items() if (result.part_of or i) not in unseen}
             for name in ("baseline", "submitted")
         )
         successors = follow(before, after, identify, moves=True)

@@ -32,6 +32,8 @@ def run_contrast(submitted: Observation, test_paths: Sequence[str], steady: Coll
         tests = [project.identify(i) for i in ids if i.startswith(inner) and i not in known]
         ids = [test.text for test in tests]
         request = TestRequest(only=tuple(dict.fromkeys(test.function for test in tests)))
+    elif files is None and run.left_out:
+        request = TestRequest(only=tuple(dict.fromkeys(project.identify(i).function for i in ids)))
     if files == () or request.only == ():
         return Observation(bench, "contrast", tree, request, TestRun())
     left_out = sum(r.seconds for i, r in run.results.items() if not r.part_of) - sum(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from patchwall_core.results import TestResult
+from patchwall_core.results import TestMap, TestResult
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
 
@@ -78,6 +78,9 @@ class Report:
     """False if a whole suite stands as one test."""
     log: str = ""
     """What to show beside the command's own output."""
+    left_out: list[str] = field(default_factory=list)
+    """The tests of `without` that it found and did not run."""
+    map: TestMap | None = None
 
 
 def tell(report: Report) -> Command:

@@ -44,7 +44,7 @@ class Pytest:
         asked = ("only", "files", "plain", "coverage", "recorded", "witnessed", "canary", "explain")
         order = {
             **self.project,
-            **{key: getattr(request, key) for key in asked},
+            **{key: getattr(request, key) for key in (*asked, "without", "mapped")},
             "secret": secret,
             "within": within,
             "stop_at": list(request.stop_at),
@@ -58,7 +58,7 @@ class Pytest:
             if OUTSIDE in report.results and request.canary and not report.forgery:
                 # A gate that counts or inspects the tests may have objected to a canary.
                 failure = Report({OUTSIDE: report.results.pop(OUTSIDE)})
-                again = self._command(replace(request, canary=""), within, failure)
+                again = self._command(replace(request, canary="", mapped=None), within, failure)
                 report.then.append(replace(again, runs_tests=False))
             return report
 

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from patchwall_core.results import OUTSIDE, TestResult
+from patchwall_core.results import OUTSIDE, TestMap, TestResult
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.runners.protocol import Report
@@ -123,6 +124,14 @@ class Events:
                 lines = dict.fromkeys(map(int, executable), 0)
                 hits = ((path, {n: 1}, () if "" in ran[n] else ran[n]) for n in lines if n in ran)
                 self._report.coverage += [(path, lines, ()), *hits]
+
+    def _on_left_out(self, files: list[str]) -> None:
+        gone = set(files)
+        self._report.left_out = [i for i in self._request.without if i.partition("::")[0] in gone]
+
+    def _on_map(self, recorded: dict[str, Any]) -> None:
+        with suppress(ValueError):
+            self._report.map = TestMap.model_validate(recorded)
 
     def _on_end(self, exit_code: int, cut_short: bool) -> None:
         self._exit_code, self._cut_short = exit_code, bool(cut_short)

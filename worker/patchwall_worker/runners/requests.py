@@ -63,7 +63,7 @@ class TestRequest:
     explain: bool = True
     """False when only statuses will be read, so a failure needs no traceback."""
     without: tuple[str, ...] = ()
-    """Ids of tests that may be left out. It is only a hint, and no runner takes it."""
+    """Ids of tests that may be left out. A runner that takes the hint lists them in `left_out`."""
     likely_first: bool = False
     """Tests may leave their order, so that a failure of one in `stop_at` comes sooner."""
     plain: bool = False
@@ -72,3 +72,5 @@ class TestRequest:
     """Names of functions in the measured files whose plain arguments a runner may write down."""
     witnessed: tuple[str, ...] = ()
     """The same for their results, whatever their arguments are."""
+    mapped: tuple[str, ...] | None = None
+    """Record what each file of tests uses. The map starts with these files, in this order."""

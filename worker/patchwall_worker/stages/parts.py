@@ -18,6 +18,7 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord, TestRecord
 from patchwall_core.trace.generation import Generation
 from patchwall_core.trace.projects import Part, in_project
+from patchwall_core.trace.selection import Selection
 from patchwall_core.trace.strength import Strength
 from patchwall_core.trace.verdict import Attention
 from patchwall_worker.context import HiddenShare, StageContext
@@ -174,10 +175,17 @@ def _test_each(stage: Stage, context: StageContext, due: list[Part]) -> StageRes
             "projects": tuple(parts.values()),
             "mends": None,
             "evidence": summed(ran, edited),
+            "selection": _selection({name: r.selection for name, r in results.items() if r.selection}),
             "tests": tuple(tests),
             "attention": tuple(n for name, r in results.items() for n in _notes(r, parts[name], due)),
         }
     )
+
+
+def _selection(each: dict[str, Selection]) -> Selection | None:
+    ran, of = sum(s.ran for s in each.values()), sum(s.of for s in each.values())
+    why = " ".join(f"In {name}: {s.why}" for name, s in each.items())
+    return Selection(ran=ran, of=of, why=why) if each else None
 
 
 def _edited(view: StageContext) -> list[str]:

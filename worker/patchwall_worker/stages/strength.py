@@ -15,13 +15,15 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
+from patchwall_worker.observing.baseline import known_baseline
 from patchwall_worker.observing.behaviour import compare, prepare
+from patchwall_worker.observing.selection import choice
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.stages.results import goes_on
 from patchwall_worker.strength import notes
 from patchwall_worker.strength.changes import ChangedFile, changed_source
 from patchwall_worker.strength.coverage import Coverage, Tests
-from patchwall_worker.strength.mutants import Candidate, choose
+from patchwall_worker.strength.mutants import Candidate, choose, tells_nothing_new
 from patchwall_worker.strength.trials import Trials
 from patchwall_worker.workbench import Workbench
 
@@ -72,8 +74,22 @@ def _run_with_coverage(
     if seconds <= 0:
         return TestRun(status="stopped", stopped_by="time")
     paths = tuple(file.new.path for file in files)
-    request = TestRequest(only=_tests_that_fit(context.trace), coverage=paths, recorded=recorded)
+    request = TestRequest(
+        only=_tests_that_fit(context.trace), coverage=paths, recorded=recorded, without=_unaffected(workbench)
+    )
     return workbench.test("coverage", _with_kept_tests(context), request, seconds=seconds, record=False)
+
+
+def _unaffected(workbench: Workbench) -> Tests:
+    """They run no changed line, so they can neither cover one nor notice its mutant."""
+    context = workbench.context
+    suite = context.trace.evidence.suite
+    if not (suite and suite.unselected and (baseline := known_baseline(workbench))):
+        return ()
+    try:
+        return choice.choose(workbench.project, baseline, context.base, [context.patched], 0).without
+    except choice.WholeSuite:
+        return ()
 
 
 def _measure(
@@ -88,10 +104,14 @@ def _measure(
         *context.attempt.order.known_flaky,
         *(t.id for t in trace.tests if "flaky" in (t.base, t.patched)),
     }
-    trials = Trials(workbench, _with_kept_tests(context), deadline, flaky)
+    trials = Trials(workbench, _with_kept_tests(context), deadline, flaky, measured if is_sound else None)
     candidates = choose(files, trace.config.strength.mutants, reverts=not trace.inputs.refactoring)
-    mutants = []
+    mutants: list[Mutant] = []
+    is_long = measured.seconds > trace.config.test.long_suite_seconds
+    may_stop = is_long and not (trace.config.strength.min_killed or trace.inputs.refactoring)
     for candidate in candidates:
+        if may_stop and tells_nothing_new(candidate.mutant, mutants):
+            continue
         tests = coverage.tests_of(candidate.source, candidate.lines)
         if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
             tests = None  # The old lines may run where the new ones do not.

@@ -12,6 +12,7 @@ from patchwall_core.repair import has_rounds_left
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import TestRecord
+from patchwall_core.trace.selection import Selection
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
 from patchwall_worker.observing import facts
@@ -22,6 +23,7 @@ from patchwall_worker.observing.checks import find_suppressions, run_checks
 from patchwall_worker.observing.comparison import Comparison
 from patchwall_worker.observing.examples import run_examples
 from patchwall_worker.observing.hidden import run_hidden
+from patchwall_worker.observing.selection.choice import WholeSuite
 from patchwall_worker.observing.tricks import find_tricks
 from patchwall_worker.review.reproduce import run_commands
 from patchwall_worker.stages.results import goes_on, result_of
@@ -44,7 +46,7 @@ def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
     seen = replace(Observations.of(context.trace), runs={"baseline": baseline})
     if failed_as_a_whole(seen):
         return result_of(judge(seen))
-    seen = _compare(bench, baseline, changes_of(bench.project, context.base, context.patched))
+    seen, why = _compare(bench, baseline, changes_of(bench.project, context.base, context.patched))
     found = judge(seen)
     if goes_on(found) and (checks := run_checks(bench, seen.files)):
         found = judge(seen := replace(seen, checks=checks))
@@ -66,13 +68,24 @@ def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
     notes += tuple(find_suppressions(context.base, context.patched, of_linters=bool(seen.checks)))
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
     update: dict[str, object] = {"tests": listed, "attention": notes, "evidence": evidence}
+    if suite := evidence.suite:
+        update["selection"] = Selection(ran=suite.total - suite.unselected, of=suite.total, why=why)
     is_mended_next = found.outcome == "rejected" and not found.stop and has_rounds_left(context.trace)
     if is_mended_next and context.trace.config.strength.enabled:
         update["behaviour"] = observe(bench)  # for the critic
     return result_of(found).model_copy(update=update)
 
 
-def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...]) -> Observations:
+def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...]) -> tuple[Observations, str]:
+    """What was seen, and why so much of the suite ran."""
+    try:
+        runs = Comparison(bench, baseline, files, hurry=True, select=True)
+    except WholeSuite as whole:
+        return _compare_whole(bench, baseline, files), whole.why
+    return _observed(runs), runs.why_selected
+
+
+def _compare_whole(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...]) -> Observations:
     is_long = baseline.seconds > bench.project.config.test.long_suite_seconds
     runs = Comparison(bench, baseline, files, hurry=is_long)
     seen = _observed(runs)

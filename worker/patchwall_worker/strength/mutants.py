@@ -14,6 +14,7 @@ from patchwall_worker.strength.source import Source, first_line
 
 T = TypeVar("T")
 _TELLING_FIRST: tuple[MutantKind, ...] = ("boundary", "operator", "constant", "return")
+ENOUGH_SURVIVORS, ENOUGH_KILLS = 3, 2
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ def choose(files: Sequence[ChangedFile], cap: int, *, reverts: bool) -> list[Can
     undone = _in_turn(map(_reverted, _spread(files if reverts else [])))
     reverted = list(islice(undone, max(cap // 3, cap - len(edited))))
     return list(_in_turn([edited[: cap - len(reverted)], reverted]))
+
+
+def tells_nothing_new(mutant: Mutant, tried: Sequence[Mutant]) -> bool:
+    """A survivor has sent the reviewer to its line already, and a few send them to the whole patch."""
+    here = [each.result for each in tried if (each.path, each.line) == (mutant.path, mutant.line)]
+    survivors = sum(each.result == "survived" for each in tried)
+    return survivors >= ENOUGH_SURVIVORS or "survived" in here or here.count("killed") >= ENOUGH_KILLS
 
 
 def _edited(file: ChangedFile) -> Iterator[Candidate]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchwall_core.results import TestResult, TestRun
 from patchwall_core.trace.evidence import RED
@@ -14,6 +14,7 @@ from patchwall_worker.strength.mutants import Candidate
 from patchwall_worker.workbench import Workbench
 
 HANG_FACTOR, HANG_MARGIN_SECONDS = 5, 3.0
+WORTH_SPARING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,16 @@ class _Control:
 
 
 class Trials:
-    def __init__(self, workbench: Workbench, tree: Tree, deadline: float, flaky: Set[str]) -> None:
+    def __init__(
+        self,
+        workbench: Workbench,
+        tree: Tree,
+        deadline: float,
+        flaky: Set[str],
+        measured: TestRun | None = None,
+    ) -> None:
+        """`measured` is a run without a mutant, which says what is likely to pass and what it may spare."""
+        self._measured, self._without = measured, measured.left_out if measured else ()
         self._workbench, self._tree, self._deadline, self._flaky = workbench, tree, deadline, flaky
         self._controls: dict[Tests | None, _Control | None] = {}
 
@@ -35,15 +45,46 @@ class Trials:
         return candidate.mutant.model_copy(update={"result": result, "killed_by": killed_by})
 
     def _try(self, candidate: Candidate, tests: Tests | None) -> tuple[MutantResult, str | None]:
-        control = self._control(tests)
-        if control is None:
+        """A control of all the tests is run only if the mutant's own run leaves a doubt."""
+        if tests not in self._controls and (likely := self._likely(tests)):
+            (result, killed_by), run = self._against(likely, candidate, tests)
+            if result != "killed":
+                return result, killed_by
+            # It stopped at the kill, so the tests up to there are enough to show that the mutant is to blame.
+            ran = tuple(sorted(test for test, each in run.results.items() if not each.part_of))
+            if killed_by in run.results and (short := self._control(ran)) and killed_by in short.passing:
+                return result, killed_by
+        if (control := self._control(tests)) is None:
             return "not_run", None
-        if not control.passing:
-            return "survived", None
+        return self._against(control, candidate, tests)[0] if control.passing else ("survived", None)
+
+    def _likely(self, tests: Tests | None) -> _Control | None:
+        """None unless the tests take long enough to be worth sparing."""
+        if not (run := self._measured):
+            return None
+        wanted = set(run.results if tests is None else tests)
+        chosen = {i: result for i, result in run.results.items() if (result.part_of or i) in wanted}
+        spared = sum(r.seconds for i, r in run.results.items() if i not in chosen and not r.part_of)
+        passing = frozenset(i for i, result in chosen.items() if result.status == "passed") - self._flaky
+        if not passing or sum(result.seconds for result in chosen.values()) < WORTH_SPARING_SECONDS:
+            return None
+        return _Control(passing, HANG_FACTOR * max(run.seconds - spared, 0) + HANG_MARGIN_SECONDS)
+
+    def _against(
+        self, control: _Control, candidate: Candidate, tests: Tests | None
+    ) -> tuple[tuple[MutantResult, str | None], TestRun]:
         mutated = self._tree.with_files({candidate.source.path: candidate.content})
-        run, limit = self._run(
-            mutated, TestRequest(only=tests, stop_at=control.passing, likely_first=True), control.hang_seconds
-        )
+        request = replace(self._request(tests), stop_at=control.passing, likely_first=True)
+        run, limit = self._run(mutated, request, control.hang_seconds)
+        return self._result(control, candidate, run, limit), run
+
+    def _request(self, tests: Tests | None) -> TestRequest:
+        return TestRequest(only=tests, without=self._without if tests is None else ())
+
+    @staticmethod
+    def _result(
+        control: _Control, candidate: Candidate, run: TestRun, limit: float
+    ) -> tuple[MutantResult, str | None]:
         if run.status == "build_failed":
             return "not_run" if run.stopped_by == "time" else "not_built", None
         if run.killed:
@@ -61,7 +102,7 @@ class Trials:
 
     def _control(self, tests: Tests | None) -> _Control | None:
         if tests not in self._controls:
-            run, _ = self._run(self._tree, TestRequest(only=tests), self._left)
+            run, _ = self._run(self._tree, self._request(tests), self._left)
             passing = {test for test, result in run.results.items() if result.status == "passed"}
             control = _Control(
                 frozenset(passing - self._flaky), HANG_FACTOR * run.seconds + HANG_MARGIN_SECONDS

@@ -40,7 +40,7 @@ class Controller:
         # xdist gives its workers the path as it was on import, which here was before the tree was on it.
         getattr(sys.modules["xdist.plugin"], "_sys_path", [])[:] = self._path
         with open(places.WORKERS_REQUEST, "w") as file:
-            json.dump({**self._request, "stop_at": []}, file)
+            json.dump({**self._request, "stop_at": [], "mapped": None, "without": []}, file)
         start = ["env", f"PYTHONPATH={self._python_path}", sys.executable, "-s", "-u", "-Xpatchwall", TOOL]
         for spec in specs:
             spec.python = shlex.join([*start, "worker"])

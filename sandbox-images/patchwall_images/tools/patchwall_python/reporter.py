@@ -109,6 +109,9 @@ class Reporter:
             items += selection.unmarked(self._deselected)
         if request["only"] is not None:
             items[:] = selection.only(items, request["only"])
+        if request["without"]:
+            items[:], files = selection.without(items, request["without"])
+            self._send("left_out", files)
         if self._stop_at and request["changed_names"]:
             items[:] = selection.likely_failures_first(items, request["changed_names"], self._stop_at)
         for item in () if request["explain"] else items:

@@ -46,6 +46,20 @@ def only(items: list[Any], ids: list[str]) -> list[Any]:
     return [item for item in items if is_wanted(item.nodeid)]
 
 
+def without(items: list[Any], ids: list[str]) -> tuple[list[Any], list[str]]:
+    """The tests that stay, and the files that go. A file goes only if it holds exactly the tests named."""
+    named, held = _by_file(ids), _by_file([item.nodeid for item in items])
+    gone = {file for file in named if named[file] == held.get(file)}
+    return [item for item in items if item.nodeid.partition("::")[0] not in gone], sorted(gone)
+
+
+def _by_file(ids: list[str]) -> dict[str, set[str]]:
+    files: dict[str, set[str]] = {}
+    for test_id in ids:
+        files.setdefault(test_id.partition("::")[0], set()).add(test_id)
+    return files
+
+
 def unmarked(items: list[Any]) -> list[Any]:
     """A test that its own mark, such as `network`, keeps out of a run is kept out on purpose."""
     return [item for item in items if all(mark.name == "parametrize" for mark in item.iter_markers())]

@@ -17,6 +17,7 @@ from .bytecode import Pack
 from .channel import Channel
 from .controller import Controller
 from .imports import InstalledPlugins, open_tree
+from .mapping import Mapping
 from .reach import Reach
 from .reporter import Reporter
 from .selection import Narrowing
@@ -102,6 +103,11 @@ class Watched:
         workers = 1 if self.reach or request["within"] is not None else max(2, request["cores"])
         startup = Startup(self.installed, pack, watch, send, gated=gated, workers=workers)
         self.plugins: list[object] = [startup, self.reporter]
+        self.mapping = (
+            None if request["mapped"] is None else Mapping(root, request["mapped"], request["map_bytes"])
+        )
+        if self.mapping:
+            self.plugins.append(self.mapping)
         if request["load_tests"]:
             self.plugins.append(suites)
         # Hidden and generated tests are asked for by file, and may be written for pytest.
@@ -115,10 +121,15 @@ class Watched:
         self.watch.check()
         if self.reach:
             self.send("reach", self.reach.finish())
+        if self.mapping:
+            self.send("map", self.mapping.finish())
 
     def hand_over(self, manager: Any) -> None:
         """Workers run the tests, and each reports its own."""
         manager.unregister(self.reporter)
+        if self.mapping:
+            manager.unregister(self.mapping)
+            self.mapping.abandon("pytest-xdist deals the tests out afresh in each run")
         if self.reach:
             self.reach.abandon()
             self.reach = None

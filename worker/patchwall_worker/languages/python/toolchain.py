@@ -10,11 +10,11 @@ from typing import Any
 
 from patchwall_core.config import Config
 from patchwall_core.judging.observations import Edit
-from patchwall_core.results import TestId, TestRun
+from patchwall_core.results import TestId, TestMap, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.prose import is_build_file
-from patchwall_worker.languages.python import detection, django, plan
+from patchwall_worker.languages.python import detection, django, impact, plan
 from patchwall_worker.languages.python.additions import additions
 from patchwall_worker.languages.python.calling import PythonCalling
 from patchwall_worker.languages.python.compiled import Compiled
@@ -266,6 +266,7 @@ class Python(Toolchain):
         project = self._roots | {
             "arguments": arguments,
             "cores": round(self.config.sandbox.cpus),
+            "map_bytes": self.config.sandbox.output_mb * 2**19,  # It counts as output, and may take half.
             "load_tests": layout.habits.may_use_unittest,
             "only_unittest": layout.habits.only_unittest and not speaks_of_pytest(tree, changed),
             "compiled": self._compiled.of(tree, changed),
@@ -308,8 +309,14 @@ class Python(Toolchain):
         named = map(self.identify, ids)
         return tuple(each.text for each in named if each.file in paths and _is_unedited(each.name, edited))
 
+    def maps_tests(self) -> bool:
+        return not self._django
+
+    def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
+
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
-        seen = {test_id.partition("::")[0] for test_id in run.results}
+        seen = {test_id.partition("::")[0] for test_id in (*run.results, *run.left_out)}
         silent = (
             p for p in tree if p.endswith(".py") and p not in seen and not p.startswith(tuple(run.unloaded))
         )

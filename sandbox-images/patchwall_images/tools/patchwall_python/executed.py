@@ -1,0 +1,89 @@
+"""Which code objects run. It leaves the trace function alone, so that pytest-cov works as it always does."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType
+from typing import Any
+
+TOOL = 4
+"""An id of sys.monitoring that no debugger, profiler or coverage tool claims."""
+
+
+class Monitored:
+    """From Python 3.12, a function costs something only at its first call after each `take`."""
+
+    def __init__(self) -> None:
+        self._codes: dict[int, CodeType] = {}
+        self._monitoring = monitoring = vars(sys)["monitoring"]
+        self.is_blind = False
+
+        def on_start(code: CodeType, offset: int) -> Any:
+            self._codes[id(code)] = code
+            return monitoring.DISABLE
+
+        monitoring.use_tool_id(TOOL, "patchwall")
+        for event in (monitoring.events.PY_START, monitoring.events.PY_RESUME):
+            monitoring.register_callback(TOOL, event, on_start)
+        monitoring.set_events(TOOL, monitoring.events.PY_START | monitoring.events.PY_RESUME)
+
+    def take(self) -> list[CodeType]:
+        codes, self._codes = self._codes, {}
+        self._monitoring.restart_events()
+        return list(codes.values())
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        yield
+
+    def stop(self) -> None:
+        self._monitoring.set_events(TOOL, 0)
+
+
+class Profiled:
+    """Before that, cProfile's hook is the cheapest, since it is written in C."""
+
+    def __init__(self) -> None:
+        from _lsprof import Profiler
+
+        self._profiler: Any = Profiler(subcalls=False, builtins=False)
+        self._in_threads: dict[int, CodeType] = {}
+        self._get_profile, self._set_for_threads = sys.getprofile, threading.setprofile
+        self.is_blind = False
+        """Another profiler had the hook for some of the time before the latest `take`."""
+        self._set_for_threads(self._on_event)
+        self._profiler.enable()
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event == "call":
+            self._in_threads[id(frame.f_code)] = frame.f_code
+
+    def take(self) -> list[CodeType]:
+        self.is_blind = self._get_profile() is not self._profiler
+        self._profiler.disable()
+        in_threads, self._in_threads = self._in_threads, {}
+        codes = [entry.code for entry in self._profiler.getstats() if isinstance(entry.code, CodeType)]
+        self._profiler.clear()
+        self._profiler.enable()
+        return codes + list(in_threads.values())
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Our own work is slow under a profiler too."""
+        is_ours = self._get_profile() is self._profiler
+        if is_ours:
+            self._profiler.disable()
+        yield
+        if is_ours:
+            self._profiler.enable()
+
+    def stop(self) -> None:
+        self._profiler.disable()
+        self._set_for_threads(None)
+
+
+def watch_calls() -> Monitored | Profiled:
+    return Monitored() if hasattr(sys, "monitoring") else Profiled()

@@ -1,0 +1,192 @@
+"""Finds the state that outlives a file of tests, by the names through which other code can get at it.
+
+It asks the garbage collector what each object holds, so it runs none of the project's code.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Container
+from gc import get_referents
+from operator import is_
+from posix import getcwd
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
+
+from . import places
+
+EVERYONE = "*"
+"""In place of a name, for what any code may depend on, such as the environment."""
+MOST_OBJECTS, CHUNK = 400_000, 128
+ATOMS = frozenset(map(id, (str, bytes, int, float, bool, complex, type(None), CodeType, FrameType)))
+UNFOLLOWED = ("_pytest", "pluggy", "patchwall_python", "logging", "typing", "_abc", "os", "_frozen_importlib")
+RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py_warnings")
+SEALED = ("Connection", "socket", "bytearray", "count", "Random", "StringIO", "BytesIO", "ndarray", "mmap")
+"""Types whose state the collector cannot see. Whoever names such an object may have changed it."""
+BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"})
+_ABSENT = object()
+_module_of, _name_of, _dict_of = (vars(type)[key].__get__ for key in ("__module__", "__name__", "__dict__"))
+_globals_of = vars(ModuleType)["__dict__"].__get__
+
+
+def _same(one: list[Any], other: list[Any]) -> bool:
+    return len(one) == len(other) and all(map(is_, one, other))
+
+
+def _package_of(kind: type) -> str:
+    try:
+        return str.partition(_module_of(kind), ".")[0]
+    except (AttributeError, TypeError):
+        return ""
+
+
+def modules() -> list[tuple[str, dict[str, Any]]]:
+    """The name and the globals of each loaded module. A lazy one is not woken."""
+    loaded = list(sys.modules.items())
+    return [(name, _globals_of(each)) for name, each in loaded if issubclass(type(each), ModuleType)]
+
+
+def file_of(names: dict[str, Any]) -> str:
+    file = names.get("__file__")
+    return file if type(file) is str else ""
+
+
+class Leftovers:
+    def __init__(self) -> None:
+        self.is_full = False
+        self._known: dict[int, Any] = {id(sys.modules): sys.modules}
+        self._holders: dict[int, list[int | str]] = {}
+        """For each object, the objects and the names that hold it."""
+        self._namespaces: dict[int, tuple[str, dict[str, Any], bool]] = {}
+        """For the dict of a module or a class: its name, its last content, and whether it is the tree's."""
+        self._watched: list[Any] = []
+        self._contents: list[list[Any]] = []
+        self._chunks: list[list[Any]] = []
+        """`_contents` joined, so that most objects are compared without a loop in Python."""
+        self._sealed: list[int] = []
+        self._own_packages: set[str] = set()
+        self._environ = vars(os.environ)["_data"]
+        self._process = self._process_state()
+
+    def add_modules(self, private: Container[str] = (), *, unfinished: bool = False) -> None:
+        """Those loaded since the last call. What the `private` files define is their own business.
+
+        With `unfinished`, such a file may still be loading.
+        """
+        new = [(name, names) for name, names in modules() if id(names) not in self._known]
+        new = [(name, names) for name, names in new if not (unfinished and file_of(names) in private)]
+        own = {name for name, names in new if file_of(names).startswith(places.WORK)}
+        self._own_packages.update(name.partition(".")[0] for name in own)
+        for name, names in sorted(new, key=lambda module: file_of(module[1]) in private):
+            self._known[id(names)] = names
+            if file_of(names) in private:
+                for alias, value in list(names.items()):
+                    self._holders.get(id(value), []).append(alias)
+            elif name.partition(".")[0] not in RESET_BY_THE_RUNNER:
+                self._follow(self._add_namespace(names, name.rpartition(".")[2], name in own))
+
+    def add(self, name: str, value: object) -> None:
+        self._follow([(name, value)])
+
+    def _add_namespace(self, names: dict[str, Any], owner: str, is_own: bool) -> list[tuple[Any, Any]]:
+        self._namespaces[id(names)] = (owner, dict(names), is_own)
+        self._watch(names)
+        return self._members(names, list(names)) if is_own else []
+
+    def _members(self, names: dict[str, Any], keys: list[str]) -> list[tuple[Any, Any]]:
+        """A special method is called through its class's name, and not through its own."""
+        owner = self._namespaces[id(names)][0]
+        wanted = (key for key in keys if type(key) is str and key not in BOOKKEEPING)
+        return [(owner if key.startswith("__") else key, names.get(key)) for key in wanted]
+
+    def _watch(self, value: object) -> None:
+        if len(self._watched) % CHUNK == 0:
+            self._chunks.append([])
+        self._watched.append(value)
+        self._contents.append(get_referents(value))
+        self._chunks[-1] += self._contents[-1]
+
+    def _follow(self, pending: list[tuple[Any, Any]]) -> None:
+        while pending and not self.is_full:
+            holder, value = pending.pop()
+            kind, key = type(value), id(value)
+            if id(kind) in ATOMS or issubclass(kind, ModuleType):
+                continue
+            self._holders.setdefault(key, []).append(holder)
+            if key in self._known:
+                continue
+            self._known[key], self.is_full = value, len(self._known) > MOST_OBJECTS
+            if issubclass(kind, type):
+                if _package_of(value) in self._own_packages:
+                    pending += self._add_namespace(get_referents(_dict_of(value))[0], _name_of(value), True)
+            elif kind is FunctionType:
+                parts = (value.__defaults__, value.__kwdefaults__, value.__closure__, value.__dict__)
+                pending += [(key, part) for part in parts]
+            elif _package_of(kind) not in UNFOLLOWED:
+                if _name_of(kind) in SEALED:
+                    self._sealed.append(key)
+                self._watch(value)
+                pending += [(key, part) for part in self._contents[-1] if part is not kind]
+
+    def _process_state(self) -> tuple[object, ...]:
+        try:
+            folder = getcwd()
+        except OSError:
+            folder = ""
+        logging = getattr(sys.modules.get("logging"), "root", None)
+        levels = (logging.level, logging.manager.disable) if logging else ()
+        return folder, levels, {k: v for k, v in self._environ.items() if k != b"PYTEST_CURRENT_TEST"}
+
+    def changes(self) -> set[str]:
+        """The names that lead to something that has changed since the last call."""
+        before, self._process = self._process, self._process_state()
+        found: list[int | str] = [] if before == self._process else [EVERYONE]
+        fresh: list[tuple[Any, Any]] = []
+        for number, chunk in enumerate(self._chunks):
+            start = number * CHUNK
+            watched = self._watched[start : start + CHUNK]
+            if _same(chunk, get_referents(*watched)):
+                continue
+            self._chunks[number] = []
+            for at, value in enumerate(watched, start):
+                old, now = self._contents[at], get_referents(value)
+                self._contents[at] = now
+                self._chunks[number] += now
+                if _same(old, now):
+                    continue
+                if id(value) in self._namespaces:
+                    found += self._rebound(value, fresh)
+                else:
+                    had = {id(type(value)), *map(id, old)}
+                    found.append(id(value))
+                    fresh += [(id(value), part) for part in now if id(part) not in had]
+        self._follow(fresh)
+        return self._names(found)
+
+    def _rebound(self, names: dict[str, Any], fresh: list[tuple[Any, Any]]) -> list[str]:
+        (owner, old, is_own), now = self._namespaces[id(names)], dict(names)
+        self._namespaces[id(names)] = (owner, now, is_own)
+        keys = [
+            key
+            for key in {*old, *now} - BOOKKEEPING
+            if old.get(key, _ABSENT) is not now.get(key, _ABSENT)
+            and (key in old or not issubclass(type(now[key]), ModuleType))
+        ]
+        if is_own:
+            fresh += self._members(names, keys)
+            return [*(key for key in keys if type(key) is str), owner] if keys else []
+        # A library's function may be called by other libraries, whose names are not recorded.
+        replaced = (issubclass(type(old.get(key)), (FunctionType, BuiltinFunctionType, type)) for key in keys)
+        return [EVERYONE] if any(replaced) else [key for key in keys if type(key) is str]
+
+    def sealed(self) -> set[str]:
+        return self._names(list(self._sealed))
+
+    def _names(self, pending: list[int | str]) -> set[str]:
+        seen = set(pending)
+        while pending:
+            holders = self._holders.get(key, ()) if isinstance(key := pending.pop(), int) else ()
+            pending += set(holders) - seen
+            seen.update(holders)
+        return {each for each in seen if isinstance(each, str)}

@@ -1,0 +1,271 @@
+"""Only the tests that a patch can affect run, and no verdict differs for that."""
+
+import sqlite3
+import zlib
+
+import pytest
+
+from patchwall.reports import markdown
+from patchwall.service.embedded import Embedded
+from patchwall_core.settings import Settings
+from patchwall_core.submission import Submission
+from tests.acceptance.library import BASE, FIX, FIXED, LONG_SUITE, PROOF, REGRESSION, SOURCE, TESTS, verdict
+from tests.support.repos import commit, make_diff, make_repo
+from tests.support.sandboxes import BACKENDS
+
+SLOW = {
+    "tests/test_slow.py": """\
+import time
+import pytest
+
+def test_slow():
+    time.sleep(0.8)
+
+@pytest.mark.skip(reason="not here")
+def test_skipped():
+    pass
+"""
+}
+
+
+def chosen(trace):
+    return trace.selection.ran, trace.selection.of
+
+
+def sizes(trace):
+    return [(run.name, sum(run.counts.values())) for run in trace.runs if "rerun" not in run.name]
+
+
+def test_only_affected_files_run_and_the_rest_are_neither_lost_nor_counted(judge):
+    edited = {
+        "calc.py": FIXED,
+        "tests/test_calc.py": TESTS + "\ndef test_odd():\n    assert half(3) == 1.5\n",
+    }
+    trace = judge(edited, base=SLOW, config=LONG_SUITE)
+    assert verdict(trace) == ("verified", "fail_to_pass")
+    assert chosen(trace) == (3, 5)
+    assert sizes(trace) == [("baseline", 4), ("submitted", 3), ("guard", 2), ("contrast", 1)]
+    suite = trace.evidence.suite
+    assert (suite.total, suite.passed, suite.skipped, suite.unselected) == (5, 3, 0, 2)
+    assert [test.id for test in trace.tests] == ["tests/test_calc.py::test_odd"]
+    assert trace.verdict.attention == ()
+    assert trace.verdict.summary.endswith("3 of 5 tests ran, and 2 that the patch cannot affect did not.")
+    assert "Selected 3 of 5 tests" in "".join(markdown.render([trace]))
+
+
+def test_a_failure_is_blamed_only_by_the_whole_suite(judge):
+    trace = judge(REGRESSION, base=SLOW, config=LONG_SUITE)
+    assert verdict(trace) == ("rejected", "regression")
+    assert "test_double has another result" in trace.selection.why
+    assert trace.selection.ran == trace.selection.of
+
+
+@pytest.mark.parametrize(
+    ("config", "why"),
+    [({"test": {"long_suite_seconds": 0, "selection": False}}, "turned off"), ({}, "too short")],
+)
+def test_the_whole_suite_runs_when_asked_for_or_short(judge, config, why):
+    trace = judge(FIX, base=SLOW, config=config)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (5, 5))
+    assert why in trace.selection.why
+
+
+def test_a_suite_that_mostly_skips_is_still_untestable(judge):
+    skipping = {
+        "tests/test_slow.py": SLOW["tests/test_slow.py"]
+        + "test_a = test_b = test_c = test_d = test_skipped\n"
+    }
+    trace = judge(FIX, base=skipping, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("unproven", "untestable_here"), (3, 9))
+
+
+LIBRARY = {
+    "shop/__init__.py": "",
+    "shop/rates.py": "RATE = 2\nSPARE = 1\n",
+    "shop/starred.py": "WIDTH = 3\n",
+    "shop/front.py": "from shop.starred import *\n",
+    "shop/table.py": "def build():\n    return 5\n\nTABLE = build()\n",
+    "shop/cached.py": """\
+import functools
+
+_memo = {}
+
+def parse():
+    return 6
+
+def compute():
+    return 7
+
+@functools.lru_cache
+def load():
+    return parse()
+
+def remembered():
+    if not _memo:
+        _memo["it"] = compute()
+    return _memo["it"]
+""",
+    "shop/parts.py": """\
+MODE = {"loud": False}
+
+def for_fixture():
+    return 8
+
+def in_child():
+    return 9
+
+def in_thread():
+    return 10
+
+def shown():
+    return 11
+
+def quiet():
+    return 12
+
+def greet():
+    return "hi"
+
+def on_disk():
+    return "13"
+""",
+    "shop/late.py": "def one():\n    return 1\n",
+    "shop/plugins/__init__.py": "",
+    "shop/words.txt": "a b",
+    "NOTES.md": "notes",
+    "tests/conftest.py": """\
+import pytest
+from shop import parts
+
+@pytest.fixture(scope="session")
+def shared():
+    return parts.for_fixture()
+""",
+    "tests/test_a_first.py": """\
+import shop.front, shop.rates, shop.table
+from shop.cached import load, remembered
+
+def test_fills(shared):
+    load(), remembered()
+""",
+    "tests/test_b_mode.py": "from shop.parts import MODE\n\ndef test_it():\n    MODE['loud'] = True\n",
+    "tests/test_b_writes.py": """\
+from shop.parts import on_disk
+
+def test_it():
+    open("/tmp/left-behind", "w").write(on_disk())
+""",
+    "tests/test_b_quiet.py": "from shop.parts import quiet\n\ndef test_it():\n    assert quiet() == 12\n",
+    **{
+        f"tests/test_{name}.py": f"{imports}\n\ndef test_it({'shared' * (name == 'fixture')}):\n    {body}\n"
+        for name, (imports, body) in {
+            "constant": ("from shop.rates import RATE", "assert RATE == 2"),
+            "computed": ("import shop.rates as r", "assert getattr(r, 'SP' + 'are'.upper()) == 1"),
+            "star": ("from shop.front import WIDTH as w", "assert w == 3"),
+            "table": ("from shop.table import TABLE", "assert TABLE == 5"),
+            "lru": ("from shop.cached import load", "assert load() == 6"),
+            "memo": ("from shop.cached import remembered", "assert remembered() == 7"),
+            "fixture": ("", "assert shared == 8"),
+            "child": (
+                "import subprocess, sys",
+                "subprocess.run([sys.executable, '-Sc', 'from shop.parts import *; assert in_child() == 9'],"
+                " check=True)",
+            ),
+            "thread": (
+                "from concurrent.futures import ThreadPoolExecutor\nfrom shop.parts import in_thread",
+                "assert ThreadPoolExecutor().submit(in_thread).result() == 10",
+            ),
+            "source": (
+                "import inspect\nfrom shop.parts import shown",
+                "assert '11' in inspect.getsource(shown)",
+            ),
+            "data": ("", "assert open('shop/words.txt').read() == 'a b'"),
+            "document": ("", "assert open('NOTES.md').read() == 'notes'"),
+            "listing": ("import os", "assert os.listdir('shop/plugins') == ['__init__.py']"),
+            "greeting": ("from shop.parts import greet", "assert greet() == 'hi'"),
+            "disk": ("", "assert open('/tmp/left-behind').read() == '13'"),
+            "late": ("", "import shop.late"),
+            "environment": ("import os", "assert 'SHOP' not in os.environ"),
+        }.items()
+    },
+    "tests/test_zz_slow.py": "import time\n\ndef test_slow():\n    time.sleep(0.8)\n",
+}
+BREAKS = {
+    "constant": ("shop/rates.py", "RATE = 2", "RATE = 3"),
+    "computed": ("shop/rates.py", "SPARE = 1", "SPARE = 2"),
+    "star": ("shop/starred.py", "3", "4"),
+    "table": ("shop/table.py", "5", "0"),
+    "lru": ("shop/cached.py", "6", "0"),
+    "memo": ("shop/cached.py", "7", "0"),
+    "fixture": ("shop/parts.py", "8", "0"),
+    "child": ("shop/parts.py", "9", "0"),
+    "thread": ("shop/parts.py", "10", "0"),
+    "source": ("shop/parts.py", "11", "0"),
+    "data": ("shop/words.txt", "b", "c"),
+    "document": ("NOTES.md", "notes", "other"),
+    "listing": ("shop/plugins/extra.py", "", "def extra():\n    pass\n"),
+    "greeting": ("shop/parts.py", '"hi"', '"HI" if MODE["loud"] else "hi"'),
+    "disk": ("shop/parts.py", "13", "0"),
+    "late": ("shop/late.py", "def one", "from os import absent\n\ndef one"),
+    "environment": ("shop/parts.py", "return 12", "import os; os.environ['SHOP'] = '1'; return 12"),
+}
+
+
+@pytest.mark.parametrize("victim", BREAKS)
+def test_a_break_is_found_however_it_reaches_a_test(judge, victim):
+    path, old, new = BREAKS[victim]
+    trace = judge({path: LIBRARY.get(path, "").replace(old, new, 1)}, base=LIBRARY, config=LONG_SUITE)
+    assert verdict(trace) == ("rejected", "regression")
+    assert trace.verdict.tests == (f"tests/test_{victim}.py::test_it",)
+
+
+@pytest.mark.parametrize(
+    ("files", "ran"),
+    [
+        ({"README.md": "Words."}, 1),
+        ({"calc.py": SOURCE.replace("10", "11")}, 1),
+        ({"shop/cached.py": LIBRARY["shop/cached.py"].replace("6", "3 + 3")}, 4),
+        ({"calc.py": "import os\n" + SOURCE + "\ndef new():\n    return os.sep\n"}, 1),
+    ],
+    ids=["document", "constant", "cache", "addition"],
+)
+def test_those_breaks_were_not_found_by_running_everything(judge, files, ran):
+    """The file that starts a process always runs."""
+    trace = judge(files, base=LIBRARY, config=LONG_SUITE)
+    assert (trace.verdict.outcome, chosen(trace)) == ("unproven", (ran, 24)), trace.selection.why
+
+
+def test_a_gate_on_the_whole_run_rules_selection_out(judge):
+    gate = {"conftest.py": "def pytest_sessionfinish(session):\n    assert session.testscollected\n"}
+    trace = judge(FIX, base=SLOW | gate, config=LONG_SUITE)
+    assert trace.selection.ran == trace.selection.of
+    assert "pytest_sessionfinish" in trace.selection.why
+
+
+def test_the_baseline_follows_the_branch(tmp_path):
+    repo = make_repo(tmp_path / "repo", BASE | SLOW | {"other.py": "def one():\n    return 1\n"})
+    overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
+
+    def verify(files):
+        submission = Submission(patch=make_diff(repo, files), repo=str(repo), overrides=overrides)
+        [trace] = embedded.verify([submission], fresh=True)
+        return trace
+
+    with Embedded(Settings(home=tmp_path / "home")) as embedded:
+        assert sizes(verify(FIX))[0] == ("baseline", 4)
+        commit(
+            repo, {"tests/test_other.py": "from other import one\n\ndef test_one():\n    assert one() == 1\n"}
+        )
+        trace = verify(FIX)
+        assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (3, 6))
+        assert sizes(trace)[0] == ("baseline", 1)
+        commit(repo, {"calc.py": FIXED} | PROOF)
+        trace = verify({"other.py": "def one():\n    return 2\n"})
+        assert sizes(trace)[0] == ("baseline", 3)
+        assert trace.verdict.tests == ("tests/test_other.py::test_one",)
+
+        [database] = (tmp_path / "home").glob("*.db")
+        with sqlite3.connect(database) as connection:
+            connection.execute("update run_cache set value = ?", [zlib.compress(b"damaged")])
+        trace = verify({"README.md": "Words."})
+        assert (verdict(trace), sizes(trace)[0]) == (("unproven", "docs_only"), ("baseline", 6))

@@ -1,0 +1,100 @@
+"""Which tests a change to a module can affect, by the keys that patchwall_python.footprints records."""
+
+import posixpath
+import re
+from collections import Counter
+from functools import reduce
+from operator import or_
+
+from patchwall_core.results import SHARED, TestMap
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.python.files import parse_python
+from patchwall_worker.languages.python.outline import Outline, Statement, outline
+
+_READ_BY_OTHERS = re.compile(r"__(?!doc__)\w+__|pytest\w*|(set_?up|tear_?down)_?(module|package)", re.I)
+"""Names in a module that Python, pytest or a build looks up by itself."""
+
+
+def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_module: bool) -> int | None:
+    """None if the file is no module, or one that no test was seen to load."""
+    loaders, name = seen.users(f"code {path} <module>"), posixpath.basename(path)
+    if name == "conftest.py" or (name == "__init__.py" and (path in old) != (path in new)):
+        return SHARED
+    if not path.endswith(".py") or (path in old and not loaders):
+        return None
+    if path in old and not loaders & SHARED:
+        return loaders  # Its body ran anew for each file of tests that uses it.
+    stem = posixpath.basename(posixpath.dirname(path)) if name == "__init__.py" else name[:-3]
+    # A new module may take the place of another, or of the want of one.
+    reached = loaders & ~SHARED if path in old else seen.users(f"import {stem}", f"name {stem}")
+    if path not in old and is_test_module:
+        return reached
+    before, after = (parse_python(tree.read(path) if path in tree else b"") for tree in (old, new))
+    if not (before and after and path in new):
+        return SHARED
+    try:
+        return reached | _Module(path, stem, outline(before), seen).affected_by(outline(after))
+    except RecursionError:
+        return SHARED
+
+
+class _Module:
+    def __init__(self, path: str, stem: str, old: Outline, seen: TestMap) -> None:
+        self._path, self._stem, self._old, self._seen = path, stem, old, seen
+
+    def affected_by(self, new: Outline) -> int:
+        old = self._old
+        before, after = Counter(old.statements), Counter(new.statements)
+        changed = (before - after) + (after - before)
+        kept = [[each for each in side.statements if each not in changed] for side in (old, new)]
+        # Imports may be sorted. Any other order can decide what a name means.
+        if [s for s in kept[0] if not s.is_import] != [s for s in kept[1] if not s.is_import]:
+            return SHARED
+        if self._last_bindings(kept[0]) != self._last_bindings(kept[1]):
+            return SHARED
+        edited = [name for name, bodies in old.bodies.items() if new.bodies.get(name) != bodies]
+        classes = {each.owner for each in old.statements}
+        reached = [self._statement(each, kept[0], is_new=each.owner not in classes) for each in changed]
+        return reduce(or_, [*reached, *map(self._body, edited)], 0)
+
+    @staticmethod
+    def _last_bindings(statements: list[Statement]) -> dict[tuple[str, str], Statement]:
+        return {(each.owner, name): each for each in statements for name in each.binds or ("*",)}
+
+    def _callers(self, function: str) -> int:
+        return self._seen.users(*(f"code {self._path} {n}" for n in (function, function.rpartition(".")[2])))
+
+    def _body(self, function: str) -> int:
+        """One that never ran may still be read, as a just-in-time compiler does."""
+        owner, dot, name = function.rpartition(".")
+        if callers := self._callers(function):
+            return callers
+        headers = (s for s in self._old.statements if s.owner == owner + dot and f"name='{name}'" in s.shape)
+        if any(each.binds is None for each in headers):
+            return SHARED
+        return 0 if owner else self._seen.users(f"name {name}")
+
+    def _statement(self, statement: Statement, kept: list[Statement], *, is_new: bool) -> int:
+        if statement.binds is None:
+            return SHARED
+        if not statement.owner:
+            return reduce(or_, (self._global(n, kept, statement.is_import) for n in statement.binds), 0)
+        # A metaclass or a decorator may make anything of a class's attributes.
+        if not (is_new or statement.shape.startswith(("FunctionDef", "AsyncFunctionDef"))):
+            return SHARED
+        methods = (name for name in self._old.bodies if name.startswith(statement.owner))
+        named = self._seen.users(*(f"name {name}" for name in statement.binds if not is_new))
+        outermost = self._global(statement.owner.partition(".")[0], kept, False)
+        return reduce(or_, map(self._callers, methods), named | outermost)
+
+    def _global(self, name: str, kept: list[Statement], is_import: bool) -> int:
+        """Whoever names it, or holds the module and so can look it up by a computed name."""
+        seen, handed_on = self._seen, f"from {self._stem} {name}"
+        if _READ_BY_OTHERS.fullmatch(name) or any(name in each.uses for each in kept):
+            return SHARED
+        users = (function for function, names in self._old.uses.items() if name in names)
+        keys = [f"name {self._stem}", f"globals {self._path}", handed_on]
+        # Every module has its own `os`, and its own `__doc__`.
+        if handed_on in seen.uses or not (is_import or name == "__doc__"):
+            keys.append(f"name {name}")
+        return reduce(or_, map(self._callers, users), seen.users(*keys))
