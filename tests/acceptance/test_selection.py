@@ -243,7 +243,10 @@ def test_a_gate_on_the_whole_run_rules_selection_out(judge):
 
 
 def test_the_baseline_follows_the_branch(tmp_path):
-    repo = make_repo(tmp_path / "repo", BASE | SLOW | {"other.py": "def one():\n    return 1\n"})
+    repo = make_repo(
+        tmp_path / "repo",
+        BASE | SLOW | {"other.py": "def one():\n    return 1\n", "conftest.py": "import other\n"},
+    )
     overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
 
     def verify(files):

@@ -138,7 +138,7 @@ class Footprints:
         if get_ident() != self._thread:
             self._spilt |= self.shared if is_own else 0
             return lambda: None
-        if not self._imports:
+        if not self._imports and self.shared == EARLY:
             self._settle(self._file, unfinished=True)
         self._imports += 1
         if is_own:
@@ -148,9 +148,12 @@ class Footprints:
             self._imports -= 1
             if is_own:
                 self.unshare()
-            if not self._imports:
-                # Every run makes the early imports, whichever of its tests it leaves out.
-                self._settle(self._file if self.shared == LATE else 0, unfinished=True)
+            if not self._imports and self.shared == EARLY:
+                # Every run makes these imports, whichever of its tests it leaves out.
+                self._settle(0, unfinished=True)
+            elif not self._imports:  # The running test may yet undo what it has changed.
+                with self._calls.paused():
+                    self.leftovers.add_modules(self.private)
 
         return end
 

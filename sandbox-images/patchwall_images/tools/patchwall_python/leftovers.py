@@ -25,6 +25,7 @@ RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py
 SEALED = ("Connection", "socket", "bytearray", "count", "Random", "StringIO", "BytesIO", "ndarray", "mmap")
 """Types whose state the collector cannot see. Whoever names such an object may have changed it."""
 BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"})
+CAPTURED = ("stdin", "stdout", "stderr")
 _ABSENT = object()
 _module_of, _name_of, _dict_of = (vars(type)[key].__get__ for key in ("__module__", "__name__", "__dict__"))
 _globals_of = vars(ModuleType)["__dict__"].__get__
@@ -176,6 +177,7 @@ class Leftovers:
         if is_own:
             fresh += self._members(names, keys)
             return [*(key for key in keys if type(key) is str), owner] if keys else []
+        keys = [key for key in keys if key not in CAPTURED]
         # A library's function may be called by other libraries, whose names are not recorded.
         replaced = (issubclass(type(old.get(key)), (FunctionType, BuiltinFunctionType, type)) for key in keys)
         return [EVERYONE] if any(replaced) else [key for key in keys if type(key) is str]

@@ -1,0 +1,102 @@
+"""Generated projects: independent modules on a moving base, and the cost of a large map."""
+
+import statistics
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from unittest.mock import patch as replaced
+
+from benchmarks.selection.verifier import Verifier, diff, git, outcome
+from benchmarks.speed.results import Row
+from patchwall_core.results import TestRun
+from patchwall_core.tree import Tree
+from patchwall_worker.observing import comparison
+from patchwall_worker.observing.selection.choice import Choice, choose
+from patchwall_worker.project import Project
+
+MODULES, BASES, TESTS_IN_A_FILE = 40, 5, 20
+MODULE = "def total(n):\n    return sum(i * i % 7 for i in range(n))\n\n\ndef half(n):\n    return n // 2\n"
+TESTS = """\
+import time
+
+from app.part{n} import half, total
+
+
+def test_total():
+    assert total(2_000_000) > 0
+
+
+def test_half():
+    time.sleep(0.25)
+    assert half(4) == 2
+"""
+PROOF = "\n\ndef test_odd():\n    assert half(3) == 1.5\n"
+
+
+def _commit(repo: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_text(text)
+    git(repo, "init", "-q")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Change")
+
+
+def independent_modules(verifier: Verifier, repo: Path) -> Iterator[Row]:
+    """Half of the suite's time is computing and half is waiting. Each patch is merged before the next."""
+    files = {"app/__init__.py": "", "pytest.ini": "[pytest]\npythonpath = .\n"}
+    for n in range(MODULES):
+        files |= {f"app/part{n}.py": MODULE, f"tests/test_part{n}.py": TESTS.format(n=n)}
+    _commit(repo, files)
+    plain, ratios = verifier.plain_seconds(repo, "HEAD"), []
+    verifier.warm(repo, "HEAD")
+    for n in range(1 + BASES):
+        fix = {
+            f"app/part{n}.py": MODULE.replace("//", "/"),
+            f"tests/test_part{n}.py": TESTS.format(n=n) + PROOF,
+        }
+        seconds, trace = verifier.verify(repo, "HEAD", diff(files, files | fix))
+        if outcome(trace) != "verified":
+            raise RuntimeError(f"A sound fix is not verified: {trace.verdict}")
+        ratios += [seconds / plain] * (n > 0)  # The first base is not new.
+        _commit(repo, fix)
+    note = f"median of {BASES}, worst {max(ratios):.2f}; a plain run takes {plain:.1f} s"
+    yield Row("A patch on a new base", statistics.median(ratios), "runs", 0.3, note=note)
+
+
+def large_maps(verifier: Verifier, folder: Path) -> Iterator[Row]:
+    (small, quick), (large, slow) = (_map_cost(verifier, folder / str(n), n) for n in (2_000, 20_000))
+    yield Row("Baseline and map of 2,000 tests", small / 1024, "kB")
+    yield Row("Baseline and map of 20,000 tests", large / 2**20, "MB", 50, note="uncompressed")
+    yield Row("Selection among 2,000", quick * 1000, "ms")
+    yield Row("Selection among 20,000", slow * 1000, "ms", 500, note="with reading the baseline")
+    yield Row("Size, for ten times the tests", large / small, "times", 11)
+    yield Row("Time, for ten times the tests", slow / quick, "times", 11)
+
+
+def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
+    """The bytes of a real baseline with its map, and the seconds to read it and choose from it."""
+    files = {"app/__init__.py": "", "pytest.ini": "[pytest]\npythonpath = .\n"}
+    files["patchwall.toml"] = "[test]\nlong_suite_seconds = 0\n[budget]\ntest_seconds = 600\n"
+    for n in range(tests // TESTS_IN_A_FILE):
+        cases = range(TESTS_IN_A_FILE)
+        files[f"app/part{n}.py"] = "".join(f"def f{n}_{i}():\n    return {i}\n" for i in cases)
+        checks = "".join(f"def test_{i}():\n    assert part{n}.f{n}_{i}() == {i}\n" for i in cases)
+        files[f"tests/test_part{n}.py"] = f"from app import part{n}\n{checks}"
+    _commit(repo, files)
+    costs = []
+
+    def timed(project: Project, baseline: TestRun, old: Tree, new: list[Tree]) -> Choice:
+        stored = baseline.model_dump_json()
+        for _ in range(5):
+            started = time.monotonic()
+            choice = choose(project, TestRun.model_validate_json(stored), old, new)
+            costs.append((len(stored), time.monotonic() - started))
+        return choice
+
+    edited = {"app/part0.py": files["app/part0.py"].replace("return 1\n", "return 2 - 1\n")}
+    with replaced.object(comparison, "choose", timed):
+        _, trace = verifier.verify(repo, "HEAD", diff(files, files | edited))
+    if not (trace.selection and trace.selection.ran == TESTS_IN_A_FILE):
+        raise RuntimeError(f"One file should have been selected: {trace.selection or trace.verdict}")
+    return statistics.median_low(costs)

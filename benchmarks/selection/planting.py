@@ -1,0 +1,97 @@
+"""Small breaks of a checkout: in functions, constants, cached values and data files."""
+
+import ast
+import itertools
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.selection.verifier import diff, git
+from patchwall_worker.languages.conventions import is_test_path
+
+_ASIDE = re.compile(
+    r"(^|/)(\.|examples?/|docs?/|bench|scripts?/|setup\.|noxfile|[A-Z]+\b|pyproject|tox|uv\.)"
+)
+_KEEPS = re.compile(r"@[\w.]*(cache|memo|lazy)|\bglobal \w|_cache\b|\bcache\[")
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def breaks(checkout: Path, seed: int) -> Iterator[tuple[str, str, bytes]]:
+    """The kind, the place and the diff of each. The kinds take turns, and so do the files of a kind."""
+    chance, found = random.Random(seed), defaultdict[str, dict[str, list[tuple[int, str]]]](dict)
+    texts = dict(_texts(checkout))
+    for path, text in texts.items():
+        is_module = path.endswith(".py")
+        edits = _in_data(text) if not is_module else () if is_test_path(path) else _in_code(text)
+        for kind, line, broken in edits:
+            found[kind].setdefault(path, []).append((line, broken))
+
+    def of_kind(kind: str) -> Iterator[tuple[str, str, bytes]]:
+        files = chance.sample(sorted(found[kind].items()), len(found[kind]))
+        turns = itertools.zip_longest(*([(p, *e) for e in chance.sample(es, len(es))] for p, es in files))
+        for path, number, broken in filter(None, itertools.chain.from_iterable(turns)):
+            lines = texts[path].split("\n")
+            lines[number - 1] = broken
+            yield kind, f"{path}:{number}", diff({path: texts[path]}, {path: "\n".join(lines)})
+
+    yield from filter(
+        None, itertools.chain.from_iterable(itertools.zip_longest(*map(of_kind, sorted(found))))
+    )
+
+
+def _texts(checkout: Path) -> Iterator[tuple[str, str]]:
+    for row in git(checkout, "ls-tree", "-rz", "HEAD").decode(errors="replace").split("\0"):
+        path = row.partition("\t")[2]
+        if row.startswith("100644") and not _ASIDE.search(path):
+            text = (checkout / path).read_bytes().decode(errors="replace")
+            if not re.search("[\0\r\ufffd]", text):
+                yield path, text
+
+
+def _in_data(text: str) -> Iterator[tuple[str, int, str]]:
+    for number, line in enumerate(text.split("\n")[:200], 1):
+        if re.search(r"\w", line) and not line.lstrip().startswith("#"):
+            yield "data", number, re.sub(r"\w+(?=\W*$)", "[broken", line, count=1)
+
+
+def _in_code(text: str) -> Iterator[tuple[str, int, str]]:
+    try:
+        module = ast.parse(text)
+    except SyntaxError:
+        return
+    lines, functions = text.split("\n"), [n for n in ast.walk(module) if isinstance(n, Function)]
+    keeping = [function for function in functions if _KEEPS.search(ast.unparse(function))]
+    called = {getattr(n, "id", "") for function in keeping for n in ast.walk(function)}
+    kinds = {
+        node: "cached" if function in keeping or function.name in called else "function"
+        for function in functions
+        for statement in function.body
+        for node in ast.walk(statement)
+    }
+    docstrings = {node.value for node in ast.walk(module) if isinstance(node, ast.Expr)}
+    for node in ast.walk(module):
+        if isinstance(node, ast.Return) and node.value:
+            target, new = node.value, "None"
+        elif isinstance(node, ast.Compare):
+            target, new = node, f"(not ({ast.unparse(node)}))"
+        elif (
+            isinstance(node, ast.Constant) and node not in docstrings and type(node.value) in (int, str, bool)
+        ):
+            value = node.value
+            other = (
+                not value
+                if isinstance(value, bool)
+                else value + 1
+                if isinstance(value, int)
+                else f"X{value!s}"
+            )
+            target, new = node, repr(other)
+        else:
+            continue
+        line = lines[target.lineno - 1]
+        if target.lineno == target.end_lineno and line.isascii() and 'f"' not in line and "f'" not in line:
+            broken = line[: target.col_offset] + new + line[target.end_col_offset :]
+            if broken != line:
+                yield kinds.get(node, "constant"), target.lineno, broken

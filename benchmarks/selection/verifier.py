@@ -1,0 +1,59 @@
+"""Verifies a change to a repository, with or without selection, and times it."""
+
+import subprocess
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from patchwall.service.embedded import Embedded
+from patchwall_core.diff import unified
+from patchwall_core.submission import Submission
+from patchwall_core.trace import Trace
+from patchwall_core.tree import Tree
+
+
+def git(repo: Path, *arguments: str) -> bytes:
+    author = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
+    return subprocess.check_output(["git", "-C", repo, *author, *arguments])
+
+
+def diff(old: Mapping[str, str], new: Mapping[str, str]) -> bytes:
+    return unified(Tree.of(old), Tree.of(new))
+
+
+@dataclass(frozen=True)
+class Verifier:
+    embedded: Embedded
+    backend: str | None
+
+    def verify(
+        self, repo: Path, base: str, patch: bytes, *, quick: bool = True, whole: bool = False
+    ) -> tuple[float, Trace]:
+        overrides: dict[str, dict[str, object]] = {
+            "model": {"enabled": False},
+            "strength": {"enabled": not quick},
+            "test": {"selection": not whole},
+            "sandbox": {"backend": self.backend} if self.backend else {},
+        }
+        submission = Submission(patch=patch, repo=str(repo), base=base, overrides=overrides)
+        started = time.monotonic()
+        (trace,) = self.embedded.verify([submission], fresh=True)
+        if self.embedded.interrupted:
+            raise KeyboardInterrupt
+        return time.monotonic() - started, trace
+
+    def warm(self, repo: Path, base: str, *, whole: bool = False) -> Trace:
+        """Set the environment up and run the base, through a patch that adds a document."""
+        return self.verify(repo, base, diff({}, {"WARMING.md": "Words.\n"}), whole=whole)[1]
+
+    def plain_seconds(self, repo: Path, base: str) -> float:
+        """One warm run of the whole suite, with nothing recorded and no interpreter to start."""
+        trace = self.warm(repo, base, whole=True)
+        if not (runs := [run.seconds for run in trace.runs if run.name == "submitted"]):
+            raise RuntimeError(f"The tests of {repo.name} do not run: {trace.verdict}")
+        return runs[0]
+
+
+def outcome(trace: Trace) -> str:
+    return trace.verdict.outcome if trace.verdict else "none"
