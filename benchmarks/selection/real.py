@@ -16,10 +16,12 @@ def history(verifier: Verifier, checkout: Path, count: int, deadline: float, *, 
     """Each commit on its own parent, oldest first."""
     commits = git(checkout, "rev-list", "--first-parent", f"-{count + 1}", "HEAD").decode().split()[::-1]
     plain, ratios = verifier.plain_seconds(checkout, commits[0]), []
-    verifier.warm(checkout, commits[0])
+    sandbox = verifier.warm(checkout, commits[0]).sandbox
     for parent, commit in pairwise(commits):
         patch = git(checkout, "diff", "--binary", parent, commit)
         seconds, trace = verifier.verify(checkout, parent, patch, quick=quick)
+        if trace.sandbox != sandbox and (build := trace.stage("build")):
+            seconds, sandbox = seconds - build.seconds, trace.sandbox  # It installed a new environment.
         ratios.append(seconds / plain)
         runs = ", ".join(f"{run.name} {sum(run.counts.values())}" for run in trace.runs if not run.cached)
         note = f"{outcome(trace)}; {runs}. {trace.selection.why if trace.selection else ''}"

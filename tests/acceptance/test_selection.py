@@ -182,13 +182,13 @@ def test_it():
             "data": ("", "assert open('shop/words.txt').read() == 'a b'"),
             "document": ("", "assert open('NOTES.md').read() == 'notes'"),
             "listing": ("import os", "assert os.listdir('shop/plugins') == ['__init__.py']"),
-            "greeting": ("from shop.parts import greet", "assert greet() == 'hi'"),
+            "greeting": ("import shop.parts", "assert shop.parts.greet() == 'hi'"),
             "disk": ("", "assert open('/tmp/left-behind').read() == '13'"),
             "late": ("", "import shop.late"),
             "environment": ("import os", "assert 'SHOP' not in os.environ"),
         }.items()
     },
-    "tests/test_zz_slow.py": "import time\n\ndef test_slow():\n    time.sleep(0.8)\n",
+    "tests/test_zz_slow.py": "import time\n\ndef test_slow():\n    time.sleep(1.2)\n",
 }
 BREAKS = {
     "constant": ("shop/rates.py", "RATE = 2", "RATE = 3"),
@@ -233,6 +233,19 @@ def test_those_breaks_were_not_found_by_running_everything(judge, files, ran):
     """The file that starts a process always runs."""
     trace = judge(files, base=LIBRARY, config=LONG_SUITE)
     assert (trace.verdict.outcome, chosen(trace)) == ("unproven", (ran, 24)), trace.selection.why
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        "import shop.parts; shop.parts.greet = str",
+        "import sys; sys.modules['shop.late'] = None",
+        "import concurrent.futures as f; f.ThreadPoolExecutor.submit = None",
+    ],
+)
+def test_a_new_test_that_spoils_things_for_a_later_one_is_found(judge, leak):
+    trace = judge({"tests/test_c.py": f"def test_new():\n    {leak}\n"}, base=LIBRARY, config=LONG_SUITE)
+    assert trace.verdict.outcome == "rejected"
 
 
 def test_a_gate_on_the_whole_run_rules_selection_out(judge):

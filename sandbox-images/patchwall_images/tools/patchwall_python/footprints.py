@@ -63,7 +63,9 @@ class Footprints:
 
     @property
     def scope(self) -> int:
-        return self._file if self._file and not self._depth else self.shared
+        if self._file and not self._depth:
+            return self._file
+        return LATE | self._file if self.shared == LATE else EARLY
 
     def enter(self, file: str | None) -> None:
         """What happens from now on is this file's doing, or with None that of all."""
@@ -109,11 +111,12 @@ class Footprints:
         load, by_name = machinery._load_unlocked, machinery._gcd_import
 
         def _load_unlocked(spec: Any) -> Any:
-            end = self._importing(str(spec.origin))
+            end = self._safely(lambda: self._importing(str(spec.origin)))
             try:
                 return load(spec)
             finally:
-                end()
+                if end:
+                    self._safely(end)
 
         def _gcd_import(name: Any, package: Any = None, level: int = 0) -> Any:
             if isinstance(name, str) and _asker(sys._getframe(1)) != "runner":
@@ -129,15 +132,21 @@ class Footprints:
                 FunctionType(code, globals(), None, each.__defaults__, each.__closure__),
             )
 
-    def _importing(self, origin: str) -> Callable[[], None]:
+    def _safely(self, step: Callable[[], Any]) -> Any:
+        """A fault of ours spoils the map, and must not look like a module that does not load."""
+        try:
+            return step()
+        except Exception:
+            self.uses[EVERYONE] |= EARLY
+            return None
+
+    def _importing(self, origin: str) -> Callable[[], None] | None:
         is_own = origin.startswith(places.WORK)
         if not self._is_on or origin in self.private:
-            return lambda: None
-        if is_own and self.shared == LATE:
-            self._touched["loads", origin] |= self._file
+            return None
         if get_ident() != self._thread:
             self._spilt |= self.shared if is_own else 0
-            return lambda: None
+            return None
         if not self._imports and self.shared == EARLY:
             self._settle(self._file, unfinished=True)
         self._imports += 1
@@ -226,7 +235,6 @@ class Footprints:
                 paths[file] = relpath(realpath(os.path.join(self._root, file)), self._root)
             path, (names, imports) = paths[file], mentioned(code, basename(dirname(file)))
             uses[f"code {path} {_owner(code)}"] |= scope
-            uses[f"runs {path}"] |= scope if code.co_flags & 1 else 0
             uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
             for name in names:
                 uses[f"name {name}"] |= scope
@@ -247,9 +255,7 @@ class Footprints:
             is_own, name = f"{path}/".startswith(places.WORK), relpath(path, self._root)
             readers = touched.get(("read", path), 0) if ("write", path) in touched else 0
             is_passed_on = readers & (readers - 1) and not (path.startswith("/dev/") or isdir(path))
-            if how == "loads":
-                self.uses[f"code {name} <module>"] |= scope
-            elif how == "read" and path.startswith(places.SITE) and not _describes_the_package(path):
+            if how == "read" and path.startswith(places.SITE) and not _describes_the_package(path):
                 self.uses[EVERYONE] |= scope  # The build made it, from any of the tree's files.
             elif how != "write" and (is_own or is_passed_on):
                 self.uses[f"{how} {name}"] |= scope

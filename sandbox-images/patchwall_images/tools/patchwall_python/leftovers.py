@@ -26,8 +26,11 @@ SEALED = ("Connection", "socket", "bytearray", "count", "Random", "StringIO", "B
 """Types whose state the collector cannot see. Whoever names such an object may have changed it."""
 BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"})
 CAPTURED = ("stdin", "stdout", "stderr")
+CAN_BE_PATCHED = 1 << 9
+"""The flag of a class that was made at run time."""
 _ABSENT = object()
 _module_of, _name_of, _dict_of = (vars(type)[key].__get__ for key in ("__module__", "__name__", "__dict__"))
+_flags_of = vars(type)["__flags__"].__get__
 _globals_of = vars(ModuleType)["__dict__"].__get__
 
 
@@ -68,7 +71,7 @@ class Leftovers:
         self._sealed: list[int] = []
         self._own_packages: set[str] = set()
         self._environ = vars(os.environ)["_data"]
-        self._process = self._process_state()
+        self._process, self._modules = self._process_state(), dict(sys.modules)
 
     def add_modules(self, private: Container[str] = (), *, unfinished: bool = False) -> None:
         """Those loaded since the last call. What the `private` files define is their own business.
@@ -93,7 +96,18 @@ class Leftovers:
     def _add_namespace(self, names: dict[str, Any], owner: str, is_own: bool) -> list[tuple[Any, Any]]:
         self._namespaces[id(names)] = (owner, dict(names), is_own)
         self._watch(names)
-        return self._members(names, list(names)) if is_own else []
+        if is_own:
+            return self._members(names, list(names))
+        # Of a library, only the members of its modules and their classes are watched, and not what they hold.
+        for value in list(names.values()) if "__spec__" in names else ():
+            is_library_class = issubclass(type(value), type) and _flags_of(value) & CAN_BE_PATCHED
+            if is_library_class and id(value) not in self._known and not self._is_anothers(value):
+                self._known[id(value)] = value
+                self._add_namespace(get_referents(_dict_of(value))[0], _name_of(value), False)
+        return []
+
+    def _is_anothers(self, kind: type) -> bool:
+        return (package := _package_of(kind)) in self._own_packages or package in RESET_BY_THE_RUNNER
 
     def _members(self, names: dict[str, Any], keys: list[str]) -> list[tuple[Any, Any]]:
         """A special method is called through its class's name, and not through its own."""
@@ -139,10 +153,18 @@ class Leftovers:
         levels = (logging.level, logging.manager.disable) if logging else ()
         return folder, levels, {k: v for k, v in self._environ.items() if k != b"PYTEST_CURRENT_TEST"}
 
+    def _has_swapped_a_module(self) -> bool:
+        before, now = self._modules, dict(sys.modules)
+        self._modules = now
+        if not all(map(is_, before.values(), map(now.get, before))):
+            return True
+        return any(not issubclass(type(now[name]), ModuleType) for name in now.keys() - before.keys())
+
     def changes(self) -> set[str]:
         """The names that lead to something that has changed since the last call."""
         before, self._process = self._process, self._process_state()
         found: list[int | str] = [] if before == self._process else [EVERYONE]
+        found += [EVERYONE] if self._has_swapped_a_module() else []
         fresh: list[tuple[Any, Any]] = []
         for number, chunk in enumerate(self._chunks):
             start = number * CHUNK

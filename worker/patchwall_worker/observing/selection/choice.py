@@ -126,7 +126,7 @@ def _with_what_they_share(seen: TestMap, affected: int) -> int:
     affected = _spread(affected | seen.users(ANYTHING), links)
     if affected & LATE:
         raise WholeSuite("the affected tests leave state behind that any other may use")
-    return _spread(affected & ~SHARED | LATE, {(readers, writers) for writers, readers in links})
+    return _spread(affected & ~SHARED, {(readers, writers) for writers, readers in links})
 
 
 def _spread(bits: int, links: set[tuple[int, int]]) -> int:

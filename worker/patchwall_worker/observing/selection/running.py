@@ -27,7 +27,7 @@ def run_selected(
         for name, (tree, request) in trees.items():
             request = replace(request, without=choice.without, mapped=tuple(seen.files))
             run = runs[name] = bench.test(name, tree, request, lenient=name != "submitted")
-            _check(baseline, run, choice.changed)
+            _check(baseline, run, () if name == "guard" else choice.changed)
             seen = _merged(seen, run, choice.changed)
             # A file whose tests have other ids has run after all.
             differing = {project.identify(i).file for i in spared.difference(run.left_out)}
