@@ -35,3 +35,7 @@ groups:
         for: 10m
         labels: {severity: ticket}
         annotations: {summary: "A patch has waited for more than half an hour."}
+      - alert: PatchwallSelectionMissed
+        expr: max by (repo) (patchwall_selection_misses) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "A verified patch fails a test that selection left out."}

@@ -64,3 +64,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, queue: model}
             exp_annotations: {summary: "A patch has waited for more than half an hour."}
+  - interval: 1m
+    input_series:
+      - {series: 'patchwall_selection_misses{repo="shop"}', values: _x20 1x40}
+    alert_rule_test:
+      - {alertname: PatchwallSelectionMissed, eval_time: 19m}
+      - alertname: PatchwallSelectionMissed
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: ticket, repo: shop}
+            exp_annotations: {summary: "A verified patch fails a test that selection left out."}

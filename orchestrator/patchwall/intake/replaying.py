@@ -10,6 +10,7 @@ from patchwall_core.errors import UsageError
 from patchwall_core.judging.objections import objection
 from patchwall_core.objects import ObjectStore
 from patchwall_core.submission import Submission
+from patchwall_core.tables import merged
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.mends import with_mends
@@ -23,6 +24,12 @@ def pinned(old: Trace, stored: Submission) -> Submission:
     recorded = {"patch": old.repair.patch if old.repair else stored.patch, "claim": old.inputs.claim}
     untied: dict[str, object] = {"overrides": {}, "batch": None, "parent": None, "idempotency_key": None}
     return stored.model_copy(update={**recorded, **untied, "config": config, "labels": {"replay": old.id}})
+
+
+def whole_suite(old: Trace, pinned: Submission) -> Submission:
+    """It waits behind every other patch of its tenant."""
+    config = merged(pinned.config or {}, {"test": {"selection": False}, "strength": {"enabled": False}})
+    return pinned.model_copy(update={"config": config, "priority": -100, "labels": {"recheck": old.id}})
 
 
 def accepting(old: Trace, submission: Submission, tests: Sequence[str]) -> Submission:
@@ -61,6 +68,8 @@ def taken_in(
 
 
 def _frozen(part: Part, main: Config) -> Part:
-    switches = {"model": main.model, "repair": main.repair}
-    config = part.config and with_mends(part.config, part.mends).model_copy(update=switches)
+    if config := part.config and with_mends(part.config, part.mends):
+        test = config.test.model_copy(update={"selection": config.test.selection and main.test.selection})
+        switches = {"model": main.model, "repair": main.repair, "strength": main.strength, "test": test}
+        config = config.model_copy(update=switches)
     return Part(name=part.name, config=config, paths=part.paths, uses=part.uses)

@@ -106,6 +106,8 @@ class Cleared(Record):
     baselines: int = 0
     answers: int = 0
     flakes: int = 0
+    misses: int = 0
+    """Of selection. They go with the baselines, and selection is then on again."""
 
 
 class Delivery(Record):

@@ -22,6 +22,8 @@ class ServiceSettings(EnvironmentSettings):
     """Unfinished patches of one tenant."""
     retention_days: float | None = Field(default=None, gt=0)
     """Finished patches older than this are deleted. By default all are kept."""
+    recheck_share: float = Field(default=0.05, ge=0, le=1)
+    """Of the patches that are verified by selected tests, so many have their whole suite run afterwards."""
     run_cache_mb: int = Field(default=256, ge=0)
     ceilings: dict[str, Any] = {}
     """JSON in the shape of patchwall.toml: the most that any configuration may ask for."""

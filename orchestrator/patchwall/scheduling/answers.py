@@ -20,7 +20,7 @@ from patchwall_core.version import code_version
 
 _EVIDENCE = (
     *("sandbox", "mends", "stages", "runs", "tests", "evidence", "attention"),
-    *("generation", "strength", "behaviour", "review", "projects"),
+    *("generation", "strength", "behaviour", "review", "projects", "selection"),
 )
 MAY_ANSWER = jobs.c.finished_at.is_not(None) & ~exists().where(
     attempts.c.job == jobs.c.seq, attempts.c.claimed_at.is_not(None), attempts.c.protocol < PROTOCOL

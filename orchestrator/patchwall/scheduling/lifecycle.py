@@ -17,7 +17,7 @@ from patchwall.scheduling import answers, ledger, twins
 from patchwall.scheduling.changes import Changes
 from patchwall.scheduling.needs import noting_an_older_worker, protocol_for
 from patchwall.scheduling.scheduler import turn_of
-from patchwall.store import job_rows, lessons, outbox
+from patchwall.store import job_rows, lessons, outbox, recheck_rows
 from patchwall.store.database import Transaction
 from patchwall.store.job_rows import Job
 from patchwall.store.listing import summary_of
@@ -64,6 +64,7 @@ class Lifecycle:
     max_attempts: int
     why_no_model: WhyNoModel | None
     observers: list[Observer] = field(default_factory=list)
+    recheck_share: float = 0
 
     def start(self, db: Transaction, trace: Trace, submission: Submission, **columns: Any) -> Trace:
         step = self._step(db, trace)
@@ -118,8 +119,10 @@ class Lifecycle:
 
     def amend_calls(self, db: Transaction, job: Job) -> None:
         """Bring in a call that was settled after its attempt had ended."""
-        trace = ledger.with_calls(db, job, job_rows.trace_of(db, job))
-        self.announce(db, job_rows.save(db, job, trace))
+        self.amend(db, job, ledger.with_calls(db, job, job_rows.trace_of(db, job)))
+
+    def amend(self, db: Transaction, job: Job, trace: Trace, **columns: Any) -> None:
+        self.announce(db, job_rows.save(db, job, trace, **columns))
         if trace.state == "done":
             db.afterwards(lambda: self.files.write(trace))
 
@@ -173,6 +176,7 @@ class Lifecycle:
         db.afterwards(lambda: log.info("patch_done", patch=job.id, outcome=job.outcome, reason=job.reason))
         self._observe(db, trace, None)
         self.announce(db, job)
+        recheck_rows.sample(db, trace, self.recheck_share)
         if job.webhook:
             outbox.post(db, job.webhook, summary_of(job))
         if trace.next_try and (repair := next_round(trace)):

@@ -21,7 +21,7 @@ from patchwall.repositories import Base, Repositories
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling import answers, twins
 from patchwall.scheduling.lifecycle import Lifecycle, new_id
-from patchwall.store import job_rows, tenants
+from patchwall.store import job_rows, recheck_rows, tenants
 from patchwall.store.database import Database, Transaction
 from patchwall.store.documents import digest
 from patchwall.store.job_rows import Job
@@ -31,6 +31,7 @@ from patchwall.store.workers import Workers
 from patchwall_core.errors import UsageError
 from patchwall_core.referee import earlier_tries
 from patchwall_core.submission import HiddenChecks, Refusal, Submission
+from patchwall_core.tables import merged
 from patchwall_core.trace import Trace
 from patchwall_core.trace.repair import Repair
 
@@ -139,13 +140,18 @@ class Admission:
                 return twin
             raise
 
-    def replay(self, job: Job, accepting: Sequence[str] = ()) -> Trace:
-        """With `accepting`, it is a further try in the same batch, in which those tests may change."""
+    def replay(self, job: Job, accepting: Sequence[str] = (), *, whole: bool = False) -> Trace:
+        """With `accepting`, it is a further try in the same batch, in which those tests may change.
+
+        With `whole`, it runs every test and little else.
+        """
         with self.database.read() as db:
             old = job_rows.trace_of(db, job)
             submission = replaying.pinned(old, job_rows.submission_of(db, job))
         if accepting:
             submission = replaying.accepting(old, submission, accepting)
+        if whole:
+            submission = replaying.whole_suite(old, submission)
         objects = self.tree_store.objects(old.inputs)
         if not objects.has(old.inputs.base_tree):
             raise NotFound(f"The base of {old.id} is no longer in PATCHWALL_HOME. Verify the patch again.")
@@ -160,7 +166,7 @@ class Admission:
         """A base that the caller may use, with the operator's configuration and ceilings for it."""
         registration = self._registration(caller, repo)
         base = self._base(caller, Submission(patch=b"", repo=repo, base=revision), registration)
-        return base, (registration and registration.config) or {}, self._ceilings(registration)
+        return base, (registration and registration.config) or {}, self._ceilings(registration, base)
 
     def _take_in(
         self,
@@ -182,7 +188,7 @@ class Admission:
             tenant=caller.tenant,
             trusted=caller.trusted,
             operator_config=config,
-            ceilings=self._ceilings(registration),
+            ceilings=self._ceilings(registration, base),
             operator_checks=registration.hidden if registration else None,
             now=datetime.fromtimestamp(self.database.clock(), UTC),
         )
@@ -218,11 +224,13 @@ class Admission:
             raise _unregistered(name)
         raise NotFound(f"No base {revision[:100]!r} of {name} has been uploaded. Ask an admin to upload it.")
 
-    def _ceilings(self, registration: Registration | None) -> dict[str, Any]:
+    def _ceilings(self, registration: Registration | None, base: Base) -> dict[str, Any]:
         ceilings = self.limits.ceilings
         if registration and registration.model_forbidden:
-            return ceilings | {"model": ceilings.get("model", {}) | {"enabled": False}}
-        return ceilings
+            ceilings = merged(ceilings, {"model": {"enabled": False}})
+        with self.database.read() as db:
+            has_missed = recheck_rows.has_missed(db, base.repo)
+        return merged(ceilings, {"test": {"selection": False}}) if has_missed else ceilings
 
 
 def _with_checks(trace: Trace, submission: Submission, operators: HiddenChecks) -> tuple[Trace, Submission]:

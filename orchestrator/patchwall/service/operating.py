@@ -6,7 +6,7 @@ from typing import get_args
 
 from patchwall.records.accounts import AuditEntry, CacheFilter, CacheKind, Cleared
 from patchwall.records.jobs import Caller, FlakeFilter
-from patchwall.store import audit, lessons
+from patchwall.store import audit, lessons, recheck_rows
 from patchwall.store.database import Database
 from patchwall.store.tables import jobs, run_cache
 from patchwall.store.workers import Workers
@@ -44,6 +44,7 @@ class Operating:
                 # Rows from before owners were recorded could be anyone's.
                 theirs = [(run_cache.c[k] == v) | run_cache.c[k].is_(None) for k, v in whose.items()]
                 counts["baselines"] = db.execute(run_cache.delete().where(*theirs)).rowcount
+                counts["misses"] = recheck_rows.forget_misses(db, whose)
             if "flakes" in kinds:
                 counts["flakes"] = len(lessons.forget_flakes(db, FlakeFilter(**whose)))
             audit.record(db, caller, "caches.clear", wanted.model_dump_json(exclude_defaults=True))

@@ -27,6 +27,7 @@ from patchwall.service.admission import Admission
 from patchwall.service.operating import Operating
 from patchwall.service.piles import Piles
 from patchwall.service.reading import Reading, shown_to
+from patchwall.service.rechecks import Rechecks
 from patchwall.service.tasks import Tasks
 from patchwall.store import audit, job_rows, retention
 from patchwall.store.database import Clock, Database, StoreUnavailable, Transaction
@@ -84,6 +85,7 @@ class Service(Reading):
             wake=self._pacemaker.wake,
             max_attempts=limits.max_attempts,
             why_no_model=why_no_model,
+            recheck_share=0 if owner else limits.recheck_share,
         )
         self.observers = lifecycle.observers
         self.scheduler = Scheduler(database, self.workers, dispatcher, owner) if dispatcher else None
@@ -101,6 +103,7 @@ class Service(Reading):
             owner,
         )
         self.piles = Piles(self._admission, Tasks(database, self.tree_store))
+        self.rechecks = Rechecks(self._admission)
         cache = RunCache(database, limits.run_cache_mb * 2**20)
         self._attempts = Attempts(
             database, lifecycle, self.workers, cache, self.tree_store, limits.lease_seconds, owner
@@ -145,7 +148,7 @@ class Service(Reading):
             Chore(self.tidy, 5),
         ]
         if not self._owner:
-            chores.append(Chore(self.stranded.release, 1))
+            chores += [Chore(self.stranded.release, 1), Chore(self.rechecks.tend, 5, is_slow=True)]
             self.database.outrank_first_release()
             if days := self.limits.retention_days:
                 period = min(days, 1) * 86_400

@@ -7,7 +7,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, sel
 from patchwall.store.tables import metadata
 from patchwall_core.errors import UsageError
 
-REVISION = "0005"
+REVISION = "0006"
 """The newest migration. Revisions are numbers, so that an older program knows a newer schema."""
 
 _version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

@@ -267,6 +267,19 @@ flaky_tests = Table(
     _required("seen_at", Double),
 )
 
+# Verified patches whose whole suite is to be run. A row that showed a miss stays until it is cleared.
+rechecks = Table(
+    "rechecks",
+    metadata,
+    _key("patch"),
+    _required("tenant"),
+    _required("repo"),
+    _required("state"),  # due, started, then missed or gone
+    Column("recheck", Words),  # the id of the job that runs it
+    _required("at", Double),
+    Index("rechecks_state", "state", "repo"),
+)
+
 dismissals = Table(
     "dismissals",
     metadata,

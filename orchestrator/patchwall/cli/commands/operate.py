@@ -91,7 +91,9 @@ def clear(
         cleared = source.clear(
             CacheFilter.model_validate(whose | {"only": [kind.value for kind in only or ()]})
         )
-    print(f"Cleared {', '.join(counted(number, kind.removesuffix('s')) for kind, number in cleared)}.")
+    print(f"Cleared {', '.join(counted(getattr(cleared, kind), kind.removesuffix('s')) for kind in Cache)}.")
+    if cleared.misses:
+        print("Selection had missed a failure there, and is now on again.")
 
 
 @app.command()

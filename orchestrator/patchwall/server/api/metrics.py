@@ -4,11 +4,12 @@ import shutil
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from patchwall.scheduling.scheduler import QUEUES
 from patchwall.service import Service
+from patchwall.store import recheck_rows
 from patchwall_core.trace import Trace
 from patchwall_core.trace.stages import StageRecord
 
@@ -43,7 +44,7 @@ class Meters(Collector):
             self._verdicts.labels(trace.verdict.outcome, trace.verdict.reason).inc()
             self._tokens.labels(trace.tenant).inc(trace.spent.tokens)
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         depth, running, age, slots = (
             GaugeMetricFamily(f"patchwall_{name}", text, labels=["queue"])
             for name, text in (
@@ -56,7 +57,7 @@ class Meters(Collector):
         workers = [worker for worker in self._service.workers.list() if worker.alive]
         states = self._service.metrics().queues
         with self._service.database.read() as db:
-            staffing = self._service.workers.staffing(db)
+            staffing, missed = self._service.workers.staffing(db), recheck_rows.misses(db)
         for queue in QUEUES:
             state = states[queue]
             depth.add_metric([queue], state.waiting)
@@ -72,6 +73,15 @@ class Meters(Collector):
             if worker.free_mb is not None:
                 free.add_metric([worker.name], worker.free_mb << 20)
         yield from (unfit, free)
+        misses = GaugeMetricFamily("patchwall_selection_misses", "Not yet cleared.", labels=["repo"])
+        for repo, count in missed.items():
+            misses.add_metric([repo], count)
+        rechecks = CounterMetricFamily(
+            "patchwall_rechecks", "Whole suites run afterwards.", labels=["result"]
+        )
+        for result, count in self._service.rechecks.results.items():
+            rechecks.add_metric([result], count)
+        yield from (misses, rechecks)
         home = shutil.disk_usage(self._service.home)
         yield GaugeMetricFamily("patchwall_free_bytes", "In this orchestrator's home.", home.free)
 
