@@ -4,15 +4,20 @@ import ctypes
 import os
 import resource
 import signal
+import socket
 import struct
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_DUMPABLE, _MFD_CLOEXEC = 4, 1
+_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _SECCOMP_FILTER, _STEP_BYTES = 22, 38, 2, 8
 _IN_CLOSE_WRITE, _IN_OVERFLOW = 0x8, 0x4000
 _EVENT = struct.Struct("iIII")
+# The arguments that ask for a kind's totals, and which of them is the number of objects.
+_SYSTEM_V = {"shm": ((0, 14), 0), "msg": ((0, 12), 0), "sem": ((0, 0, 19), 7)}
+_MOST_GUESSES = 20_000
 
 
 def shield_self() -> None:
@@ -21,10 +26,36 @@ def shield_self() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+@contextmanager
+def acting_as(uid: int) -> Iterator[None]:
+    own_uid = os.geteuid()
+    os.seteuid(uid)
+    try:
+        yield
+    finally:
+        os.seteuid(own_uid)
+        shield_self()
+
+
 def on_gvisor() -> bool:
     """Its kernel has a name of its own in later versions, and one made-up build date in all."""
     kernel = os.uname()
     return "gvisor" in kernel.release or kernel.version == "#1 SMP Sun Jan 10 15:06:54 PST 2016"
+
+
+def has_loopback() -> bool:
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect(("127.0.0.1", 9))  # it looks up the route, and sends nothing
+        return True
+    return False
+
+
+def filter_calls(rules: bytes) -> None:
+    """For this process and all that it starts."""
+    steps = ctypes.create_string_buffer(rules)
+    program = struct.pack("HP", len(rules) // _STEP_BYTES, ctypes.addressof(steps))
+    if libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.prctl(_PR_SET_SECCOMP, _SECCOMP_FILTER, program):
+        raise OSError(ctypes.get_errno(), "cannot filter system calls")
 
 
 def read_text(path: str) -> str:
@@ -83,22 +114,21 @@ def _resume(pids: Collection[int]) -> None:
 
 
 def remove_system_v_objects(uid: int) -> None:
-    found = [
-        (kind, int(row.split()[1]))
-        for kind in ("shm", "msg", "sem")
-        for row in read_text(f"/proc/sysvipc/{kind}").splitlines()[1:]
-    ]
-    if not found:
-        return
-    own_uid = os.geteuid()
-    os.seteuid(uid)  # only their maker may remove them
-    try:
-        for kind, number in found:
-            if getattr(libc, f"{kind}ctl")(number, 0, 0, 0):
-                raise OSError(ctypes.get_errno(), f"cannot remove a System V {kind} object")
-    finally:
-        os.seteuid(own_uid)
-        shield_self()
+    for kind in filter(_count_system_v, _SYSTEM_V):
+        rows = read_text(f"/proc/sysvipc/{kind}").splitlines()[1:]
+        with acting_as(uid):  # only their maker may remove them
+            # gVisor lists none, but numbers them from 1.
+            for number in [int(row.split()[1]) for row in rows] or range(_MOST_GUESSES):
+                if getattr(libc, f"{kind}ctl")(number, 0, 0, 0) == 0 and not _count_system_v(kind):
+                    break
+        if _count_system_v(kind):
+            raise OSError(f"cannot remove a System V {kind} object")
+
+
+def _count_system_v(kind: str) -> int:
+    totals, (arguments, at) = (ctypes.c_int * 32)(), _SYSTEM_V[kind]
+    getattr(libc, f"{kind}ctl")(*arguments, totals)
+    return int(totals[at])
 
 
 def memory_file() -> int:

@@ -5,7 +5,7 @@ import resource
 from collections.abc import Collection
 
 from patchwall_images.runner.files import WRITABLE
-from patchwall_images.runner.kernel import other_processes, read_text
+from patchwall_images.runner.kernel import on_gvisor, other_processes, read_text
 from patchwall_images.runner.wire import Header
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -65,6 +65,8 @@ class Limits:
 
 def _proportional(resident: dict[int, int]) -> int:
     """Pages that forked processes share count once. Slower to read than the resident size."""
+    if on_gvisor():  # it knows no shares, but its totals are the sandbox's alone
+        return (_field("/proc/meminfo", "AnonPages:") or 0) * 1024
     shares = {pid: _field(f"/proc/{pid}/smaps_rollup", "Pss:") for pid in resident}
     return sum(
         share * 1024 if share is not None else resident[pid] if os.path.exists(f"/proc/{pid}") else 0

@@ -9,7 +9,14 @@ from collections.abc import Iterator
 
 from patchwall_images.runner.commands import Commands
 from patchwall_images.runner.files import content, matching, walk
-from patchwall_images.runner.kernel import on_gvisor, remove_system_v_objects, shield_self, vitals
+from patchwall_images.runner.kernel import (
+    filter_calls,
+    has_loopback,
+    on_gvisor,
+    remove_system_v_objects,
+    shield_self,
+    vitals,
+)
 from patchwall_images.runner.limits import Limits
 from patchwall_images.runner.places import Places
 from patchwall_images.runner.preload import Preloader
@@ -61,6 +68,8 @@ class Runner:
     """Each public method is a request. It returns the header of its last reply."""
 
     def __init__(self, settings: Header) -> None:
+        if rules := settings["filters"].get(os.uname().machine):
+            filter_calls(bytes.fromhex(rules))
         self._uid: int = settings["uid"]
         self._limits = Limits(settings)
         self._places = Places(self._uid)
@@ -162,7 +171,7 @@ def main() -> None:
     shield_self()
     os.umask(0o022)
     runner = Runner(decode(_read_exactly)[0])
-    reply: Header = {"gvisor": on_gvisor()}
+    reply: Header = {"gvisor": on_gvisor(), "loopback": has_loopback()}
     while True:
         _send({**reply, "done": True})
         sys.stdout.buffer.flush()

@@ -6,6 +6,8 @@ import signal
 from collections.abc import Sequence
 from contextlib import suppress
 
+from patchwall_images.runner.kernel import acting_as
+
 
 class User:
     def __init__(self, uid: int, most_processes: int | None) -> None:
@@ -13,10 +15,8 @@ class User:
 
     def pipe(self) -> tuple[int, int]:
         """One that the user may open again, as /dev/stdout for one."""
-        ends = os.pipe()
-        if self.uid != os.geteuid():
-            os.fchown(ends[0], self.uid, self.uid)
-        return ends
+        with acting_as(self.uid):  # gVisor cannot always change a pipe's owner afterwards
+            return os.pipe()
 
     def spawn(self, argv: Sequence[str], cwd: str, variables: dict[str, str], streams: Sequence[int]) -> int:
         if pid := os.fork():

@@ -1,5 +1,6 @@
 """What a command can do and see, on every backend."""
 
+import os
 import socket
 import threading
 from pathlib import Path
@@ -67,11 +68,11 @@ def test_no_file_or_variable_of_the_host_is_visible(open_sandbox, tmp_path, monk
 def test_the_user_has_no_privileges_and_few_places_to_write(sandbox):
     sandbox.reset(NO_FILES)
     assert sh(sandbox, "id -u") != "0\n"
-    status = sh(sandbox, "cat /proc/self/status")
-    assert "CapEff:\t0000000000000000" in status
-    assert "NoNewPrivs:\t1" in status
-    assert "Seccomp:\t2" in status
-    places = f"/ /usr /etc /env /dev /run/patchwall {TOOLS} /work /build /tmp $HOME /dev/shm"
+    assert "CapEff:\t0000000000000000" in sh(sandbox, "cat /proc/self/status")
+    no_new_privileges, new_user_namespace = "prctl(39, 0, 0, 0, 0)", "unshare(0x10000000)"
+    code = f"import ctypes; c = ctypes.CDLL(None); print(c.{no_new_privileges}, c.{new_user_namespace})"
+    assert python(sandbox, code) == "1 -1\n"
+    places = f"/ /usr /etc /env /dev /run /run/patchwall /var/tmp {TOOLS} /work /build /tmp $HOME /dev/shm"
     written = sh(sandbox, f"for at in {places}; do if touch $at/new 2>/dev/null; then echo $at; fi; done")
     assert written.split() == ["/work", "/build", "/tmp", "/tmp/home", "/dev/shm"]
 
@@ -81,7 +82,9 @@ def test_the_runner_and_the_report_are_closed_to_commands(sandbox):
     command = f"""
         echo one > {REPORT}; : > {REPORT}; echo two > {REPORT}
         test -r {REPORT} && echo readable; chmod 666 {REPORT} 2>/dev/null && echo changed
-        readlink /proc/1/fd/0; ls /proc/self/fd | wc -l
+        for at in fd/0 fd/1 mem; do (: < /proc/1/$at) 2>/dev/null && echo $at; done
+        for at in fd/0 fd/1 mem; do (: >> /proc/1/$at) 2>/dev/null && echo $at; done
+        python3 -Sc 'import os; print(len(os.listdir("/proc/self/fd")))'
     """
     outcome = sandbox.run(["sh", "-c", command], seconds=60)
     assert (outcome.report, outcome.output) == (b"one\ntwo\n", "4\n")
@@ -146,7 +149,10 @@ def test_facts_account_for_every_limit(sandbox):
     facts = sandbox.facts
     every = ["cpu", "disk", "memory", "output", "processes", "time"]
     assert sorted([*facts.enforced, *facts.not_enforced]) == every
-    assert facts.backend == "docker" or {"memory", "cpu"} <= facts.not_enforced.keys()
+    assert ("limits" in facts.isolation) == facts.not_enforced.keys().isdisjoint(
+        {"memory", "cpu", "processes"}
+    )
+    assert os.geteuid() != 0 or "rootless" not in facts.isolation
 
 
 def test_a_tree_past_the_disk_limit_names_the_setting(open_sandbox):

@@ -171,6 +171,7 @@ def test_an_engine_that_cannot_ask_a_registry_is_made_to_pull(images, answer, pu
 def test_gvisor_gets_a_network_that_it_can_use(default, variables, networks, tmp_path, monkeypatch):
     runtimes = {"runc": {"path": "runc"}, "gvisor": {"path": "/usr/bin/runsc"}}
     monkeypatch.setattr(APIClient, "info", lambda _: {"DefaultRuntime": default, "Runtimes": runtimes})
+    monkeypatch.setattr(APIClient, "version", lambda *_, **__: {"ApiVersion": "1.41"})
     for name, value in variables.items():
         monkeypatch.setenv(f"PATCHWALL_{name}", value)
     with SandboxPool(tmp_path) as pool:
@@ -205,13 +206,16 @@ def test_a_build_gets_the_logins_and_its_image_keeps_none(images, monkeypatch):
             $(ldd /bin/sh /bin/rm /bin/grep | grep -o '/[^ ]*\\.so[^ ]*') /small
         FROM scratch
         COPY --from=whole /small /
-        ENV GREETING="two words"
+        ENV GREETING="two words" ODD="\\$a \\"b\\" 'c' \\\\d="
+        VOLUME /data
         RUN echo "$PIP_INDEX_URL" | grep -c robot: > /seen && grep -c password {FOLDER}/auth.conf >> /seen
         RUN echo made''by''a''step > /made
     """
     with closing(engine.connect()) as client:
         tag = images.build(dockerfile)
-        assert "GREETING=two words" in images.inspect(tag)["Config"]["Env"]
+        config = images.inspect(tag)["Config"]
+        assert {"GREETING=two words", """ODD=$a "b" 'c' \\d="""} <= set(config["Env"])
+        assert (list(config["Volumes"]), config["Labels"][engine.DEPLOYMENT]) == (["/data"], "default")
         saved = b"".join(client.get_image(tag))
         assert (b"madebyastep" in saved, word.encode() in saved) == (True, False)
         assert word not in repr((client.history(tag), images.inspect(tag)))

@@ -58,7 +58,7 @@ def test_one_interpreter_serves_many_trees_and_keeps_nothing_of_them(sandbox):
     sandbox.reset(TREE.with_files({"src/module.py": "VALUE = 2"}))
     second = run(sandbox)
     assert (second["server"], second["runs"], second["value"]) == (first["server"], 1, 2)
-    assert not sandbox.run(["readlink", f"/proc/{first['server']}/fd/0"], seconds=60).ok
+    assert not sandbox.run(["sh", "-c", f": < /proc/{first['server']}/mem"], seconds=60).ok
 
 
 @pytest.mark.parametrize("command", ["kill -KILL {}", "renice -n 19 -p {}"])

@@ -19,7 +19,7 @@ def files_of(tree):
 
 
 def stamps(sandbox, shape):
-    rows = sh(sandbox, f"find /work /build -type f -exec stat -c '%n {shape}' {{}} +").splitlines()
+    rows = sh(sandbox, f"find /work /build -type f -printf '%p {shape}\\n'").splitlines()
     return {path: int(stamp.replace(".", "")) for path, stamp in map(str.split, rows)}
 
 
@@ -39,7 +39,7 @@ def test_every_kind_of_entry_arrives(sandbox):
     linked = tree.with_files({"link": "/etc"}, LINK)
     sandbox.reset(Tree({**linked.entries, "module": Entry(SUBMODULE, "0" * 40)}, linked.read_blob))
     assert sandbox.read("/work/**") == files_of(tree)
-    assert sh(sandbox, "./run; readlink link; ls -A module; echo more >> empty") == "ran\n/etc\n"
+    assert sh(sandbox, "./run; readlink link; find module -mindepth 1; echo more >> empty") == "ran\n/etc\n"
 
 
 def test_a_path_outside_the_tree_is_refused(sandbox):
@@ -69,13 +69,18 @@ def test_a_reset_undoes(sandbox, change):
 
 
 def test_a_reset_removes_shared_memory_queues_and_attributes(sandbox):
-    left = "tail -qn +2 /proc/sysvipc/shm /proc/sysvipc/msg /proc/sysvipc/sem; ls /dev/mqueue"
     sandbox.reset(TREE)
-    sh(sandbox, "ipcmk -M 4096; ipcmk -Q; ipcmk -S 1; touch /dev/mqueue/queue")
-    assert len(sh(sandbox, left).splitlines()) == 4
+    made = sh(sandbox, "for _ in 1 2; do ipcmk -M 4096; ipcmk -Q; ipcmk -S 1; done").splitlines()
+    shapes = ["shmctl({}, 2, status)", "msgctl({}, 2, status)", "semctl({}, 0, 2, status)"] * 2
+    calls = [f"c.{shape.format(row.split()[-1])}" for shape, row in zip(shapes, made, strict=True)]
+    left = "import ctypes; c, status = ctypes.CDLL(None), ctypes.create_string_buffer(256)\n"
+    left += f"print([{', '.join(calls)}].count(0))"
+    assert python(sandbox, left) == "6\n"
+    sh(sandbox, "test ! -d /dev/mqueue || touch /dev/mqueue/queue")  # gVisor has no such folder
     sandbox.run(["python3", "-Sc", "import os; os.setxattr('lib', 'user.note', b'x')"], seconds=60)
     sandbox.reset(TREE)
-    assert sh(sandbox, left) == ""
+    assert python(sandbox, left) == "0\n"
+    assert sh(sandbox, "test ! -d /dev/mqueue || find /dev/mqueue -mindepth 1") == ""
     assert "user.note" not in python(sandbox, "import os; print(os.listxattr('lib'))")
 
 
@@ -84,14 +89,14 @@ def test_a_sandbox_that_cannot_be_cleaned_is_replaced(sandbox):
     sandbox.reset(TREE)
     python(sandbox, "import os\nfor _ in range(3000): os.mkdir('deep'); os.chdir('deep')")
     sandbox.reset(TREE)
-    assert sh(sandbox, "ls") == "lib\nmain.c\n"
+    assert sh(sandbox, "echo *") == "lib main.c\n"
 
 
 def test_a_reset_touches_only_what_differs(sandbox):
     sandbox.reset(TREE)
-    before = stamps(sandbox, "%.9Z")
+    before = stamps(sandbox, "%C@")
     sandbox.reset(TREE.with_files({"main.c": "new"}))
-    after = stamps(sandbox, "%.9Z")
+    after = stamps(sandbox, "%C@")
     assert [path for path in before if before[path] != after[path]] == ["/work/main.c"]
 
 
@@ -117,24 +122,18 @@ def test_a_kept_build_returns_in_another_sandbox_with_its_times(open_sandbox, na
         )
         assert not sandbox.has_kept(name)
         sandbox.keep(name)
-        kept = stamps(sandbox, "%.9Y")
+        kept = stamps(sandbox, "%T@")
         sh(sandbox, "echo spoilt > /build/app; rm lib/util.o")
         sandbox.reset(TREE, start_from=name)
-        assert stamps(sandbox, "%.9Y") == kept
+        assert stamps(sandbox, "%T@") == kept
     with open_sandbox(reuse=False) as sandbox:
         assert sandbox.has_kept(name)
         sandbox.reset(TREE.with_files({"main.c": "eno"}), start_from=name)
-        now = stamps(sandbox, "%.9Y")
+        now = stamps(sandbox, "%T@")
         assert now.pop("/work/main.c") > max(kept.values())
         assert now == {path: time for path, time in kept.items() if path != "/work/main.c"}
-        assert sh(sandbox, "/build/link; ls /build /tmp").split() == [
-            "/build:",
-            "app",
-            "empty",
-            "link",
-            "/tmp:",
-            "home",
-        ]
+        listed = sh(sandbox, "/build/link; echo /build/* /tmp/*")
+        assert listed == "/build/app /build/empty /build/link /tmp/home\n"
         sandbox.reset(TREE)
         assert sandbox.read("/**") == files_of(TREE)
     with open_sandbox(tenant="another") as sandbox:

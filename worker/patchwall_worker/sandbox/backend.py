@@ -80,6 +80,8 @@ class Started:
     """The runner's end of REPORT, if it cannot make the pipe itself."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """For the runner to write before anything runs."""
+    filters: Mapping[str, str] = field(default_factory=dict)
+    """System call filters, by machine, for the runner to install."""
     gvisor: bool = False
     """The runner must find itself on gVisor."""
 

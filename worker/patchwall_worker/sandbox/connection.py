@@ -9,7 +9,7 @@ from patchwall_core.errors import SandboxLost, SandboxUnavailable
 from patchwall_core.text import one_line
 from patchwall_images.runner.wire import CHUNK_BYTES, Header, decode, encode
 from patchwall_worker.sandbox import shipment
-from patchwall_worker.sandbox.backend import MB, Backend, Launch
+from patchwall_worker.sandbox.backend import MB, Backend, Launch, Started
 from patchwall_worker.sandbox.layout import Layout
 from patchwall_worker.sandbox.protocol import REPORT
 
@@ -31,6 +31,19 @@ class Refused(SandboxLost):
         self.disk_is_full = reply["errno"] == errno.ENOSPC
 
 
+def _check_kernel(started: Started, found: Header) -> None:
+    if started.gvisor and not found["gvisor"]:
+        raise SandboxUnavailable(
+            "The engine names gVisor as its runtime, but a sandbox started on another kernel.",
+            "Correct the program that the engine has registered for that runtime.",
+        )
+    if not found["loopback"]:  # services, and every test that opens a port, would fail
+        raise SandboxUnavailable(
+            "A sandbox started without a working loopback.",
+            "With rootless gVisor, give Podman deploy/systemd/runsc-rootless as its runtime.",
+        )
+
+
 class Connection:
     def __init__(self, backend: Backend, launch: Launch, interrupted: Callable[[], bool]) -> None:
         self.interrupted = interrupted
@@ -47,6 +60,7 @@ class Connection:
                 uid=started.uid,
                 own_cgroup=started.own_cgroup,
                 process_rlimit=started.process_rlimit,
+                filters=dict(started.filters),
                 report=REPORT,
                 report_fd=started.report_fd,
                 forkserver=shipment.runner_source("forkserver"),
@@ -55,11 +69,7 @@ class Connection:
                 disk_bytes=limits.disk_mb * MB,
                 output_bytes=limits.output_mb * MB,
             )
-            if started.gvisor and not found["gvisor"]:
-                raise SandboxUnavailable(
-                    "The engine names gVisor as its runtime, but a sandbox started on another kernel.",
-                    "Correct the program that the engine has registered for that runtime.",
-                )
+            _check_kernel(started, found)
             for path, data in started.files.items():
                 self.ask("put", data, path=path, for_user=False)
         except BaseException:

@@ -16,7 +16,7 @@ from patchwall_core.isolation import Guarantee
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_images.runner.files import WRITABLE
-from patchwall_worker.sandbox import engine, privilege, recipes, shipment
+from patchwall_worker.sandbox import engine, privilege, recipes, seccomp, shipment
 from patchwall_worker.sandbox.backend import (
     MB,
     RUNNER_CAPABILITIES,
@@ -40,6 +40,7 @@ GVISOR_MB = 256
 """For its kernel. Running out of memory ends the whole of it, so the runner must see the limit first."""
 _FRAME = struct.Struct(">BxxxI")
 _STDOUT = 1
+_PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "no_proxy")
 _GVISOR_NETWORKS = (
     "Unless it is registered with --network=host, gVisor refuses the host's network and finds no DNS server "
     "on a named one. If set-up fails, unset PATCHWALL_SETUP_NETWORK"
@@ -180,6 +181,7 @@ class Containers:
             own_cgroup=self._without_cgroup.keys() < CONTROLLERS.keys(),
             process_rlimit=launch.process_rlimit if self._gvisor else None,
             files=shipment.tools(),
+            filters=seccomp.programs() if self._gvisor or self._traits.is_podman else {},
             gvisor=self._gvisor,
         )
 
@@ -212,6 +214,8 @@ class Containers:
             stdin_open=True,
             detach=False,
             hostname=None if launch.has_network else "sandbox",
+            # Podman would add its own proxies, and gVisor shows the runner's variables to commands.
+            environment={form: "" for name in _PROXIES for form in (name, name.upper())},
             labels=self._labels,
             healthcheck={"Test": ["NONE"]},
             use_config_proxy=False,

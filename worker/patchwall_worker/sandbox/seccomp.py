@@ -1,4 +1,4 @@
-"""A system call filter for bubblewrap, which has none of its own.
+"""A system call filter for bubblewrap, which has none, and for Podman and gVisor, which allow these.
 
 Keyrings would outlast a reset, and a new user namespace would hide mounts and IPC objects from the runner.
 """
@@ -18,11 +18,16 @@ _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
 _ALLOW, _FAIL = 0x7FFF0000, 0x50000
 
 
-def program() -> bytes | None:
+def programs() -> dict[str, str]:
+    """In hexadecimal and by machine, for a runner to choose from: the engine may be on another."""
+    return {machine: rules.hex() for machine in _MACHINES if (rules := program(machine))}
+
+
+def program(machine: str | None = None) -> bytes | None:
     """Classic BPF, or None on a machine whose call numbers we lack."""
-    if platform.machine() not in _MACHINES:
+    if (machine := machine or platform.machine()) not in _MACHINES:
         return None
-    architecture, keyring_calls, namespace_calls = _MACHINES[platform.machine()]
+    architecture, keyring_calls, namespace_calls = _MACHINES[machine]
     allow, deny = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _FAIL | errno.EPERM)
     absent = (_RETURN, 0, 0, _FAIL | errno.ENOSYS)
     steps = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, architecture), absent, (_LOAD, 0, 0, _NUMBER)]
