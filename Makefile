@@ -6,6 +6,8 @@ PYTEST = pytest -n 2 --dist worksteal
 TEST_PACKAGES = bwrap:bubblewrap redis-server:redis-server '/usr/lib/postgresql/*/bin/initdb:postgresql' \
 	g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config /usr/include/gtest:libgtest-dev \
 	/usr/include/gmock:libgmock-dev /usr/include/catch2:catch2 openssl:openssl ps:procps chromium:chromium
+# For the tests that add a user, which only root runs.
+ROOTLESS_PACKAGES = /usr/bin/python3:python3 podman:podman newuidmap:uidmap runc:runc runsc:runsc
 
 .PHONY: demo demo-cluster install lint test test-all test-slow up bench sandbox test-packages
 
@@ -26,6 +28,7 @@ test-all: test test-slow  ## Also those that need large downloads
 test-slow: test-packages
 	@if scripts/has-engine.sh; then scripts/need-sandbox.sh --bootstrap; \
 	else scripts/need.sh javac:default-jdk-headless /usr/share/java/junit-jupiter-api.jar:junit5; fi
+	@[ "$$(id -u)" != 0 ] || scripts/need.sh $(ROOTLESS_PACKAGES)
 	$(PYTEST) -m slow
 
 lint: install

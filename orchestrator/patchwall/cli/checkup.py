@@ -13,6 +13,7 @@ from patchwall_core.config import SandboxConfig
 from patchwall_core.errors import Fault, PatchwallError, SandboxUnavailable
 from patchwall_core.isolation import MEANINGS, Guarantee, spelled
 from patchwall_core.settings import Settings
+from patchwall_core.text import one_line
 from patchwall_core.trace.stages import Limit
 from patchwall_core.tree import Tree
 from patchwall_worker.model.endpoints import load_endpoints
@@ -33,6 +34,11 @@ _PAST_THE_LIMIT: dict[Limit, str] = {
     "processes": "for _ in $(seq 20); do sleep 5 & done; wait",
     "disk": "head -c 4000000 /dev/zero > file",
     "output": "head -c 2000000 /dev/zero",
+}
+_FOR_LIMITS: dict[BackendName, str] = {
+    "docker": "Use an engine that has cgroups. For rootless ones, see docs/rootless.md.",
+    "bubblewrap": "As a user other than root, run Patchwall in a unit with `Delegate=yes`, or after "
+    "`systemd-run --user --scope -p Delegate=yes`.",
 }
 
 
@@ -94,6 +100,9 @@ def _sandbox(pool: SandboxPool, wanted: BackendName | None) -> Iterator[Check]:
         version = f"{containers.engine.title()} {containers.info['ServerVersion']}"
         yield Check("engine", "ok", f"{version} ({runtime}) at {engine.endpoint()}")
         yield _isolation(containers.isolation())
+        if containers.info.get("Driver") == "vfs":
+            advice = 'Set `driver = "overlay"` in Podman\'s storage.conf, or the like for Docker.'
+            yield Check("engine", "note", "its vfs storage copies an image for every sandbox", advice)
         built = [name for name in toolchain_names() if containers.images.inspect(containers.images.tag(name))]
         yield _images(built)
         if "base" not in built:
@@ -140,13 +149,19 @@ def _limits(pool: SandboxPool, backend: BackendName) -> Iterator[Check]:
             if sandbox.run(["sh", "-c", command], seconds=0.1 if limit == "time" else 60).stopped_by != limit:
                 passed_freely.append(limit)
         gaps = sandbox.facts.not_enforced
-    advice = "A Docker engine on a host with cgroups enforces every limit."
+        sandbox.reset(no_files)
+        listing = sandbox.run(["ls", "/"], seconds=60)
+    if not listing.ok:  # and so would a project's tests, through no fault of a patch
+        found = f"`ls` fails in a sandbox: {one_line(listing.output)}"
+        yield Check("sandbox", "note", found, "With gVisor, install a `runsc` of 2024 or later.")
+    advice = _FOR_LIMITS[backend]
     if passed_freely:
         yield Check("limits", "failed", f"a command was not stopped by: {', '.join(passed_freely)}", advice)
     else:
         yield Check("limits", "ok", f"each stopped a command: {', '.join(_PAST_THE_LIMIT)}")
     if gaps:
-        yield Check("limits", "note", f"the kernel does not enforce: {', '.join(gaps)}", advice)
+        causes = "; ".join(dict.fromkeys(why.partition(";")[0] for why in gaps.values()))
+        yield Check("limits", "note", f"the kernel does not enforce: {', '.join(gaps)} ({causes})", advice)
 
 
 def _models() -> Iterator[Check]:

@@ -26,6 +26,13 @@ def shield_self() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def volunteer_for_oom() -> None:
+    """When memory runs out, the kernel should pick a command and leave the runner to tell."""
+    libc.prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)  # the files in /proc of a shielded process are root's
+    with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        score.write(b"1000")
+
+
 @contextmanager
 def acting_as(uid: int) -> Iterator[None]:
     own_uid = os.geteuid()

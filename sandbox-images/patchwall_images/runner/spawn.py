@@ -4,9 +4,8 @@ import os
 import resource
 import signal
 from collections.abc import Sequence
-from contextlib import suppress
 
-from patchwall_images.runner.kernel import acting_as
+from patchwall_images.runner.kernel import acting_as, volunteer_for_oom
 
 
 class User:
@@ -37,9 +36,7 @@ class User:
         signal.set_wakeup_fd(-1)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
-        # When memory runs out, the kernel should pick the command and leave the runner to tell.
-        with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
-            score.write(b"1000")
+        volunteer_for_oom()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if self.uid != os.geteuid():
             os.setgroups([])

@@ -145,6 +145,26 @@ def test_a_command_within_the_limits_is_left_alone(open_sandbox):
         assert len(sh(sandbox, f'{command}; python3 -Sc \'b"x" * (40 << 20); print("x" * 999999)\'')) == 10**6
 
 
+def test_a_kernel_that_limits_the_cpu_slows_a_command(open_sandbox):
+    with open_sandbox(cpus=0.25) as sandbox:
+        if "cpu" in sandbox.facts.not_enforced or "gvisor" in sandbox.facts.isolation:
+            pytest.skip("there is no limit, or no clock that shows it")
+        sandbox.reset(NO_FILES)
+        code = "import time\nwhile time.process_time() < 0.3: pass"
+        outcome = sandbox.run(["python3", "-Sc", code], seconds=120)
+        assert outcome.ok
+        assert outcome.seconds > 0.9
+
+
+def test_a_kernel_that_limits_memory_counts_what_no_sample_sees(open_sandbox):
+    with open_sandbox(**SMALL) as sandbox:
+        if "memory" in sandbox.facts.not_enforced or "gvisor" in sandbox.facts.isolation:
+            pytest.skip("no kernel would stop the command alone")
+        sandbox.reset(NO_FILES)
+        code = "import os; f = os.memfd_create('held')\nfor _ in range(400): os.write(f, bytes(1 << 20))"
+        assert sandbox.run(["python3", "-Sc", code], seconds=120).stopped_by == "memory"
+
+
 def test_facts_account_for_every_limit(sandbox):
     facts = sandbox.facts
     every = ["cpu", "disk", "memory", "output", "processes", "time"]

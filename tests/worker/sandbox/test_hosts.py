@@ -5,6 +5,8 @@ import os
 import secrets
 import threading
 from contextlib import closing
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from docker import APIClient
@@ -14,6 +16,7 @@ from patchwall_core.errors import EnvironmentFailed, SandboxUnavailable
 from patchwall_core.tree import Tree
 from patchwall_images.runner import kernel
 from patchwall_worker.sandbox import bubblewrap, debian, engine, recipes
+from patchwall_worker.sandbox.engine_traits import EngineTraits
 from patchwall_worker.sandbox.host_settings import FOLDER, HostSettings
 from patchwall_worker.sandbox.images import Images, Wait
 from patchwall_worker.sandbox.pool import SandboxPool, choose_backend
@@ -176,6 +179,63 @@ def test_gvisor_gets_a_network_that_it_can_use(default, variables, networks, tmp
         monkeypatch.setenv(f"PATCHWALL_{name}", value)
     with SandboxPool(tmp_path) as pool:
         assert (pool.containers().images._network, pool.containers()._setup_network) == networks
+
+
+@needs_docker
+def test_a_runtime_that_only_has_gvisors_name_runs_nothing(tmp_path, monkeypatch, pool):
+    with lease(pool, "docker") as plain:
+        if "gvisor" in plain.facts.isolation:
+            pytest.skip("this engine does run gVisor")
+    monkeypatch.setattr(EngineTraits, "is_gvisor", lambda *_: True)
+    with (
+        SandboxPool(tmp_path) as misled,
+        lease(misled, "docker") as sandbox,
+        pytest.raises(SandboxUnavailable, match="started on another kernel"),
+    ):
+        sandbox.reset(NO_FILES)
+
+
+EVERY_LIMIT = {"MemoryLimit": True, "CpuCfsQuota": True, "PidsLimit": True}
+ROOTLESS = {"Rootless": True, "CgroupVersion": "2", "CgroupDriver": "systemd"}
+NONE_ENFORCED = {"memory", "cpu", "processes"}
+
+
+def traits_of(info, podman_controllers=None):
+    parts = [{"Name": "Engine" if podman_controllers is None else "Podman Engine"}]
+    host = SimpleNamespace(ok=True, json=lambda: {"host": {"cgroupControllers": podman_controllers}})
+    client = Mock(info=lambda: EVERY_LIMIT | info, version=lambda: {"Components": parts})
+    client.get.return_value = host
+    return EngineTraits(client)
+
+
+@pytest.mark.parametrize(
+    ("info", "podman_controllers", "gaps"),
+    [
+        ({}, None, set()),
+        ({"PidsLimit": False}, None, {"processes"}),
+        (ROOTLESS, ["cpu", "memory", "pids"], set()),
+        (ROOTLESS, ["memory", "pids"], {"cpu"}),
+        (ROOTLESS | {"CgroupDriver": "cgroupfs"}, ["cpu", "memory", "pids"], NONE_ENFORCED),
+        (ROOTLESS | {"CgroupVersion": "1"}, [], NONE_ENFORCED),
+        ({"DefaultRuntime": "g", "Runtimes": {"g": {"path": "/bin/runsc"}}}, None, set()),
+        (
+            {
+                "DefaultRuntime": "g",
+                "Runtimes": {"g": {"path": "runsc", "runtimeArgs": ["--ignore-cgroups"]}},
+            },
+            None,
+            NONE_ENFORCED,
+        ),
+    ],
+)
+def test_a_limit_that_the_engine_would_drop_is_a_gap(info, podman_controllers, gaps):
+    assert traits_of(info, podman_controllers).without_cgroup(None).keys() == gaps
+
+
+def test_podman_is_not_trusted_with_a_runtime_that_it_only_lists():
+    traits = traits_of({"DefaultRuntime": "crun", "Runtimes": {"runsc": {"path": "/usr/bin/runsc"}}}, [])
+    with pytest.raises(SandboxUnavailable, match="may ignore a request for the runtime 'runsc'"):
+        traits.require("runsc")
 
 
 @pytest.mark.parametrize(
