@@ -32,6 +32,7 @@ BOOTSTRAPPED = f"patchwall-debian:{debian.RELEASE}"
 TOOLCHAIN_SECONDS = 3600
 _REGISTRY_SECONDS = 15
 _IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w./:@-]*")
+_PODMANS_PREFIX = re.compile(r"^(localhost|docker\.io/library)/")
 _WORTH_SHOWING = re.compile(r"(Get:\d+|Unpacking|Setting up|Collecting|Installing|Compiling) ")
 _NO_FILES = Tree.of({})
 
@@ -97,7 +98,7 @@ class Images:
         current, removed = set(map(self.tag, recipes.toolchain_names())), []
         with engine.failures_as_lost("remove images"):
             ours = self._client.images(filters={"label": f"{engine.DEPLOYMENT}={self._settings.deployment}"})
-            for tag in (tag for image in ours for tag in image["RepoTags"] or ()):
+            for tag in (_PODMANS_PREFIX.sub("", tag) for image in ours for tag in image["RepoTags"] or ()):
                 if tag.startswith("patchwall-") and tag not in current:
                     with suppress(APIError):  # in use
                         self._client.remove_image(tag)
