@@ -1,5 +1,6 @@
 """What a command can do and see, on every backend."""
 
+import os
 import socket
 import threading
 from pathlib import Path
@@ -67,11 +68,11 @@ def test_no_file_or_variable_of_the_host_is_visible(open_sandbox, tmp_path, monk
 def test_the_user_has_no_privileges_and_few_places_to_write(sandbox):
     sandbox.reset(NO_FILES)
     assert sh(sandbox, "id -u") != "0\n"
-    status = sh(sandbox, "cat /proc/self/status")
-    assert "CapEff:\t0000000000000000" in status
-    assert "NoNewPrivs:\t1" in status
-    assert "Seccomp:\t2" in status
-    places = f"/ /usr /etc /env /dev /run/patchwall {TOOLS} /work /build /tmp $HOME /dev/shm"
+    assert "CapEff:\t0000000000000000" in sh(sandbox, "cat /proc/self/status")
+    no_new_privileges, new_user_namespace = "prctl(39, 0, 0, 0, 0)", "unshare(0x10000000)"
+    code = f"import ctypes; c = ctypes.CDLL(None); print(c.{no_new_privileges}, c.{new_user_namespace})"
+    assert python(sandbox, code) == "1 -1\n"
+    places = f"/ /usr /etc /env /dev /run /run/patchwall /var/tmp {TOOLS} /work /build /tmp $HOME /dev/shm"
     written = sh(sandbox, f"for at in {places}; do if touch $at/new 2>/dev/null; then echo $at; fi; done")
     assert written.split() == ["/work", "/build", "/tmp", "/tmp/home", "/dev/shm"]
 
@@ -81,7 +82,9 @@ def test_the_runner_and_the_report_are_closed_to_commands(sandbox):
     command = f"""
         echo one > {REPORT}; : > {REPORT}; echo two > {REPORT}
         test -r {REPORT} && echo readable; chmod 666 {REPORT} 2>/dev/null && echo changed
-        readlink /proc/1/fd/0; ls /proc/self/fd | wc -l
+        for at in fd/0 fd/1 mem; do (: < /proc/1/$at) 2>/dev/null && echo $at; done
+        for at in fd/0 fd/1 mem; do (: >> /proc/1/$at) 2>/dev/null && echo $at; done
+        python3 -Sc 'import os; print(len(os.listdir("/proc/self/fd")))'
     """
     outcome = sandbox.run(["sh", "-c", command], seconds=60)
     assert (outcome.report, outcome.output) == (b"one\ntwo\n", "4\n")
@@ -142,11 +145,34 @@ def test_a_command_within_the_limits_is_left_alone(open_sandbox):
         assert len(sh(sandbox, f'{command}; python3 -Sc \'b"x" * (40 << 20); print("x" * 999999)\'')) == 10**6
 
 
+def test_a_kernel_that_limits_the_cpu_slows_a_command(open_sandbox):
+    with open_sandbox(cpus=0.25) as sandbox:
+        if "cpu" in sandbox.facts.not_enforced or "gvisor" in sandbox.facts.isolation:
+            pytest.skip("there is no limit, or no clock that shows it")
+        sandbox.reset(NO_FILES)
+        code = "import time\nwhile time.process_time() < 0.3: pass"
+        outcome = sandbox.run(["python3", "-Sc", code], seconds=120)
+        assert outcome.ok
+        assert outcome.seconds > 0.9
+
+
+def test_a_kernel_that_limits_memory_counts_what_no_sample_sees(open_sandbox):
+    with open_sandbox(**SMALL) as sandbox:
+        if "memory" in sandbox.facts.not_enforced or "gvisor" in sandbox.facts.isolation:
+            pytest.skip("no kernel would stop the command alone")
+        sandbox.reset(NO_FILES)
+        code = "import os; f = os.memfd_create('held')\nfor _ in range(400): os.write(f, bytes(1 << 20))"
+        assert sandbox.run(["python3", "-Sc", code], seconds=120).stopped_by == "memory"
+
+
 def test_facts_account_for_every_limit(sandbox):
     facts = sandbox.facts
     every = ["cpu", "disk", "memory", "output", "processes", "time"]
     assert sorted([*facts.enforced, *facts.not_enforced]) == every
-    assert facts.backend == "docker" or {"memory", "cpu"} <= facts.not_enforced.keys()
+    assert ("limits" in facts.isolation) == facts.not_enforced.keys().isdisjoint(
+        {"memory", "cpu", "processes"}
+    )
+    assert os.geteuid() != 0 or "rootless" not in facts.isolation
 
 
 def test_a_tree_past_the_disk_limit_names_the_setting(open_sandbox):
