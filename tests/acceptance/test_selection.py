@@ -285,3 +285,19 @@ def test_the_baseline_follows_the_branch(tmp_path):
             connection.execute("update run_cache set value = ?", [zlib.compress(b"damaged")])
         trace = verify({"README.md": "Words."})
         assert (verdict(trace), sizes(trace)[0]) == (("unproven", "docs_only"), ("baseline", 6))
+
+
+def test_mutants_spare_the_unaffected_tests_and_stop_at_a_line_with_a_survivor(judge):
+    fix = {
+        "calc.py": SOURCE.replace("n // 2", "n / 2 if n < 100 else n / 2 + 0"),
+        "tests/test_odd.py": "import time\n" + PROOF["tests/test_odd.py"] + "    time.sleep(0.5)\n",
+    }
+    config = LONG_SUITE | {"behaviour": {"enabled": False}}
+    trace = judge(fix, base=SLOW, config=config, quick=False)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (3, 5))
+    assert trace.strength.completed
+    assert [(m.kind, m.result) for m in trace.strength.mutants] == [("boundary", "survived")]
+
+    trace = judge(fix, base=SLOW, config=config | {"strength": {"min_killed": 0.1, "mutants": 2}})
+    results = [(m.result, m.killed_by) for m in trace.strength.mutants]
+    assert results == [("survived", None), ("killed", "tests/test_odd.py::test_odd")]
