@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.selection import made_up, real
+from benchmarks.selection import history, made_up, misses
 from benchmarks.selection.verifier import Verifier
 from benchmarks.speed.results import Results, Row
 from patchwall.service.embedded import Embedded
@@ -38,9 +38,9 @@ def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iter
             continue
         deadline = now + (end - now) / (len(turns) - done)
         if part == "history":
-            rows = real.history(verifier, checkout, given.commits, deadline, quick=not given.default_mode)
+            rows = history.history(verifier, checkout, given.commits, deadline, quick=not given.default_mode)
         else:
-            rows = real.planted(verifier, checkout, given.breaks, deadline, given.seed)
+            rows = misses.planted(verifier, folder / "home", checkout, given.breaks, deadline, given.seed)
         yield from ((checkout.name, row) for row in rows)
 
 

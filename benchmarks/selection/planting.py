@@ -6,9 +6,8 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks.selection.verifier import diff, git
+from patchwall_core.tree import FILE, Tree
 from patchwall_worker.languages.conventions import is_test_path
 
 _ASIDE = re.compile(
@@ -18,34 +17,33 @@ _KEEPS = re.compile(r"@[\w.]*(cache|memo|lazy)|\bglobal \w|_cache\b|\bcache\[")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def breaks(checkout: Path, seed: int) -> Iterator[tuple[str, str, bytes]]:
-    """The kind, the place and the diff of each. The kinds take turns, and so do the files of a kind."""
+def breaks(base: Tree, seed: int) -> Iterator[tuple[str, str, Tree]]:
+    """The kind, the place and the broken tree. The kinds take turns, and so do the files of a kind."""
     chance, found = random.Random(seed), defaultdict[str, dict[str, list[tuple[int, str]]]](dict)
-    texts = dict(_texts(checkout))
+    texts = dict(_texts(base))
     for path, text in texts.items():
         is_module = path.endswith(".py")
         edits = _in_data(text) if not is_module else () if is_test_path(path) else _in_code(text)
         for kind, line, broken in edits:
             found[kind].setdefault(path, []).append((line, broken))
 
-    def of_kind(kind: str) -> Iterator[tuple[str, str, bytes]]:
+    def of_kind(kind: str) -> Iterator[tuple[str, str, Tree]]:
         files = chance.sample(sorted(found[kind].items()), len(found[kind]))
         turns = itertools.zip_longest(*([(p, *e) for e in chance.sample(es, len(es))] for p, es in files))
         for path, number, broken in filter(None, itertools.chain.from_iterable(turns)):
             lines = texts[path].split("\n")
             lines[number - 1] = broken
-            yield kind, f"{path}:{number}", diff({path: texts[path]}, {path: "\n".join(lines)})
+            yield kind, f"{path}:{number}", base.with_files({path: "\n".join(lines)})
 
     yield from filter(
         None, itertools.chain.from_iterable(itertools.zip_longest(*map(of_kind, sorted(found))))
     )
 
 
-def _texts(checkout: Path) -> Iterator[tuple[str, str]]:
-    for row in git(checkout, "ls-tree", "-rz", "HEAD").decode(errors="replace").split("\0"):
-        path = row.partition("\t")[2]
-        if row.startswith("100644") and not _ASIDE.search(path):
-            text = (checkout / path).read_bytes().decode(errors="replace")
+def _texts(base: Tree) -> Iterator[tuple[str, str]]:
+    for path, entry in sorted(base.entries.items()):
+        if entry.mode == FILE and not _ASIDE.search(path):
+            text = base.read(path).decode(errors="replace")
             if not re.search("[\0\r\ufffd]", text):
                 yield path, text
 

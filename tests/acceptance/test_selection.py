@@ -300,4 +300,4 @@ def test_mutants_spare_the_unaffected_tests_and_stop_at_a_line_with_a_survivor(j
 
     trace = judge(fix, base=SLOW, config=config | {"strength": {"min_killed": 0.1, "mutants": 2}})
     results = [(m.result, m.killed_by) for m in trace.strength.mutants]
-    assert results == [("survived", None), ("killed", "tests/test_odd.py::test_odd")]
+    assert results == [("survived", None), ("killed", "tests/test_calc.py::test_half")]

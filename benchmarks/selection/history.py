@@ -1,13 +1,11 @@
-"""Real checkouts: what their commits cost, and which planted breaks selection misses."""
+"""What the last commits of a checkout cost."""
 
 import statistics
 import time
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.selection.planting import breaks
 from benchmarks.selection.verifier import Verifier, git, outcome
 from benchmarks.speed.results import Row
 
@@ -32,23 +30,3 @@ def history(verifier: Verifier, checkout: Path, count: int, deadline: float, *, 
         f"of {len(ratios)}; mean {statistics.mean(ratios):.2f}, worst {max(ratios):.2f}; plain {plain:.1f} s"
     )
     yield Row("Median cost of a commit", statistics.median(ratios), "runs", 0.5 if quick else 2, note=note)
-
-
-def planted(verifier: Verifier, checkout: Path, count: int, deadline: float, seed: int) -> Iterator[Row]:
-    """A break that selection lets through is given to the whole suite, and is a miss if that rejects it."""
-    caught, narrow, missed, tried = Counter[str](), 0, [], 0
-    for kind, place, patch in breaks(checkout, seed):
-        trace = verifier.verify(checkout, "HEAD", patch)[1]
-        chosen, tried = trace.selection, tried + 1
-        if chosen and chosen.ran < chosen.of and outcome(trace) != "rejected":
-            trace = verifier.verify(checkout, "HEAD", patch, whole=True)[1]
-            missed += [place] * (outcome(trace) == "rejected")
-        if outcome(trace) == "rejected" and trace.verdict and trace.verdict.reason != "build_failed":
-            caught[kind] += 1
-            narrow += sum(run.name == "submitted" for run in trace.runs) > 1
-        if caught.total() >= count or time.monotonic() > deadline:
-            break
-    kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(caught.items()))
-    note = f"of {tried} tried: {kinds}; {narrow} were first seen in a selected run"
-    yield Row("Breaks that the whole suite catches", caught.total(), "breaks", note=note)
-    yield Row("Missed by selection", len(missed), "breaks", 0, note=", ".join(missed))
