@@ -40,7 +40,7 @@ def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iter
         if part == "history":
             rows = history.history(verifier, checkout, given.commits, deadline, quick=not given.default_mode)
         else:
-            rows = misses.planted(verifier, folder / "home", checkout, given.breaks, deadline, given.seed)
+            rows = misses.planted(verifier, checkout, given.breaks, deadline, given.seed)
         yield from ((checkout.name, row) for row in rows)
 
 
@@ -67,7 +67,7 @@ def main() -> None:
         home = Path(name, "home")
         try:
             with Embedded(Settings(home=home)) as embedded:
-                for scenario, row in measure(given, Verifier(embedded, given.sandbox), Path(name)):
+                for scenario, row in measure(given, Verifier(embedded, home, given.sandbox), Path(name)):
                     results.add(scenario, row)
         finally:
             with SandboxPool(home) as pool:  # Docker's volumes would outlive the folder.

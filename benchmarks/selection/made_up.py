@@ -4,15 +4,12 @@ import statistics
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from unittest.mock import patch as replaced
 
 from benchmarks.selection.verifier import Verifier, diff, git, outcome
 from benchmarks.speed.results import Row
 from patchwall_core.results import TestRun
-from patchwall_core.tree import Tree
-from patchwall_worker.observing import comparison
-from patchwall_worker.observing.selection.choice import Choice, choose
-from patchwall_worker.project import Project
+from patchwall_worker.observing.selection.choice import choose
+from patchwall_worker.runners.requests import TestRequest
 
 MODULES, BASES, TESTS_IN_A_FILE = 40, 5, 20
 MODULE = "def total(n):\n    return sum(i * i % 7 for i in range(n))\n\n\ndef half(n):\n    return n // 2\n"
@@ -77,26 +74,28 @@ def large_maps(verifier: Verifier, folder: Path) -> Iterator[Row]:
 def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
     """The bytes of a real baseline with its map, and the seconds to read it and choose from it."""
     files = {"app/__init__.py": "", "pytest.ini": "[pytest]\npythonpath = .\n"}
-    files["patchwall.toml"] = "[test]\nlong_suite_seconds = 0\n[budget]\ntest_seconds = 600\n"
+    files["patchwall.toml"] = "[budget]\ntest_seconds = 600\n"
     for n in range(tests // TESTS_IN_A_FILE):
         cases = range(TESTS_IN_A_FILE)
         files[f"app/part{n}.py"] = "".join(f"def f{n}_{i}():\n    return {i}\n" for i in cases)
         checks = "".join(f"def test_{i}():\n    assert part{n}.f{n}_{i}() == {i}\n" for i in cases)
         files[f"tests/test_part{n}.py"] = f"from app import part{n}\n{checks}"
     _commit(repo, files)
-    costs = []
-
-    def timed(project: Project, baseline: TestRun, old: Tree, new: list[Tree]) -> Choice:
-        stored = baseline.model_dump_json()
+    # An empty patch is rejected before any test runs, and its trace has the settings.
+    with verifier.bench(verifier.verify(repo, "HEAD", b"")[1]) as bench:
+        base, times = bench.context.base, []
+        stored = bench.test(
+            "baseline", base, TestRequest(plain=True, mapped=()), lenient=True
+        ).model_dump_json()
+        edited = base.with_files(
+            {"app/part0.py": files["app/part0.py"].replace("return 1\n", "return 2 - 1\n")}
+        )
         for _ in range(5):
             started = time.monotonic()
-            choice = choose(project, TestRun.model_validate_json(stored), old, new)
-            costs.append((len(stored), time.monotonic() - started))
-        return choice
-
-    edited = {"app/part0.py": files["app/part0.py"].replace("return 1\n", "return 2 - 1\n")}
-    with replaced.object(comparison, "choose", timed):
-        _, trace = verifier.verify(repo, "HEAD", diff(files, files | edited))
-    if not (trace.selection and trace.selection.ran == TESTS_IN_A_FILE):
-        raise RuntimeError(f"One file should have been selected: {trace.selection or trace.verdict}")
-    return statistics.median_low(costs)
+            choice = choose(bench.project, TestRun.model_validate_json(stored), base, [edited], 0)
+            times.append(time.monotonic() - started)
+    if len(choice.without) != tests - TESTS_IN_A_FILE:
+        raise RuntimeError(
+            f"One file should have been selected, and {len(choice.without)} tests are left out"
+        )
+    return len(stored), statistics.median(times)

@@ -6,40 +6,22 @@ It takes the first choice, however little that saves. A real run can only widen 
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from benchmarks.selection.planting import breaks
 from benchmarks.selection.verifier import Verifier
 from benchmarks.speed.results import Row
-from patchwall.repositories import Repositories
-from patchwall_core.orders import Order
 from patchwall_core.trace.evidence import RED
-from patchwall_worker.context import StageContext
 from patchwall_worker.observing.selection.choice import WholeSuite, choose
-from patchwall_worker.review.alone import LoneAttempt
 from patchwall_worker.runners.requests import TestRequest
-from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.workbench import Workbench
 
 HANG_FACTOR = 3
 
 
-def planted(
-    verifier: Verifier, home: Path, checkout: Path, count: int, deadline: float, seed: int
-) -> Iterator[Row]:
-    trace = verifier.warm(checkout, "HEAD")
-    config = trace.config.model_copy(
-        update={"test": trace.config.test.model_copy(update={"long_suite_seconds": 0})}
-    )
-    inputs = trace.inputs.model_copy(update={"patched_tree": None})
-    trace = trace.model_copy(update={"config": config, "inputs": inputs})
-    order = Order(attempt_id="breaks", attempt=1, stage="verify", trace=trace, seconds_left=3600)
-    with SandboxPool(home) as pool, closing(Repositories(home)) as repositories:
-        base = repositories.objects(inputs.repo).tree(inputs.base_tree)
-        context = StageContext(LoneAttempt(order, {base.id: base}), pool, deadline + 3600)
-        with Workbench(context) as bench:
-            yield from _tried(bench, count, deadline, seed)
+def planted(verifier: Verifier, checkout: Path, count: int, deadline: float, seed: int) -> Iterator[Row]:
+    with verifier.bench(verifier.warm(checkout, "HEAD")) as bench:
+        yield from _tried(bench, count, deadline, seed)
 
 
 def _tried(bench: Workbench, count: int, deadline: float, seed: int) -> Iterator[Row]:

@@ -2,15 +2,24 @@
 
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from patchwall.repositories import Repositories
 from patchwall.service.embedded import Embedded
 from patchwall_core.diff import unified
+from patchwall_core.orders import Order
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 from patchwall_core.tree import Tree
+from patchwall_worker.context import StageContext
+from patchwall_worker.review.alone import LoneAttempt
+from patchwall_worker.sandbox.pool import SandboxPool
+from patchwall_worker.workbench import Workbench
+
+HOUR = 3600
 
 
 def git(repo: Path, *arguments: str) -> bytes:
@@ -25,6 +34,7 @@ def diff(old: Mapping[str, str], new: Mapping[str, str]) -> bytes:
 @dataclass(frozen=True)
 class Verifier:
     embedded: Embedded
+    home: Path
     backend: str | None
 
     def verify(
@@ -46,6 +56,21 @@ class Verifier:
     def warm(self, repo: Path, base: str, *, whole: bool = False) -> Trace:
         """Set the environment up and run the base, through a patch that adds a document."""
         return self.verify(repo, base, diff({}, {"WARMING.md": "Words.\n"}), whole=whole)[1]
+
+    @contextmanager
+    def bench(self, trace: Trace) -> Iterator[Workbench]:
+        """For runs of our own on a trace's base, where no suite is too short for selection."""
+        test = trace.config.test.model_copy(update={"long_suite_seconds": 0})
+        inputs = trace.inputs.model_copy(update={"patched_tree": None})
+        trace = trace.model_copy(
+            update={"config": trace.config.model_copy(update={"test": test}), "inputs": inputs}
+        )
+        order = Order(attempt_id="benchmark", attempt=1, stage="verify", trace=trace, seconds_left=HOUR)
+        with SandboxPool(self.home) as pool, closing(Repositories(self.home)) as repositories:
+            base = repositories.objects(inputs.repo).tree(inputs.base_tree)
+            context = StageContext(LoneAttempt(order, {base.id: base}), pool, time.monotonic() + HOUR)
+            with Workbench(context) as bench:
+                yield bench
 
     def plain_seconds(self, repo: Path, base: str) -> float:
         """One warm run of the whole suite, with nothing recorded and no interpreter to start."""

@@ -248,11 +248,18 @@ def test_a_new_test_that_spoils_things_for_a_later_one_is_found(judge, leak):
     assert trace.verdict.outcome == "rejected"
 
 
-def test_a_gate_on_the_whole_run_rules_selection_out(judge):
-    gate = {"conftest.py": "def pytest_sessionfinish(session):\n    assert session.testscollected\n"}
-    trace = judge(FIX, base=SLOW | gate, config=LONG_SUITE)
-    assert trace.selection.ran == trace.selection.of
-    assert "pytest_sessionfinish" in trace.selection.why
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"conftest.py": "def pytest_sessionfinish(session):\n    pass\n"}, "pytest_sessionfinish"),
+        ({"pytest.ini": "[pytest]\naddopts = --cov=calc --cov-fail-under=10\n"}, "coverage threshold"),
+        ({"pytest.ini": "[pytest]\naddopts = -n 2\n"}, "xdist"),
+    ],
+)
+def test_a_run_that_only_counts_as_a_whole_is_not_selected_from(judge, files, why):
+    trace = judge(FIX, base=SLOW | files, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (5, 5))
+    assert why in trace.selection.why
 
 
 def test_the_baseline_follows_the_branch(tmp_path):

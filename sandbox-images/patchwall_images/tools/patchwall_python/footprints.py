@@ -41,9 +41,13 @@ def stem_of(path: str) -> str:
 
 
 class Footprints:
-    def __init__(self, root: str, known: list[str]) -> None:
-        """The `known` files keep the bits that they have in an earlier map."""
+    def __init__(self, root: str, known: list[str], spared: set[str]) -> None:
+        """The `known` files keep the bits that they have in an earlier map.
+
+        That map already says what the `spared` ones leave behind when they are collected.
+        """
         self.files = {file: 4 << at for at, file in enumerate(known)}
+        self._spared = sum(bit for file, bit in self.files.items() if file in spared)
         self.seconds: dict[int, float] = defaultdict(float)
         self.uses: dict[str, int] = defaultdict(int)
         self.leaves: dict[str, int] = defaultdict(int)
@@ -67,13 +71,18 @@ class Footprints:
             return self._file
         return LATE | self._file if self.shared == LATE else EARLY
 
+    @property
+    def _is_spared(self) -> bool:
+        return self.shared == EARLY and bool(self._file & self._spared)
+
     def enter(self, file: str | None) -> None:
         """What happens from now on is this file's doing, or with None that of all."""
         bit = self.files.setdefault(file, 4 << len(self.files)) if file is not None else 0
         if bit == self._file:
             return
         self._take()
-        self._settle(self._file)
+        if not (self._is_spared and bit & self._spared):
+            self._settle(0 if self._is_spared else self._file)
         self.seconds[self._file] += monotonic() - self._since if self.shared == LATE else 0
         self._file, self._since = bit, monotonic()
 
@@ -147,7 +156,8 @@ class Footprints:
         if get_ident() != self._thread:
             self._spilt |= self.shared if is_own else 0
             return None
-        if not self._imports and self.shared == EARLY:
+        is_outermost = not (self._imports or self._is_spared)
+        if is_outermost and self.shared == EARLY:
             self._settle(self._file, unfinished=True)
         self._imports += 1
         if is_own:
@@ -157,10 +167,10 @@ class Footprints:
             self._imports -= 1
             if is_own:
                 self.unshare()
-            if not self._imports and self.shared == EARLY:
+            if is_outermost and self.shared == EARLY:
                 # Every run makes these imports, whichever of its tests it leaves out.
                 self._settle(0, unfinished=True)
-            elif not self._imports:  # The running test may yet undo what it has changed.
+            elif is_outermost:  # The running test may yet undo what it has changed.
                 with self._calls.paused():
                     self.leftovers.add_modules(self.private)
 

@@ -23,8 +23,9 @@ PLAIN_ITEMS = ("Function", "TestCaseFunction", "DoctestItem", "Coroutine")
 
 
 class Mapping:
-    def __init__(self, root: str, known: list[str], most_bytes: int) -> None:
-        self._seen, self._most_bytes = Footprints(root, known), most_bytes
+    def __init__(self, root: str, request: dict[str, Any]) -> None:
+        spared = {test_id.partition("::")[0] for test_id in request["without"]}
+        self._seen, self._most_bytes = Footprints(root, request["mapped"], spared), request["map_bytes"]
         self._root = root
         self._loaded: list[str] = []
         self._obstacle = ""

@@ -103,9 +103,7 @@ class Watched:
         workers = 1 if self.reach or request["within"] is not None else max(2, request["cores"])
         startup = Startup(self.installed, pack, watch, send, gated=gated, workers=workers)
         self.plugins: list[object] = [startup, self.reporter]
-        self.mapping = (
-            None if request["mapped"] is None else Mapping(root, request["mapped"], request["map_bytes"])
-        )
+        self.mapping = None if request["mapped"] is None else Mapping(root, request)
         if self.mapping:
             self.plugins.append(self.mapping)
         if request["load_tests"]:
