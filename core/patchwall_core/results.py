@@ -69,11 +69,16 @@ class TestResult(Record):
     seconds: float = 0
 
 
-Bits = Annotated[str, Field(pattern="^[0-9a-f]+$")]
-"""A set of files of tests, in hexadecimal. The first file is the bit 4, and the lower bits are SHARED."""
+Bits = Annotated[str, Field(pattern="^[0-9a-f]+(<[0-9]{1,4})?$")]
+"""A set of files of tests, in hexadecimal, and how far to shift it. The first file is the bit 4."""
 LATE, SHARED = 2, 3
 """What ran once for all tests. LATE is the part of it that came after the first test had begun."""
 ANYTHING = "*"
+
+
+def unpacked(bits: Bits) -> int:
+    digits, _, shift = bits.partition("<")
+    return int(digits, 16) << int(shift or 0)
 
 
 class TestMap(Record):
@@ -93,7 +98,7 @@ class TestMap(Record):
     """The modules and packages that were imported before the first test."""
 
     def users(self, *keys: str) -> int:
-        return reduce(or_, (int(self.uses.get(key, "0"), 16) for key in keys), 0)
+        return reduce(or_, (unpacked(self.uses.get(key, "0")) for key in keys), 0)
 
     def bits(self, files: Iterable[str]) -> int:
         wanted = set(files)

@@ -19,6 +19,7 @@ JUDGE_NOTHING = re.compile(
     r"|pytest_(cov|benchmark|rerunfailures|sugar|html|metadata|timeout)"
 )
 """Plugins with such hooks that only report. pytest-cov's threshold is looked for apart."""
+MOST_SHIFTED = 9999
 PLAIN_ITEMS = ("Function", "TestCaseFunction", "DoctestItem", "Coroutine")
 
 
@@ -101,10 +102,16 @@ class Mapping:
             seen.stop()
             return {"obstacle": self._obstacle}
         seen.finish()
-        uses = {key: f"{scope:x}" for key, scope in seen.uses.items() if scope or key.startswith("from ")}
-        leaves = {key: f"{scope:x}" for key, scope in seen.leaves.items() if scope}
+        uses = {key: _packed(scope) for key, scope in seen.uses.items() if scope or key.startswith("from ")}
+        leaves = {key: _packed(scope) for key, scope in seen.leaves.items() if scope}
         size = sum(len(ascii(key)) + len(scope) + 6 for each in (uses, leaves) for key, scope in each.items())
         if seen.leftovers.is_full or size > self._most_bytes:
             return {"obstacle": "the tests hold or use more than can be recorded"}
         files = {file: round(seen.seconds[bit], 4) for file, bit in seen.files.items()}
         return {"files": files, "uses": uses, "leaves": leaves, "loaded": self._loaded}
+
+
+def _packed(bits: int) -> str:
+    """Most keys belong to one file, and the zeros below it would make the map's size quadratic."""
+    shift = min((bits & -bits).bit_length() - 1, MOST_SHIFTED)
+    return f"{bits >> shift:x}<{shift}" if shift > 0 else f"{bits:x}"

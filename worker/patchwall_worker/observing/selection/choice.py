@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from patchwall_core.results import ANYTHING, LATE, SHARED, TestMap, TestRun
+from patchwall_core.results import ANYTHING, LATE, SHARED, TestMap, TestRun, unpacked
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
@@ -120,7 +120,7 @@ def _with_what_they_share(seen: TestMap, affected: int) -> int:
         raise WholeSuite("something that all its tests share, such as a process, cannot be watched")
     everyone = ((4 << len(seen.files)) - 1) & ~SHARED
     links = {
-        (writers := int(bits, 16), writers | (everyone if key == ANYTHING else seen.users(key)))
+        (writers := unpacked(bits), writers | (everyone if key == ANYTHING else seen.users(key)))
         for key, bits in seen.leaves.items()
     }
     affected = _spread(affected | seen.users(ANYTHING), links)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from patchwall_core.results import OUTSIDE, TestMap, TestRun
+from patchwall_core.results import OUTSIDE, TestMap, TestRun, unpacked
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
@@ -74,8 +74,8 @@ def _merged(old: TestMap, run: TestRun, changed: Collection[str]) -> TestMap:
         raise WholeSuite(f"the change decides whether {one_line(others[0], 120)} is imported")
 
     def union(ours: dict[str, str], theirs: dict[str, str]) -> dict[str, str]:
-        differing = (key for key, bits in theirs.items() if ours.get(key) != bits)
-        return ours | {key: f"{int(ours.get(key, '0'), 16) | int(theirs[key], 16):x}" for key in differing}
+        differing = (key for key, bits in theirs.items() if ours.get(key, bits) != bits)
+        return ours | theirs | {key: f"{unpacked(ours[key]) | unpacked(theirs[key]):x}" for key in differing}
 
     spared = {test_id.partition("::")[0] for test_id in run.left_out}
     files = new.files | {file: seconds for file, seconds in old.files.items() if file in spared}
