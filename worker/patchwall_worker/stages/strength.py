@@ -163,7 +163,8 @@ def _with_kept_tests(context: StageContext) -> Tree:
 
 def _tests_that_fit(trace: Trace) -> Tests | None:
     """None for all. A suite that would use up the budget gives way to the patch's own tests."""
-    whole = ("baseline", "submitted", "guard")
-    suite_seconds = max((run.seconds for run in trace.runs if run.name in whole), default=0)
+    latest = {run.name: run.seconds for run in trace.runs}
+    # The baseline is slowed by its recording, and may hold tests that the patch cannot affect.
+    suite_seconds = max(latest.get("submitted", latest.get("baseline", 0)), latest.get("guard", 0))
     own = tuple(t.id for t in trace.tests if t.origin in ("patch", "generated") and t.patched == "passed")
     return own if own and suite_seconds > trace.budget.strength_seconds * _COVERAGE_SHARE else None
