@@ -248,11 +248,18 @@ def test_a_new_test_that_spoils_things_for_a_later_one_is_found(judge, leak):
     assert trace.verdict.outcome == "rejected"
 
 
-def test_a_gate_on_the_whole_run_rules_selection_out(judge):
-    gate = {"conftest.py": "def pytest_sessionfinish(session):\n    assert session.testscollected\n"}
-    trace = judge(FIX, base=SLOW | gate, config=LONG_SUITE)
-    assert trace.selection.ran == trace.selection.of
-    assert "pytest_sessionfinish" in trace.selection.why
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"conftest.py": "def pytest_sessionfinish(session):\n    pass\n"}, "pytest_sessionfinish"),
+        ({"pytest.ini": "[pytest]\naddopts = --cov=calc --cov-fail-under=10\n"}, "coverage threshold"),
+        ({"pytest.ini": "[pytest]\naddopts = -n 2\n"}, "xdist"),
+    ],
+)
+def test_a_run_that_only_counts_as_a_whole_is_not_selected_from(judge, files, why):
+    trace = judge(FIX, base=SLOW | files, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (5, 5))
+    assert why in trace.selection.why
 
 
 def test_the_baseline_follows_the_branch(tmp_path):
@@ -285,3 +292,19 @@ def test_the_baseline_follows_the_branch(tmp_path):
             connection.execute("update run_cache set value = ?", [zlib.compress(b"damaged")])
         trace = verify({"README.md": "Words."})
         assert (verdict(trace), sizes(trace)[0]) == (("unproven", "docs_only"), ("baseline", 6))
+
+
+def test_mutants_spare_the_unaffected_tests_and_stop_at_a_line_with_a_survivor(judge):
+    fix = {
+        "calc.py": SOURCE.replace("n // 2", "n / 2 if n < 100 else n / 2 + 0"),
+        "tests/test_odd.py": "import time\n" + PROOF["tests/test_odd.py"] + "    time.sleep(0.5)\n",
+    }
+    config = LONG_SUITE | {"behaviour": {"enabled": False}}
+    trace = judge(fix, base=SLOW, config=config, quick=False)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (3, 5))
+    assert trace.strength.completed
+    assert [(m.kind, m.result) for m in trace.strength.mutants] == [("boundary", "survived")]
+
+    trace = judge(fix, base=SLOW, config=config | {"strength": {"min_killed": 0.1, "mutants": 2}})
+    results = [(m.result, m.killed_by) for m in trace.strength.mutants]
+    assert results == [("survived", None), ("killed", "tests/test_calc.py::test_half")]
