@@ -106,16 +106,14 @@ class SandboxPool:
 
     def facts(self, environment: Environment, config: SandboxConfig) -> SandboxFacts:
         backend = self.backend(config.backend)
-        gaps, isolation = backend.gaps(), tuple(sorted(backend.isolation()))
-        # Tests can fare differently under gVisor, so a cached run from one kernel must not serve the other.
-        kernel = ["gvisor"] * ("gvisor" in isolation)
+        gaps = backend.gaps()
         return SandboxFacts(
             backend=backend.name,
-            environment=digest(_identity(backend, environment), shipment.version(), *kernel),
+            environment=digest(_identity(backend, environment), shipment.version()),
             enforced=tuple(limit for limit in get_args(Limit) if limit not in gaps),
             not_enforced=gaps,
             engine=backend.engine,
-            isolation=isolation,
+            isolation=tuple(sorted(backend.isolation())),
         )
 
     @contextmanager
