@@ -235,6 +235,95 @@ def test_those_breaks_were_not_found_by_running_everything(judge, files, ran):
     assert (trace.verdict.outcome, chosen(trace)) == ("unproven", (ran, 24)), trace.selection.why
 
 
+INDIRECT = {
+    "shop/__init__.py": "from shop.units import metric as unit\n",
+    "shop/units.py": "def metric():\n    return 'm'\n\ndef imperial():\n    return 'ft'\n",
+    "shop/lazy.py": "def label():\n    from . import unit\n    return unit()\n",
+    "shop/deep/__init__.py": "from shop.units import metric as length\n",
+    "shop/deep/er/__init__.py": "from .. import length\n",
+    "shop/mail.py": "def send():\n    pass\n\ndef sign():\n    pass\n",
+    "shop/app.py": "def create():\n    from shop.views import index\n    return index()\n",
+    "shop/views.py": "from shop.models import Order\n\ndef index():\n    return 1\n",
+    "shop/models.py": "from shop.mail import sign\n\nclass Order:\n    pass\n",
+    "shop/typed.py": """\
+from typing import TYPE_CHECKING
+
+if not TYPE_CHECKING:
+    def size():
+        return 2
+""",
+    "shop/registry.py": "NAMES = []\n",
+    "shop/zip.py": "from shop.registry import NAMES\n\nNAMES.append('zip')\n",
+    "shop/tar.py": "from shop.registry import NAMES\n\nNAMES.append('tar')\n",
+    "shop/formats.py": "from shop import zip, tar\n",
+    "shop/user.py": """\
+from contextvars import ContextVar
+
+current = ContextVar("current", default="guest")
+
+def visit():
+    return 3
+""",
+    "shop/hints.py": "from decimal import Decimal\n\ndef price(amount: 'Decimal'):\n    pass\n",
+    "tests/test_a_visit.py": "from shop.user import visit\n\ndef test_it():\n    assert visit() == 3\n",
+    **{
+        f"tests/test_{name}.py": f"{head}\ndef test_it(*mocks):\n    {body}\n"
+        for name, (head, body) in {
+            "relative": ("from shop.lazy import label", "assert label() == 'm'"),
+            "parent": ("from shop.deep.er import length", "assert length() == 'm'"),
+            "mocked": ("import shop.mail\nfrom unittest.mock import patch\n@patch('shop.mail.send')", "pass"),
+            "factory": ("from shop.app import create", "assert create() == 1"),
+            "untyped": ("from shop.typed import size", "assert size() == 2"),
+            "order": ("import shop.formats\nfrom shop.registry import NAMES", "assert NAMES[0] == 'zip'"),
+            "context": ("from shop.user import current", "assert current.get() == 'guest'"),
+            "logger": ("import logging", "assert logging.getLogger('shop.user').isEnabledFor(30)"),
+            "litter": ("import os", "assert not os.path.exists('visits.log')"),
+            "hints": ("import typing\nfrom shop.hints import price", "typing.get_type_hints(price)"),
+        }.items()
+    },
+    "tests/test_zz_slow.py": LIBRARY["tests/test_zz_slow.py"],
+}
+INDIRECT_BREAKS = {
+    "relative": ("shop/__init__.py", "metric", "imperial"),
+    "parent": ("shop/deep/__init__.py", "metric", "imperial"),
+    "mocked": ("shop/mail.py", "send", "deliver"),
+    "factory": ("shop/mail.py", "sign", "seal"),
+    "untyped": ("shop/typed.py", "2", "0"),
+    "order": ("shop/formats.py", "zip, tar", "tar, zip"),
+    "context": ("shop/user.py", "return 3", "current.set('admin'); return 3"),
+    "logger": (
+        "shop/user.py",
+        "return 3",
+        "import logging; logging.getLogger('shop').setLevel(50); return 3",
+    ),
+    "litter": ("shop/user.py", "return 3", "open('visits.log', 'w').close(); return 3"),
+    "hints": ("shop/hints.py", "from decimal import Decimal\n", ""),
+}
+
+
+@pytest.mark.parametrize("victim", INDIRECT_BREAKS)
+def test_a_break_is_found_though_the_test_runs_no_edited_function(judge, victim):
+    path, old, new = INDIRECT_BREAKS[victim]
+    trace = judge({path: INDIRECT[path].replace(old, new, 1)}, base=INDIRECT, config=LONG_SUITE)
+    assert trace.verdict.outcome == "rejected", trace.selection
+    assert trace.verdict.tests == (f"tests/test_{victim}.py::test_it",)
+
+
+def test_those_indirect_breaks_were_not_found_by_running_everything(judge):
+    trace = judge({"README.md": "Words."}, base=INDIRECT, config=LONG_SUITE)
+    assert chosen(trace) == (0, 14), trace.selection.why
+
+
+def test_a_new_subclass_reaches_the_test_that_lists_them(judge):
+    base = SLOW | {
+        "roles.py": "class Role:\n    pass\n",
+        "tests/test_roles.py": "import roles\n\ndef test_it():\n    assert not roles.Role.__subclasses__()\n",
+    }
+    fake = "from roles import Role\n\nclass Fake(Role):\n    pass\n\ndef test_new():\n    Fake()\n"
+    trace = judge({"tests/test_fake.py": fake}, base=base, config=LONG_SUITE)
+    assert trace.verdict.outcome == "rejected"
+
+
 @pytest.mark.parametrize(
     "leak",
     [
@@ -253,6 +342,10 @@ def test_a_new_test_that_spoils_things_for_a_later_one_is_found(judge, leak):
     [
         ({"conftest.py": "def pytest_sessionfinish(session):\n    pass\n"}, "pytest_sessionfinish"),
         ({"pytest.ini": "[pytest]\naddopts = --cov=calc --cov-fail-under=10\n"}, "coverage threshold"),
+        (
+            {"pytest.ini": "[pytest]\naddopts = --cov=calc\n", ".coveragerc": "[report]\nfail_under = 10\n"},
+            "coverage threshold",
+        ),
         ({"pytest.ini": "[pytest]\naddopts = -n 2\n"}, "xdist"),
     ],
 )

@@ -243,13 +243,17 @@ class Footprints:
                 continue
             if file not in paths:
                 paths[file] = relpath(realpath(os.path.join(self._root, file)), self._root)
-            path, (names, imports) = paths[file], mentioned(code, basename(dirname(file)))
+            path, (names, imports) = paths[file], mentioned(code, file)
             uses[f"code {path} {_owner(code)}"] |= scope
             uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
+            if "__subclasses__" in names:  # Any file may define one, and so change the answer.
+                uses[EVERYONE] |= scope & ~(EARLY | LATE)
             for name in names:
                 uses[f"name {name}"] |= scope
             for module, name in imports:
                 uses[f"import {name or module}"] |= scope & ~EARLY | (LATE if scope & EARLY else 0)
+                # An import inside a test fails that test, whether or not it uses the name.
+                uses[f"from {module} {name}"] |= scope & ~(EARLY | LATE) if scope & LATE else 0
                 handed_on.append((f"from {module} {name}", path))
         for key, path in handed_on:
             uses[key] |= uses.get(f"name {stem_of(path)}", 0) | uses[f"globals {path}"]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Container
+from contextvars import copy_context
 from gc import get_referents
 from operator import is_
 from posix import getcwd
@@ -56,6 +57,17 @@ def file_of(names: dict[str, Any]) -> str:
     return file if type(file) is str else ""
 
 
+def _configured_loggers() -> set[tuple[str, object, bool, bool]]:
+    root = getattr(sys.modules.get("logging"), "root", None)
+    loggers = [(name, vars(each)) for name, each in list(root.manager.loggerDict.items())] if root else []
+    found = (
+        (name, it["level"], bool(it.get("propagate")), bool(it.get("disabled")))
+        for name, it in loggers
+        if type(it.get("level")) is int
+    )
+    return {each for each in found if each[1:] != (0, True, False)}
+
+
 class Leftovers:
     def __init__(self) -> None:
         self.is_full = False
@@ -72,6 +84,7 @@ class Leftovers:
         self._own_packages: set[str] = set()
         self._environ = vars(os.environ)["_data"]
         self._process, self._modules = self._process_state(), dict(sys.modules)
+        self._context, self._loggers = copy_context(), _configured_loggers()
 
     def add_modules(self, private: Container[str] = (), *, unfinished: bool = False) -> None:
         """Those loaded since the last call. What the `private` files define is their own business.
@@ -160,11 +173,24 @@ class Leftovers:
             return True
         return any(not issubclass(type(now[name]), ModuleType) for name in now.keys() - before.keys())
 
+    def _set_variables(self) -> list[int]:
+        """The value of a ContextVar is held by the thread, and not by the variable."""
+        old, now = self._context, copy_context()
+        self._context = now
+        return [id(each) for each in {*old, *now} if old.get(each, _ABSENT) is not now.get(each, _ABSENT)]
+
+    def _has_configured_a_logger(self) -> bool:
+        """One of the project's own, whose records a later test may expect."""
+        before, self._loggers = self._loggers, _configured_loggers()
+        return any(name.partition(".")[0] in self._own_packages for name, *_ in before ^ self._loggers)
+
     def changes(self) -> set[str]:
         """The names that lead to something that has changed since the last call."""
         before, self._process = self._process, self._process_state()
         found: list[int | str] = [] if before == self._process else [EVERYONE]
         found += [EVERYONE] if self._has_swapped_a_module() else []
+        found += [EVERYONE] if self._has_configured_a_logger() else []
+        found += self._set_variables()
         fresh: list[tuple[Any, Any]] = []
         for number, chunk in enumerate(self._chunks):
             start = number * CHUNK

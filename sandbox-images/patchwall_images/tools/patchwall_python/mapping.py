@@ -84,7 +84,9 @@ class Mapping:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         config = session.config
-        if getattr(config.option, "cov_fail_under", None) and getattr(config.option, "cov_source", None):
+        # pytest-cov's own copy of the options also has a threshold from coverage's settings.
+        options = getattr(config.pluginmanager.get_plugin("_cov"), "options", config.option)
+        if getattr(options, "cov_fail_under", None) and getattr(options, "cov_source", None):
             self._obstacle = "a coverage threshold judges the run as a whole"
         for hook in SEE_THE_WHOLE_RUN:
             for each in getattr(config.hook, hook).get_hookimpls():

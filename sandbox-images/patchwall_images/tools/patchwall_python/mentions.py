@@ -11,18 +11,30 @@ from typing import Any
 IS_FUNCTION = 0x01
 REFLECTION = frozenset({"globals", "locals", "eval", "exec", "modules", "__globals__", "f_globals"})
 _words, _has_space = re.compile(r"[^\W\d]\w*").findall, re.compile(r"\s").search
+_is_dotted = re.compile(r"[\w.]*\w[.:]\w[\w.:]*").fullmatch
 
 
-def _in_strings(constants: Any) -> Iterator[str]:
+def _strings(constants: Any) -> Iterator[str]:
     """A string such as "pkg.module:name" may be looked up too."""
     for each in constants:
         if type(each) is str and len(each) < 200 and not _has_space(each):
-            yield from _words(each)
+            yield each
         elif type(each) in (tuple, frozenset):
-            yield from _in_strings(each)
+            yield from _strings(each)
 
 
-def mentioned(code: CodeType, package: str) -> tuple[set[str], set[tuple[str, str]]]:
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+
+
+def _source_of(steps: list[dis.Instruction], at: int, file: str) -> str:
+    """The last part of the name of the module that is imported at this step."""
+    level, folders = steps[at - 2].argval, file.split("/")[:-1]
+    is_relative = type(level) is int and 0 < level <= len(folders)
+    return steps[at].argval.rpartition(".")[2] or (folders[-level] if is_relative else "")
+
+
+def mentioned(code: CodeType, file: str) -> tuple[set[str], set[tuple[str, str]]]:
     """The names that it uses, and the module and name of what it merely imports.
 
     To define a name, or to import it as it is, is not yet to use it.
@@ -30,12 +42,15 @@ def mentioned(code: CodeType, package: str) -> tuple[set[str], set[tuple[str, st
     if code.co_flags & IS_FUNCTION:
         names = {word for name in code.co_names for word in name.split(".")}
         names.update(() if code.co_name.startswith("test") else [code.co_name])  # It may hold state itself.
-        return {*names, *_in_strings(code.co_consts)}, set()
-    used, imported, module = set(), set(), ""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for step, following in zip(steps, steps[1:]):
+        steps = _steps(code) if "" in code.co_names else []  # `from . import it` names no package.
+        names.update(_source_of(steps, at, file) for at, s in enumerate(steps) if s.opname == "IMPORT_NAME")
+        return {*names, *_words(" ".join(_strings(code.co_consts)))}, set()
+    # A decorator such as `patch` looks its target up later. A bare word is mostly one of `__all__`.
+    used = set(_words(" ".join(filter(_is_dotted, _strings(code.co_consts)))))
+    imported, module, steps = set(), "", _steps(code)
+    for at, (step, following) in enumerate(zip(steps, steps[1:])):
         if step.opname == "IMPORT_NAME":
-            module = step.argval.rpartition(".")[2] or package
+            module = _source_of(steps, at, file)
             imported.add((module, ""))
             is_renamed = following.opname[:5] == "STORE" and following.argval != step.argval.partition(".")[0]
             if is_renamed or "IMPORT_STAR" in following.opname + following.argrepr:

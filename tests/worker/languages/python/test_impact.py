@@ -57,7 +57,7 @@ def reached(old, new):
     ("old", "new", "tests"),
     [
         ("LIMIT = 3", "LIMIT = 3  # at most", 0),
-        ("import os\nfrom json import dumps", "from json import dumps\nimport os", 0),
+        ("LIMIT = 3", "LIMIT = 3\nif typing.TYPE_CHECKING:\n    import re", 0),
         ("min(n, LIMIT)", "max(n, LIMIT)", CLAMPS),
         ("return 0", "return 1", TOTALS),
         ("LIMIT = 3", "LIMIT = 4", CLAMPS | HOLDS_MODULE),
@@ -81,6 +81,9 @@ def test_an_edit_reaches_those_that_run_or_can_name_it(old, new, tests):
         ("LIMIT = 3", "LIMIT = 3\ndef pytest_runtest_call(): ..."),
         ("LIMIT = 3", "LIMIT = 3\nclass Plugin(Registered): ..."),
         ("STEP = 1\nDOUBLE = STEP * 2", "DOUBLE = STEP * 2\nSTEP = 1"),
+        ("import os\nfrom json import dumps", "from json import dumps\nimport os"),
+        ("LIMIT = 3", "LIMIT = 3\nif not TYPE_CHECKING:\n    LIMIT = 4"),
+        ("LIMIT = 3", "LIMIT = 3\nif STEP or TYPE_CHECKING:\n    LIMIT = 4"),
         ("import dumps", "import *"),
         ("def home", "@register\ndef home"),
         ("return 1", "return 2"),

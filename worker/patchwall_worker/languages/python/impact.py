@@ -47,19 +47,13 @@ class _Module:
         before, after = Counter(old.statements), Counter(new.statements)
         changed = (before - after) + (after - before)
         kept = [[each for each in side.statements if each not in changed] for side in (old, new)]
-        # Imports may be sorted. Any other order can decide what a name means.
-        if [s for s in kept[0] if not s.is_import] != [s for s in kept[1] if not s.is_import]:
-            return SHARED
-        if self._last_bindings(kept[0]) != self._last_bindings(kept[1]):
+        # The order decides what a name means, and that of imports decides which module registers first.
+        if kept[0] != kept[1]:
             return SHARED
         edited = [name for name, bodies in old.bodies.items() if new.bodies.get(name) != bodies]
         classes = {each.owner for each in old.statements}
         reached = [self._statement(each, kept[0], is_new=each.owner not in classes) for each in changed]
         return reduce(or_, [*reached, *map(self._body, edited)], 0)
-
-    @staticmethod
-    def _last_bindings(statements: list[Statement]) -> dict[tuple[str, str], Statement]:
-        return {(each.owner, name): each for each in statements for name in each.binds or ("*",)}
 
     def _callers(self, function: str) -> int:
         return self._seen.users(*(f"code {self._path} {n}" for n in (function, function.rpartition(".")[2])))
@@ -95,6 +89,6 @@ class _Module:
         users = (function for function, names in self._old.uses.items() if name in names)
         keys = [f"name {self._stem}", f"globals {self._path}", handed_on]
         # Every module has its own `os`, and its own `__doc__`.
-        if handed_on in seen.uses or not (is_import or name == "__doc__"):
+        if handed_on in seen.uses or name in self._old.quoted or not (is_import or name == "__doc__"):
             keys.append(f"name {name}")
         return reduce(or_, map(self._callers, users), seen.users(*keys))

@@ -17,6 +17,8 @@ _INERT_CALL = re.compile(
     r"re\.compile|(\w+\.)?(TypeVar|ParamSpec|getLogger)|frozenset|set|tuple|list|dict|object|float|range"
 )
 _INERT_BASE = re.compile(r"object|Exception|(Value|Type|Runtime|Key|Lookup|OS)Error|(\w+\.)?NamedTuple")
+_TYPE = re.compile(r"\s*[\w.]+\s*([\[|].*)?", re.S)
+_NEVER_TRUE = re.compile(r"(\w+\.)*TYPE_CHECKING")
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,16 @@ class Outline:
     """By qualified name, which a property's methods share."""
     uses: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The names in each of those bodies."""
+    quoted: set[str] = field(default_factory=set)
+    """The words in its strings, which may be types that are looked up among its globals later."""
 
 
 def outline(module: ast.Module) -> Outline:
     found = Outline()
     _read(module.body, "", found)
+    for node in ast.walk(module):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and _TYPE.fullmatch(node.value):
+            found.quoted.update(re.findall(r"\w+", node.value))
     return found
 
 
@@ -89,7 +96,9 @@ def _read_definition(node: Function | ast.ClassDef, owner: str, found: Outline) 
 
 
 def _is_for_type_checkers(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test).endswith("TYPE_CHECKING")
+    return (
+        isinstance(node, ast.If) and not node.orelse and bool(_NEVER_TRUE.fullmatch(ast.unparse(node.test)))
+    )
 
 
 def _bound(node: ast.stmt, owner: str) -> tuple[str, ...] | None:

@@ -1,5 +1,6 @@
 """A run of some tests, and the checks that let it stand for a run of all."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -64,6 +65,12 @@ def _check(baseline: TestRun, run: TestRun, changed: Collection[str]) -> None:
             raise WholeSuite(f"{one_line(test_id, 160)} has another result than on the base")
 
 
+def _is_litter(key: str) -> bool:
+    """Tools keep their caches in hidden folders, under names that vary."""
+    how, _, folder = key.partition(" ")
+    return how == "list" and not re.search(r"(^|/)(\.\w|__pycache__)", folder)
+
+
 def _merged(old: TestMap, run: TestRun, changed: Collection[str]) -> TestMap:
     new = run.map
     if not new or new.obstacle or list(new.files)[: len(old.files)] != list(old.files):
@@ -72,6 +79,10 @@ def _merged(old: TestMap, run: TestRun, changed: Collection[str]) -> TestMap:
         )
     if others := sorted(set(old.loaded).symmetric_difference(new.loaded).difference(changed)):
         raise WholeSuite(f"the change decides whether {one_line(others[0], 120)} is imported")
+    if any(
+        _is_litter(key) and unpacked(b) & ~unpacked(old.leaves.get(key, "0")) for key, b in new.leaves.items()
+    ):
+        raise WholeSuite("a test now leaves a file in the tree, and any other may ask whether it exists")
 
     def union(ours: dict[str, str], theirs: dict[str, str]) -> dict[str, str]:
         differing = (key for key, bits in theirs.items() if ours.get(key, bits) != bits)
