@@ -10,10 +10,12 @@ import random
 import statistics
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path
+
+import httpx
 
 from benchmarks import seeding
 from benchmarks.processes import cpu_seconds, megabytes
@@ -39,7 +41,7 @@ def show(name: str, action, inputs) -> None:
         action(each)
         times.append((time.perf_counter() - started) * 1000)
     worst = statistics.quantiles(times, n=100, method="inclusive")[98]
-    print(f"{name:<10} median {statistics.median(times):6.1f} ms   99th percentile {worst:6.1f} ms")
+    print(f"{name:<10} median {statistics.median(times):6.1f} ms   99th percentile {worst:6.1f} ms of {len(times):,}")
 
 
 def latency(folder: Path, arguments: argparse.Namespace, database: dict[str, str]) -> None:
@@ -84,6 +86,19 @@ def overhead(folder: Path, arguments: argparse.Namespace, database: dict[str, st
         print(f"the orchestrator's CPU: {each * 1000:.0f} ms a patch, or {1 / each:.0f} patches a second")
 
 
+def send_oversized(url: str, key: str) -> list[float]:
+    """The seconds that each refusal took, the sending included."""
+    bodies, seconds = [b'{"patches":[%s]}' % b",".join([entry] * 10**6) for entry in ENTRIES], []
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    with httpx.Client(base_url=url, headers=headers, trust_env=False) as http:
+        for body in bodies * 40:
+            started = time.perf_counter()
+            answer = http.post("/v1/batches", content=body)
+            seconds.append(time.perf_counter() - started)
+            assert answer.status_code == 413, answer.text
+    return seconds
+
+
 def oversized(folder: Path, arguments: argparse.Namespace, database: dict[str, str]) -> None:
     """One tenant sends batches of a million entries, one after another, while another reads and submits."""
     with Service.open(Settings(home=folder / "server", **database)) as service:
@@ -92,23 +107,15 @@ def oversized(folder: Path, arguments: argparse.Namespace, database: dict[str, s
     with (
         Cluster(folder, workers=0, requests_per_second=10**6, **database) as cluster,
         cluster.client_with(polite) as client,
-        cluster.http(greedy) as http,
-        ThreadPoolExecutor(1) as pool,
+        ProcessPoolExecutor(1) as pool,  # or its work would count as the other's wait
     ):
         known, numbers = client.submit(seeding.submission(0)).id, count(1)
 
-        def refuse(entry: bytes) -> None:
-            body = b'{"patches":[%s]}' % b",".join([entry] * 10**6)
-            started = time.perf_counter()
-            answer = http.post("/v1/batches", content=body, headers={"Content-Type": "application/json"})
-            assert answer.status_code == 413, answer.text
-            refusals.append(time.perf_counter() - started)
-
         def meanwhile():
-            sending = pool.submit(lambda: [refuse(entry) for entry in ENTRIES * 15])
+            sending = pool.submit(send_oversized, cluster.url, greedy)
             while not sending.done():
                 yield next(numbers)
-            sending.result()
+            refusals.extend(sending.result())
 
         refusals = []
         show("get", lambda _: client.get(known), meanwhile())

@@ -6,6 +6,7 @@ python -m benchmarks.ceiling [--seconds 300] [--orchestrators 2]
 import argparse
 import http.client
 import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -14,7 +15,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count, cycle, pairwise
 from pathlib import Path
 
 import psycopg
@@ -72,6 +73,10 @@ def run(folder: Path, options: argparse.Namespace) -> None:
             load = Load(service.keys.create("benchmark", "submit", seeding.TENANTS[0])[1])
         cluster = held.enter_context(Cluster(folder, workers=0, database_url=url))
         servers = [cluster.server, *(cluster.add_server() for _ in range(options.orchestrators - 1))]
+        if not options.unpinned:
+            for server, core in zip(servers, cycle(sorted(os.sched_getaffinity(0)))):
+                pin = ["taskset", "--all-tasks", "--pid", "--cpu-list", str(core), str(server.popen.pid)]
+                subprocess.run(pin, check=True, capture_output=True)
         workers = [
             cluster.spawn(
                 name,
@@ -132,6 +137,7 @@ def main() -> None:
     parser.add_argument("--warm-up", type=float, default=15)
     parser.add_argument("--orchestrators", type=int, choices=(1, 2), default=1)
     parser.add_argument("--fetching", action="store_true", help="stages also ask for a tree and a cached run")
+    parser.add_argument("--unpinned", action="store_true", help="let each orchestrator use every core")
     parser.add_argument("--slots", type=int, default=64)
     parser.add_argument("--stage-seconds", type=float, default=0.1)
     parser.add_argument("--stored", type=int, default=10_000, help="finished patches at the start")

@@ -34,7 +34,7 @@ def serve(settings: Settings, api_settings: ApiSettings, *, host: str, port: int
         log.info("serving", url=f"{scheme}://{place}:{listener.getsockname()[1]}")
         gc.freeze()  # Or each full collection would walk all that was imported, and hold every request up.
         sys.setswitchinterval(
-            0.001
+            0.0005
         )  # A request regains the GIL dozens of times, and waits this long for each.
         http_server(app, api_settings).run([listener])
 
