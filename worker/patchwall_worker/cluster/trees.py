@@ -40,6 +40,7 @@ class TreeCache:
         self._folder, self._limit = folder, limit_bytes
         self._lock = threading.Lock()
         self._holders: Counter[str] = Counter()
+        _remove_half_written(folder)
         kept = sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)
         self._shelves = OrderedDict((path.name, _Shelf(path, _disk_use(path))) for path in kept)
 
@@ -63,7 +64,11 @@ class TreeCache:
             store = shelf.store = shelf.store or ObjectStore(shelf.path)
             for wanted in (base, tree_id):
                 if not store.has(wanted):
-                    fetch(wanted, store)
+                    try:
+                        fetch(wanted, store)
+                    except Exception:
+                        _remove_half_written(shelf.path)
+                        raise
                     if shelf.fetches % _FETCHES_BETWEEN_MEASUREMENTS == 0:
                         shelf.size = _disk_use(shelf.path)
                     shelf.fetches += 1
@@ -85,6 +90,12 @@ class TreeCache:
             shelf.close()
             shutil.rmtree(shelf.path, ignore_errors=True)
             excess -= self._shelves.pop(base).size
+
+
+def _remove_half_written(folder: Path) -> None:
+    """What git leaves when the disk fills up or it is killed."""
+    for path in folder.rglob("tmp_*"):
+        path.unlink(missing_ok=True)
 
 
 def _disk_use(folder: Path) -> int:
