@@ -41,7 +41,9 @@ def show(name: str, action, inputs) -> None:
         action(each)
         times.append((time.perf_counter() - started) * 1000)
     worst = statistics.quantiles(times, n=100, method="inclusive")[98]
-    print(f"{name:<10} median {statistics.median(times):6.1f} ms   99th percentile {worst:6.1f} ms of {len(times):,}")
+    print(
+        f"{name:<10} median {statistics.median(times):6.1f} ms   99th percentile {worst:6.1f} ms of {len(times):,}"
+    )
 
 
 def latency(folder: Path, arguments: argparse.Namespace, database: dict[str, str]) -> None:
