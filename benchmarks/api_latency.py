@@ -42,7 +42,8 @@ def show(name: str, action, inputs) -> None:
         times.append((time.perf_counter() - started) * 1000)
     worst = statistics.quantiles(times, n=100, method="inclusive")[98]
     print(
-        f"{name:<10} median {statistics.median(times):6.1f} ms   99th percentile {worst:6.1f} ms of {len(times):,}"
+    median = statistics.median(times)
+    print(f"{name:<10} median {median:6.1f} ms   99th percentile {worst:6.1f} ms of {len(times):,}")
     )
 
 
