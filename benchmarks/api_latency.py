@@ -41,10 +41,8 @@ def show(name: str, action, inputs) -> None:
         action(each)
         times.append((time.perf_counter() - started) * 1000)
     worst = statistics.quantiles(times, n=100, method="inclusive")[98]
-    print(
     median = statistics.median(times)
     print(f"{name:<10} median {median:6.1f} ms   99th percentile {worst:6.1f} ms of {len(times):,}")
-    )
 
 
 def latency(folder: Path, arguments: argparse.Namespace, database: dict[str, str]) -> None:

@@ -33,9 +33,8 @@ def serve(settings: Settings, api_settings: ApiSettings, *, host: str, port: int
         scheme, place = "https" if api_settings.tls_cert else "http", f"[{host}]" if ":" in host else host
         log.info("serving", url=f"{scheme}://{place}:{listener.getsockname()[1]}")
         gc.freeze()  # Or each full collection would walk all that was imported, and hold every request up.
-        sys.setswitchinterval(
-            0.0005
-        )  # A request regains the GIL dozens of times, and waits this long for each.
+        # A request regains the GIL dozens of times, and may wait this long for each.
+        sys.setswitchinterval(0.0005)
         http_server(app, api_settings).run([listener])
 
 

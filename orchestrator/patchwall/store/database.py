@@ -101,9 +101,8 @@ class Transaction:
         """Wait for every other transaction that named this. SQLite has one writer anyway."""
         if self._postgres:
             key = zlib.crc32(f"patchwall {name}".encode())
-            self.execute(
-                _LOCK, {"key": key + (key == _FIRST_RELEASES_DISPATCH)}
-            )  # see `outrank_first_release`
+            # Dispatch has moved to the next key, since `outrank_first_release` holds the old one.
+            self.execute(_LOCK, {"key": key + (key == _FIRST_RELEASES_DISPATCH)})
 
     def notify(self, message: str) -> None:
         if self._postgres:
