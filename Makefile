@@ -26,7 +26,7 @@ test: test-packages  ## The tests
 test-all: test test-slow  ## Also those that need large downloads
 
 test-slow: test-packages
-	@if scripts/has-engine.sh; then scripts/need-sandbox.sh --bootstrap; \
+	@if scripts/has-engine.sh; then scripts/need-sandbox.sh --bootstrap && scripts/need.sh docker-registry:docker-registry; \
 	else scripts/need.sh javac:default-jdk-headless /usr/share/java/junit-jupiter-api.jar:junit5; fi
 	@[ "$$(id -u)" != 0 ] || scripts/need.sh $(ROOTLESS_PACKAGES)
 	$(PYTEST) -m slow

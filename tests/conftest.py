@@ -24,6 +24,7 @@ def _session_environment(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("PATCHWALL_CACHE", str(CACHE))
         patch.setenv("PATCHWALL_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("PATCHWALL_PULL_SERVICES", "off")  # Tests ask no registry of images but their own.
         yield
 
 

@@ -47,7 +47,7 @@ Port = Annotated[int, Field(ge=1, le=65_535)]
 
 class ServiceConfig(Input):
     image: str | None = None
-    """An image such as "postgres:16". It names the server, and is not pulled."""
+    """An image such as "postgres:16". Where it cannot be had, its name and tag say which server to use."""
     kind: Kind | None = None
     """The server, where the image's name does not tell it."""
     ports: Annotated[tuple[Port, ...], BeforeValidator(lambda v: (v,) if isinstance(v, int) else v)] = ()

@@ -128,6 +128,8 @@ class PythonMends:
             return bool(symptoms.find(_DOES_NOT_BUILD))
         if any(read_pins(self._tree).values()):
             return False  # The lock file has given it the packages of its day.
+        if run.stopped_by == "time" and run.status != "build_failed":
+            return True  # A newer release may wait where the old one did not, and say nothing.
         red = [r.message for r in run.results.values() if r.status in RED]
         odd = [message for message in red if not _SAYS_NOTHING_OF_VERSIONS.match(message)]
         is_widespread = len(odd) > (1 - ENOUGH) * len(run.results)

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
+from patchwall_core.tree import Tree
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.selection.choice import WholeSuite, choose, obstacle
-from patchwall_worker.observing.selection.lineage import Lineage, recalled, remember
+from patchwall_worker.observing.selection.lineage import Lineage, family, recalled, remember
 from patchwall_worker.observing.selection.running import run_selected
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
@@ -17,6 +18,7 @@ from patchwall_worker.workbench import Workbench
 WHOLE = TestRequest(plain=True)
 LEAST_GAIN_ON_A_BASE = 0.1
 """A whole run of a new base would be recorded too."""
+WORTH_HANDING_ON_SECONDS = 2
 _making: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
 _making_guard = threading.Lock()
 
@@ -28,7 +30,7 @@ def baseline_run(bench: Workbench) -> TestRun:
     with turn:
         if not (run := recalled(bench, key, TestRun)):
             lineage = None if obstacle(bench.project) else Lineage(bench, setting)
-            run, steps = (lineage and _carried_over(bench, lineage)) or (_afresh(bench, lineage), 0)
+            run, steps = (lineage and _carried_over(bench, lineage)) or (_whole(bench, lineage, setting), 0)
             if run.status == "completed" and not run.killed:
                 remember(bench, key, run)
                 if lineage:
@@ -40,6 +42,18 @@ def baseline_run(bench: Workbench) -> TestRun:
 
 def known_baseline(bench: Workbench) -> TestRun | None:
     return recalled(bench, _keys(bench)[0], TestRun)
+
+
+def hand_on(bench: Workbench, submitted: TestRun) -> None:
+    """Once the patch is merged, its tree is a base, and this run of it can be that base's."""
+    is_whole = submitted.status == "completed" and not (submitted.cut_short or submitted.left_out)
+    is_sound = not (submitted.killed or submitted.forgery or bench.changed_manifests)
+    if is_whole and is_sound and submitted.seconds > WORTH_HANDING_ON_SECONDS:
+        remember(bench, _key_as_patch(bench, bench.context.patched, _keys(bench)[1]), submitted)
+
+
+def _key_as_patch(bench: Workbench, tree: Tree, setting: str) -> str:
+    return hashlib.sha256(repr(("as a patch", tree.id, family(bench, setting))).encode()).hexdigest()
 
 
 def _keys(bench: Workbench) -> tuple[str, str]:
@@ -65,13 +79,16 @@ def _carried_over(bench: Workbench, lineage: Lineage) -> tuple[TestRun, int] | N
     return run.model_copy(update={**update, "map": seen, "left_out": ()}), steps + 1
 
 
-def _afresh(bench: Workbench, lineage: Lineage | None) -> TestRun:
-    base, run = bench.context.base, None
-    why = lineage.obstacle if lineage else ""
-    if lineage and not why:
+def _whole(bench: Workbench, lineage: Lineage | None, setting: str) -> TestRun:
+    base, why = bench.context.base, lineage.obstacle if lineage else ""
+    run = recalled(bench, _key_as_patch(bench, base, setting), TestRun)
+    is_short = run and run.seconds <= bench.project.config.test.long_suite_seconds
+    if lineage and not (why or is_short):
         run = bench.test("baseline", base, replace(WHOLE, mapped=()), lenient=True)
         if run.status in ("stopped", "crashed"):  # The recording may be to blame.
             run, why = None, "the base's tests did not finish while they were recorded"
+    elif run:
+        bench.record("baseline", base, run, 0, cached=True)
     run = _without_chance(Observation(bench, "baseline", base, WHOLE, run))
     return run.model_copy(update={"map": TestMap(obstacle=why)}) if why else run
 

@@ -55,7 +55,9 @@ class Services:
         plan = map(self._described, self._wanted)
         packages = (*environment.packages, *(each["package"] for each in plan if not each["conda"]))
         setup = (*environment.setup, shlex.join([*_TOOL, "install", self._plan()]))
-        return environment.model_copy(update={"packages": packages, "setup": setup, "hosts": hosts})
+        images = {name: service.image for name, (service, _) in self._wanted.items() if service.image}
+        own = {"packages": packages, "setup": setup, "hosts": hosts, "server_images": images}
+        return environment.model_copy(update=own)
 
     def serving(self, shell: Shell) -> Shell:
         return (

@@ -139,6 +139,7 @@ class Containers:
                 return image
             self._image_ids[image] = found["Id"]
         root = self._image_ids[image] if image else self.images.tag(environment.toolchain_image)
+        root = " ".join([root, *filter(None, map(self.images.id_of, environment.server_images.values()))])
         return f"{root} {self._settings.container_runtime or ('runsc' if self._gvisor else None)}"
 
     def root(

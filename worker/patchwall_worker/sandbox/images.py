@@ -17,7 +17,7 @@ from docker.errors import APIError, NotFound
 from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
-from patchwall_worker.sandbox import debian, engine, host_settings, recipes
+from patchwall_worker.sandbox import debian, engine, host_settings, recipes, server_images
 from patchwall_worker.sandbox.backend import Progress
 from patchwall_worker.sandbox.cache import digest, locked
 from patchwall_worker.sandbox.connection import lost
@@ -53,12 +53,16 @@ class Images:
     ) -> None:
         self._client, self._settings, self._network, self._progress = client, settings, network, progress
         self._locks, self._uses = cache / "images", ImageUses(cache, settings)
+        self._refusals = server_images.Refusals(cache)
 
     def inspect(self, image: str) -> dict[str, Any] | None:
         with engine.failures_as_lost("inspect an image"), suppress(NotFound):
             if _IMAGE_NAME.fullmatch(image):
                 return dict(self._client.inspect_image(image))  # type: ignore[no-untyped-call]
         return None
+
+    def id_of(self, image: str) -> str | None:
+        return (self.inspect(image) or {}).get("Id")
 
     def tag(self, toolchain: str) -> str:
         return recipes.toolchain_tag(toolchain, self._settings.debian_image)
@@ -75,10 +79,12 @@ class Images:
         else:
             image = self.toolchain(environment.toolchain_image, wait.stop)
         foreign = bool(environment.dockerfile or environment.image)
-        if not foreign and not environment.packages:
+        servers = {name: its for name, its in environment.server_images.items() if self._can_have(its, wait)}
+        if not (foreign or environment.packages or servers):
             return image
         text = recipes.on_top_of(image, environment.packages, with_runtime=foreign)
-        tag = f"patchwall-extended:{digest(text, (self.inspect(image) or {}).get('Id'))[:12]}"
+        text += server_images.steps(servers, recipes.RUNTIME_PYTHON if foreign else ["/usr/bin/python3"])
+        tag = f"patchwall-extended:{digest(text, *map(self.id_of, (image, *servers.values())))[:12]}"
         advice = "Check `environment.packages` in patchwall.toml; they need an image with apt."
         self._build(tag, text, wait, advice, own_image=not foreign)
         built = (tag, image) if environment.dockerfile else (tag,)
@@ -132,6 +138,17 @@ class Images:
             raise EnvironmentFailed(failed.message, advice, failed.log) from None
         return image
 
+    def _can_have(self, image: str, wait: Wait) -> bool:
+        if self.inspect(image):
+            return True
+        may_pull = self._settings.pull_services and bool(_IMAGE_NAME.fullmatch(image))
+        return may_pull and self._refusals.unless_recent(image, lambda: self._is_pulled(image, wait))
+
+    def _is_pulled(self, image: str, wait: Wait) -> bool:
+        with suppress(EnvironmentFailed):  # a registry may describe an image, and ration its pulls
+            return self._registry_may_have(image) and bool(self._pulled(image, wait))
+        return False
+
     def _debian(self, wait: Wait) -> str:
         image = self._settings.debian_image
         named_by_operator = "debian_image" in self._settings.model_fields_set
@@ -141,9 +158,8 @@ class Images:
             return BOOTSTRAPPED
         if named_by_operator:
             return self._pulled(image, wait)
-        if self._registry_may_have(image):
-            with suppress(EnvironmentFailed):  # a registry may describe an image, and ration its pulls
-                return self._pulled(image, wait)
+        if self._is_pulled(image, wait):
+            return image
         self._progress(
             "No registry answers: making the base image from Debian's packages (once, a minute or two)"
         )

@@ -18,6 +18,8 @@ ENV = "/env"
 """Dependencies. Writable during set-up only; /env/bin leads PATH."""
 SEED = "/opt/patchwall/seed"
 """While an Addition is set up, the base's ENV. Read-only."""
+SERVERS = "/opt/patchwall/servers"
+"""A folder for each service whose image could be had, with that image's files. Read-only."""
 TOOLS = "/opt/patchwall/tools"
 """The files of patchwall_images/tools. Read-only."""
 REPORT = "/run/patchwall/report"
@@ -60,6 +62,8 @@ class Environment(Record):
     """For the set-up and for every command."""
     hosts: dict[str, str] = Field(default={}, exclude_if=lambda hosts: not hosts)
     """Host names with the loopback address of each, for every command but the set-up's."""
+    server_images: dict[str, str] = Field(default={}, exclude_if=lambda images: not images)
+    """By the name of a service. Those that the backend can get are shown in SERVERS."""
     addition: Addition | None = Field(default=None, exclude_if=lambda addition: addition is None)
 
 

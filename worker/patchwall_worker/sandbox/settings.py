@@ -22,6 +22,8 @@ class SandboxSettings(EnvironmentSettings):
     """`host`, or a Docker network. By default `host` for local runs and `bridge` for workers."""
     add_packages: bool | None = None
     """Download the packages that a patch adds. By default on for local runs and off for workers."""
+    pull_services: bool = True
+    """Pull the images that services name. If off, only those that the engine already has are used."""
     container_runtime: str | None = None
     """A runtime that the engine knows, such as gVisor's `runsc`."""
     deployment: str = "default"

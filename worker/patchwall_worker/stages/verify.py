@@ -16,7 +16,7 @@ from patchwall_core.trace.selection import Selection
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
 from patchwall_worker.observing import facts
-from patchwall_worker.observing.baseline import WHOLE
+from patchwall_worker.observing.baseline import WHOLE, hand_on
 from patchwall_worker.observing.behaviour import observe
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.observing.checks import find_suppressions, run_checks
@@ -59,6 +59,8 @@ def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
         found = judge(replace(seen, runs={**seen.runs, "baseline again": again}))
     if found.outcome == "error":
         return result_of(found)
+    if found.outcome != "rejected" and (submitted := seen.runs.get("submitted")):
+        hand_on(bench, submitted)
     reproduce = run_commands(bench, context) if goes_on(found) else ()
     # Cut apart, so that the visible list does not give away how many hidden tests there are.
     listed, left_out = _listed([test for test in found.records if test.origin != "hidden"])

@@ -12,24 +12,17 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .servers import INSTALLED, SERVERS, Server
+from .servers import IMAGES, INSTALLED, SERVERS, Server
 
 CONDA_FORGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "conda_forge.py")
+_IN_IMAGES = ("usr/lib/postgresql/*/bin", "usr/local/bin", "usr/sbin", "usr/bin", "opt/*/bin", "opt/*/*/bin")
 
 
 def main() -> None:
     os.makedirs("/env/bin", exist_ok=True)
     for service in json.loads(sys.argv[2]):
-        name = service["name"]
-        if not (server := next(_servers(service), None)):
-            raise SystemExit(
-                f"error: the service {name} has no server: it needs the Debian package {service['package']}"
-            )
-        os.makedirs(folder := f"{INSTALLED}/{name}", exist_ok=True)
-        try:
-            server.initialise(f"{folder}/data")
-        except (subprocess.CalledProcessError, OSError, ValueError):
-            raise SystemExit(f"error: the service {name} could not be initialised") from None
+        os.makedirs(folder := f"{INSTALLED}/{service['name']}", exist_ok=True)
+        server = _initialised(service, f"{folder}/data")
         with open(f"{folder}/server.json", "w", encoding="utf-8") as file:
             json.dump([server.program, server.version], file)
         for client in server.clients:
@@ -37,9 +30,28 @@ def main() -> None:
                 os.symlink(path, f"/env/bin/{client}")
 
 
+def _initialised(service: dict[str, Any], data: str) -> Server:
+    name = service["name"]
+    for server in _servers(service):
+        try:
+            server.initialise(data)
+        except (subprocess.CalledProcessError, OSError, ValueError):
+            if not server.image_prefix:  # An image's server may need more of its container than it gets.
+                raise SystemExit(f"error: the service {name} could not be initialised") from None
+            shutil.rmtree(data, ignore_errors=True)
+        else:
+            return server
+    package = service["package"]
+    raise SystemExit(f"error: the service {name} has no server: it needs the Debian package {package}")
+
+
 def _servers(service: dict[str, Any]) -> Iterator[Server]:
-    """The declared version comes first, and of two alike, the one that needs no download."""
+    """The image's comes first, then the declared version, and of two alike, one that needs no download."""
     version, kind = service["version"], SERVERS[service["kind"]]
+    patterns = (f"{IMAGES}/{service['name']}/{at}/{name}" for name in kind.programs for at in _IN_IMAGES)
+    if program := next((path for pattern in patterns for path in glob.glob(pattern)), None):
+        if (its := _version(program)) != "0":
+            yield kind(service, program, its)
     folders = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), os.environ["PATH"]]
     found = (shutil.which(name, path=folder) for name in kind.programs for folder in folders)
     present = [kind(service, program, _version(program)) for program in dict.fromkeys(found) if program]

@@ -9,6 +9,7 @@ from typing import Any
 
 INSTALLED = "/env/services"
 """Holds a folder for each service, with its clean `data` and a `server.json`."""
+IMAGES = "/opt/patchwall/servers"
 
 
 class Server:
@@ -17,6 +18,11 @@ class Server:
 
     def __init__(self, service: dict[str, Any], program: str, version: str) -> None:
         self.service, self.program, self.version = service, program, version
+
+    @property
+    def image_prefix(self) -> str:
+        """Such as the /usr of the service's own image, if the server is that image's."""
+        return os.path.dirname(os.path.dirname(self.program)) if self.program.startswith(IMAGES) else ""
 
     def initialise(self, data: str) -> None:
         """Set-up may be on the host's network, so this opens no port."""
@@ -64,7 +70,7 @@ class Postgres(Server):
             _run(single, "CREATE DATABASE {}\n".format(_quoted(database, '"')))
 
     def _has_icu(self, major: int) -> bool:
-        with open(self.program, "rb") as program:
+        with open(self.program + ".elf" * bool(self.image_prefix), "rb") as program:
             return major >= 15 and b"libicu" in program.read()
 
     def command(self, data: str, address: str, port: int) -> list[str]:
@@ -98,6 +104,7 @@ class MySql(Server):
         """Small files, since they are copied for each run."""
         log = "log-file-size=16M" if self._is_mariadb else "redo-log-capacity=8M"
         quick = ["skip-innodb-doublewrite", "innodb-use-native-aio=0", f"loose-innodb-{log}", "skip-log-bin"]
+        quick += [f"basedir={self.image_prefix}"] * bool(self.image_prefix)
         return ["--no-defaults", f"--datadir={data}", "--skip-name-resolve", *(f"--{each}" for each in quick)]
 
     def _setting(self, name: str) -> str:

@@ -51,14 +51,18 @@ def remember(bench: Workbench, key: str, value: Record) -> None:
     bench.context.attempt.remember(key, zlib.compress(value.model_dump_json().encode(), 1))
 
 
+def family(bench: Workbench, setting: str) -> str:
+    """Stands for all but the tree that a run depends on. `setting` stands for the sandbox and the limits."""
+    inputs = bench.context.trace.inputs
+    # Every commit has a description of its own, and those after one tag give a package one version.
+    release = re.sub(r"-\d+-g[0-9a-f]+$", "+", inputs.base_version or "")
+    parts = ("lineage", inputs.repo, setting, bench.settings_hash_with(release))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
 class Lineage:
     def __init__(self, bench: Workbench, setting: str) -> None:
-        """`setting` stands for the sandbox and the limits."""
-        inputs = bench.context.trace.inputs
-        # Every commit has a description of its own, and those after one tag give a package one version.
-        release = re.sub(r"-\d+-g[0-9a-f]+$", "+", inputs.base_version or "")
-        parts = ("lineage", inputs.repo, setting, bench.settings_hash_with(release))
-        self._bench, self._key = bench, hashlib.sha256(repr(parts).encode()).hexdigest()
+        self._bench, self._key = bench, family(bench, setting)
         recent = self._recent()
         self.obstacle = recent.obstacle if recent.rest else ""
         """Why this base is not worth recording."""
