@@ -63,7 +63,7 @@ class EnvironmentConfig(Input):
     requirements: Strings = ()
     """Further Python packages to install. `-r FILE`, `.[EXTRA]` and `--group NAME` name the project's own."""
     as_of: date | None = Field(default=None, exclude_if=lambda day: day is None)
-    """Install no Python package that was released after this day, such as "2023-05-31"."""
+    """Install no Python or npm package that was released after this day, such as "2023-05-31"."""
     folders: Strings = Field(default=(), exclude_if=lambda folders: not folders)
     """Empty folders that the tests expect in the project's folder, and that git does not keep."""
     mend: bool = Field(default=True, exclude_if=lambda mend: mend)

@@ -62,6 +62,15 @@ class StageContext:
     def mends(self) -> tuple[Mend, ...]:
         return self.attempt.order.trace.mends
 
+    @cached_property
+    def nearest_tests(self) -> tuple[str, ...]:
+        """If there are any, these files stand for the whole suite in every run."""
+        return self.attempt.order.trace.evidence.nearest_tests
+
+    def narrow(self, files: tuple[str, ...]) -> None:
+        self.nearest_tests = files
+        vars(self).pop("trace", None)
+
     def use(self, mends: tuple[Mend, ...]) -> None:
         """From here on, `trace` and `project` have the configuration with these mends."""
         if mends != self.mends:
@@ -77,7 +86,8 @@ class StageContext:
         if scripts := [f"/{escaped(path)}" for path in order.hidden_scripts if path in self.base]:
             review = config.review.model_copy(update={"private": (*config.review.private, *scripts)})
             config = config.model_copy(update={"review": review})
-        return order.trace.model_copy(update={"config": config})
+        evidence = order.trace.evidence.model_copy(update={"nearest_tests": self.nearest_tests})
+        return order.trace.model_copy(update={"config": config, "evidence": evidence})
 
     @cached_property
     def base(self) -> Tree:

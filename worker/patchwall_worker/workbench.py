@@ -75,6 +75,9 @@ class Workbench:
         started = time.monotonic()
         canary = "".join(secrets.choice(string.ascii_lowercase) for _ in range(12))
         armed = self.project.with_canary(tree, canary)
+        if self.context.nearest_tests and request.files is None and request.only is None:
+            files = tuple(path for path in self.context.nearest_tests if path in tree)
+            request = replace(request, files=files, plain=False)
         lenient = lenient or self._base_needs_lenience
         wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
 

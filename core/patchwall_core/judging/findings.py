@@ -8,6 +8,7 @@ from patchwall_core.judging.objections import objection
 from patchwall_core.judging.observations import Observations
 from patchwall_core.judging.questions import uncalled_for
 from patchwall_core.judging.reasons import Reason
+from patchwall_core.judging.whole_runs import limit_setting
 from patchwall_core.results import OUTSIDE
 from patchwall_core.text import counted, one_line
 from patchwall_core.trace.evidence import TestRecord
@@ -125,6 +126,15 @@ def _untestable(seen: Observations) -> Iterator[Finding]:
         folders = one_line(", ".join(folder or "." for folder in evidence.untested_projects))
         summary = f"The patch changes a project whose tests were not run, in {folders}."
         advice = "Submit those changes as a patch of their own, with `root` set to that folder."
+        yield Finding(Reason.untestable_here, summary, advice)
+    if least and (files := evidence.nearest_tests):
+        setting = limit_setting("test", "time", seen.policy.config)
+        summary = (
+            f"The base's whole suite exceeds its time limit ({setting}), so only the "
+            f"{counted(len(files), 'file')} of tests nearest to the patch ran. None of those tests is lost"
+        )
+        summary += ", and one fails without the patch and passes with it" * bool(_proof(seen))
+        advice = "Raise the limit, leave the costly tests out with test.args, or set test.min_ran = 0."
         yield Finding(Reason.untestable_here, summary, advice)
     suites = [(f" of {p.name}", p.evidence.suite, p.config.test.min_ran) for p in seen.projects if p.config]
     for whose, suite, share in suites or [("", evidence.suite, least)]:

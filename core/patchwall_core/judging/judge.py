@@ -63,6 +63,7 @@ def judge(seen: Observations) -> Judgement:
     if stop:
         stop = replace(stop, summary=stop.summary or rule.summary, advice=stop.advice or rule.advice)
     ran = how_much_ran(evidence.suite, per_test=evidence.per_test) + which_ran(seen.projects)
+    ran += " The rest of the suite did not fit the time limit." * bool(ran and evidence.nearest_tests)
     summary = ruling.summary or rule.summary
     return Judgement(
         reason=str(ruling.reason),

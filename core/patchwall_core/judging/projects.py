@@ -22,6 +22,7 @@ def summed(parts: Sequence[Part], edited: Collection[str]) -> Evidence:
         changes=max((e.changes for e in each), key=_WEIGHTS.index),
         tests_given_up=sum(e.tests_given_up for e in each),
         untested_projects=tuple(sorted({folder for e in each for folder in e.untested_projects})),
+        nearest_tests=tuple(path for e in each for path in e.nearest_tests),
         doubt=max(e.doubt for e in each),
         only_adds_code=not edited and any(e.only_adds_code for e in each),
         changed_lines_executed=not missed if edited else None,

@@ -115,6 +115,8 @@ class Evidence(Record):
     """How many tests that still hold the patch removes, skips or takes assertions out of."""
     untested_projects: tuple[Text, ...] = ()
     """The folders of projects that the patch changes, and whose tests were not run."""
+    nearest_tests: tuple[Text, ...] = Field(default=(), exclude_if=lambda files: not files)
+    """The only files whose tests were run, if the base's whole suite does not fit its time limit."""
     doubt: Text = Field(default="", exclude_if=lambda doubt: not doubt)
     """Why the project's own test command may fail with the patch, although the run here did not."""
     only_adds_code: bool = False

@@ -63,6 +63,7 @@ def reusable(trace: Trace) -> bool:
         or any(part.obstacle for part in trace.projects)
         or any(note.kind in (fallback.NOTE, OLDER_WORKER) for note in trace.attention)
         or any(run.stopped_by == "time" or run.killed for run in trace.runs)
+        or trace.evidence.nearest_tests
         or any(call.settlement is None or call.settlement.used is None for call in trace.calls)
         or Observations.of(trace).model_failure
         or (trace.strength and not trace.strength.completed)

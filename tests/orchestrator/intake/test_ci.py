@@ -428,3 +428,17 @@ def test_a_database_is_filled_from_a_file_of_the_repository_and_from_no_other():
     steps = "mysql -h127.0.0.1 < 'ci/a b.sql'\nmysql < /etc/made.sql\nmysql < downloaded.sql"
     files = {CI: workflow(steps, "pytest", job="services: {db: {image: mariadb}}"), "ci/a b.sql": ""}
     assert recipe(files).table()["test"]["prepare"] == ["mysql -h127.0.0.1 < 'ci/a b.sql'"]
+
+
+def test_a_folder_that_another_job_chooses_is_the_projects_and_poes_tasks_are_followed():
+    tasks = (
+        '[tool.poe.tasks]\nunit = {cmd = "pytest -m \'not slow\'"}\ncov = ["unit", {cmd = "coverage xml"}]'
+    )
+    project = PYTHON | {"pyproject.toml": f"{PYTHON['pyproject.toml']}\n{tasks}"}
+    job = """
+        strategy: {matrix: {package: "${{ fromJSON(needs.changes.outputs.packages) }}"}}
+        defaults: {run: {working-directory: "libs/${{ matrix.package }}"}}
+    """
+    found = recipe(workflow("uv run poe cov", job=job), project, root="libs/shop")
+    assert found.table()["test"] == {"args": ["-m", "not slow"]}
+    assert recipe(workflow("uv run poe cov", job=job), project, root="apps/shop").why_not

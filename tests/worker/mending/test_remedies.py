@@ -64,11 +64,11 @@ def run_of(*statuses, message=""):
     return TestRun(results=results)
 
 
-def suggested(outcome, files=None, day=None):
+def suggested(outcome, files=None, day=None, toolchain="python"):
     """A message stands for one red test among twenty."""
     if isinstance(outcome, str):
         outcome = run_of("failed", *["passed"] * 19, message=outcome)
-    base, config = Tree.of({"pyproject.toml": PYPROJECT} | (files or {})), Config(toolchain="python")
+    base, config = Tree.of({"pyproject.toml": PYPROJECT} | (files or {})), Config(toolchain=toolchain)
     trace = SimpleNamespace(config=config, inputs=SimpleNamespace(base_date=day))
     context = SimpleNamespace(trace=trace, base=base, project=Project(base, config))
     mends = list(remedies(Symptoms(outcome), context))
@@ -225,3 +225,33 @@ def test_odd_names_and_values_stay_text_in_a_mends_lines():
 )
 def test_a_mend_counts_only_if_more_passes_and_nothing_is_lost(before, after, counts):
     assert Symptoms(after).improves_on(Symptoms(before)) == counts
+
+
+def test_a_suite_that_waits_until_its_time_is_up_gets_the_packages_of_its_day():
+    late = TestRun(status="stopped", stopped_by="time")
+    assert suggested(late, day=date(2025, 3, 1)) == [{"environment": {"as_of": "2025-03-01"}}]
+    busy = {"results": {f"t{n}": TestResult(status="passed", seconds=1) for n in range(50)}, "seconds": 60}
+    assert suggested(late.model_copy(update=busy), day=date(2025, 3, 1)) == []
+
+
+@pytest.mark.parametrize(
+    ("client", "message", "server"),
+    [
+        ("redis>=5", "ConnectionError: Error 111 connecting to localhost:6379. Connection refused.", "redis"),
+        ("psycopg2-binary", 'connection to "localhost", port 5432 failed: Connection refused', "postgres"),
+        ("PyMySQL", "OperationalError: (2003, \"Can't connect to MySQL server on 'localhost'\")", "mysql"),
+        ("redis>=5", "ConnectionError: Max retries exceeded with url: /v1", None),
+        ("click", "ConnectionRefusedError: [Errno 111] Connection refused: localhost:6379", None),
+    ],
+)
+def test_a_refusing_server_is_started_if_the_project_depends_on_its_client(client, message, server):
+    files = {"pyproject.toml": PYPROJECT.replace("click", client)}
+    assert suggested(message, files) == ([{"services": {server: {"image": server}}}] if server else [])
+
+
+@pytest.mark.parametrize(("lock", "is_tried"), [("notes.txt", True), ("package-lock.json", False)])
+def test_javascript_without_a_lock_file_gets_the_packages_of_its_day(lock, is_tried):
+    files = {"package.json": '{"devDependencies": {"chai": "*", "mocha": "*"}}', lock: "{}"}
+    run = TestRun(unloaded={"test/a.js::": "Error [ERR_REQUIRE_ESM]: require() of ES Module chai.js"})
+    found = suggested(run, files, date(2022, 3, 1), "node")
+    assert found == [{"environment": {"as_of": "2022-03-01"}}] * is_tried

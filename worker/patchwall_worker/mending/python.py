@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
@@ -15,6 +15,7 @@ from patchwall_worker.languages.python.package import read_package
 from patchwall_worker.languages.python.plan import PYTHONS, accepts, dependencies
 from patchwall_worker.languages.python.requirements import declared_lists, may_serve_tests, name_of, read_pins
 from patchwall_worker.mending.symptoms import ENOUGH, Symptoms, quoted
+from patchwall_worker.observing.nearest import ran_out_of_time
 
 _BOUNDS = r"((?:[<>=!~]=?|===) ?[\d.*]+(?:, ?(?:[<>=!~]=?) ?[\d.*]+)*)"
 _ASKS_FOR_PYTHON = (
@@ -34,6 +35,7 @@ _SAYS_NOTHING_OF_VERSIONS = re.compile(
     r"(AssertionError|NotImplementedError|Failed:|assert )|.*([Cc]onnect|OperationalError)"
 )
 
+_LONG_WAIT_SECONDS = 10
 _OURS_CAME_OUT, _OURS_IS_USUAL = date(2022, 10, 24), date(2023, 8, 3)
 """Of the image's Python, 3.11."""
 _PACKAGE_OF_MODULE = {
@@ -76,8 +78,7 @@ class PythonMends:
         symptoms = self._symptoms
         if (errors := symptoms.find("SyntaxError")) and symptoms.find(_NEWER_SYNTAX):
             yield from self._python(["3.13", "3.12"], quoted(errors[0]))
-        is_past = self._day and self._day < datetime.now(UTC).date()
-        if self._day and is_past and not self._environment.as_of and self._may_have_moved_on():
+        if self._day and not self._environment.as_of and self._may_have_moved_on():
             as_of = Mend.of(symptoms.cause, {"environment": {"as_of": self._day.isoformat()}})
             then = [_python_of(self._day)] if self._day < _OURS_IS_USUAL else []
             both = [as_of.model_copy(update={"lines": as_of.lines + m.lines}) for m in self._python(then, "")]
@@ -128,7 +129,8 @@ class PythonMends:
             return bool(symptoms.find(_DOES_NOT_BUILD))
         if any(read_pins(self._tree).values()):
             return False  # The lock file has given it the packages of its day.
-        if run.stopped_by == "time" and run.status != "build_failed":
+        working = sum(min(result.seconds, _LONG_WAIT_SECONDS) for result in run.results.values())
+        if ran_out_of_time(run) and working <= run.seconds / 2:
             return True  # A newer release may wait where the old one did not, and say nothing.
         red = [r.message for r in run.results.values() if r.status in RED]
         odd = [message for message in red if not _SAYS_NOTHING_OF_VERSIONS.match(message)]

@@ -1,10 +1,11 @@
 """Every mend that a failure of the base suggests."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from patchwall_core.trace.mends import Mend
 from patchwall_worker.context import StageContext
-from patchwall_worker.mending import compose, debian, files, servers
+from patchwall_worker.mending import compose, debian, files, node, servers
 from patchwall_worker.mending.python import PythonMends
 from patchwall_worker.mending.symptoms import Symptoms
 
@@ -12,15 +13,19 @@ from patchwall_worker.mending.symptoms import Symptoms
 def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     """Those that a failure names come before those that it only allows."""
     config, own = context.trace.config, context.project.inner(context.base)
-    is_python = config.toolchain == "python" and config.environment.setup is None
-    python = PythonMends(symptoms, config, own, context.trace.inputs.base_date) if is_python else None
+    installs = config.toolchain if config.environment.setup is None else None
+    day = context.trace.inputs.base_date
+    day = day if day and day < datetime.now(UTC).date() else None
+    python = PythonMends(symptoms, config, own, day) if installs == "python" else None
     yield from python.named() if python else ()
     yield from debian.missing_packages(symptoms, config)
     yield from files.missing_folders(symptoms, config, own)
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)
     yield from servers.missing_accounts(symptoms, config)
+    yield from servers.usual_servers(symptoms, config, context.project.dependencies(context.base).values())
     yield from python.guessed() if python else ()
+    yield from node.older_packages(symptoms, config, own, day) if day and installs == "node" else ()
 
 
 def sources(context: StageContext) -> list[object]:

@@ -1,11 +1,14 @@
-"""An account or a database that the tests ask a declared server for."""
+"""A server, an account or a database that the tests ask for, and that a developer would have at hand."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from patchwall_core.config import Config
 from patchwall_core.config_services import Kind
+from patchwall_core.judging.suite import NO_SERVICE
 from patchwall_core.trace.mends import Mend
 from patchwall_worker.mending.symptoms import Symptoms, quoted
+from patchwall_worker.runners.services import USUAL_PORTS
 
 _LACKS: dict[Kind | None, dict[str, str]] = {
     "postgres": {
@@ -15,6 +18,25 @@ _LACKS: dict[Kind | None, dict[str, str]] = {
     "mysql": {"MYSQL_DATABASE": r"Unknown database '([\w.-]+)'"},
 }
 """What a server says of an account or a database that a developer would have made by hand."""
+_CLIENTS: dict[Kind, str] = {
+    "postgres": r"psycopg2?|asyncpg|pg8000|pgx?|pq|(tokio-)?postgres(ql)?",
+    "redis": r"(aio|io|hi|go-)?redis|redigo|jedis|lettuce|valkey|rq|bullmq",
+    "mysql": r"(py|aio)?mysql(2|client)?|mariadb",
+}
+
+
+def usual_servers(symptoms: Symptoms, config: Config, dependencies: Iterable[str]) -> Iterator[Mend]:
+    """Only a server whose client the project depends on, and whose port or client the failure names."""
+    if not (refusals := symptoms.find(f"(?i){NO_SERVICE.pattern}") if symptoms.run else []):
+        return
+    declared, services = "\n".join(dependencies), {}
+    for kind, clients in _CLIENTS.items():
+        is_absent = not any(kind in (name, service.server) for name, service in config.services.items())
+        is_named = symptoms.find(rf"(?i)\b({clients}|{USUAL_PORTS[kind]})\b")
+        if is_absent and is_named and re.search(rf"(?i)\b({clients})\b", declared):
+            services[kind] = {"image": kind}
+    if services:
+        yield Mend.of(quoted(refusals[0]), {"services": services})
 
 
 def missing_accounts(symptoms: Symptoms, config: Config) -> Iterator[Mend]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
+from patchwall_worker.observing.nearest import ran_out_of_time, test_files
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.selection.choice import WholeSuite, choose, obstacle
 from patchwall_worker.observing.selection.lineage import Lineage, family, recalled, remember
@@ -29,7 +30,7 @@ def baseline_run(bench: Workbench) -> TestRun:
         turn = _making.setdefault(context.trace.tenant + key, threading.Semaphore())
     with turn:
         if not (run := recalled(bench, key, TestRun)):
-            lineage = None if obstacle(bench.project) else Lineage(bench, setting)
+            lineage = None if context.nearest_tests or obstacle(bench.project) else Lineage(bench, setting)
             run, steps = (lineage and _carried_over(bench, lineage)) or (_whole(bench, lineage, setting), 0)
             if run.status == "completed" and not run.killed:
                 remember(bench, key, run)
@@ -60,8 +61,10 @@ def _keys(bench: Workbench) -> tuple[str, str]:
     """That of this base's run, and what all bases in the same sandbox have in common."""
     base, budget = bench.context.base, bench.budget
     facts, limits = bench.sandbox_for(base).facts, (budget.build_seconds, budget.test_seconds)
-    parts = (facts.backend, facts.environment, base.id, bench.settings_hash)
-    return hashlib.sha256(repr(("baseline", parts, limits)).encode()).hexdigest(), repr((parts[:2], limits))
+    setting = repr((facts.backend, facts.environment, limits, bench.context.nearest_tests))
+    return hashlib.sha256(
+        repr(("baseline", base.id, bench.settings_hash, setting)).encode()
+    ).hexdigest(), setting
 
 
 def _carried_over(bench: Workbench, lineage: Lineage) -> tuple[TestRun, int] | None:
@@ -85,12 +88,19 @@ def _whole(bench: Workbench, lineage: Lineage | None, setting: str) -> TestRun:
     is_short = run and run.seconds <= bench.project.config.test.long_suite_seconds
     if lineage and not (why or is_short):
         run = bench.test("baseline", base, replace(WHOLE, mapped=()), lenient=True)
-        if run.status in ("stopped", "crashed"):  # The recording may be to blame.
+        if run.status in ("stopped", "crashed") and not _is_far_too_long(bench, run):
             run, why = None, "the base's tests did not finish while they were recorded"
     elif run:
         bench.record("baseline", base, run, 0, cached=True)
     run = _without_chance(Observation(bench, "baseline", base, WHOLE, run))
     return run.model_copy(update={"map": TestMap(obstacle=why)}) if why else run
+
+
+def _is_far_too_long(bench: Workbench, run: TestRun) -> bool:
+    """Otherwise the recording, which can treble a run's time, may be why it did not finish."""
+    project, base = bench.project, bench.context.base
+    begun = {project.identify(test_id).file for test_id in run.results}
+    return ran_out_of_time(run) and 0 < 3 * len(begun) < len(test_files(project, base, base))
 
 
 def _without_chance(baseline: Observation) -> TestRun:

@@ -1,7 +1,6 @@
 """Writes a comparison down as observations, which need no sandbox to be judged."""
 
 import itertools
-import re
 from dataclasses import replace
 
 from patchwall_core.diff import compare
@@ -9,13 +8,11 @@ from patchwall_core.judging.observations import Observations, RunName, TestFacts
 from patchwall_core.trace.evidence import RED
 from patchwall_worker.observing.changes import with_what_is_gone
 from patchwall_worker.observing.comparison import Comparison, Row
+from patchwall_worker.observing.nearest import DEFINES_A_TEST
 from patchwall_worker.observing.projects import with_untested_projects
 
 MOST_COMPARED = 2000
 """How many test functions with unchanged results are read, to see whether the patch weakened them."""
-_DEFINES_A_TEST = re.compile(
-    r"(?m)^[ \t]*((async )?def test|(it|test)(\.\w+)*\(|#\[test\]|func Test|TEST\w*\(|@Test)"
-)
 
 
 def whole_runs(runs: Comparison) -> Observations:
@@ -62,7 +59,7 @@ def observations(runs: Comparison) -> Observations:
             "\n".join(f"{file.path}:{n}: {text}" for file in edited for n, text in file.removed.items()),
             "\n".join(f"{file.path}:{n}: {text}" for file in edited for n, text in file.added.items()),
         ),
-        uncollected=context.project.uncollected(patched, submitted),
+        uncollected=() if context.nearest_tests else context.project.uncollected(patched, submitted),
         tests_in_files=_tests_in_files(runs),
         missing_dependency=runs.bench.missing_dependency(t.first.message for t in broken if t.status in RED),
     )
@@ -124,5 +121,5 @@ def _tests_in_files(runs: Comparison) -> dict[str, int]:
             if place in tree
             else [p for p in tree if p.startswith(place) and project.role(p) == "test"]
         )
-        counts[name] = sum(len(_DEFINES_A_TEST.findall(tree.text(path))) for path in paths)
+        counts[name] = sum(len(DEFINES_A_TEST.findall(tree.text(path))) for path in paths)
     return counts

@@ -15,7 +15,7 @@ from patchwall_core.trace.evidence import TestRecord
 from patchwall_core.trace.selection import Selection
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
-from patchwall_worker.observing import facts
+from patchwall_worker.observing import facts, nearest
 from patchwall_worker.observing.baseline import WHOLE, hand_on
 from patchwall_worker.observing.behaviour import observe
 from patchwall_worker.observing.changes import changes_of
@@ -36,9 +36,16 @@ _ON_PATCHED_SOURCE = ("submitted", "submitted rerun", "guard", "guard rerun", "h
 
 def run(context: StageContext) -> StageResult:
     mender = Mender(context)
+    context.narrow(nearest.nearest_tests(context) if nearest.is_known_too_long(context) else ())
     with mender.bench() as (bench, baseline):
-        result = _verify(bench, baseline)
-    return mender.added_to(result)
+        is_too_long = nearest.ran_out_of_time(baseline) and not context.nearest_tests
+        if not (files := nearest.nearest_tests(context) if is_too_long else ()):
+            return mender.added_to(_verify(bench, baseline))
+    nearest.remember_too_long(context)
+    context.narrow(files)
+    context.runs[:] = [each.model_copy(update={"name": f"{each.name}, whole"}) for each in context.runs]
+    with mender.bench() as (bench, baseline):
+        return mender.added_to(_verify(bench, baseline))
 
 
 def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
@@ -70,7 +77,7 @@ def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
     notes += tuple(find_suppressions(context.base, context.patched, of_linters=bool(seen.checks)))
     evidence = found.evidence.model_copy(update={"tests_left_out": left_out, "reproduce": reproduce})
     update: dict[str, object] = {"tests": listed, "attention": notes, "evidence": evidence}
-    if suite := evidence.suite:
+    if (suite := evidence.suite) and not context.nearest_tests:
         update["selection"] = Selection(ran=suite.total - suite.unselected, of=suite.total, why=why)
     is_mended_next = found.outcome == "rejected" and not found.stop and has_rounds_left(context.trace)
     if is_mended_next and context.trace.config.strength.enabled:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from patchwall.intake.ci import python_tasks
 from patchwall.intake.ci.jobs import UNKNOWN, Job, like
@@ -20,10 +21,13 @@ _MOST_NESTED = 6
 _MAKE_VARIABLE = re.compile(r"^(export +)?(\w+) *([:?+]*)= *(.*)", re.M)
 
 
-def commands_of(sources: Sources, job: Job) -> Iterator[Command]:
+def commands_of(sources: Sources, job: Job, root: str = "") -> Iterator[Command]:
+    """Where another job decides a step's folder, as with a list of the changed packages, it is `root`."""
     lasting: dict[str, Scalar] = {}
     for step in job.steps:
         variables, folder = {**job.variables, **lasting, **step.variables}, joined("", step.folder)
+        if UNKNOWN in folder and fnmatchcase(root, folder.replace(UNKNOWN, "?*")):
+            folder = root
         may_fail = job.may_fail or step.may_fail
         shell = Shell(Command((), job.name, variables, folder, True, may_fail, step.needs_secret))
         for script in step.scripts:
@@ -145,4 +149,5 @@ _CALLERS: dict[str, Callable[[Sources, Command], Iterable[Command]]] = {
     "make": _make,
     "tox": python_tasks.tox,
     "nox": python_tasks.nox,
+    "poe": python_tasks.poe,
 }

@@ -127,7 +127,7 @@ def _recipe(sources: Sources, root: str, toolchain: str) -> Recipe:
 
 
 def _run(sources: Sources, job: Job, root: str, toolchain: str) -> _Run:
-    commands = list(commands_of(sources, job))
+    commands = list(commands_of(sources, job, root))
     tests = [test for command in commands for test in suites.tests_in(command, toolchain)]
     own = [test for test in tests if not root or f"{suites.folder_of(test)}/".startswith(f"{root}/")]
     return _Run(job, commands, [each for command in commands for each in command.walk()], own)

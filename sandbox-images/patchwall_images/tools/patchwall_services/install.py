@@ -49,9 +49,9 @@ def _servers(service: dict[str, Any]) -> Iterator[Server]:
     """The image's comes first, then the declared version, and of two alike, one that needs no download."""
     version, kind = service["version"], SERVERS[service["kind"]]
     patterns = (f"{IMAGES}/{service['name']}/{at}/{name}" for name in kind.programs for at in _IN_IMAGES)
-    if program := next((path for pattern in patterns for path in glob.glob(pattern)), None):
-        if (its := _version(program)) != "0":
-            yield kind(service, program, its)
+    own = next((path for pattern in patterns for path in glob.glob(pattern)), None)
+    if own and (its := _version(own)) != "0":
+        yield kind(service, own, its)
     folders = [*sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True), os.environ["PATH"]]
     found = (shutil.which(name, path=folder) for name in kind.programs for folder in folders)
     present = [kind(service, program, _version(program)) for program in dict.fromkeys(found) if program]

@@ -1,0 +1,73 @@
+"""For a suite that does not fit its time limit: the files of tests that are nearest to the patch.
+
+They are guessed from names, so they can reject a patch and never verify one.
+"""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from patchwall_core.results import TestRun
+from patchwall_core.tree import Tree
+from patchwall_worker.context import StageContext
+from patchwall_worker.project import Project
+
+FOR_EACH_FILE, MOST_FILES = 3, 12
+REMEMBERED_SECONDS = 24 * 3600
+"""Load may have been the cause, so the whole suite gets another chance after this long."""
+DEFINES_A_TEST = re.compile(
+    r"(?m)^[ \t]*((async )?def test|(it|test)(\.\w+)*\(|#\[test\]|func Test|TEST\w*\(|@Test)"
+)
+_STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod", "lib", "main")
+
+
+def ran_out_of_time(run: TestRun) -> bool:
+    return run.stopped_by == "time" and run.status != "build_failed"
+
+
+def test_files(project: Project, tree: Tree, paths: Iterable[str]) -> list[str]:
+    own = (path for path in paths if path in tree and project.inner_paths([path]))
+    return [path for path in own if project.role(path) == "test" and DEFINES_A_TEST.search(tree.text(path))]
+
+
+def nearest_tests(context: StageContext) -> tuple[str, ...]:
+    """Empty if the runner cannot run some files alone."""
+    project, base = context.project, context.base
+    changed = project.concerning(base.changed(context.patched))
+    edited = [*test_files(project, context.patched, changed), *test_files(project, base, changed)]
+    every = test_files(project, base, base)
+    others = sorted((p for p in changed if p not in edited), key=lambda p: project.role(p) != "source")
+    ranked = [_ranked(path, every, base)[:FOR_EACH_FILE] for path in (others or changed)[:MOST_FILES]]
+    near = list(dict.fromkeys(path for row in zip(*ranked, strict=True) for path in row))[:MOST_FILES]
+    if not (project.config.environment.mend and near) or project.affected_files(near[:1], base) is None:
+        return ()
+    return tuple(sorted({*edited, *near}))
+
+
+def _ranked(changed: str, tests: list[str], tree: Tree) -> list[str]:
+    module = PurePosixPath(changed.lower())
+    name = (module.parent.name if module.stem in _STANDS_FOR_ITS_FOLDER else module.stem).strip("_")
+
+    def nearness(path: str) -> tuple[int, ...]:
+        folders = sum(folder in path.lower() for folder in module.parent.parts)
+        is_named = name in PurePosixPath(path.lower()).stem
+        return folders + is_named, is_named, name in tree.text(path).lower(), -len(path)
+
+    return sorted(tests, key=nearness, reverse=True)
+
+
+def is_known_too_long(context: StageContext) -> bool:
+    return time.time() < int(context.attempt.recall(_key(context)) or 0) + REMEMBERED_SECONDS
+
+
+def remember_too_long(context: StageContext) -> None:
+    context.attempt.remember(_key(context), str(int(time.time())).encode())
+
+
+def _key(context: StageContext) -> str:
+    trace = context.attempt.order.trace
+    settings = trace.config.model_dump_json(include={"toolchain", "root", "test", "sandbox"})
+    parts = ("too long", trace.inputs.repo, trace.budget.test_seconds, settings)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
