@@ -14,9 +14,14 @@ from patchwall_core.trace import Trace
 
 
 def suite_seconds(trace: Trace) -> float | None:
-    """One plain build and run of the base's suite, if this trace made one."""
-    plain = (run for run in trace.runs if run.name == "baseline" and run.status == "completed")
-    return next((run.seconds for run in plain if not run.cached), None)
+    """One build and run of each project's whole suite, if this trace made one: the base's, or the commit's."""
+    suite = trace.evidence.suite
+    is_whole = suite and not (suite.unselected or suite.stopped_early)
+    for name in () if trace.evidence.nearest_tests else ("baseline", "submitted")[: 1 + bool(is_whole)]:
+        runs = {run.project: run for run in trace.runs if run.name == name}.values()
+        if runs and all(run.status == "completed" and not run.cached for run in runs):
+            return sum(run.seconds for run in runs)
+    return None
 
 
 def print_history(commits: int, traces: Iterable[Trace]) -> None:

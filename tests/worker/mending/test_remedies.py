@@ -166,6 +166,7 @@ def test_wide_failure_gets_the_packages_and_then_the_python_of_the_bases_day():
         {"environment": {"as_of": "2022-03-01"}},
     ]
     assert suggested(run_of("failed", message="AssertionError: assert 1 == 2"), day=date(2022, 3, 1)) == []
+    assert suggested(run_of(*["failed", "passed"] * 10, message="AssertionError"), day=date(2022, 3, 1))
 
 
 def test_an_ignored_folder_is_made():

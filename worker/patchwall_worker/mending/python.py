@@ -31,11 +31,10 @@ _NEEDS_A_PLUGIN = (
 )
 _DOES_NOT_BUILD = r"Failed to build|Failed building wheel|subprocess-exited-with-error|project does not build"
 _MOVED_ON = r"-packages/|No module named '\w+\.|module '[\w.]+' has no attribute|Warning: "
-_SAYS_NOTHING_OF_VERSIONS = re.compile(
-    r"(AssertionError|NotImplementedError|Failed:|assert )|.*([Cc]onnect|OperationalError)"
-)
+_ASSERTS = re.compile(r"AssertionError|NotImplementedError|Failed:|assert ")
+_LACKS_A_SERVER = re.compile(r".*([Cc]onnect|OperationalError)")
 
-_LONG_WAIT_SECONDS = 10
+_LONG_WAIT_SECONDS, _MANY_FAILURES = 10, 10
 _OURS_CAME_OUT, _OURS_IS_USUAL = date(2022, 10, 24), date(2023, 8, 3)
 """Of the image's Python, 3.11."""
 _PACKAGE_OF_MODULE = {
@@ -133,7 +132,9 @@ class PythonMends:
         if ran_out_of_time(run) and working <= run.seconds / 2:
             return True  # A newer release may wait where the old one did not, and say nothing.
         red = [r.message for r in run.results.values() if r.status in RED]
-        odd = [message for message in red if not _SAYS_NOTHING_OF_VERSIONS.match(message)]
+        # A few false assertions may be the bug that a patch mends. Nobody merges many.
+        red = [message for message in red if len(red) >= _MANY_FAILURES or not _ASSERTS.match(message)]
+        odd = [message for message in red if not _LACKS_A_SERVER.match(message)]
         is_widespread = len(odd) > (1 - ENOUGH) * len(run.results)
         if is_widespread and any(not t.startswith("build: ") for t in dependencies(self._tree).values()):
             return True

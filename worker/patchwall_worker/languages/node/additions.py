@@ -33,8 +33,8 @@ _FOREIGN_ENTRY = re.compile(rf"""(?:[@"']|: ){_SOURCE}(:|%3A)[^\s"']|://|\\""", 
 _SAYS_NOTHING_OF_SOURCES = re.compile(r"\s*(deprecated: |#)")
 _TARBALL = re.compile(r"""(https?://[^/\s"']+)/[^\s"']*/-/[^\s"']*""")
 _RELEASE = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)@(?:npm:)?(\d+\.\d+\.\d+[\w.+-]*)")
-_NO_SCRIPTS = "export npm_config_git=false npm_config_script_shell=false GIT_ALLOW_PROTOCOL=none"
-"""Some installers run a git dependency's `prepare` script although they are told to run none."""
+_NO_SCRIPTS = "export npm_config_git=false npm_config_script_shell=/bin/true GIT_ALLOW_PROTOCOL=none"
+"""Some installers run the `prepare` script of a workspace or a git dependency although they are told to run none."""
 
 
 def additions(base: Tree, tree: Tree, config: EnvironmentConfig) -> Additions | None:
