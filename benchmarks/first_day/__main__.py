@@ -2,14 +2,14 @@
 
 python -m benchmarks.first_day FOLDER [--last 5] [--out DIR] [--minutes 60] [--jobs 1] [--quick] [--plant]
 
-No checkout is dropped for failing. Each leaves NAME.jsonl with its traces, and NAME.log.
+No checkout is dropped for failing. Each leaves NAME.jsonl with its traces, and NAME.log. One whose
+traces are already in the folder --out is not run again.
 """
 
 import argparse
 import json
 import subprocess
 import sys
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -25,6 +25,13 @@ Row = dict[str, Any]
 
 
 def traces_of(arguments: list[str], results: Path, minutes: float, stdin: bytes = b"") -> list[Trace]:
+    if not results.exists():
+        run(arguments, unfinished := results.with_suffix(".part"), minutes, stdin)
+        unfinished.rename(results)
+    return list(map(Trace.model_validate_json, results.read_bytes().splitlines()))
+
+
+def run(arguments: list[str], results: Path, minutes: float, stdin: bytes) -> None:
     (no_keys := results.with_name("empty.toml")).touch()
     flags = ["--config", str(no_keys), "--no-model", "--fresh", "--json"]
     with results.open("wb") as traces, results.with_suffix(".log").open("wb") as log:
@@ -35,15 +42,14 @@ def traces_of(arguments: list[str], results: Path, minutes: float, stdin: bytes 
         except subprocess.TimeoutExpired:
             process.terminate()  # It cancels what is open, and removes its sandboxes.
             process.wait()
-    return list(map(Trace.model_validate_json, results.read_bytes().splitlines()))
 
 
 def planted(checkout: Path, out: Path, minutes: float) -> str:
     """The reason of the verdict on a break. One that no test notices is followed by another."""
     reason = "none planted"
-    for patch in breaks(checkout):
+    for number, patch in enumerate(breaks(checkout), 1):
         arguments = ["verify", "-", "--repo", str(checkout), "--quick"]
-        traces = traces_of(arguments, out / f"{checkout.name}.planted.jsonl", minutes, patch)
+        traces = traces_of(arguments, out / f"{checkout.name}.planted{number}.jsonl", minutes, patch)
         reason = traces[0].verdict.reason if traces and traces[0].verdict else "no verdict"
         if reason != "no_evidence":
             break
@@ -51,10 +57,10 @@ def planted(checkout: Path, out: Path, minutes: float) -> str:
 
 
 def measured(given: argparse.Namespace, checkout: Path) -> Row:
-    started, results = time.monotonic(), given.out / f"{checkout.name}.jsonl"
+    results = given.out / f"{checkout.name}.jsonl"
     arguments = ["trial", "--last", str(given.last), "--repo", str(checkout), *["--quick"] * given.quick]
     traces = traces_of(arguments, results, given.minutes)
-    row = row_of(checkout.name, commits_in(checkout, given.last), traces, time.monotonic() - started)
+    row = row_of(checkout.name, commits_in(checkout, given.last), traces)
     if len(traces) < row["commits"]:
         row["to_read"] += results.with_suffix(".log").read_text().splitlines()[-3:]
     row["planted"] = planted(checkout, given.out, given.minutes) if row["runs"] and given.plant else None
@@ -76,12 +82,20 @@ def commits_in(checkout: Path, last: int) -> int:
     return int(subprocess.run([*argv, "HEAD", "--", "."], capture_output=True, check=False).stdout or last)
 
 
-def row_of(name: str, commits: int, traces: list[Trace], seconds: float) -> Row:
+def share_ran(trace: Trace) -> float | None:
+    """A suite that mostly fails has not run in any useful sense. Nor has one with a project left out."""
+    evidence = trace.evidence
+    if not (suite := evidence.suite) or suite.stopped_early or not suite.total:
+        return None
+    is_cut = evidence.nearest_tests or any(part.obstacle for part in trace.projects)
+    is_useful = not is_cut and suite.passed + suite.unselected_able > suite.failed
+    return is_useful * (suite.ran + suite.unselected_able) / suite.total
+
+
+def row_of(name: str, commits: int, traces: list[Trace]) -> Row:
     verdicts = [(trace.name, trace.verdict) for trace in traces if trace.verdict]
     outcomes = Counter(verdict.outcome for _, verdict in verdicts)
-    suites = [suite for trace in traces if (suite := trace.evidence.suite) and not suite.stopped_early]
-    # A suite that mostly fails has not run in any useful sense.
-    shares = [suite.ran / suite.total * (suite.passed > suite.failed) for suite in suites if suite.total]
+    shares = [share for trace in traces if (share := share_ran(trace)) is not None]
     unjudged = commits - sum(outcomes[outcome] for outcome in ("verified", "unproven", "rejected"))
     return {
         "name": name,
@@ -91,7 +105,7 @@ def row_of(name: str, commits: int, traces: list[Trace], seconds: float) -> Row:
         "least_share_ran": round(min(shares, default=0), 3),
         "runs": not unjudged and min(shares, default=0) >= ENOUGH,
         "fell_back": any(note.kind == "ci_failed" for trace in traces for note in trace.attention),
-        "seconds": round(seconds, 1),
+        "seconds": round(sum(trace.spent.seconds for trace in traces), 1),
         "to_read": [
             f"{commit}: {verdict.reason}: {verdict.summary}"
             for commit, verdict in verdicts

@@ -157,6 +157,17 @@ def test_each_javascript_installer_follows_the_patched_lock_file(judge, embedded
     assert (verdict(trace), trace.evidence.packages.added) == (VERIFIED, ("ms@2.1.3",)), trace.verdict.summary
 
 
+@pytest.mark.slow
+def test_a_workspaces_prepare_script_does_not_stop_the_download(judge):
+    files, needs = with_dependency("ms", "2.1.3", workspaces=["tool"])
+    files |= with_dependency("is-number", "7.0.0", workspaces=["tool"])[1]
+    files["tool/package.json"] = json.dumps({"name": "tool", "scripts": {"prepare": "echo prepared"}})
+    sample, uses = node_builtin.SAMPLE, {"src/calc.js": ("module.exports", 'require("ms");\nmodule.exports')}
+    change = changes(files, sample.fix, sample.new_test, needs, uses)
+    trace = judge(change, base=NOT_PYTHON | files, config=ON_DOCKER)
+    assert (verdict(trace), trace.evidence.packages.obstacle) == (VERIFIED, "")
+
+
 UUID = "github.com/google/uuid v1.6.0"
 GO_SUMS = f"""\
 {UUID} h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=
