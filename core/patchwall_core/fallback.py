@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from patchwall_core.config import Config
 from patchwall_core.errors import UNREACHABLE
 from patchwall_core.judging.reasons import Reason
+from patchwall_core.judging.whole_runs import decisive_line
 from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RED, Evidence, TestStatus
@@ -64,13 +65,15 @@ def _cause(trace: Trace, project: str | None, failure: str) -> str:
         return failure
     has_run = baseline.counts.get("passed") and not baseline.stopped_by
     is_empty = baseline.status == "completed" and not any(map(baseline.counts.get, RED))
-    return ("" if has_run or is_empty else failure) or mostly_red(baseline.counts)
+    red = mostly_red(baseline.counts)
+    return ("" if has_run or is_empty else failure) or (red and f"{red} {decisive_line(baseline.log)}")
 
 
 def mostly_red(counts: Mapping[TestStatus, int]) -> str:
     """A sentence if it is so."""
     red = sum(counts.get(status, 0) for status in RED)
-    return f"{red:,} of its tests fail, which is most." if red > counts.get("passed", 0) else ""
+    passed = counts.get("passed", 0)
+    return f"Most of its tests fail: {red:,} of {red + passed:,}." if red > passed else ""
 
 
 def _without_ci(fallback: Config | None) -> dict[str, object]:

@@ -114,4 +114,4 @@ def test_each_project_gets_its_own_job_and_its_own_fallback(tmp_path):
     variables = {part["name"]: part["config"]["environment"]["variables"] for part in trace["projects"]}
     assert variables == {"api": {"MODE": "api"}, "web": {}}
     assert trace["evidence"]["suite"]["passed"] == 2
-    assert "In web: 1 of its tests fail" in notes(trace)["ci_failed"]
+    assert "In web: Most of its tests fail: 1 of 1." in notes(trace)["ci_failed"]

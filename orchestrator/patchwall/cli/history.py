@@ -14,7 +14,7 @@ from patchwall_core.trace import Trace
 
 
 def suite_seconds(trace: Trace) -> float | None:
-    """One build and run of each project's whole suite, if this trace made one: the base's, or the commit's."""
+    """One build and run of each project's whole suite, on the base or else on the commit."""
     suite = trace.evidence.suite
     is_whole = suite and not (suite.unselected or suite.stopped_early)
     for name in () if trace.evidence.nearest_tests else ("baseline", "submitted")[: 1 + bool(is_whole)]:

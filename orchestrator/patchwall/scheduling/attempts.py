@@ -13,7 +13,7 @@ from patchwall.records.jobs import Conflict, Forbidden
 from patchwall.repositories.tree_store import TreeStore, trees_of
 from patchwall.scheduling import ledger
 from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, AttemptRow, Lifecycle
-from patchwall.scheduling.needs import Needs
+from patchwall.scheduling.needs import Needs, isolation_for
 from patchwall.scheduling.scheduler import losers_of
 from patchwall.store import job_rows, lessons
 from patchwall.store.database import Database, Transaction
@@ -134,7 +134,7 @@ class Attempts:
 def _terms(db: Transaction, attempt: AttemptRow, worker: str) -> tuple[bool, list[str]]:
     """Whether the worker is cordoned, and the isolation that the attempt needs."""
     found = db.execute(_TERMS, {"worker": worker, "tenant": attempt.tenant}).one()
-    return found.is_cordoned, (found.isolation or "").split() if attempt.queue == "sandbox" else []
+    return found.is_cordoned, isolation_for(attempt.queue, found.isolation or "")
 
 
 def order_of(db: Transaction, job: Job, attempt: AttemptRow) -> Order:

@@ -29,6 +29,11 @@ class Needs(NamedTuple):
         return "Every worker that takes work is too old for it. It starts when one has been upgraded."
 
 
+def isolation_for(queue: str, demanded: str) -> list[str]:
+    """What a tenant demands holds where patches run, and not where a model is asked."""
+    return demanded.split() if queue == "sandbox" else []
+
+
 def protocol_for(trace: Trace) -> int:
     """The oldest that can run a new job."""
     is_later = trace.pile or trace.projects or trace.fallback or _sets_a_later_key(trace.config)

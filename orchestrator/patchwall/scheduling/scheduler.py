@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol, get_args
 import structlog
 from sqlalchemy import Row, bindparam, exists, func, select, union_all
 
-from patchwall.scheduling.needs import Needs
+from patchwall.scheduling.needs import Needs, isolation_for
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import attempts, tenants
 from patchwall.store.workers import Staffing, Workers
@@ -184,7 +184,7 @@ class Scheduler:
                 lines = {}
                 for tenant in in_line:
                     # Our own threads have nobody to leave it to, so their stage fails and says why.
-                    isolation = [] if queue == "model" or self._workers.own else tenant.isolation.split()
+                    isolation = [] if self._workers.own else isolation_for(queue, tenant.isolation)
                     if protocol := load.newest_protocol(isolation):
                         wanted = {"queue": queue, "room": room, "tenant": tenant.name, "protocol": protocol}
                         found = list(db.execute(query, self._ours | wanted))

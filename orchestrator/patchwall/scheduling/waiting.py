@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from patchwall.scheduling.needs import Needs
+from patchwall.scheduling.needs import Needs, isolation_for
 from patchwall.store.database import Transaction
 from patchwall.store.tables import attempts, jobs, tenants
 from patchwall.store.workers import Staffing, Workers
@@ -42,7 +42,7 @@ def why_waiting(db: Transaction, workers: Workers, job_ids: Collection[str]) -> 
             running = [b for b in busy if b.queue == attempt.queue and b.state == "claimed"]
             held = Counter(b.tenant for b in running)
             staff = staffing[attempt.queue]
-            isolation = accounts[attempt.tenant].isolation.split() if attempt.queue == "sandbox" else ()
+            isolation = isolation_for(attempt.queue, accounts[attempt.tenant].isolation)
             found[attempt.patch] = (
                 (None if workers.own else _no_able_worker(Needs(attempt.protocol, isolation), staff, running))
                 or _no_slot(attempt, staff, held, weights)

@@ -152,15 +152,18 @@ class Admission:
             submission = replaying.accepting(old, submission, accepting)
         if whole:
             submission = replaying.whole_suite(old, submission)
-        objects = self.tree_store.objects(old.inputs)
-        if not objects.has(old.inputs.base_tree):
-            raise NotFound(f"The base of {old.id} is no longer in PATCHWALL_HOME. Verify the patch again.")
-        trace = replaying.taken_in(old, submission, job.subfolder, objects, new_id(), db.moment)
-        self.tree_store.share(trace.inputs)
-        with self.database.write() as db:
-            trace, chain = _joined_to_parent(db, trace)
-            columns = {"owner": self.owner, "chain": chain, "subfolder": job.subfolder}
-            return self.lifecycle.start(db, trace, submission, **columns)
+        with self.tree_store.adding():
+            objects = self.tree_store.objects(old.inputs)
+            if not objects.has(old.inputs.base_tree):
+                raise NotFound(
+                    f"The base of {old.id} is no longer in PATCHWALL_HOME. Verify the patch again."
+                )
+            trace = replaying.taken_in(old, submission, job.subfolder, objects, new_id(), db.moment)
+            self.tree_store.share(trace.inputs)
+            with self.database.write() as db:
+                trace, chain = _joined_to_parent(db, trace)
+                columns = {"owner": self.owner, "chain": chain, "subfolder": job.subfolder}
+                return self.lifecycle.start(db, trace, submission, **columns)
 
     def head(self, caller: Caller, repo: str, revision: str) -> tuple[Base, Table, Table]:
         """A base that the caller may use, with the operator's configuration and ceilings for it."""

@@ -35,14 +35,12 @@ class Piles:
     tasks: Tasks
 
     def compare(self, caller: Caller, request: PileRequest) -> Pile:
-        with self.admission.tree_store.adding():
-            return self._start(caller, "compare", request, lambda found: self._comparisons(request, found))
+        return self._start(caller, "compare", request, lambda found: self._comparisons(request, found))
 
     def combine(self, caller: Caller, request: CombineRequest) -> Pile:
-        with self.admission.tree_store.adding():
-            return self._start(
-                caller, "combine", request, lambda found: [self._combination(caller, request, found)]
-            )
+        return self._start(
+            caller, "combine", request, lambda found: [self._combination(caller, request, found)]
+        )
 
     def get(self, caller: Caller, pile_id: str) -> Pile:
         return pile_of(self._traces(caller, pile_id))
@@ -98,23 +96,26 @@ class Piles:
             )
         if earlier := self._started_before(caller, key):
             return earlier
-        traces = plan(patches)
-        admission.check_room(caller, len(traces))
-        for trace in traces:
-            for tree in {member.tree for member in work_of(trace).members}:
-                admission.tree_store.share(trace.inputs.model_copy(update={"patched_tree": tree}))
-        try:
-            with admission.database.write() as db:
-                for trace in traces:
-                    own = {
-                        "chain": traces[0].id,
-                        "idempotency_key": key or None if trace is traces[0] else None,
-                    }
-                    admission.lifecycle.start(db, trace, Submission(patch=b""), owner=admission.owner, **own)
-        except IntegrityError:
-            if earlier := self._started_before(caller, key):  # the same request, sent twice at once
-                return earlier
-            raise
+        with admission.tree_store.adding():
+            traces = plan(patches)
+            admission.check_room(caller, len(traces))
+            for trace in traces:
+                for tree in {member.tree for member in work_of(trace).members}:
+                    admission.tree_store.share(trace.inputs.model_copy(update={"patched_tree": tree}))
+            try:
+                with admission.database.write() as db:
+                    for trace in traces:
+                        own = {
+                            "chain": traces[0].id,
+                            "idempotency_key": key or None if trace is traces[0] else None,
+                        }
+                        admission.lifecycle.start(
+                            db, trace, Submission(patch=b""), owner=admission.owner, **own
+                        )
+            except IntegrityError:
+                if earlier := self._started_before(caller, key):  # the same request, sent twice at once
+                    return earlier
+                raise
         return self.get(caller, traces[0].id)
 
     def _started_before(self, caller: Caller, key: str | None) -> Pile | None:

@@ -67,8 +67,7 @@ class Rechecks:
             own = rechecks.update().filter_by(patch=job.id)
             if not db.execute(own.filter_by(state="due").values(state="started")).rowcount:
                 return  # another orchestrator was first
-        with self._admission.tree_store.adding():
-            recheck = self._admission.replay(job, whole=True)
+        recheck = self._admission.replay(job, whole=True)
         with self._database.write() as db:
             db.execute(own.values(recheck=recheck.id))
 

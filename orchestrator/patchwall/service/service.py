@@ -249,8 +249,7 @@ class Service(Reading):
         self._admission.check_room(caller, 1)
         with self.database.read() as db:
             job = self._find(db, caller, job_id)
-        with self.tree_store.adding():
-            trace = self._admission.replay(job, accepting)
+        trace = self._admission.replay(job, accepting)
         self.operating.record(caller, action, " ".join((job.id, *accepting)))
         return trace
 

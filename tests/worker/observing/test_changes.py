@@ -86,6 +86,9 @@ READER = "def load():\n    return open('{}').read()\n"
     [
         ("README.md", "# See README.md for more.\n", "prose"),
         ("docs/guide/start.rst", "", "prose"),
+        ("site/content/guide.md", "", "prose"),
+        ("packages/shop/docs/a.md", "", "prose"),
+        ("packages/shop/docs/a.md", READER.format("docs/{name}.md"), "source"),
         ("shop/CHANGELOG", "", "prose"),
         ("PROMPT.md", READER.format("PROMPT.md"), "source"),
         ("docs/terms.md", READER.format("docs/terms.md"), "source"),

@@ -39,6 +39,14 @@ NEEDS = {
         more = ["b", {include-group = "test"}]
         dev = ["no"]
     """),
+    "uv's default groups": pyproject("""
+        [dependency-groups]
+        test = ["a"]
+        drivers = ["b", "ruff"]
+        other = ["no"]
+        [tool.uv]
+        default-groups = ["test", "drivers"]
+    """),
     "dev without linters": pyproject('[tool.uv]\ndev-dependencies = ["a", "b", "ruff", "mypy>=1"]'),
     "pdm": pyproject('[tool.pdm.dev-dependencies]\ntest = ["a", "b"]\nlint = ["no"]'),
     "hatch": pyproject(

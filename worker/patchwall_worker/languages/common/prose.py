@@ -16,7 +16,10 @@ _BUILD_FILE = re.compile(
     r"|([^/]*(requirements|constraints)[^/]*|requirements/[^/]*)\.(txt|in))",
     re.S,
 )
-_DOCUMENT_FOLDER = r"(docs?|documentation|changes|changelog(\.d)?|news(fragments)?|releasenotes|\.changeset)/"
+_DOCUMENT_FOLDER = (
+    r"((packages|crates|apps|libs)/[^/]+/)?(docs?|documentation|(web)?site|guides?|manual|wiki|book"
+    r"|changes|changelog(\.d)?|news(fragments)?|releasenotes|\.changeset)/"
+)
 _PROSE = re.compile(
     r"([^/]*|\.github/.*)\.(md|markdown|rst|adoc)"
     rf"|{_DOCUMENT_FOLDER}.*\.(mdx?|markdown|rst|adoc|txt|png|jpe?g|gif|svg|webp|pdf|bugfix|feature|misc)"
@@ -67,8 +70,11 @@ class Mentions:
         return posixpath.basename(path) in self._in_tests and not self._is_used(path)
 
     def _is_used(self, path: str) -> bool:
-        folder, inside, _ = path.removeprefix(self._prefix).partition("/")
-        names = {posixpath.basename(path), *([f"{folder}/"] if inside else [])}
+        folder = path.removeprefix(self._prefix).partition("/")[0]
+        folders = path.removeprefix(self._prefix).split("/")[:-1]
+        # In a workspace, a package names its own folder of documents from its own place.
+        own = [f for f in folders if f == folder or re.fullmatch(_DOCUMENT_FOLDER, f"{f}/")]
+        names = {posixpath.basename(path), *(f"{each}/" for each in own)}
         # Go imports a folder by a path that ends in its name.
         return not self._in_source.isdisjoint(names | ({folder} if path.endswith(".go") else set()))
 

@@ -186,7 +186,13 @@ class Reader:
         sources = [self.named(TEST_NAME, files), environments]
         if not any(lines for source in sources for lines in source.values()):
             sources.append(_without_tools(self.named(DEV_NAME, files)))
-        return sources
+        return [*sources, _without_tools({self.manifest: self._default_groups()})]
+
+    def _default_groups(self) -> list[str]:
+        """What `uv run` installs, where the project says so."""
+        names = strings(self.pyproject, "tool", "uv", "default-groups")
+        names = list(table(self.pyproject, "dependency-groups")) if names == ["all"] else names
+        return [line for name in names for line in self.group(name, set())]
 
 
 def may_serve_tests(requirement: str) -> bool:
