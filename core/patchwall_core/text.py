@@ -5,6 +5,7 @@ import re
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # Control characters drive terminals, and the bidirectional ones reorder what a reader sees.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_TERMINAL_SEQUENCE = re.compile(r"\x1b\[[0-9;]{0,60}[A-Za-z]")
 # CI runners obey these anywhere in a line of their log, and GitHub's also a line that begins with two colons.
 _BRACKET_COMMAND = re.compile(r"(##(?:vso|teamcity)?)\[")
 _COLON_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.M)
@@ -20,6 +21,11 @@ def _escaped(match: re.Match[str]) -> str:
 def storable(text: str) -> str:
     """Spell out what JSON or PostgreSQL cannot hold."""
     return _UNSTORABLE.sub(_escaped, text)
+
+
+def uncoloured(text: str) -> str:
+    """Without the sequences that set a terminal's colours or move its cursor."""
+    return _TERMINAL_SEQUENCE.sub("", text)
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,6 @@ Patchwall gives it a sandbox with the dependencies, and builds the tree. Only it
 
 import hashlib
 import json
-import re
 import threading
 import time
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from patchwall.intake.configuration import configure
 from patchwall.repositories import Repositories
 from patchwall_core.files import write_atomically
 from patchwall_core.submission import Submission
+from patchwall_core.text import uncoloured
 from patchwall_core.tree import Tree
 from patchwall_core.version import code_version
 from patchwall_worker.project import Project
@@ -41,7 +41,6 @@ _COMMANDS = {
     "bun.lock": "bun run test",
     "bun.lockb": "bun run test",
 }
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class Unlabelled(Exception):
@@ -126,7 +125,7 @@ class Plain:
             if not built.stopped_by:
                 bench.prepare(tree)
             ran = built if built.stopped_by else bench.test(seconds)
-        return Label(ran.ok, bool(ran.stopped_by), ran.seconds, _COLOUR.sub("", ran.output))
+        return Label(ran.ok, bool(ran.stopped_by), ran.seconds, uncoloured(ran.output))
 
     def sift(self, checkout: Path, wanted: int) -> Iterator[tuple[Fix, str]]:
         """Candidates until `wanted` are fixes, each with why it is no fix, or else the empty string."""

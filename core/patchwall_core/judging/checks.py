@@ -26,6 +26,11 @@ _LACKS_SETTING = re.compile(
     re.M,
 )
 """What a check says when it has not been told where things are. Any other complaint may follow from that."""
+_NO_SUCH_TASK = re.compile(
+    r'(?i)missing script|(command|script) ("\S+" )?not found|find a script named|no rule to make target'
+    r"|^sh: .*(not found|No such file)$",
+    re.M,
+)
 _OF_SETTINGS = re.compile(r"^None TS\d|config[^/ ]*\.json TS\d")
 _LINE_NUMBER = re.compile(r"\blines? \d+|:\d+(:\d+)?\b")
 _RULE = re.compile(r"^[A-Z]+\d+|\[[\w=+-]+\]$|\(report\w+\)$")
@@ -45,6 +50,10 @@ _GRAVEST_FIRST: tuple[CheckStatus, ...] = (
 
 def record_of(check: CheckFacts, seen: Observations) -> CheckRecord:
     record = _compared(check, check.patched, "with the patch", seen)
+    if check.held and record.status in ("failed", "unfinished") and _is_gone(check.patched):
+        # Whether the project's CI still calls it is for a person to see.
+        summary = f"The patch removes the check `{one_line(check.name, 80)}`, or the tool that it runs."
+        record = record.model_copy(update={"status": "reconfigured", "summary": summary})
     if not check.held or record.status in ("failed", "lacks_dependency"):
         return record
     held = _compared(check, check.held, "with the patch and the base's settings", seen)
@@ -54,9 +63,14 @@ def record_of(check: CheckFacts, seen: Observations) -> CheckRecord:
         if new
         else _LACKS_SETTING.search(check.held.log)
     )
-    if held.status == "lacks_dependency" or (held.status == "failed" and needs_settings):
+    is_replaced = held.status == "unfinished" and seen.evidence.has_own_packages and _is_gone(check.held)
+    if is_replaced or held.status == "lacks_dependency" or (held.status == "failed" and needs_settings):
         held = held.model_copy(update={"status": "reconfigured"})
     return min(record, held, key=lambda each: _GRAVEST_FIRST.index(each.status))
+
+
+def _is_gone(run: CheckRun) -> bool:
+    return not run.complaints and bool(_NO_SUCH_TASK.search(run.log))
 
 
 def _compared(check: CheckFacts, run: CheckRun, when: str, seen: Observations) -> CheckRecord:

@@ -7,20 +7,19 @@ from patchwall_core.config import Config
 from patchwall_core.judging.observations import Observations, Stop
 from patchwall_core.judging.reasons import Reason
 from patchwall_core.results import TestRun
-from patchwall_core.text import one_line
+from patchwall_core.text import one_line, uncoloured
 from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.stages import Limit
 
 _ERROR = re.compile(r"\berror\b|\wError\b|undefined|cannot find|No such file", re.IGNORECASE)
 _HEADING = re.compile(r"COMPILATION ERROR :|⎯{3}|^(E|>)?\s*(raise|except|throw) ")
 """Lines that announce an error, or are the code that raises it."""
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SLOWER_FACTOR, _SLOWER_MARGIN_SECONDS = 1.5, 1.0
 Step = Literal["build", "test"]
 
 
 def decisive_line(log: str) -> str:
-    lines = [line for line in _COLOUR.sub("", log).splitlines() if line.strip() and not _HEADING.search(line)]
+    lines = [line for line in uncoloured(log).splitlines() if line.strip() and not _HEADING.search(line)]
     lines = lines or ["no output"]
     return one_line(next((line for line in lines if _ERROR.search(line[:400])), lines[-1]))
 

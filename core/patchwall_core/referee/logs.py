@@ -5,11 +5,10 @@ import re
 
 from patchwall_core.config_model import RefereeConfig
 from patchwall_core.referee.table import BUILT_IN
-from patchwall_core.text import bounded
+from patchwall_core.text import bounded, uncoloured
 
 UNKNOWN = "unknown"
 _MOST_CHARACTERS = 200_000
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}[A-Za-z]")
 _NOISE = re.compile(
     "|".join(
         (
@@ -30,7 +29,7 @@ _NOISE = re.compile(
 
 
 def _plain(log: str) -> str:
-    return _COLOUR.sub("", bounded(log, _MOST_CHARACTERS)).replace("\r\n", "\n")
+    return uncoloured(bounded(log, _MOST_CHARACTERS)).replace("\r\n", "\n")
 
 
 def classify(log: str, config: RefereeConfig | None = None) -> str:

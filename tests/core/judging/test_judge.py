@@ -104,6 +104,9 @@ EXAMPLE = ExampleFacts(
     patched=(StepResult("2"),) * 2,
     reach=Reach(frozenset([FIX])),
 )
+NO_SCRIPT = CheckRun(log='npm error Missing script: "lint"')
+NO_TOOL = CheckRun(obstacle="it lacks a program", log="> eslint .\n\nsh: 1: eslint: not found\n")
+OWN_PACKAGES = Evidence(changed_manifests=("package.json",), packages=Packages(added=("biome@1",)))
 NEW_DEPENDENCY = Evidence(changed_manifests=("package.json",))
 
 
@@ -241,11 +244,14 @@ ROWS = {
         "one more of the same": checked(red(MISTYPED), red(MISTYPED, replace(MISTYPED, line=9))),
         "one for another": checked(red(NO_PACKAGE), red(MISTYPED)),
         "its settings are loosened": checked(GREEN, GREEN, red(MISTYPED), new_folders=("new/",)),
+        "its script is removed to hide that": checked(GREEN, NO_SCRIPT, red(MISTYPED)),
         "its settings are tightened": checked(GREEN, red(MISTYPED), GREEN),
         "a package that nothing declares": checked(GREEN, red(NO_PACKAGE)),
         "a new dependency is not the cause": checked(GREEN, red(MISTYPED), evidence=NEW_DEPENDENCY),
     },
     "check_changed": {
+        "the patch removes its script": checked(GREEN, NO_SCRIPT, GREEN),
+        "the patch replaces its tool": checked(GREEN, GREEN, NO_TOOL, evidence=OWN_PACKAGES),
         "the base's settings cannot find a module": checked(GREEN, GREEN, red(NO_PACKAGE, MISTYPED)),
         "they fault a dependency's types": checked(
             GREEN, GREEN, red(Complaint("node_modules/a/a.d.ts: TS1"))

@@ -10,6 +10,7 @@ from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.results import TestResult, TestRun
 from patchwall_core.trace.mends import Mend, settings_of, with_mends
 from patchwall_core.tree import Tree
+from patchwall_worker.mending.debian import unknown_packages
 from patchwall_worker.mending.remedies import remedies
 from patchwall_worker.mending.symptoms import Symptoms
 from patchwall_worker.project import Project
@@ -69,8 +70,8 @@ def suggested(outcome, files=None, day=None, toolchain="python"):
     if isinstance(outcome, str):
         outcome = run_of("failed", *["passed"] * 19, message=outcome)
     base, config = Tree.of({"pyproject.toml": PYPROJECT} | (files or {})), Config(toolchain=toolchain)
-    trace = SimpleNamespace(config=config, inputs=SimpleNamespace(base_date=day))
-    context = SimpleNamespace(trace=trace, base=base, project=Project(base, config))
+    trace = SimpleNamespace(config=config, fallback=None, inputs=SimpleNamespace(base_date=day))
+    context = SimpleNamespace(trace=trace, part=None, base=base, project=Project(base, config))
     mends = list(remedies(Symptoms(outcome), context))
     for mend in mends:
         with_mends(config, [mend])
@@ -256,3 +257,11 @@ def test_javascript_without_a_lock_file_gets_the_packages_of_its_day(lock, is_tr
     run = TestRun(unloaded={"test/a.js::": "Error [ERR_REQUIRE_ESM]: require() of ES Module chai.js"})
     found = suggested(run, files, date(2022, 3, 1), "node")
     assert found == [{"environment": {"as_of": "2022-03-01"}}] * is_tried
+
+
+def test_a_package_of_the_ci_that_debian_lacks_is_dropped_and_the_users_own_is_not():
+    config = Config.model_validate({"environment": {"packages": ["zsh", "nushell", "libold1"]}})
+    log = "E: Unable to locate package nushell\nE: Package 'libold1' has no installation candidate"
+    symptoms = Symptoms(failed_setup(log))
+    assert settings_of(unknown_packages(symptoms, config, ())) == {"environment": {"packages": ["zsh"]}}
+    assert list(unknown_packages(symptoms, config, ["nushell", "libold1"])) == []

@@ -1,7 +1,7 @@
 """The Debian packages that hold the libraries, headers and programs which a failure names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from patchwall_core.config import Config
 from patchwall_core.trace.mends import Mend
@@ -129,3 +129,11 @@ def missing_packages(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
     new = [package for package in found if package not in have]
     for packages in filter(None, [new, *([package] for package in new)]):
         yield Mend.of(quoted(found[packages[0]]), {"environment": {"packages": have + packages}})
+
+
+def unknown_packages(symptoms: Symptoms, config: Config, written: Sequence[str]) -> Iterator[Mend]:
+    """A CI runs on Ubuntu, or has sources of its own. Only what the user has not `written` is dropped."""
+    found = symptoms.find(r"Unable to locate package (\S+)|Package '(\S+)' has no installation candidate")
+    unknown = {match[1] or match[2] for match in found}.difference(written)
+    if unknown.intersection(have := config.environment.packages):
+        yield Mend.of(quoted(found[0]), {"environment": {"packages": [p for p in have if p not in unknown]}})

@@ -19,6 +19,8 @@ def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     python = PythonMends(symptoms, config, own, day) if installs == "python" else None
     yield from python.named() if python else ()
     yield from debian.missing_packages(symptoms, config)
+    if without_ci := (context.part or context.trace).fallback:
+        yield from debian.unknown_packages(symptoms, config, without_ci.environment.packages)
     yield from files.missing_folders(symptoms, config, own)
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)

@@ -1,12 +1,12 @@
 """Reads what the watcher and its reporters send from inside a package's test script."""
 
-import re
 from collections import defaultdict
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from patchwall_core.results import TestResult
+from patchwall_core.text import uncoloured
 from patchwall_worker.runners.command import MISSING_NAME
 from patchwall_worker.runners.formats import BadReport, merge, short_message
 from patchwall_worker.runners.formats.bun import bun_events
@@ -15,8 +15,6 @@ from patchwall_worker.runners.protocol import Report
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.runners.tally import any_red, events, failed
 from patchwall_worker.sandbox.protocol import Outcome
-
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Event(BaseModel):
@@ -67,7 +65,7 @@ def read_events(outcome: Outcome, request: TestRequest) -> tuple[Report, list[Ev
 
 
 def _text(value: object) -> str:
-    return _COLOUR.sub("", str(value))
+    return uncoloured(str(value))
 
 
 def _result(event: Event) -> TestResult:

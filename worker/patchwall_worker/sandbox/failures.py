@@ -3,7 +3,7 @@
 import re
 
 from patchwall_core.errors import UNREACHABLE, EnvironmentFailed
-from patchwall_core.text import bounded, one_line
+from patchwall_core.text import bounded, one_line, uncoloured
 from patchwall_core.trace.stages import Limit
 
 _LOG_CHARACTERS = 8000
@@ -119,6 +119,7 @@ def may_pass(failed: EnvironmentFailed) -> bool:
 
 def failure(what: str, log: str, advice: str, stopped_by: Limit | None = None) -> EnvironmentFailed:
     """`advice` is for a log that shows no known cause."""
+    log = uncoloured(log)
     kept = bounded(log, _LOG_CHARACTERS)
     if stopped_by:
         remedy = f"Raise `{_LIMIT_SETTINGS[stopped_by]}` in patchwall.toml."

@@ -8,11 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from patchwall_core.judging.observations import Complaint
-from patchwall_core.text import one_line
+from patchwall_core.text import one_line, uncoloured
 from patchwall_core.tree import Tree
 from patchwall_worker.sandbox.protocol import WORK
 
-COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _PATH, _LINE = r"(?P<path>[^\s:|][^:|]*?\.\w+)", r"(?P<line>\d{1,9})"
 _LEVEL = r"(?P<level>(?:fatal )?error|warning|note|information)"
 _ONE_LINE = [
@@ -42,7 +41,7 @@ class Printed(NamedTuple):
 
 
 def printed(output: str) -> Iterator[Printed]:
-    heading, output = "", _WRAPPED.sub(lambda found: " ".join(found[0].split()), COLOUR.sub("", output))
+    heading, output = "", _WRAPPED.sub(lambda found: " ".join(found[0].split()), uncoloured(output))
     for whole in output.splitlines():
         text, package = whole[:1000].rstrip(), ""
         if not (found := _match(text)) and (task := _TASK.match(text)):

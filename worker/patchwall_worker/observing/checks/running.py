@@ -14,11 +14,11 @@ from patchwall_core.diff import compare
 from patchwall_core.judging.observations import CheckFacts, CheckRun, FileChange
 from patchwall_core.judging.whole_runs import decisive_line, limit_setting
 from patchwall_core.results import TestRun
-from patchwall_core.text import bounded, storable
+from patchwall_core.text import bounded, storable, uncoloured
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Check
-from patchwall_worker.observing.checks.diagnostics import COLOUR, complaints_in
+from patchwall_worker.observing.checks.diagnostics import complaints_in
 from patchwall_worker.observing.checks.settings import Settings
 from patchwall_worker.project import Project
 from patchwall_worker.workbench import Workbench
@@ -77,7 +77,7 @@ def _run(bench: Workbench, name: str, check: Check, tree: Tree) -> CheckRun:
     outcome = bench.command(name, tree, check.command)
     if outcome.ok:
         return _PASSED
-    output, obstacle = storable(COLOUR.sub("", outcome.output)), ""
+    output, obstacle = storable(uncoloured(outcome.output)), ""
     folder = posixpath.join(bench.project.root, check.folder)
     complaints = () if _CUT.search(output) else complaints_in(output, tree, folder)
     if limit := outcome.stopped_by:

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 from patchwall_core.results import TestResult
+from patchwall_core.text import uncoloured
 from patchwall_core.trace.evidence import TestStatus
 from patchwall_worker.runners.formats import decode, merge, short_message
 
 _POINT = re.compile(r"( *)(not )?ok(?:[ \t]+(\d+))?(?:[ \t]+(.*))?$")
 _PLAN = re.compile(r"1\.\.(\d{1,9})\s*(?:#.*)?$")
 _DIRECTIVE = re.compile(r"(?<![^ \t])#[ \t]*(skip|todo|time=)\S*[ \t]*(.*)", re.IGNORECASE)
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MAX_NOTES = 40
 _MAX_INDENT = 64
 
@@ -34,7 +34,7 @@ def read_tap(report: bytes) -> TapReport:
     points: list[_Point] = []
     plans: list[int] = []
     bailed_out = yaml_end = None
-    for line in _COLOUR.sub("", decode(report)).splitlines():
+    for line in uncoloured(decode(report)).splitlines():
         line = line.rstrip()
         if yaml_end is None and (match := _POINT.match(line)) and len(match[1]) <= _MAX_INDENT:
             points.append(_point(match, len(points) + 1))
