@@ -1,10 +1,17 @@
-"""Suites that do not fit their time limit, and runs that the next base takes over."""
+"""Suites that do not fit their time limit, and runs and builds that the next base takes over."""
+
+import secrets
+
+import pytest
 
 from patchwall_core.submission import Submission
 from patchwall_worker.observing import baseline
+from patchwall_worker.workbench import Workbench
 from tests.acceptance.library import BASE, FIX, REGRESSION, verdict
+from tests.acceptance.test_new_packages import changes
 from tests.support import repos
 from tests.support.sandboxes import BACKENDS
+from tests.worker.languages.samples import rust
 
 ENDLESS = {
     "tests/far/test_away.py": "import time\n\n\ndef test_slowly():\n    time.sleep(500)\n",
@@ -33,17 +40,34 @@ def test_a_team_may_accept_the_nearest_tests_or_forbid_them(judge):
     assert verdict(forbidden) == ("error", "base_broken")
 
 
-def test_a_merged_patchs_run_is_the_next_baseline_and_still_guards(embedded, tmp_path, monkeypatch):
-    def judged(files):
-        overrides = {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
-        overrides["test"] = {"long_suite_seconds": 600}
-        submission = Submission(patch=repos.make_diff(repo, files), repo=str(repo), overrides=overrides)
-        return next(iter(embedded.verify([submission], fresh=True)))
+def judged(embedded, repo, files, backend=BACKENDS[0]):
+    overrides = {"strength": {"enabled": False}, "sandbox": {"backend": backend}}
+    overrides["test"] = {"long_suite_seconds": 600}
+    submission = Submission(patch=repos.make_diff(repo, files), repo=str(repo), overrides=overrides)
+    [trace] = embedded.verify([submission], fresh=True)
+    return trace
 
+
+def test_a_merged_patchs_run_is_the_next_baseline_and_still_guards(embedded, tmp_path, monkeypatch):
     monkeypatch.setattr(baseline, "WORTH_HANDING_ON_SECONDS", 0)
     repo = repos.make_repo(tmp_path, BASE)
-    assert verdict(judged(FIX)) == ("verified", "fail_to_pass")
+    assert verdict(judged(embedded, repo, FIX)) == ("verified", "fail_to_pass")
     repos.commit(repo, FIX)
-    undone = judged({"calc.py": BASE["calc.py"]})
+    undone = judged(embedded, repo, {"calc.py": BASE["calc.py"]})
     assert verdict(undone) == ("rejected", "regression")
     assert [run.cached for run in undone.runs if run.name == "baseline"] == [True]
+
+
+@pytest.mark.slow
+def test_a_new_rust_base_is_built_on_the_last_one_and_is_still_itself(embedded, tmp_path, monkeypatch):
+    afresh, real = [], Workbench.build_base_afresh
+    monkeypatch.setattr(Workbench, "build_base_afresh", lambda *given: afresh.append(1) or real(*given))
+    sample = rust.SAMPLE
+    fixed = changes(sample.files, sample.fix, sample.new_test)
+    # Trees that no earlier run of this test has left a build of.
+    repo = repos.make_repo(tmp_path, sample.files | {"NOTES.md": secrets.token_hex()})
+    assert verdict(judged(embedded, repo, fixed, BACKENDS[-1])) == ("verified", "fail_to_pass")
+    repos.commit(repo, fixed | {"NOTES.md": secrets.token_hex()})
+    without_fix = fixed[sample.source].decode().replace(*reversed(sample.fix[sample.source]))
+    undone = judged(embedded, repo, {sample.source: without_fix}, BACKENDS[-1])
+    assert (verdict(undone), len(afresh)) == (("rejected", "regression"), 1)

@@ -167,10 +167,11 @@ class Workbench:
         sandbox, started = self.sandbox_for(tree), time.monotonic()
         start = self._kept_name(self.context.patched)
         if not (self._may_start_from_patch(tree) and sandbox.has_kept(start)):
-            start = self._keep_base(tree, seconds or self.budget.build_seconds)
+            start = self._keep_base(tree, seconds or self._first_build_seconds)
         if sandbox.reset(tree, start_from=start) and start == self._kept_name(self.context.base):
             request = replace(request, over_base=True)
-        limit = self.budget.build_seconds if seconds is None else seconds - (time.monotonic() - started)
+        usual = self._first_build_seconds if self.has_own_packages else self.budget.build_seconds
+        limit = usual if seconds is None else seconds - (time.monotonic() - started)
         return self.project.build(self._shell(tree, limit), tree, request)
 
     def build_patch(self, request: BuildRequest) -> Outcome:
@@ -315,16 +316,43 @@ class Workbench:
         name = self._kept_name(base)
         if name not in self._prepared and not sandbox.has_kept(name):
             self._prepared.add(name)
-            self.first_base_build = self.build_base_afresh(tree, seconds)
+            self.first_base_build = self._over_last_base(tree, seconds) or self.build_base_afresh(
+                tree, seconds
+            )
             if self.first_base_build.ok:
                 sandbox.keep(name)
+                if self._compiles_dependencies:
+                    self.context.attempt.remember(self._last_base_key(tree), name.encode())
         return name
+
+    @property
+    def _compiles_dependencies(self) -> bool:
+        return self.project.toolchain.compiles_dependencies and not self.project.config.build.command
+
+    @property
+    def _first_build_seconds(self) -> float:
+        return max(self.budget.build_seconds, self.budget.setup_seconds * self._compiles_dependencies)
+
+    def _last_base_key(self, beside: Tree) -> str:
+        environment, repo = self.sandbox_for(beside).facts.environment, self.context.trace.inputs.repo
+        return hashlib.sha256(
+            repr(("last base", repo, environment, self.settings_hash_with(None))).encode()
+        ).hexdigest()
+
+    def _over_last_base(self, beside: Tree, seconds: float) -> Outcome | None:
+        """The base's build on that of the last one, if there is such a build and that works."""
+        base = self.context.base
+        last = self._compiles_dependencies and self.context.attempt.recall(self._last_base_key(beside))
+        if not (last and self.sandbox_for(beside).reset(base, start_from=last.decode())):
+            return None
+        built = self.project.build(self._shell(beside, seconds), base, BuildRequest(lenient=True))
+        return built if built.ok else None
 
     def build_base_afresh(self, beside: Tree | None = None, seconds: float | None = None) -> Outcome:
         """From nothing, in the environment of the tree `beside`."""
         base = self.context.base
         self.sandbox_for(beside or base).reset(base)
-        shell = self._shell(beside or base, seconds or self.budget.build_seconds)
+        shell = self._shell(beside or base, seconds or self._first_build_seconds)
         return self.project.build(shell, base, BuildRequest(lenient=True))
 
     def _shell(self, tree: Tree, seconds: float) -> Shell:

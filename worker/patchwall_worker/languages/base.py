@@ -154,6 +154,8 @@ class Toolchain(ABC):
     name: ClassVar[str]
     watches_build: ClassVar[bool] = False
     """Its build sees which files it reads, and so drops whatever came from a file that has since changed."""
+    compiles_dependencies: ClassVar[bool] = False
+    """Its first build is mostly set-up, and it tells by itself which products of another tree still hold."""
     manifests: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:

@@ -33,6 +33,7 @@ _INCLUDES = re.compile(r'(?:\binclude\w*!\s*\(|#\[path\s*=)\s*r?#*"([^"\n]+)"')
 
 class Rust(Described):
     name = "rust"
+    compiles_dependencies = True
     language = Language(
         image="rust",
         programs=("cargo", "rustc", "rustdoc", "cc"),
