@@ -32,6 +32,12 @@ def test_the_nearest_tests_can_reject_a_patch_and_cannot_verify_one(judge):
     assert [run.name for run in bad.runs if run.stopped_by] == []
 
 
+def test_a_mend_counts_when_it_lets_a_long_suite_start(judge):
+    needs_a_folder = {".gitignore": "tmp/\n", "tests/conftest.py": "open('tmp/log', 'w').close()\n"}
+    trace = judge(REGRESSION, base=ENDLESS | needs_a_folder, config=SHORT)
+    assert (verdict(trace), len(trace.mends)) == (("rejected", "regression"), 1)
+
+
 def test_a_team_may_accept_the_nearest_tests_or_forbid_them(judge):
     accepted = judge(FIX, base=ENDLESS, config=SHORT | {"test": {"selection": False, "min_ran": 0}})
     assert verdict(accepted) == ("verified", "fail_to_pass")

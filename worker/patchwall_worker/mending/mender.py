@@ -21,6 +21,7 @@ from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending.symptoms import Symptoms
 from patchwall_worker.model.endpoints import why_no_model
+from patchwall_worker.observing import nearest
 from patchwall_worker.observing.baseline import baseline_run
 from patchwall_worker.sandbox.failures import may_pass
 from patchwall_worker.workbench import Workbench
@@ -68,6 +69,8 @@ class Mender:
         self._context, self._written = context, context.attempt.order.trace.config
         self._misses: list[_Miss] = []
         self._notes: list[Attention] = []
+        self._nothing_ran = False
+        """A mend may then be what lets a long suite start, and a part of that suite can show it."""
 
     def recall(self) -> None:
         """Take what an earlier patch worked out. For a project that was never mended, this is one look-up."""
@@ -102,6 +105,7 @@ class Mender:
     def mend(self, outcome: TestRun | EnvironmentFailed) -> TestRun:
         """The base's best run, with the context set up for it. Raises if the set-up still fails."""
         found = Symptoms(outcome)
+        self._nothing_ran = not (found.run and (found.run.stopped_by or found.run.counts().get("passed")))
         if self._is_worth_a_search(found):
             start = self._context.mends
             with self._turn():
@@ -213,7 +217,11 @@ class Mender:
         try:
             with Workbench(context) as bench:
                 bench.budget = bench.budget.model_copy(update={"setup_seconds": max(round(seconds), 1)})
-                return Symptoms(baseline_run(bench))
+                if self._nothing_ran:
+                    nearest.narrow_if_known_too_long(context)
+                run = baseline_run(bench)
+                is_narrowed = self._nothing_ran and nearest.narrow_after(run, context)
+                return Symptoms(baseline_run(bench) if is_narrowed else run)
         except EnvironmentFailed as failure:
             return Symptoms(failure)
         finally:

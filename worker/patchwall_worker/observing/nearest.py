@@ -58,12 +58,18 @@ def _ranked(changed: str, tests: list[str], tree: Tree) -> list[str]:
     return sorted(tests, key=nearness, reverse=True)
 
 
-def is_known_too_long(context: StageContext) -> bool:
-    return time.time() < int(context.attempt.recall(_key(context)) or 0) + REMEMBERED_SECONDS
+def narrow_if_known_too_long(context: StageContext) -> None:
+    if time.time() < int(context.attempt.recall(_key(context)) or 0) + REMEMBERED_SECONDS:
+        context.narrow(nearest_tests(context))
 
 
-def remember_too_long(context: StageContext) -> None:
+def narrow_after(baseline: TestRun, context: StageContext) -> bool:
+    """Whether this run was too long, and later ones will therefore cover less."""
+    if context.nearest_tests or not ran_out_of_time(baseline) or not (files := nearest_tests(context)):
+        return False
     context.attempt.remember(_key(context), str(int(time.time())).encode())
+    context.narrow(files)
+    return True
 
 
 def _key(context: StageContext) -> str:

@@ -36,13 +36,10 @@ _ON_PATCHED_SOURCE = ("submitted", "submitted rerun", "guard", "guard rerun", "h
 
 def run(context: StageContext) -> StageResult:
     mender = Mender(context)
-    context.narrow(nearest.nearest_tests(context) if nearest.is_known_too_long(context) else ())
+    nearest.narrow_if_known_too_long(context)
     with mender.bench() as (bench, baseline):
-        is_too_long = nearest.ran_out_of_time(baseline) and not context.nearest_tests
-        if not (files := nearest.nearest_tests(context) if is_too_long else ()):
+        if not nearest.narrow_after(baseline, context):
             return mender.added_to(_verify(bench, baseline))
-    nearest.remember_too_long(context)
-    context.narrow(files)
     context.runs[:] = [each.model_copy(update={"name": f"{each.name}, whole"}) for each in context.runs]
     with mender.bench() as (bench, baseline):
         return mender.added_to(_verify(bench, baseline))
