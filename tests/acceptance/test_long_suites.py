@@ -38,6 +38,20 @@ def test_a_mend_counts_when_it_lets_a_long_suite_start(judge):
     assert (verdict(trace), len(trace.mends)) == (("rejected", "regression"), 1)
 
 
+def test_the_nearest_tests_are_none_that_the_project_leaves_out(judge):
+    left_out = {
+        "tests/manual/test_calc.py": "from calc import half\n\n\ndef test_old():\n    assert half(3) == 1\n"
+    }
+    left_out["pytest.ini"] = "[pytest]\naddopts = --ignore=tests/manual\n"
+    far = {
+        "tests/far/test_away.py": ENDLESS["tests/far/test_away.py"],
+        "tests/test_calc_0.py": ENDLESS["tests/test_calc_0.py"],
+    }
+    trace = judge(FIX, base=far | left_out, config=SHORT)
+    assert "tests/manual/test_calc.py" in trace.evidence.nearest_tests
+    assert verdict(trace) == ("unproven", "untestable_here")
+
+
 def test_a_team_may_accept_the_nearest_tests_or_forbid_them(judge):
     accepted = judge(FIX, base=ENDLESS, config=SHORT | {"test": {"selection": False, "min_ran": 0}})
     assert verdict(accepted) == ("verified", "fail_to_pass")

@@ -77,7 +77,7 @@ class Workbench:
         armed = self.project.with_canary(tree, canary)
         if self.context.nearest_tests and request.files is None and request.only is None:
             files = tuple(path for path in self.context.nearest_tests if path in tree)
-            request = replace(request, files=files, plain=False)
+            request = replace(request, files=files, as_configured=True, plain=False)
         lenient = lenient or self._base_needs_lenience
         wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
 
@@ -167,11 +167,10 @@ class Workbench:
         sandbox, started = self.sandbox_for(tree), time.monotonic()
         start = self._kept_name(self.context.patched)
         if not (self._may_start_from_patch(tree) and sandbox.has_kept(start)):
-            start = self._keep_base(tree, seconds or self._first_build_seconds)
+            start = self._keep_base(tree, seconds or self._build_seconds)
         if sandbox.reset(tree, start_from=start) and start == self._kept_name(self.context.base):
             request = replace(request, over_base=True)
-        usual = self._first_build_seconds if self.has_own_packages else self.budget.build_seconds
-        limit = usual if seconds is None else seconds - (time.monotonic() - started)
+        limit = self._build_seconds if seconds is None else seconds - (time.monotonic() - started)
         return self.project.build(self._shell(tree, limit), tree, request)
 
     def build_patch(self, request: BuildRequest) -> Outcome:
@@ -330,7 +329,7 @@ class Workbench:
         return self.project.toolchain.compiles_dependencies and not self.project.config.build.command
 
     @property
-    def _first_build_seconds(self) -> float:
+    def _build_seconds(self) -> float:
         return max(self.budget.build_seconds, self.budget.setup_seconds * self._compiles_dependencies)
 
     def _last_base_key(self, beside: Tree) -> str:
@@ -352,7 +351,7 @@ class Workbench:
         """From nothing, in the environment of the tree `beside`."""
         base = self.context.base
         self.sandbox_for(beside or base).reset(base)
-        shell = self._shell(beside or base, seconds or self._first_build_seconds)
+        shell = self._shell(beside or base, seconds or self._build_seconds)
         return self.project.build(shell, base, BuildRequest(lenient=True))
 
     def _shell(self, tree: Tree, seconds: float) -> Shell:

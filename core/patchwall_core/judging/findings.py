@@ -127,15 +127,7 @@ def _untestable(seen: Observations) -> Iterator[Finding]:
         summary = f"The patch changes a project whose tests were not run, in {folders}."
         advice = "Submit those changes as a patch of their own, with `root` set to that folder."
         yield Finding(Reason.untestable_here, summary, advice)
-    if least and (files := evidence.nearest_tests):
-        setting = limit_setting("test", "time", seen.policy.config)
-        summary = (
-            f"The base's whole suite exceeds its time limit ({setting}), so only the "
-            f"{counted(len(files), 'file')} of tests nearest to the patch ran. None of those tests is lost"
-        )
-        summary += ", and one fails without the patch and passes with it" * bool(_proof(seen))
-        advice = "Raise the limit, leave the costly tests out with test.args, or set test.min_ran = 0."
-        yield Finding(Reason.untestable_here, summary, advice)
+    yield from _only_the_nearest(seen)
     suites = [(f" of {p.name}", p.evidence.suite, p.config.test.min_ran) for p in seen.projects if p.config]
     for whose, suite, share in suites or [("", evidence.suite, least)]:
         if (
@@ -155,6 +147,20 @@ def _untestable(seen: Observations) -> Iterator[Finding]:
     if new and all(test.patched == "skipped" for test in new) and not _proof(seen):
         summary = f"The patch's own tests are all skipped here: {one_line(new[0].message).rstrip('.')}."
         yield Finding(Reason.untestable_here, summary, tests=new)
+
+
+def _only_the_nearest(seen: Observations) -> Iterator[Finding]:
+    parts = [(part.evidence, part.config) for part in seen.projects if part.config]
+    for evidence, config in parts or [(seen.evidence, seen.policy.config)]:
+        if config.test.min_ran and (files := evidence.nearest_tests):
+            summary = (
+                f"The base's whole suite exceeds its time limit ({limit_setting('test', 'time', config)}), "
+                f"so only the {counted(len(files), 'file')} of tests nearest to the patch ran. "
+                "None of those tests is lost"
+            )
+            summary += ", and one fails without the patch and passes with it" * bool(_proof(seen))
+            advice = "Raise the limit, leave the costly tests out with test.args, or set test.min_ran = 0."
+            yield Finding(Reason.untestable_here, summary, advice)
 
 
 def _without_source(seen: Observations) -> Iterator[Finding]:

@@ -107,10 +107,12 @@ class Mender:
         found = Symptoms(outcome)
         self._nothing_ran = not (found.run and (found.run.stopped_by or found.run.counts().get("passed")))
         if self._is_worth_a_search(found):
-            start = self._context.mends
+            start, files = self._context.mends, self._context.nearest_tests
             with self._turn():
                 found = self._ask_model(self._search(found))
-            if self._context.mends != start and found.run:
+            if self._context.mends == start:
+                self._context.narrow(files)
+            elif found.run:
                 self._record(found.run)
         tried = [f"Tried {_shown(miss.lines)}: {miss.why}" for miss in self._misses]
         self._notes += [Attention(kind="not_mended", message=message) for message in tried[-3:]]
@@ -217,8 +219,8 @@ class Mender:
         try:
             with Workbench(context) as bench:
                 bench.budget = bench.budget.model_copy(update={"setup_seconds": max(round(seconds), 1)})
-                if self._nothing_ran:
-                    nearest.narrow_if_known_too_long(context)
+                if self._nothing_ran and nearest.was_too_long(context):
+                    context.narrow(nearest.nearest_tests(context))
                 run = baseline_run(bench)
                 is_narrowed = self._nothing_ran and nearest.narrow_after(run, context)
                 return Symptoms(baseline_run(bench) if is_narrowed else run)

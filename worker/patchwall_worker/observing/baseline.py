@@ -1,6 +1,7 @@
 """The base's own test run, made once per base and then recalled."""
 
 import hashlib
+import re
 import threading
 import weakref
 from dataclasses import replace
@@ -8,7 +9,7 @@ from dataclasses import replace
 from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
-from patchwall_worker.observing.nearest import ran_out_of_time, test_files
+from patchwall_worker.observing.nearest import ran_out_of_time
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.selection.choice import WholeSuite, choose, obstacle
 from patchwall_worker.observing.selection.lineage import Lineage, family, recalled, remember
@@ -88,7 +89,7 @@ def _whole(bench: Workbench, lineage: Lineage | None, setting: str) -> TestRun:
     is_short = run and run.seconds <= bench.project.config.test.long_suite_seconds
     if lineage and not (why or is_short):
         run = bench.test("baseline", base, replace(WHOLE, mapped=()), lenient=True)
-        if run.status in ("stopped", "crashed") and not _is_far_too_long(bench, run):
+        if run.status in ("stopped", "crashed") and not _is_far_too_long(run):
             run, why = None, "the base's tests did not finish while they were recorded"
     elif run:
         bench.record("baseline", base, run, 0, cached=True)
@@ -96,11 +97,10 @@ def _whole(bench: Workbench, lineage: Lineage | None, setting: str) -> TestRun:
     return run.model_copy(update={"map": TestMap(obstacle=why)}) if why else run
 
 
-def _is_far_too_long(bench: Workbench, run: TestRun) -> bool:
+def _is_far_too_long(run: TestRun) -> bool:
     """Otherwise the recording, which can treble a run's time, may be why it did not finish."""
-    project, base = bench.project, bench.context.base
-    begun = {project.identify(test_id).file for test_id in run.results}
-    return ran_out_of_time(run) and 0 < 3 * len(begun) < len(test_files(project, base, base))
+    shown = re.findall(r"\[ *(\d+)%\]", run.log)
+    return ran_out_of_time(run) and bool(shown) and int(shown[-1]) < 33
 
 
 def _without_chance(baseline: Observation) -> TestRun:

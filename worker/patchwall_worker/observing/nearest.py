@@ -1,6 +1,6 @@
 """For a suite that does not fit its time limit: the files of tests that are nearest to the patch.
 
-They are guessed from names, so they can reject a patch and never verify one.
+They are guessed from names, so they can reject a patch, and verify one only if the team accepts that.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ def ran_out_of_time(run: TestRun) -> bool:
     return run.stopped_by == "time" and run.status != "build_failed"
 
 
-def test_files(project: Project, tree: Tree, paths: Iterable[str]) -> list[str]:
+def _test_files(project: Project, tree: Tree, paths: Iterable[str]) -> list[str]:
     own = (path for path in paths if path in tree and project.inner_paths([path]))
     return [path for path in own if project.role(path) == "test" and DEFINES_A_TEST.search(tree.text(path))]
 
@@ -36,14 +36,17 @@ def nearest_tests(context: StageContext) -> tuple[str, ...]:
     """Empty if the runner cannot run some files alone."""
     project, base = context.project, context.base
     changed = project.concerning(base.changed(context.patched))
-    edited = [*test_files(project, context.patched, changed), *test_files(project, base, changed)]
-    every = test_files(project, base, base)
+    edited = [*_test_files(project, context.patched, changed), *_test_files(project, base, changed)]
+    every = _test_files(project, base, base)
     others = sorted((p for p in changed if p not in edited), key=lambda p: project.role(p) != "source")
     ranked = [_ranked(path, every, base)[:FOR_EACH_FILE] for path in (others or changed)[:MOST_FILES]]
     near = list(dict.fromkeys(path for row in zip(*ranked, strict=True) for path in row))[:MOST_FILES]
-    if not (project.config.environment.mend and near) or project.affected_files(near[:1], base) is None:
+    near = [path for path in near if project.affected_files([path], base) is not None]
+    if not (project.config.environment.mend and near):
         return ()
-    return tuple(sorted({*edited, *near}))
+    # A new file may bring its package's old tests along, which the base must then have run too.
+    mates = (project.affected_files([path], context.patched) or () for path in edited)
+    return tuple(sorted({*edited, *near}.union(*mates)))
 
 
 def _ranked(changed: str, tests: list[str], tree: Tree) -> list[str]:
@@ -58,9 +61,8 @@ def _ranked(changed: str, tests: list[str], tree: Tree) -> list[str]:
     return sorted(tests, key=nearness, reverse=True)
 
 
-def narrow_if_known_too_long(context: StageContext) -> None:
-    if time.time() < int(context.attempt.recall(_key(context)) or 0) + REMEMBERED_SECONDS:
-        context.narrow(nearest_tests(context))
+def was_too_long(context: StageContext) -> bool:
+    return time.time() < int(context.attempt.recall(_key(context)) or 0) + REMEMBERED_SECONDS
 
 
 def narrow_after(baseline: TestRun, context: StageContext) -> bool:
@@ -74,6 +76,8 @@ def narrow_after(baseline: TestRun, context: StageContext) -> bool:
 
 def _key(context: StageContext) -> str:
     trace = context.attempt.order.trace
-    settings = trace.config.model_dump_json(include={"toolchain", "root", "test", "sandbox"})
+    settings = trace.config.model_dump_json(
+        include={"toolchain", "root", "environment", "services", "test", "sandbox"}
+    )
     parts = ("too long", trace.inputs.repo, trace.budget.test_seconds, settings)
     return hashlib.sha256(repr(parts).encode()).hexdigest()

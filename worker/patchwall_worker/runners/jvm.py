@@ -59,7 +59,7 @@ class Suite:
         rows = self._selection(request)
         if rows == []:
             return
-        variables = {"PATCHWALL_CANARY": request.canary, "PATCHWALL_FORCE": "on" * bool(request.files)}
+        variables = {"PATCHWALL_CANARY": request.canary, "PATCHWALL_FORCE": "on" * bool(request.forced_files)}
         if self.measured:
             includes = ":".join({f"{package}.*".lstrip(".") for package, _ in self.measured.values()})
             agent = f"-javaagent:{ENV}/jvm/agent.jar=destfile={_EXECUTED},includes={includes}"

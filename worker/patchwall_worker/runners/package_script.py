@@ -56,7 +56,7 @@ class PackageScript:
             for name, runner in RUNNERS.items()
         }
         plan = {"canary": request.canary, "plain": plain, "tests": self.tests, "wanted": wanted}
-        plan |= {"files": list(wanted or ()) if request.files else [], "runners": runners}
+        plan |= {"files": list(wanted or ()) if request.forced_files else [], "runners": runners}
         return Command(
             place=" ".join(argv),
             argv=["sh", f"{WATCHER}/watched.sh", *argv],
@@ -75,7 +75,7 @@ class PackageScript:
             report.finished &= bool(starts) or outcome.ok
             return report
         seen = {*report.results, *(prefix.removesuffix("::") for prefix in report.unloaded)}
-        missed = [f for f in self._wanted(request) or () if request.files and f not in seen]
+        missed = [f for f in self._wanted(request) or () if request.forced_files and f not in seen]
         direct = RUNNERS[self.runner].direct
         if not starts and (not self.folder or any(file.startswith(self.folder) for file in self.tests)):
             report.then.append(self._command(direct, request, is_last=True))

@@ -41,10 +41,11 @@ class Pytest:
         self, request: TestRequest, within: list[str] | None, doubted: Report | None = None
     ) -> Command:
         secret = secrets.token_hex(8)
-        asked = ("only", "files", "plain", "coverage", "recorded", "witnessed", "canary", "explain")
+        asked = ("only", "plain", "coverage", "recorded", "witnessed", "canary", "explain")
         order = {
             **self.project,
             **{key: getattr(request, key) for key in (*asked, "without", "mapped")},
+            "files": request.forced_files,
             "secret": secret,
             "within": within,
             "stop_at": list(request.stop_at),

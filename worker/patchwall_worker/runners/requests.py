@@ -74,3 +74,9 @@ class TestRequest:
     """The same for their results, whatever their arguments are."""
     mapped: tuple[str, ...] | None = None
     """Record what each file of tests uses. The map starts with these files, in this order."""
+    as_configured: bool = False
+    """Of `files`, run only what a whole run would."""
+
+    @property
+    def forced_files(self) -> tuple[str, ...] | None:
+        return None if self.as_configured else self.files

@@ -78,8 +78,16 @@ class Images:
             image = self._pulled(environment.image, wait)
         else:
             image = self.toolchain(environment.toolchain_image, wait.stop)
-        foreign = bool(environment.dockerfile or environment.image)
         servers = {name: its for name, its in environment.server_images.items() if self._can_have(its, wait)}
+        try:
+            return self._extended(image, environment, servers, wait)
+        except EnvironmentFailed:
+            if not servers:
+                raise
+        return self._extended(image, environment, {}, wait)  # Another server can stand in for an image's.
+
+    def _extended(self, image: str, environment: Environment, servers: dict[str, str], wait: Wait) -> str:
+        foreign = bool(environment.dockerfile or environment.image)
         if not (foreign or environment.packages or servers):
             return image
         text = recipes.on_top_of(image, environment.packages, with_runtime=foreign)

@@ -34,7 +34,7 @@ _SAYS_NOTHING_OF_SOURCES = re.compile(r"\s*(deprecated: |#)")
 _TARBALL = re.compile(r"""(https?://[^/\s"']+)/[^\s"']*/-/[^\s"']*""")
 _RELEASE = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)@(?:npm:)?(\d+\.\d+\.\d+[\w.+-]*)")
 _NO_SCRIPTS = "export npm_config_git=false npm_config_script_shell=/bin/true GIT_ALLOW_PROTOCOL=none"
-"""Some installers run the `prepare` script of a workspace or a git dependency although they are told to run none."""
+"""Told to run no scripts, some installers still run `prepare` in a workspace or a git dependency."""
 
 
 def additions(base: Tree, tree: Tree, config: EnvironmentConfig) -> Additions | None:
