@@ -230,7 +230,7 @@ def test_a_mend_counts_only_if_more_passes_and_nothing_is_lost(before, after, co
 
 
 def test_a_suite_that_waits_until_its_time_is_up_gets_the_packages_of_its_day():
-    late = TestRun(status="stopped", stopped_by="time")
+    late = run_of("passed").model_copy(update={"status": "stopped", "stopped_by": "time", "seconds": 60})
     assert suggested(late, day=date(2025, 3, 1)) == [{"environment": {"as_of": "2025-03-01"}}]
     busy = {"results": {f"t{n}": TestResult(status="passed", seconds=1) for n in range(50)}, "seconds": 60}
     assert suggested(late.model_copy(update=busy), day=date(2025, 3, 1)) == []

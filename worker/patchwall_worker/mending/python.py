@@ -129,7 +129,7 @@ class PythonMends:
         if any(read_pins(self._tree).values()):
             return False  # The lock file has given it the packages of its day.
         working = sum(min(result.seconds, _LONG_WAIT_SECONDS) for result in run.results.values())
-        if ran_out_of_time(run) and working <= run.seconds / 2:
+        if ran_out_of_time(run) and run.results and working < run.seconds / 2:
             return True  # A newer release may wait where the old one did not, and say nothing.
         red = [r.message for r in run.results.values() if r.status in RED]
         # A few false assertions may be the bug that a patch mends. Nobody merges many.
