@@ -95,7 +95,8 @@ def share_ran(trace: Trace) -> float | None:
 def row_of(name: str, commits: int, traces: list[Trace]) -> Row:
     verdicts = [(trace.name, trace.verdict) for trace in traces if trace.verdict]
     outcomes = Counter(verdict.outcome for _, verdict in verdicts)
-    shares = [share for trace in traces if (share := share_ran(trace)) is not None]
+    accepted = (trace for trace in traces if trace.verdict and trace.verdict.outcome != "rejected")
+    shares = [share for trace in accepted if (share := share_ran(trace)) is not None]
     unjudged = commits - sum(outcomes[outcome] for outcome in ("verified", "unproven", "rejected"))
     return {
         "name": name,
