@@ -60,6 +60,8 @@ class EnvironmentConfig(Input):
     """One of "npm", "pnpm", "yarn" or "bun", with a version such as "pnpm@9" if it matters."""
     frozen: bool = Field(default=True, exclude_if=lambda frozen: frozen)
     """False lets a JavaScript package manager install although the lock file does not match the manifest."""
+    without: Strings = Field(default=(), exclude_if=lambda names: not names)
+    """Packages in `devDependencies` that are not installed, such as a tool that no registry here has."""
     requirements: Strings = ()
     """Further Python packages to install. `-r FILE`, `.[EXTRA]` and `--group NAME` name the project's own."""
     as_of: date | None = Field(default=None, exclude_if=lambda day: day is None)
@@ -92,6 +94,8 @@ class TestConfig(Input):
     """How the command reports: JUnit XML (the default with `report`), TAP, or its exit status alone."""
     args: Strings = ()
     """Further arguments for the detected test runner."""
+    scripts: Strings = Field(default=(), exclude_if=lambda names: not names)
+    """The scripts of package.json that run the tests, in place of `test`."""
     prepare: Strings | None = Field(default=None, exclude_if=lambda commands: commands is None)
     """Shell commands that run before each run of the tests, with the services and no network."""
     files: Strings = ()

@@ -1,5 +1,6 @@
 """A project whose tests pass only with what its workflow gives them."""
 
+import json
 import tomllib
 
 import pytest
@@ -115,3 +116,57 @@ def test_each_project_gets_its_own_job_and_its_own_fallback(tmp_path):
     assert variables == {"api": {"MODE": "api"}, "web": {}}
     assert trace["evidence"]["suite"]["passed"] == 2
     assert "In web: Most of its tests fail: 1 of 1." in notes(trace)["ci_failed"]
+
+
+def node_tests(*bodies):
+    head = 'const { test } = require("node:test");\nconst { equal } = require("assert");\n'
+    tests = (f'test("case {at}", () => equal({body}));\n' for at, body in enumerate(bodies))
+    return head + 'const shop = require("../shop.js");\n' + "".join(tests)
+
+
+def test_the_scripts_that_the_ci_runs_are_the_suite_and_a_patch_cannot_empty_one(tmp_path):
+    scripts = {"unit": "node --test unit/a.test.js", "api": "node --test api/a.test.js"}
+    scripts["test"] = "npm run unit && playwright test"
+    source = "exports.price = (n) => 6 * n;\nexports.fee = () => 5;\n"
+    files = {
+        CI: "on: push\njobs:\n  test:\n    steps: [{run: npm run unit}, {run: npm run api}]\n",
+        "package.json": json.dumps({"scripts": scripts}),
+        "shop.js": source,
+        "unit/a.test.js": node_tests("shop.price(1), 6"),
+        "api/a.test.js": node_tests("shop.fee(), 5"),
+    }
+    fix = {
+        "shop.js": source.replace("* n", "* Math.max(n, 0)"),
+        "unit/a.test.js": node_tests("shop.price(1), 6", "shop.price(-1), 0"),
+    }
+    hidden = {
+        "shop.js": fix["shop.js"].replace("5", "7"),
+        "package.json": json.dumps({"scripts": scripts | {"api": "true"}}),
+    }
+    good, bad = verify(make_repo(tmp_path / "repo", files), fix, fix | hidden)
+    suite = good["evidence"]["suite"]
+    assert (good["verdict"]["reason"], suite["passed"], suite["total"]) == ("fail_to_pass", 3, 3)
+    assert bad["verdict"]["outcome"] == "rejected"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("image", "variables", "client"),
+    [
+        ("postgres", "POSTGRES_PASSWORD: pw, POSTGRES_DB: shop", "psql postgres://postgres:pw@db/shop -Atc"),
+        ("mariadb", "MARIADB_ROOT_PASSWORD: pw, MARIADB_DATABASE: shop", "mysql -hdb -uroot -ppw shop -Ne"),
+    ],
+)
+def test_a_database_that_the_job_composes_starts_with_its_sql(tmp_path, image, variables, client):
+    settings = f"environment: {{{variables}}}, volumes: ['./schema.sql:/docker-entrypoint-initdb.d/a.sql']"
+    asks = f"subprocess.check_output('{client} \"select rate from rates\"', shell=True)"
+    tests = f"import subprocess, shop\n\ndef test_price():\n    assert shop.price(1) == int({asks})\n"
+    files = {
+        CI: "on: push\njobs:\n  test:\n    steps: [{run: docker compose up -d}, {run: pytest}]\n",
+        "compose.yml": f"services:\n  db: {{image: {image}, {settings}}}\n",
+        "schema.sql": "create table rates (rate int);\ninsert into rates values (6);\n",
+        "shop.py": SOURCE,
+        "test_shop.py": tests,
+    }
+    [trace] = verify(make_repo(tmp_path / "repo", files), {"shop.py": SOURCE.replace("6", "7")})
+    assert (trace["verdict"]["reason"], trace.get("mends", [])) == ("regression", [])

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from patchwall_core.config import Config
@@ -23,6 +24,7 @@ _WANTS_A_SERVICE = (
 _OF_A_SERVER = re.compile(r"(POSTGRES(QL)?|MYSQL|MARIADB|REDIS|VALKEY)_\w+")
 _OF_A_CLIENT = re.compile(r"(^|_)(DB|DATABASE|POSTGRES(QL)?|PG[A-Z]*|REDIS|MYSQL|MARIADB|BROKER|DSN)(_|$)")
 _VARIABLE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:(:?[-?+])([^{}]*))?\})")
+_FIRST_SCRIPT = re.compile(r"/docker-entrypoint-initdb\.d/[^/]+\.sql")
 _MOST_FILES = 3
 
 
@@ -39,7 +41,8 @@ def compose_files(tree: Tree, root: str) -> list[str]:
 
 
 class ComposeFile:
-    def __init__(self, tree: Tree, path: str) -> None:
+    def __init__(self, tree: Tree, path: str, started: Collection[str] | None = None) -> None:
+        """`started` are the names that `docker compose up` is given. Without it, every service counts."""
         self._tree, self._folder = tree, posixpath.dirname(path)
         samples = (read_variables(tree, posixpath.join(self._folder, name)) for name in (".env", *SAMPLES))
         self._variables = next(filter(None, samples), {})
@@ -51,6 +54,31 @@ class ComposeFile:
                 earlier, later = self._services.get(name, {}), mapping(table)
                 variables = earlier.get("environment", {}) | self._environment(later)
                 self._services[name] = earlier | later | {"environment": variables}
+        if started is not None:
+            self._services = self._started(started)
+
+    def _started(self, names: Collection[str]) -> dict[str, dict[str, Any]]:
+        wanted = set(names) or {name for name, table in self._services.items() if "profiles" not in table}
+        for name in wanted & self._services.keys():
+            needed = self._services[name].get("depends_on")
+            wanted.update(map(str, mapping(needed) or listed(needed)))
+        return {name: table for name, table in self._services.items() if name in wanted}
+
+    def images(self) -> dict[str, str]:
+        """Of the services that are not built from the repository."""
+        own = {name: table for name, table in self._services.items() if "build" not in table}
+        return {name: image for name, table in own.items() if (image := self._expanded(table.get("image")))}
+
+    def first_scripts(self, name: str) -> Iterator[str]:
+        """The SQL files that the service's image would run on a new database, in its order."""
+        found: dict[str, str] = {}
+        for entry in listed(self._services[name].get("volumes")):
+            pair = [entry.get("source"), entry.get("target")] if isinstance(entry, dict) else [entry]
+            source, target, *_ = [*":".join(map(self._expanded, pair)).split(":"), ""]
+            source = posixpath.normpath(posixpath.join(self._folder, source))
+            for path in (path for path in self._tree if f"{path}/".startswith(f"{source}/")):
+                found[posixpath.normpath(target + path.removeprefix(source))] = path
+        return (found[target] for target in sorted(found) if _FIRST_SCRIPT.fullmatch(target))
 
     def servers(self) -> dict[str, dict[str, Any]]:
         """In the shape of `[services]`."""
@@ -114,6 +142,29 @@ class ComposeFile:
         return _VARIABLE.sub(value, text) if isinstance(text, str) else ""
 
 
+def as_its_owner(name: str, service: Mapping[str, Any]) -> str:
+    """The command that opens a service's database with all rights. Empty for Redis."""
+
+    def setting(*keys: str) -> str:
+        return str(next(filter(None, map(service.get("variables", {}).get, keys)), ""))
+
+    if (kind := service.get("kind") or kind_of(service["image"])) == "postgres":
+        user = setting("POSTGRES_USER") or "postgres"
+        client = [f"PGPASSWORD={setting('POSTGRES_PASSWORD')}", "psql", "-qv", "ON_ERROR_STOP=1"]
+        client += ["-h", name, "-p", "5432", "-U", user, "-d", setting("POSTGRES_DB") or user]
+    else:
+        client = [f"MYSQL_PWD={setting('MARIADB_ROOT_PASSWORD', 'MYSQL_ROOT_PASSWORD')}", "mysql"]
+        client += ["--protocol=tcp", "-h", name, "-u", "root"]
+        client += setting("MARIADB_DATABASE", "MYSQL_DATABASE").split()
+    return "" if kind == "redis" else shlex.join(["env", *client])
+
+
+def loading(name: str, service: Mapping[str, Any], scripts: Iterable[str], root: str) -> list[str]:
+    """Commands for `test.prepare` that run SQL files in a service, as its image would."""
+    client, paths = as_its_owner(name, service), (posixpath.relpath(f"/{p}", f"/{root}") for p in scripts)
+    return [f"{client} < {shlex.quote(path)}" for path in paths if client]
+
+
 def missing_services(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator[Mend]:
     wants = symptoms.find(_WANTS_A_SERVICE) if symptoms.run else []
     for path in compose_files(tree, config.root) if wants else ():
@@ -128,7 +179,10 @@ def missing_services(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator
         }
         variables = settable(compose.client_variables(), config) if servers else {}
         cause = f"{quoted(wants[0])} ({path} declares services)"
+        loads = [c for n in new for c in loading(n, new[n], compose.first_scripts(n), config.root)]
+        keys: dict[str, Any] = {"services": new}
+        keys |= {"test": {"prepare": [*loads, *(config.test.prepare or ())]}} if loads else {}
         if new:
-            yield Mend.of(cause, {"services": new})
+            yield Mend.of(cause, keys)
         if variables and (new or kinds):
-            yield Mend.of(cause, {"services": new, "environment": {"variables": variables}})
+            yield Mend.of(cause, keys | {"environment": {"variables": variables}})

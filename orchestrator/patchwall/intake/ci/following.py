@@ -1,4 +1,4 @@
-"""Follows a job's commands into the repository's own scripts, Makefile, package.json, tox and nox."""
+"""Follows a job's commands into the repository's own scripts and task files."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from patchwall.intake.ci import python_tasks
+from patchwall.intake.ci import python_tasks, task_files
 from patchwall.intake.ci.jobs import UNKNOWN, Job, like
 from patchwall.intake.ci.launchers import launched
 from patchwall.intake.ci.shell import Command, Shell, assignments, joined, operands, values_of
@@ -17,6 +17,7 @@ from patchwall_worker.languages.common.makefile import NAMES
 from patchwall_worker.runners.tally import json_object
 
 NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_SPELLINGS_OF_TEST = ("t", "tst", "it", "cit", "install-test", "install-ci-test")
 _MOST_NESTED = 6
 _MAKE_VARIABLE = re.compile(r"^(export +)?(\w+) *([:?+]*)= *(.*)", re.M)
 
@@ -32,16 +33,16 @@ def commands_of(sources: Sources, job: Job, root: str = "") -> Iterator[Command]
         shell = Shell(Command((), job.name, variables, folder, True, may_fail, step.needs_secret))
         for script in step.scripts:
             sources.spend(len(script))
-            yield from _followed(sources, shell.commands(script), 0)
+            yield from followed(sources, shell.commands(script))
         lasting |= shell.lasting
 
 
-def _followed(sources: Sources, commands: Iterable[Command], depth: int) -> Iterator[Command]:
+def followed(sources: Sources, commands: Iterable[Command], depth: int = 0) -> Iterator[Command]:
     for outer in commands:
         sources.spend(sum(map(len, outer.words)) + 10 * len(outer.variables))
         for command in launched(outer):
             calls = _CALLERS.get(command.program, _script)(sources, command) if depth < _MOST_NESTED else ()
-            yield replace(command, parts=tuple(_followed(sources, calls, depth + 1)))
+            yield replace(command, parts=tuple(followed(sources, calls, depth + 1)))
 
 
 def _script(sources: Sources, command: Command) -> Iterator[Command]:
@@ -68,7 +69,7 @@ def script_call(command: Command) -> tuple[str, str, tuple[str, ...]]:
     name = command.words[places[0]]
     return (
         folder,
-        "test" if name == "t" else name,
+        "test" if name in _SPELLINGS_OF_TEST else name,
         tuple(w for w in command.words[places[0] + 1 :] if w != "--"),
     )
 
@@ -77,7 +78,7 @@ def _package_script(sources: Sources, command: Command) -> Iterator[Command]:
     folder, name, arguments = script_call(command)
     path = posixpath.join(folder, "package.json")
     scripts = mapping(json_object(sources.text(path)).get("scripts"))
-    if name in ("install", "ci", "add", "publish") and "run" not in command.words:
+    if name in ("install", "ci", "clean-install", "add", "publish") and "run" not in command.words:
         return
     if name and name not in scripts and command.program != "npm":
         yield command.running(name, *arguments)
@@ -149,5 +150,9 @@ _CALLERS: dict[str, Callable[[Sources, Command], Iterable[Command]]] = {
     "make": _make,
     "tox": python_tasks.tox,
     "nox": python_tasks.nox,
-    "poe": python_tasks.poe,
+    "poe": task_files.poe,
+    "pdm": task_files.pdm,
+    "hatch": task_files.hatch,
+    "just": task_files.just,
+    "task": task_files.task,
 }

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
+from patchwall.intake.ci import servers
 from patchwall.intake.ci.expressions import Context, Partial, filled, is_ruled_out
 from patchwall.intake.ci.jobs import (
     ELSEWHERE,
-    MOST_VARIANTS,
     SECRET,
     UNKNOWN,
     Job,
@@ -40,6 +40,8 @@ _AS_SCRIPT = {
     "golangci/golangci-lint-action": "golangci-lint run",
     "awalsh128/cache-apt-pkgs-action": "apt-get install {packages}",
     "actions-rs/cargo": "cargo {command} {args}",
+    "hoverkraft-tech/compose-action": "docker compose -f {compose-file|docker-compose.yml} up {services}",
+    "isbang/compose-action": "docker compose -f {compose-file|docker-compose.yml} up {services}",
     "nick-fields/retry": "{command}",
     "nick-invision/retry": "{command}",
     "coactions/setup-xvfb": "{run}",
@@ -86,7 +88,7 @@ def _jobs(sources: Sources, workflow: Context, outer: Context, given: object, de
         variants = _variants(filled(mapping(job.get("strategy")).get("matrix"), outer))
         contexts = ({**outer, "matrix": matrix} for matrix in variants)
         on_linux = (c for c in contexts if not _OTHER_SYSTEM.search(str(filled(job.get("runs-on"), c))))
-        for context in islice(on_linux, MOST_VARIANTS):
+        for context in islice(on_linux, sources.most_variants):
             sources.spend()
             called = job.get("uses")
             if not isinstance(called, Scalar):
@@ -179,15 +181,13 @@ def _add_action(job: Job, step: Step, action: Scalar, inputs: dict[str, Scalar])
     if template := _AS_SCRIPT.get(name):
         pin = re.fullmatch(r"v?(\d[\d.]*)", inputs.get("version", ""))
         given = {**inputs, "version": f"=={pin[1]}" if pin else ""}
-        script = re.sub(r"\{(\w+)\|?(.*?)\}", lambda field: given.get(field[1], field[2]), template)
+        given |= {key: " ".join(inputs[key].split()) for key in ("services", "packages") if key in inputs}
+        script = re.sub(r"\{([\w-]+)\|?(.*?)\}", lambda field: given.get(field[1], field[2]), template)
         job.steps.append(replace(step, scripts=(like(action, script),)))
     elif _PUBLISHES.search(name) or inputs.get("push", "false") != "false":
         job.deploys = True
-    elif re.search(r"redis-github-action|setup-redis", name):
-        port = inputs.get("redis-port", "")
-        job.services.append(
-            Service("redis", like(action, "redis"), ports=(int(port),) if port.isdecimal() else ())
-        )
+    elif service := servers.of_action(name, inputs):
+        job.services.append(service)
     elif not _ONLY_FOR_CI.search(name):
         needs_secret = step.needs_secret or any(SECRET in value for value in inputs.values())
         job.skipped.append(Skipped(name, "it needs a secret" if needs_secret else ELSEWHERE))

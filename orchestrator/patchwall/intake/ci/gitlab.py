@@ -7,7 +7,6 @@ from typing import Any
 
 from patchwall.intake.ci.jobs import (
     ELSEWHERE,
-    MOST_VARIANTS,
     UNKNOWN,
     Job,
     Service,
@@ -43,7 +42,7 @@ def jobs(sources: Sources) -> Iterator[Job]:
         written = _resolved(sources, whole, inherited | own, 0)
         if written.get("script") and _checks_changes(written):
             shared = _variables(whole.get("variables")) | _variables(written.get("variables"))
-            for variant in islice(_variants(written.get("parallel")), MOST_VARIANTS):
+            for variant in islice(_variants(written.get("parallel")), sources.most_variants):
                 sources.spend(100 * len(shared))
                 yield _job(like(name, name), written, shared, variant)
 

@@ -68,6 +68,8 @@ class Service:
     variables: Variables = field(default_factory=dict)
     ports: tuple[int, ...] = ()
     aliases: tuple[str, ...] = ()
+    first_scripts: tuple[str, ...] = ()
+    """The SQL files of the repository that its image would run on a new database."""
 
     @property
     def kind(self) -> Kind | None:

@@ -15,7 +15,7 @@ _LAUNCHERS = {
     r"env|time|exec|nice|command|cross-env|corepack(?= (pnpm|yarn|npm))": r"-[un]",
     r"timeout \S+": "",
     r"xvfb-run": r"-[sn]",
-    r"(poetry|pdm|pipenv|hatch) run": "",
+    r"(poetry|pipenv) run": "",
     r"uv run|uvx|uv tool run|pipx run": _UV_FLAGS + "|--spec",
     r"(python[\d.]*|pypy3?)(?= (-\S+ |-[XW] \S+ )*(-m|\S*manage\.py|\S*tests?\.py))": r"-[XW]",
     r"coverage3? run": r"--(source|rcfile|omit|include|data-file|context|concurrency)",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from patchwall.intake.ci.jobs import SECRET, Job, Service, Skipped, is_known, like, place_of
+from patchwall.intake.ci.jobs import SECRET, Job, Skipped, is_known, like, place_of
 from patchwall.intake.ci.recipe import Value
 from patchwall.intake.ci.shell import Command, joined, operands, values_of
 from patchwall_core.config import EnvironmentConfig
@@ -17,6 +17,7 @@ from patchwall_core.yaml_files import Scalar
 from patchwall_worker.languages.node import installers
 from patchwall_worker.languages.python.package import read_package
 from patchwall_worker.languages.python.plan import PYTHONS
+from patchwall_worker.mending.compose import loading
 
 Found = Iterator[Value | Skipped]
 RELEASES = {"python": PYTHONS[:-1], "node": ("24", "22", "26", "20", "18", "16")}
@@ -43,7 +44,8 @@ _BY_NPX = ("knex", "sequelize", "drizzle-kit")
 _PREPARES = re.compile(r"manage\.py (?!test|run|.*(server|worker))")
 _PREPARES_DATABASE = re.compile(
     r"(alembic upgrade|flask db upgrade|createdb|createuser|psql|mysql)( |$)"
-    r"|(npm|pnpm|yarn) (run )?\S*migrat|(knex|sequelize|drizzle-kit) \S*migrate"
+    r"|(npm|pnpm|yarn) (run )?\S*(migrat|seed)|(knex|sequelize|drizzle-kit) \S*(migrate|seed)"
+    r"|(python3?|node) [\w./-]*(init|seed|migrat|create|schema)[\w-]*\.(py|[cm]?js)( |$)"
 )
 
 
@@ -120,24 +122,7 @@ def variables(job: Job, test: Command) -> Found:
             yield Value(("environment", "variables", name), str(value), place_of(value))
 
 
-def started_servers(job: Job, commands: Sequence[Command]) -> Iterator[Service]:
-    """Those that a step starts on the CI's own machine. Debian starts a server as it installs it."""
-    kinds = {service.kind for service in job.services}
-    for command in commands:
-        starts = command.program in ("systemctl", "service") and {"start", "restart"} & set(command.words)
-        installs = command.program in ("apt", "apt-get") and "install" in command.words
-        for word in command.words[1:] if starts or installs else ():
-            found = re.fullmatch(
-                r"(?:default-)?(redis|postgresql|mysql|mariadb)(-server|-\d+)?(\.service)?", word
-            )
-            if found and (kind := kind_of(found[1])) not in kinds:
-                kinds.add(kind)
-                # GitHub's machines come with a MySQL that has this password.
-                variables = {"MYSQL_ROOT_PASSWORD": like(command.source, "root")} if starts else {}
-                yield Service(str(kind), like(command.source, found[1]), variables if kind == "mysql" else {})
-
-
-def services(job: Job) -> Found:
+def services(job: Job, root: str = "") -> Found:
     for place, service in enumerate(job.services):
         if not service.kind:
             yield Skipped(service.image, "only PostgreSQL, Redis, MySQL and MariaDB are run")
@@ -159,6 +144,8 @@ def services(job: Job) -> Found:
         if table and is_host_name(service.name) and place < MAX_SERVICES:
             given = {key: value for key, value in table.items() if value}
             yield Value(("services", service.name), given, place_of(service.image))
+            for command in loading(service.name, given, service.first_scripts, root):
+                yield Value(("test", "prepare"), command, place_of(service.image), is_item=True)
         else:
             yield Skipped(
                 service.image, "its name or its ports cannot be used, or there are too many services"
@@ -167,6 +154,8 @@ def services(job: Job) -> Found:
 
 def preparation(tree: Tree, root: str, job: Job, command: Command) -> str | None:
     """The command as `test.prepare` would hold it, if it is of a kind that works in the sandbox."""
+    if command.program == "mv":  # The tests of a tree are to see all of its files.
+        command = command.running("cp", *command.words[1:])
     words = list(command.words)
     if command.stays_running or not (command.is_sure and is_known(command.line)):
         return None

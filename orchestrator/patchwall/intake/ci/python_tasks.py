@@ -168,17 +168,3 @@ def _session_call(command: Command, call: ast.Call, path: str, *, is_sure: bool)
     yield replace(
         command, words=tuple(words), source=source, variables=variables, is_sure=command.is_sure and is_sure
     )
-
-
-def poe(sources: Sources, command: Command) -> Iterator[Command]:
-    """A task is a command, a table that holds one, or a list of other tasks."""
-    path = posixpath.join(command.folder, "pyproject.toml")
-    name, *arguments = [word for word in command.words[1:] if not word.startswith("-")] or [""]
-    task = table(parse_toml(sources.text(path)), "tool", "poe", "tasks").get(name)
-    for step in task.get("sequence", [task]) if isinstance(task, dict) else listed(task):
-        if isinstance(step, str) and step is not task:
-            yield command.running("poe", *step.split())
-        elif text := step if isinstance(step, str) else string(step, "cmd") or string(step, "shell"):
-            yield from Shell(command).commands(
-                sources.found_in(path, f"{text} {shlex.join(arguments)}", name)
-            )

@@ -7,9 +7,18 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 
-from patchwall.intake.ci import github, gitlab, linters, needs, suites
+from patchwall.intake.ci import github, gitlab, linters, needs, package_scripts, servers, suites
 from patchwall.intake.ci.following import NODE_MANAGERS, commands_of, script_call
-from patchwall.intake.ci.jobs import Job, Skipped, Unfollowable, is_known, like, place_of, shown
+from patchwall.intake.ci.jobs import (
+    MOST_VARIANTS,
+    Job,
+    Skipped,
+    Unfollowable,
+    is_known,
+    like,
+    place_of,
+    shown,
+)
 from patchwall.intake.ci.recipe import UNKNOWN_STEP, Omission, Recipe, Value
 from patchwall.intake.ci.shell import Command
 from patchwall.intake.ci.sources import Sources
@@ -19,7 +28,7 @@ from patchwall_core.tree import Tree
 from patchwall_core.yaml_files import Scalar
 from patchwall_worker.languages.python.asked import Asked
 
-MOST_CHECKS, MOST_VALUES = 6, 200
+MOST_CHECKS, MOST_VALUES, FEW_VARIANTS = 6, 200, 2
 _PUBLISHES = re.compile(
     r"(twine upload|(npm|pnpm|yarn( npm)?|bun|cargo|poetry|uv|flit|hatch|pdm|changeset|lerna|vsce|jsr)"
     r" (-\S+ )*publish|(docker|git|helm) push|gh release (create|upload)|semantic-release|goreleaser release"
@@ -27,17 +36,18 @@ _PUBLISHES = re.compile(
     r"|(mkdocs|fly|flyctl|firebase|wrangler) \S*deploy)(?!.*--dry-run)( |$)"
 )
 _DOWNLOADS = re.compile(
-    r"(curl|wget) (?!.*(localhost|127\.0\.0\.1))|git (clone|fetch|lfs)|docker(-compose)? "
+    r"(curl|wget) (?!.*(localhost|127\.0\.0\.1))|git (clone|fetch|lfs)"
+    r"|docker(-compose)? (?!(compose )?(-f \S+ )*(down|logs|ps|pull)\b)"
     r"|(playwright|cypress) install|(add-apt|apt-add)-repository|(snap|brew|conda|mamba|micromamba) "
     r"|pip install .*(git\+|https?://)"
 )
 _HARMLESS = re.compile(
     r"(echo|printf|set|true|exit|test|\[\[?|ls|cat|pwd|env|which|uname|sleep|date|chmod|rm|git|grep|tee|pip|apt|apt-get"
     r"|corepack|coverage|tox|nox|make|rustup|cargo|go|cmake|mvnw?|gradlew?|uv|poetry|pdm|virtualenv|venv|activate"
-    r"|:|dirname|sort|xargs|awk|sed|head|tail|nvm|systemctl|service"
+    r"|:|docker(-compose)?|mkdir|hatch|dirname|sort|xargs|awk|sed|head|tail|nvm|systemctl|service"
     r"|pg_isready|build|twine|mkdocs|setup\.py)( |$)|.* (--version|-[vV]|venv)$|python\S* setup\.py"
     r"|(npm|pnpm|yarn|bun)($| -| (run )?"
-    r"(i|ci|install|add|config|set|ls|list|cache|store|\S*(build|compile)\S*)( |$))"
+    r"(i|ci|(clean-)?install|add|config|set|ls|list|cache|store|\S*(build|compile)\S*)( |$))"
 )
 """They only inform, or they install and build, which we do in our own way."""
 _UNUSUAL = re.compile(
@@ -61,6 +71,15 @@ class _Run:
     def deploys(self) -> bool:
         return self.job.deploys or any(_PUBLISHES.match(each.line[:500]) for each in self.flat)
 
+    @property
+    def is_unusual(self) -> bool:
+        return bool(_UNUSUAL.search(f"{self.job.name} {self.job.variant} {self.job.name.path}"))
+
+    def downloads(self, command: Command) -> bool:
+        """A step that starts one of the job's servers does so too, but we have our own."""
+        places = {place_of(service.image) for service in self.job.services}
+        return bool(_DOWNLOADS.match(command.line[:500])) and place_of(command.source) not in places
+
     @cached_property
     def test(self) -> Command:
         return next(filter(suites.is_runner, self.tests), self.tests[0])
@@ -80,7 +99,10 @@ class _Run:
 
 def recipe_of(base: Tree, root: str, toolchain: str) -> Recipe:
     try:
-        recipe = _recipe(Sources(base), root, toolchain)
+        try:
+            recipe = _recipe(Sources(base), root, toolchain)
+        except Unfollowable:
+            recipe = _recipe(Sources(base, FEW_VARIANTS), root, toolchain)
         Config.model_validate(recipe.table())
     except Unfollowable as unfollowable:
         return Recipe(why_not=one_line(str(unfollowable), 300))
@@ -101,18 +123,18 @@ def _recipe(sources: Sources, root: str, toolchain: str) -> Recipe:
         return Recipe(skipped=_omissions(found), why_not=why_not)
     chosen = min(testing, key=lambda run: _rank(run, toolchain))
     base, job, project = sources.tree, chosen.job, sources.tree.subtree(root)
-    job.services += list(
-        needs.started_servers(job, [each for each in chosen.before if not each.needs_secret])
-    )
     found += needs.runtime(project, toolchain, job, [run.job for run in testing])
     found += needs.packages([each for each in chosen.before if not each.needs_secret])
     found += _requirements_and_checks(base, root, toolchain, chosen, runs)
     found += needs.variables(job, chosen.test)
-    found += _steps(base, root, chosen)
-    found += suites.arguments(
-        base, root, toolchain, chosen.test, [test for run in testing for test in run.tests]
-    )
-    found += [*needs.services(job), *job.skipped]
+    found += [*needs.services(job, root), *_steps(base, root, chosen), *job.skipped]
+    tests = [test for run in testing for test in run.tests]
+    # The variants that were not read may run other tests.
+    if sources.most_variants == MOST_VARIANTS:
+        found += suites.arguments(base, root, toolchain, chosen.test, tests)
+        if toolchain == "node":
+            plain = [test for run in testing if _can_be_matched(run, chosen) for test in run.tests]
+            found += package_scripts.scripts(sources, root, chosen.tests, plain, tests)
     values: dict[object, Value] = {}
     for value in (each for each in found if isinstance(each, Value)):
         is_list_of_words = value.keys[-1] == "args"
@@ -130,7 +152,18 @@ def _run(sources: Sources, job: Job, root: str, toolchain: str) -> _Run:
     commands = list(commands_of(sources, job, root))
     tests = [test for command in commands for test in suites.tests_in(command, toolchain)]
     own = [test for test in tests if not root or f"{suites.folder_of(test)}/".startswith(f"{root}/")]
-    return _Run(job, commands, [each for command in commands for each in command.walk()], own)
+    run = _Run(job, commands, [each for command in commands for each in command.walk()], own)
+    if own:
+        job.services += servers.added(
+            sources.tree, job.services, [c for c in run.before if not c.needs_secret]
+        )
+    return run
+
+
+def _can_be_matched(run: _Run, chosen: _Run) -> bool:
+    kinds = [{service.kind for service in each.job.services} for each in (run, chosen)]
+    is_served = kinds[0] <= kinds[1] - {None} and not any(map(run.downloads, run.flat))
+    return is_served and (run is chosen or not run.is_unusual)
 
 
 def _rank(run: _Run, toolchain: str) -> tuple[int, ...]:
@@ -143,11 +176,11 @@ def _rank(run: _Run, toolchain: str) -> tuple[int, ...]:
         len(PurePosixPath(suites.folder_of(run.test)).parts),
         any(each.stays_running for each in run.before),
         release is not None and release not in releases,
-        bool(_UNUSUAL.search(f"{job.name} {job.variant} {job.name.path}")),
+        run.is_unusual,
         not any(kinds),
         not suites.is_runner(run.test),
         run.test.program in NODE_MANAGERS and script_call(run.test)[1] != "test",
-        kinds.count(None) + sum(bool(_DOWNLOADS.match(each.line[:500])) for each in run.before),
+        kinds.count(None) + sum(map(run.downloads, run.before)),
         len(job.skipped) + sum(each.program in ("systemctl", "service") for each in run.before),
         releases.index(release) if release in releases else 0,
     )
@@ -188,7 +221,7 @@ def _steps(base: Tree, root: str, run: _Run) -> Iterator[Value | Skipped]:
         what, line = like(command.source, command.line), command.line[:500]
         if command.needs_secret and not suites.is_runner(command):
             yield Skipped(what, "it needs a secret")
-        elif _DOWNLOADS.match(line):
+        elif run.downloads(command):
             yield Skipped(what, "it downloads from outside the package registries")
         elif preparation := needs.preparation(base, root, run.job, command):
             yield Value(("test", "prepare"), preparation, place_of(what), is_item=True)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from patchwall.intake.ci.jobs import MOST_CHARACTERS, Skipped, Unfollowable
+from patchwall.intake.ci.jobs import MOST_CHARACTERS, MOST_VARIANTS, Skipped, Unfollowable
 from patchwall_core.tree import Tree
 from patchwall_core.yaml_files import BadYaml, Scalar, read_yaml
 
@@ -11,8 +11,8 @@ MOST_WORK = 30_000
 
 
 class Sources:
-    def __init__(self, tree: Tree) -> None:
-        self.tree, self.unread = tree, list[Skipped]()
+    def __init__(self, tree: Tree, most_variants: int = MOST_VARIANTS) -> None:
+        self.tree, self.unread, self.most_variants = tree, list[Skipped](), most_variants
         self._left = MOST_WORK
         self._tables: dict[str, dict[str, Any]] = {}
         self._texts: dict[str, Scalar] = {}

@@ -23,6 +23,7 @@ _RUNNERS = {
 }
 _SKIPS_TESTS = re.compile(r"skipTests|test\.skip|-x test|--(no-run|collect-only|co|version|help)\b")
 _TASK_RUNNERS = ("make", "just", "task", "tox", "nox", "poe", "invoke", "inv", "mise", "turbo", "nx", "lerna")
+_TEST_SCRIPT = re.compile(r"tests?($|[:_-])")
 _NAMES_TESTS = re.compile(r"(?<![a-z])tests?(?![a-z])")
 _PYTEST_VALUED = (
     r"-[mkpocWnr]|--(ignore(-glob)?|deselect|ds|dc|import-mode|asyncio-mode|doctest-glob|override-ini|maxfail|tb"
@@ -47,7 +48,7 @@ def tests_in(command: Command, toolchain: str) -> list[Command]:
     if is_runner(command):
         return []
     if command.program in NODE_MANAGERS:
-        return [command] * (toolchain == "node" and script_call(command)[1].partition(":")[0] == "test")
+        return [command] * (toolchain == "node" and bool(_TEST_SCRIPT.match(script_call(command)[1])))
     is_task = command.program in _TASK_RUNNERS or "/" in command.words[0]
     named = command.line if command.program in _TASK_RUNNERS else command.program
     return [command] * bool(

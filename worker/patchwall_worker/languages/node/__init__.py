@@ -87,7 +87,7 @@ class Node(Described):
 
     @cached_property
     def _workspace(self) -> Workspace:
-        return Workspace(self.base)
+        return Workspace(self.base, self.config.test.scripts)
 
     def _tests_and_helpers(self, tree: Tree) -> list[str]:
         paths = [
@@ -123,6 +123,11 @@ class Node(Described):
         wanted = self.config.environment
         program = installers.chosen(self.base, wanted)[0].program if wanted.setup is None else "npm"
         return [program, "run", name, *["--"] * (program == "npm" and bool(arguments)), *arguments]
+
+    def _run_tests(self, owner: Package, arguments: Sequence[str] = ()) -> list[str]:
+        """Empty if it has no test script."""
+        calls = [self._run_script(name, arguments) for name in owner.test_scripts]
+        return ["sh", "-c", " && ".join(map(shlex.join, calls))] if calls[1:] else next(iter(calls), [])
 
     def setup(self, tree: Tree) -> list[str]:
         if self.config.environment.setup is not None:
@@ -173,8 +178,14 @@ class Node(Described):
 
     @cached_property
     def _script_words(self) -> dict[str, set[str]]:
-        folders = (each.folder for each in self._workspace.packages)
-        return {folder: package.script_words(self.base, f"{folder}package.json") for folder in folders}
+        return {
+            each.folder: package.script_words(self.base, f"{each.folder}package.json", self._script_names)
+            for each in self._workspace.packages
+        }
+
+    @property
+    def _script_names(self) -> tuple[str, ...]:
+        return (*package.USUAL_SCRIPTS, *self.config.test.scripts)
 
     def is_surely_test(self, tree: Tree, path: str) -> bool:
         declares = path.endswith(sources.SUFFIXES) and any(sources.cases(root_in(tree, path)))
@@ -187,7 +198,7 @@ class Node(Described):
         return [re.sub(r"^[@~#]/", "", name) for name in _IMPORT.findall(tree.text(path))] if is_code else []
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
-        return package.mix(path, source, tests)
+        return package.mix(path, source, tests, self._script_names)
 
     def build(self, shell: Shell, tree: Tree, request: BuildRequest) -> Outcome:
         commands = [
@@ -224,7 +235,7 @@ class Node(Described):
         return [path for path in broken if not root_in(self.base, path).has_error]
 
     def runners(self, tree: Tree, root: str) -> Iterator[PackageScript]:
-        tests, workspace = self._test_files(tree), Workspace(tree)
+        tests, workspace = self._test_files(tree), Workspace(tree, self.config.test.scripts)
         layout = {
             "root": root,
             "packages": [each.folder for each in workspace.packages],
@@ -233,7 +244,7 @@ class Node(Described):
         }
         for each in workspace.with_test_scripts():
             own = [n for n in self._runner_names if re.search(_NAMES_RUNNER[n], json.dumps(each.manifest))]
-            script = self._run_script("test") if each.has_test_script else []
+            script = self._run_tests(each)
             runner = [*own, *self._runner_names][0]
             yield PackageScript(folder=each.folder, script=script, runner=runner, tests=tests, layout=layout)
 
@@ -242,7 +253,8 @@ class Node(Described):
         if not (ready := self._prepare(shell, probes, is_measured=bool(request.coverage))).ok:
             return TestRun(status="build_failed", stopped_by=ready.stopped_by, log=ready.output)
         if not self._runner_names:
-            script = shlex.join([*RUN, *self._run_script("test", self.config.test.args)])
+            root, arguments = Workspace(tree, self.config.test.scripts).root, self.config.test.args
+            script = shlex.join([*RUN, *(self._run_tests(root, arguments) or self._run_script("test"))])
             return drive([OwnCommand(script, self.config.test)], shell, request)
         runners: list[Runner] = [*self.runners(tree, shell.cwd), *[probes] * bool(request.coverage)]
         run = drive(runners, shell, request)

@@ -51,14 +51,12 @@ def additions(base: Tree, tree: Tree, config: EnvironmentConfig) -> Additions | 
     added = [*asked, *(line for line in locked if line.rpartition("@")[0] not in names)]
     if obstacle := next(_obstacles(base, tree, changed, locks), ""):
         return Additions(added, obstacle=obstacle)
-    install = (
-        installer.frozen if config.frozen and any(p in tree for p in installer.locks) else installer.loose
-    )
+    first, install = installers.installing(installer, tree, config)
     attempts = dict.fromkeys([installer.without_scripts.split()[0], installer.without_scripts])
     download = " || ".join(f"{install} {flags}" for flags in attempts)
     own_scripts = "; ".join(f"npm run --if-present {name} || true" for name in ("postinstall", "prepare"))
     steps = Addition(
-        download=(f"{installers.BEFORE_INSTALL}; {_NO_SCRIPTS}; {download}", installers.store(tree)),
+        download=(f"{first}; {_NO_SCRIPTS}; {download}", installers.store(tree)),
         install=(
             f"{installers.BEFORE_INSTALL}; python3 -I {WATCHER}/scripts.py {installer.program}",
             f"{shlex.join([*installers.MODULES, 'link'])}; {own_scripts}",

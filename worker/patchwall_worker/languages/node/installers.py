@@ -17,6 +17,11 @@ from patchwall_worker.sandbox.protocol import ENV
 
 MODULES = ("python3", "-I", f"{WATCHER}/modules.py")
 BEFORE_INSTALL = f". {WATCHER}/installing.sh"
+_LEAVE_OUT = """for (const path of process.argv.slice(2)) {
+  const manifest = require(path);
+  for (const name of JSON.parse(process.argv[1])) delete manifest.devDependencies?.[name];
+  fs.writeFileSync(path, JSON.stringify(manifest, null, 2));
+}"""
 VARIABLES = {
     "CI": "true",
     "HUSKY": "0",
@@ -165,11 +170,20 @@ def setup(tree: Tree, config: EnvironmentConfig, *, needs_bun: bool) -> list[str
     releases += ["bun@1"] * (needs_bun and installer.program != "bun")
     if releases:
         steps.append(shlex.join(["npm", "install", "--global", "--force", "--prefix", ENV, *releases]))
-    is_frozen = config.frozen and any(lock in tree for lock in installer.locks)
-    install = installer.frozen if is_frozen else installer.loose
+    before, install = installing(installer, tree, config)
     # A script of the project's may need what set-up lacks, such as a browser to download.
     install += f" || {{ {install} {installer.without_scripts} && {{ {installer.rebuild} || true; }}; }}"
-    return [*steps, f"{BEFORE_INSTALL}; {install}", store(tree)]
+    return [*steps, f"{before}; {install}", store(tree)]
+
+
+def installing(installer: Installer, tree: Tree, config: EnvironmentConfig) -> tuple[str, str]:
+    """What has to come first, and the command that installs. A loose one still keeps what the lock pins."""
+    if not config.without:
+        is_frozen = config.frozen and any(lock in tree for lock in installer.locks)
+        return BEFORE_INSTALL, installer.frozen if is_frozen else installer.loose
+    manifests = [f"./{each.folder}package.json" for each in Workspace(tree).packages]
+    leave_out = shlex.join(["node", "-e", _LEAVE_OUT, json.dumps(config.without), *manifests])
+    return f"{BEFORE_INSTALL}; {leave_out}", installer.loose
 
 
 def store(tree: Tree) -> str:

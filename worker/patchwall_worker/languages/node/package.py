@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from collections.abc import Sequence
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.manifests import Table, mix_manifest
@@ -17,6 +18,7 @@ _READ_BY_INSTALLERS = re.compile(
     r"|(\.yarn/)?patches/[^/]*\.patch"
 )
 _FOR_TESTS = re.compile(r"jest|mocha|vitest|ava|tap|scripts/(pre|post)?(test|unit|spec|jest|mocha)[^/]*")
+USUAL_SCRIPTS = ("test",)
 _BUILDS = re.compile(r"build|compile|bundle|generate")
 
 
@@ -51,8 +53,8 @@ def strings(text: str) -> list[str]:
     return [value for value, colon in re.findall(r'"([^"]*)"(:?)', text) if not colon]
 
 
-def _words(scripts: Table, *, skip: re.Pattern[str] | None = None) -> set[str]:
-    found, pending = set[str](), ["test"]
+def _words(scripts: Table, names: Sequence[str], *, skip: re.Pattern[str] | None = None) -> set[str]:
+    found, pending = set[str](), list(names)
     while pending:
         name = pending.pop()
         text = " ".join(str(scripts.get(prefix + name, "")) for prefix in ("pre", "", "post"))
@@ -62,15 +64,15 @@ def _words(scripts: Table, *, skip: re.Pattern[str] | None = None) -> set[str]:
     return found
 
 
-def script_words(tree: Tree, path: str = "package.json") -> set[str]:
-    """The words of the test script, and of the scripts that it calls, except those that build."""
+def script_words(tree: Tree, path: str = "package.json", names: Sequence[str] = USUAL_SCRIPTS) -> set[str]:
+    """The words of the test scripts, and of the scripts that they call, except those that build."""
     scripts = table(json_object(tree.text(path)).get("scripts"))
-    return set(map(posixpath.normpath, _words(scripts, skip=_BUILDS)))
+    return set(map(posixpath.normpath, _words(scripts, names, skip=_BUILDS)))
 
 
-def test_builds(scripts: Table) -> bool:
-    """Whether the test script calls one that builds."""
-    return not {"build", "compile"}.isdisjoint(_words(scripts))
+def test_builds(scripts: Table, names: Sequence[str] = USUAL_SCRIPTS) -> bool:  # noqa: PT028
+    """Whether a test script calls one that builds."""
+    return not {"build", "compile"}.isdisjoint(_words(scripts, names))
 
 
 def dependencies(tree: Tree) -> dict[str, str]:
@@ -87,8 +89,9 @@ def dependencies(tree: Tree) -> dict[str, str]:
     return found
 
 
-def mix(path: str, source: Tree, tests: Tree) -> bytes | None:
-    called = {("scripts", word) for word in script_words(tests, path)}
+def mix(path: str, source: Tree, tests: Tree, names: Sequence[str] = USUAL_SCRIPTS) -> bytes | None:
+    hooks = (prefix + name for name in names for prefix in ("pre", "", "post"))
+    called = {("scripts", word) for word in (*hooks, *script_words(tests, path, names))}
 
     def follows_tests(keys: tuple[str, ...]) -> bool:
         return keys in called or bool(_FOR_TESTS.fullmatch("/".join(keys)))

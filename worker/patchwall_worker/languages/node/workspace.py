@@ -28,6 +28,8 @@ class Package:
     folder: str
     """With a slash at its end. Empty for the root."""
     manifest: Table
+    named_scripts: Sequence[str] = ()
+    """Those of `test.scripts`."""
 
     @property
     def name(self) -> str:
@@ -38,8 +40,20 @@ class Package:
         return table(self.manifest.get("scripts"))
 
     @property
+    def test_scripts(self) -> Sequence[str]:
+        """A tree that lacks one of the named scripts has rearranged them, and gets the usual one."""
+        if self.named_scripts and all(name in self.scripts for name in self.named_scripts):
+            return self.named_scripts
+        is_absent = "no test specified" in str(self.scripts.get("test", "no test specified"))
+        return () if is_absent else package.USUAL_SCRIPTS
+
+    @property
     def has_test_script(self) -> bool:
-        return "no test specified" not in str(self.scripts.get("test", "no test specified"))
+        return bool(self.test_scripts)
+
+    @property
+    def tests_build(self) -> bool:
+        return package.test_builds(self.scripts, self.test_scripts)
 
     @property
     def build_script(self) -> str | None:
@@ -68,9 +82,9 @@ def _patterns(tree: Tree) -> list[str]:
 class Workspace:
     """A package on its own is a workspace of one."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, scripts: Sequence[str] = ()) -> None:
         self._tree = tree
-        self.root = Package("", package.read(tree))
+        self.root = Package("", package.read(tree), scripts)
 
     @cached_property
     def packages(self) -> list[Package]:
@@ -141,17 +155,17 @@ class Workspace:
         takes_sources = any(map(_RESOLVES_ITSELF.search, configs))
         used = [] if takes_sources else [each for user in self.packages for each in self._used_by(user)]
         found = [each for each in self.unbuilt() if each in used or self._is_tested_built(each, tests)]
-        return [] if self.root.has_test_script and package.test_builds(self.root.scripts) else found
+        return [] if self.root.tests_build else found
 
     def _is_tested_built(self, owner: Package, tests: Sequence[str]) -> bool:
         folders = "|".join(re.escape(posixpath.basename(each)) for each in self._products(owner))
         loads = re.compile(
             rf"""["'](?:\.\./)+(?:{folders})\b|["']\.\./?(?:\.\./?)*["']|["']{re.escape(owner.name)}["'/]"""
         )
-        script = str(owner.scripts.get("test", ""))
+        script = " ".join(str(owner.scripts[name]) for name in owner.test_scripts)
         own = (self._tree.text(path) for path in tests if path.startswith(owner.folder))
         is_loaded = bool(re.search(rf"\b({folders})/", script)) or any(map(loads.search, own))
-        return is_loaded and not package.test_builds(owner.scripts)
+        return is_loaded and not owner.tests_build
 
     def builds(self, needed: Sequence[Package], is_test: Callable[[str], bool]) -> list[Build]:
         """In an order in which each finds its siblings built."""

@@ -1,0 +1,207 @@
+"""The servers that a job starts, the tasks that it calls, and the scripts that it tests with."""
+
+import json
+from textwrap import dedent
+
+import pytest
+
+from tests.orchestrator.intake.test_ci import CI, PYTHON, recipe, skipped, workflow
+
+COMPOSE = """\
+services:
+  db:
+    image: postgres:16
+    ports: ["5433:5432"]
+    environment: {POSTGRES_PASSWORD: pw, POSTGRES_DB: shop}
+    volumes: ["./sql:/docker-entrypoint-initdb.d", "./z.sql:/docker-entrypoint-initdb.d/0.sql:ro"]
+  old: {image: "postgres:9", profiles: [old]}
+  cache: {image: redis}
+  mail: {image: mailpit}
+  web: {build: ., depends_on: {cache: {condition: service_started}}}
+"""
+SQL = {"ops/sql/a.sql": "", "ops/sql/notes.txt": "", "ops/sql/old/b.sql": "", "ops/z.sql": ""}
+
+
+@pytest.mark.parametrize(
+    ("step", "names"),
+    [
+        ("docker compose -f ops/compose.yml up -d --wait", ["db", "cache"]),
+        ("cd ops && docker-compose up -d db mail", ["db"]),
+        ("docker compose --file=ops/compose.yml up web", ["cache"]),
+        ("docker compose -f ops/compose.yml up -d old", ["old"]),
+        (
+            "- uses: hoverkraft-tech/compose-action@v2\n  with: {compose-file: ops/compose.yml}",
+            ["db", "cache"],
+        ),
+        ("docker compose -f ops/compose.yml down", []),
+    ],
+)
+def test_compose_starts_the_servers_that_it_is_asked_for(step, names):
+    found = recipe({CI: workflow(step, "pytest"), "ops/compose.yml": COMPOSE} | SQL)
+    assert list(found.table().get("services", ())) == names
+    assert not any(what.startswith("docker") for what in skipped(found))
+
+
+def test_a_composed_database_gets_its_own_sql_and_then_the_migrations():
+    steps = workflow("docker compose -f ops/compose.yml up -d", "alembic upgrade head", "pytest")
+    found = recipe({CI: steps, "ops/compose.yml": COMPOSE} | SQL)
+    first, second, last = found.table()["test"]["prepare"]
+    assert (first.split()[-1], second.split()[-1], last) == (
+        "ops/z.sql",
+        "ops/sql/a.sql",
+        "alembic upgrade head",
+    )
+    assert found.table()["services"]["db"]["ports"] == [5433]
+    assert skipped(found) == {"mailpit": "only PostgreSQL, Redis, MySQL and MariaDB are run"}
+
+
+@pytest.mark.parametrize(
+    ("step", "services"),
+    [
+        (
+            "docker run -d --name db -p 127.0.0.1:5544:5432 -e POSTGRES_USER=ann postgres:15 -c fsync=off",
+            {"db": {"image": "postgres:15", "ports": [5544], "variables": {"POSTGRES_USER": "ann"}}},
+        ),
+        ("docker run --network host --health-retries=5 -d redis:7", {"redis": {"image": "redis:7"}}),
+        ("docker run --rm postgres psql -l", None),
+        ("docker run -d -e NAME=redis memcached", None),
+        (
+            "- uses: some/postgresql-action@v1\n"
+            "  with: {postgresql version: '14', postgresql db: shop, postgresql user: ann}",
+            {
+                "postgres": {
+                    "image": "postgresql:14",
+                    "variables": {"POSTGRES_DB": "shop", "POSTGRES_USER": "ann"},
+                }
+            },
+        ),
+        (
+            "- uses: some/actions-setup-mysql@v1\n"
+            "  with: {distribution: mariadb, root-password: pw, port: 3307}",
+            {"mysql": {"image": "mariadb", "ports": [3307], "variables": {"MYSQL_ROOT_PASSWORD": "pw"}}},
+        ),
+        ("- uses: some/install-postgres-client@v1", None),
+    ],
+)
+def test_a_server_may_come_from_a_container_or_an_action(step, services):
+    assert recipe(workflow(step, "pytest")).table().get("services") == services
+
+
+def test_a_sample_of_the_variables_is_copied_and_added_to():
+    steps = workflow("mv .env.example .env", "echo KEY=abc >> .env", "pytest")
+    assert recipe({CI: steps, ".env.example": ""}).table() == {
+        "environment": {"variables": {"KEY": "abc"}},
+        "test": {"prepare": ["cp .env.example .env"]},
+    }
+
+
+HATCH = """
+    [tool.hatch.envs.test]
+    env-vars = {MODE = "ci"}
+    scripts = {pytest = "pytest {args:tests/slow}", cov = ["pytest {args}", "coverage xml"]}
+"""
+PDM = """
+    [tool.pdm.scripts]
+    unit = {cmd = "pytest tests/unit", env = {MODE = "ci"}}
+    all.composite = ["echo start", "unit"]
+"""
+JUSTFILE = """
+    export MODE := "ci"
+    folder := "tests"
+
+    ci: build (unit "x")  # everything
+
+    build:
+        @echo building
+
+    unit kind="unit" *rest:
+        @uv run pytest {{ folder }}/{{kind}} {{rest}}
+"""
+TASKFILE = """
+    env: {MODE: ci}
+    vars: {FOLDER: tests}
+    tasks:
+      ci: {deps: [build], cmds: [{task: unit}]}
+      build: echo building
+      unit: {cmds: [{cmd: "pytest {{.FOLDER}}/unit {{.CLI_ARGS}}"}]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("step", "path", "text"),
+    [
+        ("hatch run +py=3.12 test:cov tests/unit", "pyproject.toml", HATCH),
+        ("uvx hatch -e test run pytest tests/unit", "pyproject.toml", HATCH),
+        ("pdm run all", "pyproject.toml", PDM),
+        ("pdm unit", "pyproject.toml", PDM),
+        ("MODE=ci pdm run -v pytest tests/unit", "pyproject.toml", PDM),
+        ("just ci", "justfile", JUSTFILE),
+        ("just", "justfile", JUSTFILE),
+        ("just build unit unit -q", "justfile", JUSTFILE),
+        ("task ci", "Taskfile.yml", TASKFILE),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_named_task_is_followed_to_its_tests(step, path, text, newline):
+    written = (PYTHON.get(path, "") + dedent(text)).replace("\n", newline)
+    table = recipe({CI: workflow(step), path: written}).table()
+    assert (table["environment"]["variables"], table["test"]["args"]) == ({"MODE": "ci"}, ["tests/unit"])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("justfile", "a: a a a a a a a a a a a a\n"),
+        ("Taskfile.yml", "tasks: {a: {deps: [a, a, a, a, a, a, a, a]}}"),
+    ],
+)
+def test_a_task_that_calls_itself_ends(path, text):
+    found = recipe({CI: workflow("just a; task a", "pytest"), path: text})
+    assert "too many steps" in found.why_not
+
+
+def test_a_huge_matrix_is_read_in_part_and_then_narrows_nothing():
+    matrix = f"strategy: {{matrix: {{part: {json.dumps(['unit', 'slow'] * 16)}}}}}\nenv: {{MODE: ci}}"
+    found = recipe(workflow("true\n" * 1000, "pytest tests/${{ matrix.part }}", job=matrix))
+    assert found.table() == {"environment": {"variables": {"MODE": "ci"}}}
+
+
+SCRIPTS = {
+    "unit": "jest src",
+    "cover": "jest src --coverage --ci",
+    "api": "jest --config api.json",
+    "types": "tsc --noEmit",
+    "upload": "jest src && codecov",
+}
+
+
+def jobs(*scripts):
+    each = ({"steps": [{"run": f"npm run {name}"} for name in names.split()]} for names in scripts)
+    return json.dumps({"on": "push", "jobs": {f"job{at}": job for at, job in enumerate(each)}})
+
+
+@pytest.mark.parametrize(
+    ("test", "ci", "taken"),
+    [
+        ("jest src", ["test"], None),
+        ("jest src", ["cover types"], None),
+        ("npm run unit && npm run api", ["unit", "api"], None),
+        ("jest", ["unit", "api"], None),
+        ("jest", ["upload"], None),
+        ("jest src", ["api test cover"], ["test", "api"]),
+        ("jest src", ["cover api"], ["cover", "api"]),
+        ("npm run unit && playwright test", ["unit"], ["unit"]),
+        (None, ["unit", "api"], ["unit", "api"]),
+    ],
+)
+def test_other_scripts_than_test_are_taken_where_they_run_other_tests(test, ci, taken):
+    manifest = {"package.json": json.dumps({"scripts": SCRIPTS | ({"test": test} if test else {})})}
+    assert recipe(jobs(*ci), manifest, "node").table().get("test", {}).get("scripts") == taken
+
+
+def test_further_scripts_are_not_taken_from_a_job_whose_set_up_cannot_be_matched():
+    manifest = {"package.json": json.dumps({"scripts": SCRIPTS | {"test": "jest src"}})}
+    assert (
+        recipe(workflow("docker run -d elasticsearch", "npm test", "npm run api"), manifest, "node").table()
+        == {}
+    )
