@@ -1,5 +1,6 @@
 """What passes between the orchestrator and a worker, embedded or over HTTP."""
 
+import hashlib
 from typing import Literal, Protocol
 
 from pydantic import Field
@@ -33,6 +34,11 @@ Queue = Literal["sandbox", "model"]
 
 def queue_of(stage: StageName) -> Queue:
     return "model" if stage in ("draft", "generate", "review") else "sandbox"
+
+
+def cache_key(*parts: object) -> str:
+    """For `Attempt.recall` and `Attempt.remember`."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 class Order(Record):

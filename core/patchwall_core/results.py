@@ -134,6 +134,11 @@ class TestRun(Record):
     """The tests that it found and, as it was allowed to, did not run."""
     map: TestMap | None = None
 
+    @property
+    def tests_stopped_by(self) -> Limit | None:
+        """The limit that ended its tests, as opposed to its build."""
+        return None if self.status == "build_failed" else self.stopped_by
+
     def result(self, test_id: str) -> TestResult:
         if found := self.results.get(test_id):
             return found

@@ -10,9 +10,11 @@ from patchwall_core.trace.mends import settings_of
 from patchwall_worker.mending.mender import Mender
 from patchwall_worker.mending.symptoms import Symptoms
 from patchwall_worker.sandbox.failures import failure
-from tests.acceptance.library import FIX, REGRESSION, SOURCE, notes, verdict
+from tests.acceptance.library import BASE, FIX, REGRESSION, SOURCE, notes, verdict
+from tests.acceptance.test_long_suites import judged
 from tests.support import repos
 from tests.support.model_server import ModelServer
+from tests.support.repos import commit, make_repo
 from tests.support.sandboxes import DOCKER
 
 VERIFIED = ("verified", "fail_to_pass")
@@ -64,15 +66,17 @@ def test_a_healthy_base_and_one_that_forbids_it_get_no_try(judge, tries):
 
 
 @pytest.mark.slow
-def test_one_mend_may_uncover_the_next(judge):
+def test_one_mend_may_uncover_the_next_and_a_later_base_starts_from_both(embedded, tmp_path, tries):
     base = {
         ".gitignore": "logs/\n",
         ".env.example": "CALC_KEY=1\n",
         "conftest.py": "import os\n\nopen('logs/run.log', 'w').close()\nos.environ['CALC_KEY']\n",
     }
-    trace = judge(REGRESSION, base=base)
+    trace = judged(embedded, repo := make_repo(tmp_path, BASE | base), REGRESSION)
     assert verdict(trace) == ("rejected", "regression")
     assert settings(trace) == {"environment": {"folders": ["logs"], "variables": {"CALC_KEY": "1"}}}
+    commit(repo, {".env.example": "# A sample.\nCALC_KEY=1\n"})
+    assert (judged(embedded, repo, REGRESSION).mends, list(map(len, tries))) == (trace.mends, [1, 2, 2])
 
 
 def test_a_mend_that_does_not_help_is_named_and_tried_once(judge, tries):
@@ -152,6 +156,32 @@ def test_a_declared_server_gets_the_account_and_database_that_tests_ask_for(judg
     variables = {"POSTGRES_USER": "shop", "POSTGRES_DB": "stock"}
     assert settings_of(trace.mends) == {"services": {"postgres": {"variables": variables}}}
     assert (verdict(trace), trace.evidence.suite.failed) == (VERIFIED, 0)
+
+
+@pytest.mark.slow
+def test_a_second_database_is_made_before_the_tests(judge):
+    first = {"image": "postgres", "variables": {"POSTGRES_USER": "shop", "POSTGRES_DB": "orders"}}
+    trace = judge(FIX, base={"tests/test_stock.py": ASKS_POSTGRES}, config={"services": {"postgres": first}})
+    assert (verdict(trace), trace.evidence.suite.failed, len(trace.mends)) == (VERIFIED, 0, 1)
+
+
+@pytest.mark.slow
+def test_a_development_tool_that_cannot_be_had_is_left_out(judge):
+    manifest = {
+        "scripts": {"test": "node --test"},
+        "devDependencies": {"ms": "2.1.3", "is-number": "0.0.999"},
+    }
+    test = 'require("ms");\nconst { equal } = require("assert");\n'
+    test += 'require("node:test")("half", () => equal(require("./calc")(4), 2));\n'
+    files = {
+        "package.json": json.dumps(manifest),
+        "calc.js": "module.exports = (n) => n / 2;\n",
+        "a.test.js": test,
+    }
+    broken = {"calc.js": "module.exports = (n) => n;\n"}
+    trace = judge(broken, base=files, config={"toolchain": "node"})
+    assert settings_of(trace.mends) == {"environment": {"without": ["is-number"]}}
+    assert verdict(trace) == ("rejected", "regression")
 
 
 def test_a_server_that_no_file_declares_is_not_guessed(judge):

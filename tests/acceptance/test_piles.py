@@ -219,3 +219,14 @@ def test_a_test_that_is_skipped_only_together_is_lost(tmp_path):
     verified(repo, {name: feature(name, "1", "== 1") for name in ("one", "two")})
     [left_out] = json.loads(patchwall("combine", "--batch", "b", "--json", cwd=repo).stdout)["left_out"]
     assert "tests/test_shy.py::test_it does not run" in left_out["why"]
+
+
+@pytest.mark.slow
+def test_a_suite_that_outlasts_its_limit_is_combined_on_the_nearest_tests_if_the_team_allows(tmp_path):
+    files = {f"tests/test_shop_{n}.py": "def test_quickly():\n    assert True\n" for n in range(2)}
+    files["tests/far/away/test_slow.py"] = "import time\n\n\ndef test_slowly():\n    time.sleep(500)\n"
+    files["patchwall.toml"] = "budget.test_seconds = 5\ntest = {min_ran = 0, selection = false}\n"
+    repo = make_repo(tmp_path / "repo", rivals.FILES | files)
+    traces = verified(repo, {"free": rivals.FREE_SHIPPING, "bill": feature("bill", "shop.fee(60)", "== 5")})
+    [left_out] = json.loads(patchwall("combine", "--batch", "b", "--json", cwd=repo).stdout)["left_out"]
+    assert (left_out["id"], left_out["reason"]) == (traces["bill"]["id"], "fails_together")

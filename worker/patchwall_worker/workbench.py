@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Self
 
 from patchwall_core.errors import AttemptLost
+from patchwall_core.orders import cache_key
 from patchwall_core.results import TestRun
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, RunRecord, RunStatus
@@ -334,9 +335,7 @@ class Workbench:
 
     def _last_base_key(self, beside: Tree) -> str:
         environment, repo = self.sandbox_for(beside).facts.environment, self.context.trace.inputs.repo
-        return hashlib.sha256(
-            repr(("last base", repo, environment, self.settings_hash_with(None))).encode()
-        ).hexdigest()
+        return cache_key("last base", repo, environment, self.settings_hash_with(None))
 
     def _over_last_base(self, beside: Tree, seconds: float) -> Outcome | None:
         """The base's build on that of the last one, if there is such a build and that works."""

@@ -41,9 +41,9 @@ def failed_as_a_whole(seen: Observations) -> Stop | None:
 
 def _broken_base(seen: Observations, baseline: TestRun) -> Stop | None:
     submitted, counts = seen.runs.get("submitted"), baseline.counts()
-    if baseline.stopped_by and baseline.status != "build_failed":
-        setting = limit_setting("test", baseline.stopped_by, seen.policy.config)
-        summary = f"The base's own tests exceed their {baseline.stopped_by} limit ({setting})."
+    if limit := baseline.tests_stopped_by:
+        setting = limit_setting("test", limit, seen.policy.config)
+        summary = f"The base's own tests exceed their {limit} limit ({setting})."
         advice = "Raise the limit, or leave the costly tests out with test.args."
         return Stop(Reason.base_broken, summary, advice, baseline.log)
     if not submitted or submitted.counts().get("passed"):
@@ -84,8 +84,8 @@ def _patch_failed(seen: Observations, baseline: TestRun) -> Stop | None:
         summary = f"The patched tree does not build: {decisive_line(submitted.log)}"
         return needs_dependency(seen) or Stop(Reason.build_failed, summary, log=submitted.log)
     for run in filter(None, (submitted, seen.runs.get("guard"))):
-        if run.stopped_by and run.status != "build_failed":
-            return _past_limit("test", run.stopped_by, config, run.log)
+        if limit := run.tests_stopped_by:
+            return _past_limit("test", limit, config, run.log)
         if signs := [sign for sign in run.forgery if sign not in baseline.forgery]:
             summary = f"With the patch, the test results cannot be believed: {one_line(signs[0])}"
             advice = "Take out the code that alters the test runner or ends it early."

@@ -1,5 +1,6 @@
 """Which mends a failure suggests, from what the tools really print."""
 
+import json
 from datetime import date
 from types import SimpleNamespace
 
@@ -65,11 +66,11 @@ def run_of(*statuses, message=""):
     return TestRun(results=results)
 
 
-def suggested(outcome, files=None, day=None, toolchain="python"):
+def suggested(outcome, files=None, day=None, toolchain="python", **keys):
     """A message stands for one red test among twenty."""
     if isinstance(outcome, str):
         outcome = run_of("failed", *["passed"] * 19, message=outcome)
-    base, config = Tree.of({"pyproject.toml": PYPROJECT} | (files or {})), Config(toolchain=toolchain)
+    base, config = Tree.of({"pyproject.toml": PYPROJECT} | (files or {})), Config(toolchain=toolchain, **keys)
     trace = SimpleNamespace(config=config, fallback=None, inputs=SimpleNamespace(base_date=day))
     context = SimpleNamespace(trace=trace, part=None, base=base, project=Project(base, config))
     mends = list(remedies(Symptoms(outcome), context))
@@ -265,3 +266,71 @@ def test_a_package_of_the_ci_that_debian_lacks_is_dropped_and_the_users_own_is_n
     symptoms = Symptoms(failed_setup(log))
     assert settings_of(unknown_packages(symptoms, config, ())) == {"environment": {"packages": ["zsh"]}}
     assert list(unknown_packages(symptoms, config, ["nushell", "libold1"])) == []
+
+
+NODE_LOCKS = {
+    "package-lock.json": """{"packages": {
+    "node_modules/@docs/cli": {
+      "version": "1.0.0"
+    },
+    "node_modules/docs": {
+      "dependencies": {
+        "@docs/cli": "1.0.0"
+      }
+    },
+    "node_modules/mocha": {}}}""",
+    "pnpm-lock.yaml": "snapshots:\n  '@docs/cli@1.0.0': {}\n  docs@2.0.0(x@1.0.0):\n    dependencies:\n"
+    "      '@docs/cli': 1.0.0\n  mocha@1.0.0: {}\n",
+    "yarn.lock": '"@docs/cli@1.0.0":\n  version "1.0.0"\n\n'
+    'docs@^2:\n  dependencies:\n    "@docs/cli" "1.0.0"\n',
+    "bun.lock": '{"packages": {\n    "docs": ["docs@2.0.0", "", '
+    '{ "dependencies": { "@docs/cli": "1.0.0" } }],\n}}',
+}
+TOOLS = {"docs": "^2", "mocha": "1", "style": "github:acme/style#v1"}
+
+
+def left_out(log, manifest, lock="package-lock.json"):
+    files = {"package.json": json.dumps(manifest), lock: NODE_LOCKS[lock]}
+    return [mend["environment"]["without"] for mend in suggested(failed_setup(log), files, toolchain="node")]
+
+
+@pytest.mark.parametrize("lock", NODE_LOCKS)
+@pytest.mark.parametrize(
+    "log",
+    [
+        " ERR_PNPM_FETCH_404  GET https://mirror.test/@docs/cli/-/cli-1.0.0.tgz: Not Found - 404",
+        "npm error 404 Not Found - GET https://mirror.test/npm/@docs%2fcli - Not found",
+        'error Error: https://mirror.test/@docs/cli/-/cli-1.0.0.tgz: Request failed "403 Forbidden"',
+        "npm error notarget No matching version found for @docs/cli@1.0.0.",
+    ],
+)
+def test_a_tool_that_the_registry_refuses_is_left_out_unless_the_product_needs_it(log, lock):
+    assert left_out(log, {"devDependencies": TOOLS}, lock) == [["docs"]]
+    assert left_out(log, {"devDependencies": TOOLS, "dependencies": {"@docs/cli": "1"}}, lock) == []
+
+
+@pytest.mark.parametrize(
+    ("log", "without"),
+    [
+        (
+            "npm error network request to https://codeload.github.com/a failed: getaddrinfo ENOTFOUND",
+            [["style"]],
+        ),
+        ("ssh: Could not resolve hostname github.com: Temporary failure in name resolution", [["style"]]),
+        ("npm error network request to https://mirror.test/docs failed: getaddrinfo ENOTFOUND", []),
+        ("npm error network request to https://codeload.github.com/a failed: ETIMEDOUT", []),
+    ],
+)
+def test_a_tool_from_a_host_that_is_unknown_here_is_left_out(log, without):
+    assert left_out(log, {"devDependencies": TOOLS}) == without
+
+
+def test_tables_that_are_missing_call_for_the_projects_migrations():
+    lacks, services = 'UndefinedTable: relation "shop.items" does not exist', {"db": "postgres"}
+    assert suggested(lacks, {"alembic.ini": ""}, services=services) == [
+        {"test": {"prepare": ["alembic upgrade head"]}}
+    ]
+    assert suggested(lacks, {"alembic.ini": ""}) == suggested(lacks, services=services) == []
+    scripts = {"package.json": json.dumps({"scripts": {"migrate:down": "x", "db:migrate": "y"}})}
+    [mend] = suggested(lacks, scripts, toolchain="node", services=services)
+    assert mend["test"]["prepare"] == ["npm run db:migrate"]

@@ -11,6 +11,9 @@ _TEST_WORDS |= {"gtest", "gmock", "googletest", "googlemock", "ctest", "doctest"
 _LOOK_ALIKE = re.compile(r"(la|con|pro|at|de|fas|shor|grea|smar|sof|ligh|brigh|hot|fit|whi)tests?$")
 _STARTS_WITH_TEST = re.compile(r"test(?!ab|am|im|if)")
 _CHECKS = re.compile(r"(?i)assert|expect|\bfail|not ok")
+DEFINES_A_TEST = re.compile(
+    r"(?m)^[ \t]*((async )?def test|(it|test)(\.\w+)*\(|#\[test\]|func Test|TEST\w*\(|@Test)"
+)
 
 
 def words(name: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Tries mends on the base, a bounded number of them, and remembers what came of it."""
 
-import hashlib
 import threading
 import time
 import weakref
@@ -11,7 +10,7 @@ from functools import cached_property
 from pydantic import ValidationError
 
 from patchwall_core.errors import AttemptLost, EnvironmentFailed, ModelFailed
-from patchwall_core.orders import StageResult
+from patchwall_core.orders import StageResult, cache_key
 from patchwall_core.records import Record, Text
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
@@ -22,13 +21,14 @@ from patchwall_worker.context import StageContext
 from patchwall_worker.mending.symptoms import Symptoms
 from patchwall_worker.model.endpoints import why_no_model
 from patchwall_worker.observing import nearest
-from patchwall_worker.observing.baseline import baseline_run
+from patchwall_worker.observing.baseline import baseline_run, known_baseline
 from patchwall_worker.sandbox.failures import may_pass
 from patchwall_worker.workbench import Workbench
 
 MOST_TRIES, LONG_SECONDS = 6, 60
 MOST_PROPOSALS = 2
 """A model's, each with a try of its own."""
+_VERSIONS = ("environment.as_of", "environment.python", "environment.requirements")
 Recipe = tuple[Mend, ...]
 _turns: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
 _turns_guard = threading.Lock()
@@ -87,8 +87,25 @@ class Mender:
         return result.model_copy(update=update)
 
     @contextmanager
-    def bench(self) -> Iterator[tuple[Workbench, TestRun]]:
-        """A workbench in the best set-up that can be found, and the base's run there."""
+    def bench(self, *, may_narrow: bool = False) -> Iterator[tuple[Workbench, TestRun]]:
+        """A workbench in the best set-up that can be found, and the base's run there.
+
+        With `may_narrow`, the nearest tests stand for a suite that outlasts its limit.
+        """
+        context = self._context
+        if may_narrow and nearest.was_too_long(context):
+            with Workbench(context) as bench:
+                context.narrow(() if known_baseline(bench) else nearest.nearest_tests(context))
+        with self._mended_bench() as (bench, baseline):
+            if not (may_narrow and nearest.narrow_after(baseline, context)):
+                yield bench, baseline
+                return
+        self._rename_runs("whole")
+        with self._mended_bench() as narrowed:
+            yield narrowed
+
+    @contextmanager
+    def _mended_bench(self) -> Iterator[tuple[Workbench, TestRun]]:
         context = self._context
         with Workbench(context) as bench:
             try:
@@ -127,7 +144,8 @@ class Mender:
         known, lasting = {miss.lines: miss for miss in memory.misses}, list(memory.misses)
         best = (context.mends, found)
         # Another patch may have found a recipe while this one waited for its turn.
-        queue = [memory.recipe] * (memory.recipe not in ((), context.mends)) + self._next(*best)
+        first = memory.recipe or self._last_recipe()
+        queue = [first] * (first not in ((), context.mends)) + self._next(*best)
         tries, causes, tried = 0, found.causes, {_lines(context.mends)}
         while queue and tries < MOST_TRIES and time.monotonic() < deadline:
             if (lines := _lines(recipe := queue.pop(0))) in tried:
@@ -203,9 +221,12 @@ class Mender:
         return best[1]
 
     def _record(self, baseline: TestRun) -> None:
-        context = self._context
-        context.runs[:] = [r.model_copy(update={"name": f"{r.name}, unmended"}) for r in context.runs]
-        Workbench(context).record("baseline", context.base, baseline, baseline.seconds)
+        self._rename_runs("unmended")
+        Workbench(self._context).record("baseline", self._context.base, baseline, baseline.seconds)
+
+    def _rename_runs(self, how: str) -> None:
+        runs = self._context.runs
+        runs[:] = [run.model_copy(update={"name": f"{run.name}, {how}"}) for run in runs]
 
     def _next(self, recipe: Recipe, found: Symptoms) -> list[Recipe]:
         self._context.use(recipe)
@@ -258,13 +279,18 @@ class Mender:
         finally:
             turn.release()
 
-    def _memory(self) -> _Memory:
-        stored = self._context.attempt.recall(self._key)
+    def _memory(self, key: str = "") -> _Memory:
+        stored = self._context.attempt.recall(key or self._key)
         return _Memory.model_validate_json(stored) if stored else _Memory()
 
     def _remember(self, memory: _Memory) -> None:
-        self._context.attempt.remember(self._key, memory.model_dump_json().encode())
-        self._context.attempt.remember(self._project_key, b"mended")
+        for key in (self._key, self._project_key):
+            self._context.attempt.remember(key, memory.model_dump_json().encode())
+
+    def _last_recipe(self) -> Recipe:
+        """What worked with other dependencies saves most of a search. Versions have to be chosen afresh."""
+        mends = self._memory(self._project_key).recipe
+        return tuple(mend for mend in mends if not any(line.startswith(_VERSIONS) for line in mend.lines))
 
     @cached_property
     def _project_key(self) -> str:
@@ -273,15 +299,11 @@ class Mender:
         backend = context.sandboxes.backend(self._written.sandbox.backend).name
         settings = self._written.model_dump_json(include=keys)
         repo, seconds = context.trace.inputs.repo, context.trace.budget.setup_seconds
-        return _digest("mends", repo, settings, seconds, backend, code_version())
+        return cache_key("mends", repo, settings, seconds, backend, code_version())
 
     @cached_property
     def _key(self) -> str:
         """Later bases share it for as long as the files that a recipe draws on stay the same."""
         from patchwall_worker.mending.remedies import sources
 
-        return _digest(self._project_key, sources(self._context))
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+        return cache_key(self._project_key, sources(self._context))

@@ -21,10 +21,12 @@ def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     yield from debian.missing_packages(symptoms, config)
     if without_ci := (context.part or context.trace).fallback:
         yield from debian.unknown_packages(symptoms, config, without_ci.environment.packages)
+    yield from node.absent_tools(symptoms, config, own) if installs == "node" else ()
     yield from files.missing_folders(symptoms, config, own)
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)
     yield from servers.missing_accounts(symptoms, config)
+    yield from servers.missing_tables(symptoms, config, own)
     yield from servers.usual_servers(symptoms, config, context.project.dependencies(context.base).values())
     yield from python.guessed() if python else ()
     yield from node.older_packages(symptoms, config, own, day) if day and installs == "node" else ()

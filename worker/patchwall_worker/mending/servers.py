@@ -1,4 +1,4 @@
-"""A server, an account or a database that the tests ask for, and that a developer would have at hand."""
+"""A server, an account, a database or its tables, which tests ask for and a developer would have at hand."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,11 @@ from patchwall_core.config import Config
 from patchwall_core.config_services import Kind
 from patchwall_core.judging.suite import NO_SERVICE
 from patchwall_core.trace.mends import Mend
+from patchwall_core.tree import Tree
+from patchwall_worker.mending.compose import as_its_owner
 from patchwall_worker.mending.symptoms import Symptoms, quoted
 from patchwall_worker.runners.services import USUAL_PORTS
+from patchwall_worker.runners.tally import json_object, table
 
 _LACKS: dict[Kind | None, dict[str, str]] = {
     "postgres": {
@@ -18,6 +21,8 @@ _LACKS: dict[Kind | None, dict[str, str]] = {
     "mysql": {"MYSQL_DATABASE": r"Unknown database '([\w.-]+)'"},
 }
 """What a server says of an account or a database that a developer would have made by hand."""
+_NO_TABLE = r"""relation "[\w.]+" does not exist|Table '[\w.]+' doesn't exist"""
+_MIGRATES = re.compile(r"((db|test)[:-])?migrat(e|ions?)([:-](up|latest|run|test))?")
 _CLIENTS: dict[Kind, str] = {
     "postgres": r"psycopg2?|asyncpg|pg8000|pgx?|pq|(tokio-)?postgres(ql)?",
     "redis": r"(aio|io|hi|go-)?redis|redigo|jedis|lettuce|valkey|rq|bullmq",
@@ -46,3 +51,26 @@ def missing_accounts(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
         if found := {variable: m for variable, pattern in unset.items() for m in symptoms.find(pattern)[:1]}:
             variables = {variable: match[1] for variable, match in found.items()}
             yield Mend.of(quoted(next(iter(found.values()))), {"services": {name: {"variables": variables}}})
+        elif kind == "postgres" and (lacks := symptoms.find(_LACKS[kind]["POSTGRES_DB"])):
+            # The image's variables make only one database.
+            client = as_its_owner(name, config.services[name].model_dump())
+            commands = [
+                f"{client} -c 'CREATE DATABASE \"{database}\"'" for database in sorted({m[1] for m in lacks})
+            ]
+            prepare = list(dict.fromkeys([*commands[:3], *(config.test.prepare or ())]))
+            yield Mend.of(quoted(lacks[0]), {"test": {"prepare": prepare}})
+
+
+def missing_tables(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator[Mend]:
+    """The tests count on migrations that a developer has run beforehand."""
+    if not (lacks := symptoms.find(_NO_TABLE) if config.services else []):
+        return
+    scripts = (
+        table(json_object(tree.text("package.json")).get("scripts")) if config.toolchain == "node" else {}
+    )
+    commands = ["alembic upgrade head"] * ("alembic.ini" in tree)
+    commands += ["flask db upgrade"] * ("migrations/alembic.ini" in tree)
+    commands += [f"npm run {name}" for name in scripts if _MIGRATES.fullmatch(name)]
+    before = config.test.prepare or ()
+    for command in (each for each in commands[:2] if each not in before):
+        yield Mend.of(quoted(lacks[0]), {"test": {"prepare": [*before, command]}})

@@ -1,11 +1,11 @@
 """The base's own test run, made once per base and then recalled."""
 
-import hashlib
 import re
 import threading
 import weakref
 from dataclasses import replace
 
+from patchwall_core.orders import cache_key
 from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
@@ -55,7 +55,7 @@ def hand_on(bench: Workbench, submitted: TestRun) -> None:
 
 
 def _key_as_patch(bench: Workbench, tree: Tree, setting: str) -> str:
-    return hashlib.sha256(repr(("as a patch", tree.id, family(bench, setting))).encode()).hexdigest()
+    return cache_key("as a patch", tree.id, family(bench, setting))
 
 
 def _keys(bench: Workbench) -> tuple[str, str]:
@@ -63,9 +63,7 @@ def _keys(bench: Workbench) -> tuple[str, str]:
     base, budget = bench.context.base, bench.budget
     facts, limits = bench.sandbox_for(base).facts, (budget.build_seconds, budget.test_seconds)
     setting = repr((facts.backend, facts.environment, limits, bench.context.nearest_tests))
-    return hashlib.sha256(
-        repr(("baseline", base.id, bench.settings_hash, setting)).encode()
-    ).hexdigest(), setting
+    return cache_key("baseline", base.id, bench.settings_hash, setting), setting
 
 
 def _carried_over(bench: Workbench, lineage: Lineage) -> tuple[TestRun, int] | None:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from patchwall_core.diff import compare
 from patchwall_core.judging.observations import Observations, RunName, TestFacts
 from patchwall_core.trace.evidence import RED
+from patchwall_worker.languages.conventions import DEFINES_A_TEST
 from patchwall_worker.observing.changes import with_what_is_gone
 from patchwall_worker.observing.comparison import Comparison, Row
-from patchwall_worker.observing.nearest import DEFINES_A_TEST
 from patchwall_worker.observing.projects import with_untested_projects
 
 MOST_COMPARED = 2000

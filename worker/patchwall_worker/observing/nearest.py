@@ -3,28 +3,25 @@
 They are guessed from names, so they can reject a patch, and verify one only if the team accepts that.
 """
 
-import hashlib
-import re
 import time
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from patchwall_core.orders import cache_key
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
+from patchwall_worker.languages.conventions import DEFINES_A_TEST
 from patchwall_worker.project import Project
 
 FOR_EACH_FILE, MOST_FILES = 3, 12
 REMEMBERED_SECONDS = 24 * 3600
 """Load may have been the cause, so the whole suite gets another chance after this long."""
-DEFINES_A_TEST = re.compile(
-    r"(?m)^[ \t]*((async )?def test|(it|test)(\.\w+)*\(|#\[test\]|func Test|TEST\w*\(|@Test)"
-)
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 
 def ran_out_of_time(run: TestRun) -> bool:
-    return run.stopped_by == "time" and run.status != "build_failed"
+    return run.tests_stopped_by == "time"
 
 
 def _test_files(project: Project, tree: Tree, paths: Iterable[str]) -> list[str]:
@@ -35,28 +32,31 @@ def _test_files(project: Project, tree: Tree, paths: Iterable[str]) -> list[str]
 def nearest_tests(context: StageContext) -> tuple[str, ...]:
     """Empty if the runner cannot run some files alone."""
     project, base = context.project, context.base
+    if not project.config.environment.mend:
+        return ()
     changed = project.concerning(base.changed(context.patched))
     edited = [*_test_files(project, context.patched, changed), *_test_files(project, base, changed)]
-    every = _test_files(project, base, base)
+    every = {path: base.text(path).lower() for path in _test_files(project, base, base)}
     others = sorted((p for p in changed if p not in edited), key=lambda p: project.role(p) != "source")
-    ranked = [_ranked(path, every, base)[:FOR_EACH_FILE] for path in (others or changed)[:MOST_FILES]]
+    ranked = [_ranked(path, every)[:FOR_EACH_FILE] for path in (others or changed)[:MOST_FILES]]
     near = list(dict.fromkeys(path for row in zip(*ranked, strict=True) for path in row))[:MOST_FILES]
     near = [path for path in near if project.affected_files([path], base) is not None]
-    if not (project.config.environment.mend and near):
+    if not near:
         return ()
     # A new file may bring its package's old tests along, which the base must then have run too.
     mates = (project.affected_files([path], context.patched) or () for path in edited)
     return tuple(sorted({*edited, *near}.union(*mates)))
 
 
-def _ranked(changed: str, tests: list[str], tree: Tree) -> list[str]:
+def _ranked(changed: str, tests: dict[str, str]) -> list[str]:
+    """`tests` gives each file's text, in lower case."""
     module = PurePosixPath(changed.lower())
     name = (module.parent.name if module.stem in _STANDS_FOR_ITS_FOLDER else module.stem).strip("_")
 
     def nearness(path: str) -> tuple[int, ...]:
         folders = sum(folder in path.lower() for folder in module.parent.parts)
         is_named = name in PurePosixPath(path.lower()).stem
-        return folders + is_named, is_named, name in tree.text(path).lower(), -len(path)
+        return folders + is_named, is_named, name in tests[path], -len(path)
 
     return sorted(tests, key=nearness, reverse=True)
 
@@ -79,5 +79,4 @@ def _key(context: StageContext) -> str:
     settings = trace.config.model_dump_json(
         include={"toolchain", "root", "environment", "services", "test", "sandbox"}
     )
-    parts = ("too long", trace.inputs.repo, trace.budget.test_seconds, settings)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return cache_key("too long", trace.inputs.repo, trace.budget.test_seconds, settings)

@@ -55,7 +55,8 @@ def _test_project(
     context.patched = tree
     mender = Mender(context)
     mender.recall()
-    with mender.bench() as (bench, baseline):
+    # A set is accepted or not, so a part of the suite may decide only where the team has allowed that.
+    with mender.bench(may_narrow=not context.trace.config.test.min_ran) as (bench, baseline):
         bench.has_own_packages = any(member.has_own_packages for member in members)
         own = [test.id for member in members for test in member.tests if test.project == name]
         failures += failures_of(

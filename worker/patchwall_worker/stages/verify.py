@@ -15,8 +15,8 @@ from patchwall_core.trace.evidence import TestRecord
 from patchwall_core.trace.selection import Selection
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
-from patchwall_worker.observing import facts, nearest
-from patchwall_worker.observing.baseline import WHOLE, hand_on, known_baseline
+from patchwall_worker.observing import facts
+from patchwall_worker.observing.baseline import WHOLE, hand_on
 from patchwall_worker.observing.behaviour import observe
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.observing.checks import find_suppressions, run_checks
@@ -36,14 +36,7 @@ _ON_PATCHED_SOURCE = ("submitted", "submitted rerun", "guard", "guard rerun", "h
 
 def run(context: StageContext) -> StageResult:
     mender = Mender(context)
-    if nearest.was_too_long(context):
-        with Workbench(context) as bench:
-            context.narrow(() if known_baseline(bench) else nearest.nearest_tests(context))
-    with mender.bench() as (bench, baseline):
-        if not nearest.narrow_after(baseline, context):
-            return mender.added_to(_verify(bench, baseline))
-    context.runs[:] = [each.model_copy(update={"name": f"{each.name}, whole"}) for each in context.runs]
-    with mender.bench() as (bench, baseline):
+    with mender.bench(may_narrow=True) as (bench, baseline):
         return mender.added_to(_verify(bench, baseline))
 
 

@@ -1,6 +1,5 @@
 """Runs each check with the patch, and on the base only if it fails there."""
 
-import hashlib
 import posixpath
 import re
 import zlib
@@ -13,6 +12,7 @@ from patchwall_core.config import CheckConfig
 from patchwall_core.diff import compare
 from patchwall_core.judging.observations import CheckFacts, CheckRun, FileChange
 from patchwall_core.judging.whole_runs import decisive_line, limit_setting
+from patchwall_core.orders import cache_key
 from patchwall_core.results import TestRun
 from patchwall_core.text import bounded, storable, uncoloured
 from patchwall_core.tree import Tree
@@ -98,8 +98,7 @@ def _run(bench: Workbench, name: str, check: Check, tree: Tree) -> CheckRun:
 def _on_base(bench: Workbench, name: str, check: Check) -> CheckRun:
     context, name = bench.context, f"check {name} on base"
     facts = bench.sandbox_for(context.base).facts
-    parts = ("check", facts.backend, facts.environment, context.base.id, bench.settings_hash, check)
-    key = hashlib.sha256(repr(parts).encode()).hexdigest()
+    key = cache_key("check", facts.backend, facts.environment, context.base.id, bench.settings_hash, check)
     if stored := context.attempt.recall(key):
         run = _stored_form().validate_json(zlib.decompress(stored))
         bench.record(name, context.base, TestRun(log=run.log), 0, cached=True)

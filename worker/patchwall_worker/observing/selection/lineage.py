@@ -1,10 +1,10 @@
 """The recent bases of one project in one environment, so that a new base can start from the nearest."""
 
-import hashlib
 import re
 import zlib
 from typing import TypeVar
 
+from patchwall_core.orders import cache_key
 from patchwall_core.records import Record, Text
 from patchwall_core.results import TestRun
 from patchwall_core.text import storable
@@ -56,8 +56,7 @@ def family(bench: Workbench, setting: str) -> str:
     inputs = bench.context.trace.inputs
     # Every commit has a description of its own, and those after one tag give a package one version.
     release = re.sub(r"-\d+-g[0-9a-f]+$", "+", inputs.base_version or "")
-    parts = ("lineage", inputs.repo, setting, bench.settings_hash_with(release))
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return cache_key("lineage", inputs.repo, setting, bench.settings_hash_with(release))
 
 
 class Lineage:
