@@ -86,12 +86,19 @@ def test_init_writes_the_recipe_and_doctor_explains_it(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("step", ["pip install 'iniconfig<0'", "cp rates.example absent/rates.txt"])
-def test_a_base_that_fails_as_its_ci_says_is_left_to_detection(tmp_path, step):
+def test_a_step_that_fails_here_is_left_out_and_the_rest_of_the_job_stays(tmp_path):
+    workflow = WORKFLOW.replace("- run: cp", "- run: cp rates.example absent/rates.txt\n      - run: cp")
+    [trace] = verify(make_repo(tmp_path / "repo", FILES | {CI: workflow}), FIX)
+    assert trace["verdict"]["reason"] == "fail_to_pass"
+    assert [mend["lines"] for mend in trace["mends"]] == [['test.prepare = ["cp rates.example rates.txt"]']]
+
+
+@pytest.mark.slow
+def test_a_base_that_fails_as_its_ci_says_is_left_to_detection(tmp_path):
     def plain(files):
         return files | {"test_shop.py": "import shop\n" + files["test_shop.py"].partition("SystemError")[2]}
 
-    workflow = WORKFLOW.replace("cp rates.example rates.txt", step)
+    workflow = WORKFLOW.replace("cp rates.example rates.txt", "pip install 'iniconfig<0'")
     tested = {"test_old.py": "def test_old():\n    assert 1\n", CI: workflow}
     repo = make_repo(tmp_path / "repo", plain(FILES) | tested)
     [trace] = verify(repo, plain(FIX))

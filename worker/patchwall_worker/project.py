@@ -21,6 +21,9 @@ from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.services import Services
 from patchwall_worker.sandbox.protocol import WORK, Addition, Environment, Outcome, Sandbox
 
+PREPARING = "Command {} of test.prepare:"
+"""The log has this line before the output of each."""
+
 
 class Project:
     def __init__(
@@ -146,7 +149,8 @@ class Project:
             if committed.stopped_by:
                 return committed
         if commands := self.config.test.prepare:
-            return self.services.serving(shell).run(["sh", "-ec", "\n".join(commands)])
+            steps = (f"echo {PREPARING.format(number)}\n{each}" for number, each in enumerate(commands, 1))
+            return self.services.serving(shell).run(["sh", "-ec", "\n".join(steps)])
         return Outcome(0)
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:

@@ -341,7 +341,9 @@ def test_wrapped_runners_and_default_goals_run_tests(command, toolchain, is_seen
 def test_a_client_of_a_server_that_is_no_service_prepares_nothing():
     steps = "psql -p 6432 -c 'show help'; psql -p 5432 -c 'create database a'; pytest"
     found = recipe(workflow(steps, job="services: {db: {image: postgres}}"))
-    assert found.table()["test"] == {"prepare": ["psql -p 5432 -c 'create database a'"]}
+    assert found.table()["test"] == {
+        "prepare": ["env PGHOST=localhost PGUSER=postgres psql -p 5432 -c 'create database a'"]
+    }
 
 
 def test_a_job_that_publishes_only_from_a_tag_still_counts():
@@ -427,7 +429,7 @@ def test_a_server_that_a_step_starts_is_a_service(step, services):
 def test_a_database_is_filled_from_a_file_of_the_repository_and_from_no_other():
     steps = "mysql -h127.0.0.1 < 'ci/a b.sql'\nmysql < /etc/made.sql\nmysql < downloaded.sql"
     files = {CI: workflow(steps, "pytest", job="services: {db: {image: mariadb}}"), "ci/a b.sql": ""}
-    assert recipe(files).table()["test"]["prepare"] == ["mysql -h127.0.0.1 < 'ci/a b.sql'"]
+    assert recipe(files).table()["test"]["prepare"] == ["mysql --protocol=tcp -h127.0.0.1 < 'ci/a b.sql'"]
 
 
 def test_a_folder_that_another_job_chooses_is_the_projects_and_poes_tasks_are_followed():

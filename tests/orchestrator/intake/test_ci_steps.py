@@ -136,6 +136,7 @@ TASKFILE = """
         ("pdm unit", "pyproject.toml", PDM),
         ("MODE=ci pdm run -v pytest tests/unit", "pyproject.toml", PDM),
         ("just ci", "justfile", JUSTFILE),
+        ("just python=3.12 ci", "justfile", JUSTFILE.replace("run", "run {{ if a { '-q' } else { '' } }}")),
         ("just", "justfile", JUSTFILE),
         ("just build unit unit -q", "justfile", JUSTFILE),
         ("task ci", "Taskfile.yml", TASKFILE),
@@ -170,6 +171,7 @@ SCRIPTS = {
     "unit": "jest src",
     "cover": "jest src --coverage --ci",
     "api": "jest --config api.json",
+    "build": "tsc",
     "types": "tsc --noEmit",
     "upload": "jest src && codecov",
 }
@@ -188,6 +190,7 @@ def jobs(*scripts):
         ("npm run unit && npm run api", ["unit", "api"], None),
         ("jest", ["unit", "api"], None),
         ("jest", ["upload"], None),
+        ("jest src", ["build test api"], None),
         ("jest src", ["api test cover"], ["test", "api"]),
         ("jest src", ["cover api"], ["cover", "api"]),
         ("npm run unit && playwright test", ["unit"], ["unit"]),
@@ -205,3 +208,31 @@ def test_further_scripts_are_not_taken_from_a_job_whose_set_up_cannot_be_matched
         recipe(workflow("docker run -d elasticsearch", "npm test", "npm run api"), manifest, "node").table()
         == {}
     )
+
+
+SERVED = (
+    "services: {db: {image: postgres, env: {POSTGRES_USER: ann, POSTGRES_PASSWORD: pw}}}\nenv: {MODE: ci}"
+)
+LOGIN = "env PGHOST=localhost PGUSER=ann PGPASSWORD=pw"
+
+
+@pytest.mark.parametrize(
+    ("step", "prepared"),
+    [
+        ("sudo -u postgres createdb shop", f"{LOGIN} createdb shop"),
+        ("docker compose exec -T db psql -c 'select 1'", f"{LOGIN} psql -c 'select 1'"),
+        ("export PGPASSWORD=own; createuser bob", f"{LOGIN.replace('pw', 'own')} createuser bob"),
+        ("MODE=owner alembic upgrade head", "env MODE=owner alembic upgrade head"),
+        ("python -m manage migrate", "python manage.py migrate"),
+        ("python tools/seed_data.py", "python tools/seed_data.py"),
+    ],
+)
+def test_a_preparation_keeps_its_own_variables_and_gets_into_the_database(step, prepared):
+    assert recipe(workflow(step, "pytest", job=SERVED)).table()["test"]["prepare"] == [prepared]
+
+
+def test_a_job_that_is_named_for_tests_and_has_a_server_needs_no_known_runner():
+    table = recipe(workflow("alembic upgrade head", "gulp coverage", "echo done", job=SERVED)).table()
+    assert (list(table["services"]), table["test"]) == (["db"], {"prepare": ["alembic upgrade head"]})
+    assert not recipe(workflow("gulp coverage", "cargo test", job=SERVED)).job
+    assert not recipe(workflow("gulp coverage", job=SERVED).replace("  test:", "  assets:")).job

@@ -334,3 +334,10 @@ def test_tables_that_are_missing_call_for_the_projects_migrations():
     scripts = {"package.json": json.dumps({"scripts": {"migrate:down": "x", "db:migrate": "y"}})}
     [mend] = suggested(lacks, scripts, toolchain="node", services=services)
     assert mend["test"]["prepare"] == ["npm run db:migrate"]
+
+
+def test_a_client_that_looks_for_a_socket_is_sent_to_the_port():
+    lacks = 'connection to server on socket "/var/run/postgresql/.s.PGSQL.5432" failed: No such file'
+    host = {"environment": {"variables": {"PGHOST": "localhost"}}}
+    assert suggested(lacks, services={"db": "postgres"}) == [host]
+    assert suggested(lacks) == [host | {"services": {"postgres": {"image": "postgres"}}}]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from patchwall_core.trace.mends import Mend
 from patchwall_worker.context import StageContext
-from patchwall_worker.mending import compose, debian, files, node, servers
+from patchwall_worker.mending import compose, debian, files, node, preparations, servers
 from patchwall_worker.mending.python import PythonMends
 from patchwall_worker.mending.symptoms import Symptoms
 
@@ -25,9 +25,11 @@ def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     yield from files.missing_folders(symptoms, config, own)
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)
+    yield from servers.missing_socket(symptoms, config) if symptoms.run else ()
     yield from servers.missing_accounts(symptoms, config)
     yield from servers.missing_tables(symptoms, config, own)
     yield from servers.usual_servers(symptoms, config, context.project.dependencies(context.base).values())
+    yield from preparations.failing_step(symptoms, config, without_ci) if without_ci else ()
     yield from python.guessed() if python else ()
     yield from node.older_packages(symptoms, config, own, day) if day and installs == "node" else ()
 

@@ -9,6 +9,7 @@ from patchwall_core.judging.suite import NO_SERVICE
 from patchwall_core.trace.mends import Mend
 from patchwall_core.tree import Tree
 from patchwall_worker.mending.compose import as_its_owner
+from patchwall_worker.mending.files import settable
 from patchwall_worker.mending.symptoms import Symptoms, quoted
 from patchwall_worker.runners.services import USUAL_PORTS
 from patchwall_worker.runners.tally import json_object, table
@@ -42,6 +43,16 @@ def usual_servers(symptoms: Symptoms, config: Config, dependencies: Iterable[str
             services[kind] = {"image": kind}
     if services:
         yield Mend.of(quoted(refusals[0]), {"services": services})
+
+
+def missing_socket(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
+    """A client that is given no host looks for PostgreSQL's socket, and our servers have only a port."""
+    if found := symptoms.find(r"\.s\.PGSQL\.5432"):
+        is_there = any(service.server == "postgres" for service in config.services.values())
+        keys = {"environment": {"variables": settable({"PGHOST": "localhost"}, config)}}
+        yield Mend.of(
+            quoted(found[0]), keys | ({} if is_there else {"services": {"postgres": {"image": "postgres"}}})
+        )
 
 
 def missing_accounts(symptoms: Symptoms, config: Config) -> Iterator[Mend]:

@@ -39,6 +39,7 @@ _AS_SCRIPT = {
     "pre-commit/action": "pre-commit run",
     "golangci/golangci-lint-action": "golangci-lint run",
     "awalsh128/cache-apt-pkgs-action": "apt-get install {packages}",
+    "py-actions/py-dependency-install": "pip install -r {path|requirements.txt}",
     "actions-rs/cargo": "cargo {command} {args}",
     "hoverkraft-tech/compose-action": "docker compose -f {compose-file|docker-compose.yml} up {services}",
     "isbang/compose-action": "docker compose -f {compose-file|docker-compose.yml} up {services}",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from patchwall.intake.ci.jobs import UNKNOWN
 from patchwall.intake.ci.shell import Command, assignments, joined, operands, values_of
 
 _UV_FLAGS = (
@@ -14,6 +15,7 @@ _LAUNCHERS = {
     r"sudo": r"-[ug]",
     r"env|time|exec|nice|command|cross-env|corepack(?= (pnpm|yarn|npm))": r"-[un]",
     r"timeout \S+": "",
+    r"docker(-compose| compose)? exec (-\S+ )*\S+(?= (psql|createdb|createuser|mysql) )": "",
     r"xvfb-run": r"-[sn]",
     r"(poetry|pipenv) run": "",
     r"uv run|uvx|uv tool run|pipx run": _UV_FLAGS + "|--spec",
@@ -38,8 +40,9 @@ def launched(command: Command) -> Iterator[Command]:
             break
         rest = command.words[launcher[0].count(" ") + 1 :]
         valued = _LAUNCHERS[launcher.re.pattern.removeprefix("(?:").removesuffix(")(?= )")]
-        start = next(iter(operands(rest, valued)), len(rest))
+        start = next((at for at in operands(rest, valued) if rest[at] != UNKNOWN), len(rest))
         words, given = assignments(rest[start:], command.source)
+        words[:1] = ["manage.py" if word == "manage" else word for word in words[:1]]
         if _INSTALLS.match(command.line):
             tool = words[:1] if not command.line.startswith("uv run") else []
             words[:1] = [re.split(r"[@=<>~\[]", word)[0] or word for word in words[:1]]

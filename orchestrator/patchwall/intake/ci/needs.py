@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
@@ -39,14 +38,6 @@ _OUR_VARIABLES = re.compile(
     re.I,
 )
 """They steer the CI system, an installer or a compiler, all of which we set up ourselves."""
-_FILE_COMMANDS = ("mkdir", "cp", "touch")
-_BY_NPX = ("knex", "sequelize", "drizzle-kit")
-_PREPARES = re.compile(r"manage\.py (?!test|run|.*(server|worker))")
-_PREPARES_DATABASE = re.compile(
-    r"(alembic upgrade|flask db upgrade|createdb|createuser|psql|mysql)( |$)"
-    r"|(npm|pnpm|yarn) (run )?\S*(migrat|seed)|(knex|sequelize|drizzle-kit) \S*(migrate|seed)"
-    r"|(python3?|node) [\w./-]*(init|seed|migrat|create|schema)[\w-]*\.(py|[cm]?js)( |$)"
-)
 
 
 def release_of(job: Job, toolchain: str) -> str | None:
@@ -104,6 +95,7 @@ def requirements(tree: Tree, root: str, commands: Sequence[Command]) -> Iterator
 
 
 def variables(job: Job, test: Command) -> Found:
+    """Those of the command that are the project's own."""
     absent = [image_name(service.image) for service in job.services if not service.kind]
     given = dict(test.variables)
     for module in values_of(test.words, "--settings") if test.program != "pytest" else ():
@@ -150,34 +142,3 @@ def services(job: Job, root: str = "") -> Found:
             yield Skipped(
                 service.image, "its name or its ports cannot be used, or there are too many services"
             )
-
-
-def preparation(tree: Tree, root: str, job: Job, command: Command) -> str | None:
-    """The command as `test.prepare` would hold it, if it is of a kind that works in the sandbox."""
-    if command.program == "mv":  # The tests of a tree are to see all of its files.
-        command = command.running("cp", *command.words[1:])
-    words = list(command.words)
-    if command.stays_running or not (command.is_sure and is_known(command.line)):
-        return None
-    given = command.input_file
-    if command.needs_secret or command.folder != root or (given and joined(root, given) not in tree):
-        return None
-    if command.program in _FILE_COMMANDS:
-        paths = [joined(root, word) for word in words[1:] if not word.startswith("-")]
-        is_plain = paths and not any(
-            re.search(r"^\.\.|[~*{]|(?i:report|result|cover|artifact)", p) for p in paths
-        )
-        if not is_plain or (command.program == "cp" and not all(path in tree for path in paths[:-1])):
-            return None
-        return shlex.join(
-            ["mkdir", "-p", *(w for w in words[1:] if w != "-p")] if words[0] == "mkdir" else words
-        )
-    databases = [service for service in job.services if service.kind in ("postgres", "mysql")]
-    served = {"5432", "3306", *(str(port) for service in databases for port in service.ports)}
-    # Another port is that of a server which the job starts by itself, and we do not.
-    ports = {port for port in values_of(words, "-p", "-P", "--port") if port.isdecimal()}
-    has_database = databases and ports <= served
-    if _PREPARES.match(command.line) or (has_database and _PREPARES_DATABASE.match(command.line)):
-        launcher = ["python"] if command.program.endswith(".py") else ["npx"] * (command.program in _BY_NPX)
-        return shlex.join(launcher + words) + (f" < {shlex.quote(given)}" if given else "")
-    return None

@@ -1,7 +1,7 @@
 """Which scripts of package.json stand for the suite, where the CI does not simply run `test`."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from patchwall.intake.ci import suites
 from patchwall.intake.ci.following import NODE_MANAGERS, followed, script_call
@@ -35,6 +35,7 @@ def scripts(
     usual = list(followed(sources, [Command(("npm", "test"), Scalar(""), folder=root)]))
     has_usual = package.has_test_script and all(map(_can_run, usual))
     if has_usual and not all(any(each is other for other in plain) for each in own):
+        yield from _left_out(wanted.values() if "test" in wanted else (), usual)
         return
     if has_usual and "test" not in wanted:
         # Where the jobs share the suite out, `test` is the likeliest to be all of it.
@@ -51,9 +52,12 @@ def scripts(
         return
     for name, command in taken.items():
         yield Value(("test", "scripts"), name, place_of(command.source), is_item=True)
-    for command in named(every).values():
-        if not _suites([command]) <= _suites(taken.values()):
-            yield Skipped(like(command.source, command.line), "these tests need more than the sandbox has")
+    yield from _left_out(named(every).values(), taken.values())
+
+
+def _left_out(commands: Iterable[Command], taken: Collection[Command]) -> Iterator[Skipped]:
+    for command in (each for each in commands if not _suites([each]) <= _suites(taken)):
+        yield Skipped(like(command.source, command.line), "its tests need steps that we do not take")
 
 
 def _can_run(script: Command) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -19,6 +19,7 @@ from patchwall.intake.ci.jobs import (
     place_of,
     shown,
 )
+from patchwall.intake.ci.preparations import preparation
 from patchwall.intake.ci.recipe import UNKNOWN_STEP, Omission, Recipe, Value
 from patchwall.intake.ci.shell import Command
 from patchwall.intake.ci.sources import Sources
@@ -50,9 +51,10 @@ _HARMLESS = re.compile(
     r"(i|ci|(clean-)?install|add|config|set|ls|list|cache|store|\S*(build|compile)\S*)( |$))"
 )
 """They only inform, or they install and build, which we do in our own way."""
+_BUILDS = re.compile(r"build|compile|bundle")
 _UNUSUAL = re.compile(
     r"(?<![a-z])(e2e|nightly|bench\w*|fuzz\w*|smoke|docs?|examples?|downstream|min(imum|imal)?|lowest|oldest|dev|beta"
-    r"|release|publish|deploy|canary|pypy\w*|musl|alpine|arm\w*|wasm|browsers?|deno|bun|msrv|miri|cross|free-?threaded|\w*san)(?![a-z])",
+    r"|legacy|experimental|release|publish|deploy|canary|pypy\w*|musl|alpine|arm\w*|wasm|browsers?|deno|bun|msrv|miri|cross|free-?threaded|\w*san)(?![a-z])",
     re.I,
 )
 
@@ -118,7 +120,7 @@ def _recipe(sources: Sources, root: str, toolchain: str) -> Recipe:
     runs = [run for run in every if not run.deploys]
     found: list[Value | Skipped] = [*sources.unread]
     found += [Skipped(run.job.name, "it publishes or deploys") for run in every if run.deploys and run.tests]
-    if not (testing := [run for run in runs if run.tests]):
+    if not (testing := [run for run in runs if run.tests] or list(_by_name(runs, root))):
         why_not = "No Linux job that runs for a push or a pull request was seen to run this project's tests."
         return Recipe(skipped=_omissions(found), why_not=why_not)
     chosen = min(testing, key=lambda run: _rank(run, toolchain))
@@ -160,10 +162,26 @@ def _run(sources: Sources, job: Job, root: str, toolchain: str) -> _Run:
     return run
 
 
+def _by_name(runs: Iterable[_Run], root: str) -> Iterator[_Run]:
+    """A job that is named for tests and has a server for them runs them, whatever its last task is called."""
+    for run in runs:
+        is_named = suites.NAMES_TESTS.search(run.job.name.lower()) and not run.is_unusual
+        is_served = any(service.kind for service in run.job.services)
+        tasks = [
+            c
+            for c in run.commands
+            if c.folder == root and not (_HARMLESS.match(c.line[:500]) and not c.parts)
+        ]
+        if is_named and is_served and tasks and not any(map(suites.is_runner, run.commands)):
+            yield replace(run, tests=tasks[-1:])
+
+
 def _can_be_matched(run: _Run, chosen: _Run) -> bool:
     kinds = [{service.kind for service in each.job.services} for each in (run, chosen)]
     is_served = kinds[0] <= kinds[1] - {None} and not any(map(run.downloads, run.flat))
-    return is_served and (run is chosen or not run.is_unusual)
+    # Further scripts often test what has been built.
+    builds = any(c.program in NODE_MANAGERS and _BUILDS.match(script_call(c)[1]) for c in run.before)
+    return is_served and not builds and (run is chosen or not run.is_unusual)
 
 
 def _rank(run: _Run, toolchain: str) -> tuple[int, ...]:
@@ -223,8 +241,8 @@ def _steps(base: Tree, root: str, run: _Run) -> Iterator[Value | Skipped]:
             yield Skipped(what, "it needs a secret")
         elif run.downloads(command):
             yield Skipped(what, "it downloads from outside the package registries")
-        elif preparation := needs.preparation(base, root, run.job, command):
-            yield Value(("test", "prepare"), preparation, place_of(what), is_item=True)
+        elif prepared := preparation(base, root, run.job, command, run.test):
+            yield Value(("test", "prepare"), prepared, place_of(what), is_item=True)
         elif is_known(command.program) and not (
             _HARMLESS.match(line) or any(map(linters.is_linter, command.walk())) or suites.is_runner(command)
         ):

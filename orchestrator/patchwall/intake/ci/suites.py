@@ -24,7 +24,7 @@ _RUNNERS = {
 _SKIPS_TESTS = re.compile(r"skipTests|test\.skip|-x test|--(no-run|collect-only|co|version|help)\b")
 _TASK_RUNNERS = ("make", "just", "task", "tox", "nox", "poe", "invoke", "inv", "mise", "turbo", "nx", "lerna")
 _TEST_SCRIPT = re.compile(r"tests?($|[:_-])")
-_NAMES_TESTS = re.compile(r"(?<![a-z])tests?(?![a-z])")
+NAMES_TESTS = re.compile(r"(?<![a-z])tests?(?![a-z])")
 _PYTEST_VALUED = (
     r"-[mkpocWnr]|--(ignore(-glob)?|deselect|ds|dc|import-mode|asyncio-mode|doctest-glob|override-ini|maxfail|tb"
     r"|cov(-report|-config|-fail-under)?|junit-?xml|durations|timeout|color|dist|numprocesses|reruns|basetemp)"
@@ -52,7 +52,7 @@ def tests_in(command: Command, toolchain: str) -> list[Command]:
     is_task = command.program in _TASK_RUNNERS or "/" in command.words[0]
     named = command.line if command.program in _TASK_RUNNERS else command.program
     return [command] * bool(
-        is_task and _NAMES_TESTS.search(named) and not re.search("lint|install|setup", named)
+        is_task and NAMES_TESTS.search(named) and not re.search("lint|install|setup", named)
     )
 
 
@@ -122,4 +122,4 @@ def _paths(tree: Tree, root: str, named: list[list[str]]) -> list[str]:
     paths = [posixpath.relpath(f"/{path}", f"/{root}") for path in paths]
     if not all(named) or len(paths) > 20 or not all(inside.subtree(path).entries for path in paths):
         return []
-    return paths
+    return [path for path in paths if not any(path.startswith(f"{other}/") for other in paths)]

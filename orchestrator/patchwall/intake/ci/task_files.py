@@ -9,14 +9,14 @@ from dataclasses import replace
 from typing import Any
 
 from patchwall.intake.ci.jobs import UNKNOWN, like, texts
-from patchwall.intake.ci.shell import Command, Shell, joined, operands
+from patchwall.intake.ci.shell import Command, Shell, assignments, joined, operands
 from patchwall.intake.ci.sources import Sources
 from patchwall_core.yaml_files import Scalar, listed, mapping
 from patchwall_worker.languages.python.files import Table, parse_toml, string, strings, table
 
 _JUST_VARIABLE = re.compile(r"""(?m)^(export +)?([\w-]+) *:= *(?:(["'])([^"'\n]*)\3 *$)?""")
 _JUST_RECIPE = re.compile(r"(?m)^@?([\w-]++)([^:\n]*+):(?!=)([^#\n]*+).*+((?:\n(?:[ \t].*+|$))*+)")
-_FIELD = re.compile(r"\{\{\s*+\.?([^{}]*?)\s*\}\}")
+_FIELD = re.compile(r"\{\{\s*+\.?((?:[^{}]|\{[^{}]*+\})*+)\}\}")
 
 
 def _from_first_operand(words: Sequence[str], valued: str = "") -> list[str]:
@@ -119,7 +119,8 @@ def just(sources: Sources, command: Command) -> Iterator[Command]:
     assigned = _JUST_VARIABLE.findall(file)
     values = {name: value if quote else UNKNOWN for _, name, quote, value in assigned}
     command = _setting(command, {name: values[name] for exports, name, *_ in assigned if exports}, file)
-    name, *arguments = _from_first_operand(command.words[1:], "-[fd]")
+    words, overrides = assignments(_from_first_operand(command.words[1:], "-[fd]"), command.source)
+    (name, *arguments), values = words or [""], values | overrides
     if not (recipe := recipes.get(name or next(iter(recipes), ""))):
         return
     for needed in re.findall(r"\(\s*([\w-]+)[^)]*\)|([\w-]+)", recipe[3]):
@@ -129,7 +130,7 @@ def just(sources: Sources, command: Command) -> Iterator[Command]:
     ):
         given, arguments = (arguments, []) if sign else (arguments[:1], arguments[1:])
         values[parameter] = shlex.join(given) or default.strip("\"'")
-    body = _FIELD.sub(lambda field: values.get(field[1], UNKNOWN), textwrap.dedent(recipe[4]))
+    body = _FIELD.sub(lambda field: values.get(field[1].strip(), UNKNOWN), textwrap.dedent(recipe[4]))
     line = 1 + file.count("\n", 0, recipe.start())
     yield from Shell(command).commands(Scalar(re.sub(r"(?m)^[@-]+", "", like(file, body)), file.path, line))
     yield from [command.running("just", *arguments)] * bool(arguments)
@@ -148,7 +149,7 @@ def task(sources: Sources, command: Command) -> Iterator[Command]:
         values = {"CLI_ARGS": passed_on, **texts(file.get("vars")), **texts(own.get("vars"))}
 
         def filled(text: Scalar, values: Mapping[str, str] = values) -> Scalar:
-            return like(text, _FIELD.sub(lambda field: values.get(field[1], UNKNOWN), text))
+            return like(text, _FIELD.sub(lambda field: values.get(field[1].strip(), UNKNOWN), text))
 
         variables = {k: filled(v) for k, v in (texts(file.get("env")) | texts(own.get("env"))).items()}
         folder = joined(command.folder, texts(own).get("dir", ""))
