@@ -165,15 +165,15 @@ def test_the_scripts_that_the_ci_runs_are_the_suite_and_a_patch_cannot_empty_one
     ],
 )
 def test_a_database_that_the_job_composes_starts_with_its_sql(tmp_path, image, variables, client):
-    settings = f"environment: {{{variables}}}, volumes: ['./schema.sql:/docker-entrypoint-initdb.d/a.sql']"
+    settings = f"environment: {{{variables}}}, volumes: ['./sql:/docker-entrypoint-initdb.d']"
     asks = f"subprocess.check_output('{client} \"select rate from rates\"', shell=True)"
     tests = f"import subprocess, shop\n\ndef test_price():\n    assert shop.price(1) == int({asks})\n"
     files = {
         CI: "on: push\njobs:\n  test:\n    steps: [{run: docker compose up -d}, {run: pytest}]\n",
         "compose.yml": f"services:\n  db: {{image: {image}, {settings}}}\n",
-        "schema.sql": "create table rates (rate int);\ninsert into rates values (6);\n",
+        "sql/1.sql": "create table rates (rate int);\ninsert into rates values (6);\n",
         "shop.py": SOURCE,
         "test_shop.py": tests,
     }
-    [trace] = verify(make_repo(tmp_path / "repo", files), {"shop.py": SOURCE.replace("6", "7")})
+    [trace] = verify(make_repo(tmp_path / "repo", files), {"sql/2.sql": "update rates set rate = 7;\n"})
     assert (trace["verdict"]["reason"], trace.get("mends", [])) == ("regression", [])

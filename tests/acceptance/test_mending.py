@@ -166,7 +166,7 @@ def test_a_second_database_is_made_before_the_tests(judge):
 
 
 @pytest.mark.slow
-def test_a_development_tool_that_cannot_be_had_is_left_out(judge):
+def test_a_development_tool_that_cannot_be_had_is_left_out_for_a_day(judge, tries, monkeypatch):
     manifest = {
         "scripts": {"test": "node --test"},
         "devDependencies": {"ms": "2.1.3", "is-number": "0.0.999"},
@@ -182,6 +182,10 @@ def test_a_development_tool_that_cannot_be_had_is_left_out(judge):
     trace = judge(broken, base=files, config={"toolchain": "node"})
     assert settings_of(trace.mends) == {"environment": {"without": ["is-number"]}}
     assert verdict(trace) == ("rejected", "regression")
+    for seconds, expected in ((3600, 1), (0, 2)):
+        monkeypatch.setattr("patchwall_worker.mending.mender.WITHOUT_SECONDS", seconds)
+        judge(broken, base=files, config={"toolchain": "node"})
+        assert len(tries) == expected
 
 
 def test_a_server_that_no_file_declares_is_not_guessed(judge):

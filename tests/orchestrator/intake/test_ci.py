@@ -429,7 +429,7 @@ def test_a_server_that_a_step_starts_is_a_service(step, services):
 def test_a_database_is_filled_from_a_file_of_the_repository_and_from_no_other():
     steps = "mysql -h127.0.0.1 < 'ci/a b.sql'\nmysql < /etc/made.sql\nmysql < downloaded.sql"
     files = {CI: workflow(steps, "pytest", job="services: {db: {image: mariadb}}"), "ci/a b.sql": ""}
-    assert recipe(files).table()["test"]["prepare"] == ["mysql --protocol=tcp -h127.0.0.1 < 'ci/a b.sql'"]
+    assert recipe(files).table()["test"]["prepare"] == ["mysql -h127.0.0.1 --protocol=tcp < 'ci/a b.sql'"]
 
 
 def test_a_folder_that_another_job_chooses_is_the_projects_and_poes_tasks_are_followed():

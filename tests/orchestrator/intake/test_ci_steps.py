@@ -46,9 +46,9 @@ def test_a_composed_database_gets_its_own_sql_and_then_the_migrations():
     steps = workflow("docker compose -f ops/compose.yml up -d", "alembic upgrade head", "pytest")
     found = recipe({CI: steps, "ops/compose.yml": COMPOSE} | SQL)
     first, second, last = found.table()["test"]["prepare"]
-    assert (first.split()[-1], second.split()[-1], last) == (
-        "ops/z.sql",
-        "ops/sql/a.sql",
+    assert (first.split()[3], second.split()[3], last) == (
+        "ops/sql/*.sql;",
+        "ops/z.sql;",
         "alembic upgrade head",
     )
     assert found.table()["services"]["db"]["ports"] == [5433]
@@ -87,12 +87,20 @@ def test_a_server_may_come_from_a_container_or_an_action(step, services):
     assert recipe(workflow(step, "pytest")).table().get("services") == services
 
 
-def test_a_sample_of_the_variables_is_copied_and_added_to():
-    steps = workflow("mv .env.example .env", "echo KEY=abc >> .env", "pytest")
-    assert recipe({CI: steps, ".env.example": ""}).table() == {
-        "environment": {"variables": {"KEY": "abc"}},
-        "test": {"prepare": ["cp .env.example .env"]},
-    }
+def test_compose_has_the_variables_of_its_step_and_starts_all_that_a_service_needs():
+    compose = """services:
+      web: {image: node, depends_on: [api]}
+      api: {build: ., depends_on: [db]}
+      db: {image: postgres, environment: ["POSTGRES_PASSWORD=${PW:-dev}"]}"""
+    steps = workflow("docker compose up web", "pytest", job="env: {PW: ci, NODE_ENV: test}")
+    table = recipe({CI: steps, "compose.yaml": compose}).table()
+    assert table["services"]["db"]["variables"] == {"POSTGRES_PASSWORD": "ci"}
+    assert table["environment"]["variables"] == {"PW": "ci", "NODE_ENV": "test"}
+
+
+def test_a_sample_that_is_moved_into_place_is_copied():
+    found = recipe({CI: workflow("mv .env.example .env", "pytest"), ".env.example": ""})
+    assert found.table() == {"test": {"prepare": ["cp .env.example .env"]}}
 
 
 HATCH = """
@@ -115,6 +123,7 @@ JUSTFILE = """
         @echo building
 
     unit kind="unit" *rest:
+        cd docs && true
         @uv run pytest {{ folder }}/{{kind}} {{rest}}
 """
 TASKFILE = """
@@ -165,6 +174,7 @@ def test_a_huge_matrix_is_read_in_part_and_then_narrows_nothing():
     matrix = f"strategy: {{matrix: {{part: {json.dumps(['unit', 'slow'] * 16)}}}}}\nenv: {{MODE: ci}}"
     found = recipe(workflow("true\n" * 1000, "pytest tests/${{ matrix.part }}", job=matrix))
     assert found.table() == {"environment": {"variables": {"MODE": "ci"}}}
+    assert "matrices are too large" in skipped(found)["pytest tests/unit"]
 
 
 SCRIPTS = {
@@ -172,6 +182,9 @@ SCRIPTS = {
     "cover": "jest src --coverage --ci",
     "api": "jest --config api.json",
     "build": "tsc",
+    "old": "DB=old jest src",
+    "changed": "jest --changedSince=origin/main",
+    "test:packages": "turbo run test",
     "types": "tsc --noEmit",
     "upload": "jest src && codecov",
 }
@@ -190,6 +203,12 @@ def jobs(*scripts):
         ("npm run unit && npm run api", ["unit", "api"], None),
         ("jest", ["unit", "api"], None),
         ("jest", ["upload"], None),
+        ("jest", ["changed"], None),
+        ("jest", ["test:packages", "api"], None),
+        (None, ["test:packages api"], None),
+        ("turbo run test", ["test api"], ["test", "api"]),
+        ("jest src", ["test old"], ["test", "old"]),
+        ("jest src", ["test build api"], None),
         ("jest src", ["build test api"], None),
         ("jest src", ["api test cover"], ["test", "api"]),
         ("jest src", ["cover api"], ["cover", "api"]),
@@ -236,3 +255,17 @@ def test_a_job_that_is_named_for_tests_and_has_a_server_needs_no_known_runner():
     assert (list(table["services"]), table["test"]) == (["db"], {"prepare": ["alembic upgrade head"]})
     assert not recipe(workflow("gulp coverage", "cargo test", job=SERVED)).job
     assert not recipe(workflow("gulp coverage", job=SERVED).replace("  test:", "  assets:")).job
+
+
+@pytest.mark.parametrize(
+    ("steps", "left_out"),
+    [
+        (["npx jest src", "npm run api"], []),
+        (["npm test", "- {run: npm run api, env: {KEY: '${{ secrets.KEY }}'}}"], ["npm run api"]),
+    ],
+)
+def test_a_script_is_not_taken_in_place_of_a_runner_or_without_its_secret(steps, left_out):
+    found = recipe(
+        workflow(*steps), {"package.json": json.dumps({"scripts": SCRIPTS | {"test": "jest"}})}, "node"
+    )
+    assert (found.table(), list(skipped(found))) == ({}, left_out)

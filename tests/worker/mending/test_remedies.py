@@ -299,7 +299,7 @@ def left_out(log, manifest, lock="package-lock.json"):
     "log",
     [
         " ERR_PNPM_FETCH_404  GET https://mirror.test/@docs/cli/-/cli-1.0.0.tgz: Not Found - 404",
-        "npm error 404 Not Found - GET https://mirror.test/npm/@docs%2fcli - Not found",
+        "npm error 404 Not Found - GET http://mirror:8081/npm/@docs%2fcli - Not found",
         'error Error: https://mirror.test/@docs/cli/-/cli-1.0.0.tgz: Request failed "403 Forbidden"',
         "npm error notarget No matching version found for @docs/cli@1.0.0.",
     ],

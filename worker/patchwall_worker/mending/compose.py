@@ -24,7 +24,7 @@ _WANTS_A_SERVICE = (
 _OF_A_SERVER = re.compile(r"(POSTGRES(QL)?|MYSQL|MARIADB|REDIS|VALKEY)_\w+")
 _OF_A_CLIENT = re.compile(r"(^|_)(DB|DATABASE|POSTGRES(QL)?|PG[A-Z]*|REDIS|MYSQL|MARIADB|BROKER|DSN)(_|$)")
 _VARIABLE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:(:?[-?+])([^{}]*))?\})")
-_FIRST_SCRIPT = re.compile(r"/docker-entrypoint-initdb\.d/[^/]+\.sql")
+_FIRST_SCRIPT = re.compile(r"/docker-entrypoint-initdb\.d(/[^/]+\.sql|/)?")
 _MOST_FILES = 3
 
 
@@ -41,11 +41,17 @@ def compose_files(tree: Tree, root: str) -> list[str]:
 
 
 class ComposeFile:
-    def __init__(self, tree: Tree, path: str, started: Collection[str] | None = None) -> None:
-        """`started` are the names that `docker compose up` is given. Without it, every service counts."""
+    def __init__(
+        self,
+        tree: Tree,
+        path: str,
+        started: Collection[str] | None = None,
+        given: Mapping[str, str] | None = None,
+    ) -> None:
+        """`started` and `given` are the names and the variables of `docker compose up`, if that is known."""
         self._tree, self._folder = tree, posixpath.dirname(path)
         samples = (read_variables(tree, posixpath.join(self._folder, name)) for name in (".env", *SAMPLES))
-        self._variables = next(filter(None, samples), {})
+        self._variables = next(filter(None, samples), {}) | dict(given or {})
         # A file for tests or a developer often holds only what differs from the main one.
         main = re.sub(r"compose[^/]*(\.ya?ml)$", r"compose\1", path)
         self._services: dict[str, dict[str, Any]] = {}
@@ -59,9 +65,11 @@ class ComposeFile:
 
     def _started(self, names: Collection[str]) -> dict[str, dict[str, Any]]:
         wanted = set(names) or {name for name, table in self._services.items() if "profiles" not in table}
-        for name in wanted & self._services.keys():
-            needed = self._services[name].get("depends_on")
-            wanted.update(map(str, mapping(needed) or listed(needed)))
+        fresh = set(wanted)
+        while fresh:
+            needs = (self._services.get(name, {}).get("depends_on") for name in fresh)
+            fresh = {str(name) for each in needs for name in mapping(each) or listed(each)} - wanted
+            wanted |= fresh
         return {name: table for name, table in self._services.items() if name in wanted}
 
     def images(self) -> dict[str, str]:
@@ -70,15 +78,15 @@ class ComposeFile:
         return {name: image for name, table in own.items() if (image := self._expanded(table.get("image")))}
 
     def first_scripts(self, name: str) -> Iterator[str]:
-        """The SQL files that the service's image would run on a new database, in its order."""
+        """The SQL files, and folders of them, that the service's image would run on a new database."""
         found: dict[str, str] = {}
         for entry in listed(self._services[name].get("volumes")):
             pair = [entry.get("source"), entry.get("target")] if isinstance(entry, dict) else [entry]
             source, target, *_ = [*":".join(map(self._expanded, pair)).split(":"), ""]
-            source = posixpath.normpath(posixpath.join(self._folder, source))
-            for path in (path for path in self._tree if f"{path}/".startswith(f"{source}/")):
-                found[posixpath.normpath(target + path.removeprefix(source))] = path
-        return (found[target] for target in sorted(found) if _FIRST_SCRIPT.fullmatch(target))
+            path = posixpath.normpath(posixpath.join(self._folder, source))
+            if _FIRST_SCRIPT.fullmatch(target) and (path in self._tree or self._tree.subtree(path).entries):
+                found[target] = path if path in self._tree else f"{path}/"
+        return map(found.__getitem__, sorted(found))
 
     def servers(self) -> dict[str, dict[str, Any]]:
         """In the shape of `[services]`."""
@@ -160,9 +168,12 @@ def as_its_owner(name: str, service: Mapping[str, Any]) -> str:
 
 
 def loading(name: str, service: Mapping[str, Any], scripts: Iterable[str], root: str) -> list[str]:
-    """Commands for `test.prepare` that run SQL files in a service, as its image would."""
-    client, paths = as_its_owner(name, service), (posixpath.relpath(f"/{p}", f"/{root}") for p in scripts)
-    return [f"{client} < {shlex.quote(path)}" for path in paths if client]
+    """Commands for `test.prepare` that run SQL in a service. A patch may add such files or remove them."""
+    client = as_its_owner(name, service)
+    files = (
+        shlex.quote(posixpath.relpath(f"/{p}", f"/{root}")) + "/*.sql" * p.endswith("/") for p in scripts
+    )
+    return [f'for sql in {each}; do [ ! -e "$sql" ] || {client} < "$sql"; done' for each in files if client]
 
 
 def missing_services(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator[Mend]:

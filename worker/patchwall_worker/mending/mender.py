@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from patchwall_core.errors import AttemptLost, EnvironmentFailed, ModelFailed
 from patchwall_core.orders import StageResult, cache_key
@@ -28,7 +28,9 @@ from patchwall_worker.workbench import Workbench
 MOST_TRIES, LONG_SECONDS = 6, 60
 MOST_PROPOSALS = 2
 """A model's, each with a try of its own."""
-_VERSIONS = ("environment.as_of", "environment.python", "environment.requirements")
+_WITHOUT, WITHOUT_SECONDS = "environment.without", 24 * 3600
+"""What could not be had is asked for again after this long, since the network may have been the cause."""
+_OF_PACKAGES = ("environment.as_of", "environment.python", "environment.requirements", _WITHOUT)
 Recipe = tuple[Mend, ...]
 _turns: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
 _turns_guard = threading.Lock()
@@ -47,6 +49,12 @@ class _Memory(Record):
     """The tries ran out, so later patches get no more."""
     was_asked: bool = False
     """A model has had its turn."""
+    since: float = Field(default_factory=time.time)
+
+    @property
+    def is_stale(self) -> bool:
+        lacks_packages = any(line.startswith(_WITHOUT) for line in _lines(self.recipe))
+        return lacks_packages and time.time() > self.since + WITHOUT_SECONDS
 
 
 def _lines(recipe: Recipe) -> tuple[str, ...]:
@@ -281,16 +289,17 @@ class Mender:
 
     def _memory(self, key: str = "") -> _Memory:
         stored = self._context.attempt.recall(key or self._key)
-        return _Memory.model_validate_json(stored) if stored else _Memory()
+        memory = _Memory.model_validate_json(stored) if stored else _Memory()
+        return _Memory() if memory.is_stale else memory
 
     def _remember(self, memory: _Memory) -> None:
         for key in (self._key, self._project_key):
             self._context.attempt.remember(key, memory.model_dump_json().encode())
 
     def _last_recipe(self) -> Recipe:
-        """What worked with other dependencies saves most of a search. Versions have to be chosen afresh."""
+        """What worked with other dependencies saves most of a search. Packages have to be chosen afresh."""
         mends = self._memory(self._project_key).recipe
-        return tuple(mend for mend in mends if not any(line.startswith(_VERSIONS) for line in mend.lines))
+        return tuple(mend for mend in mends if not any(line.startswith(_OF_PACKAGES) for line in mend.lines))
 
     @cached_property
     def _project_key(self) -> str:

@@ -14,7 +14,8 @@ from patchwall_worker.runners.tally import table
 
 _MOVED_ON = r"node_modules/|ERR_REQUIRE_ESM|ERR_PACKAGE_PATH_NOT_EXPORTED|ERESOLVE|gyp ERR!"
 _REFUSED = (
-    r"^(?=.*(?:\b40[34]\b|_40[34]|Not [Ff]ound)).*?/((?:@[\w.-]+(?:/|%2[fF]))?[\w.-]+)(?:/-/|[\s:\"']|$)"
+    r"^(?=.*(?:\b40[34]\b|_40[34]|Not [Ff]ound))"
+    r".*?(?<!:/)/((?:@[\w.-]+(?:/|%2[fF]))?[\w.-]+)(?:/-/|[\s:\"']|$)"
 )
 _NO_SUCH_RELEASE = r"No matching version found for ((?:@[\w.-]+/)?[\w.-]+)@"
 _NO_FORGE = r"(?i)^(?=.*(github|gitlab|bitbucket)\.(com|org)).*(ENOTFOUND|EAI_AGAIN|could not resolve host)"
@@ -38,6 +39,8 @@ def absent_tools(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator[Men
     refused, no_forge = symptoms.find(_REFUSED) + symptoms.find(_NO_SUCH_RELEASE), symptoms.find(_NO_FORGE)
     absent = {re.sub("(?i)%2f", "/", found[1]) for found in refused}
     absent |= {name for name, spec in tools.items() if no_forge and _FROM_A_FORGE.search(spec)}
+    if not absent:
+        return
     lock = "\n".join(map(tree.text, installers.chosen(tree, config.environment)[0].locks))
     lost = locks.leading_to(lock, absent)
     is_needed = any(lost & table(each.get("dependencies")).keys() for each in manifests)

@@ -69,7 +69,7 @@ class Service:
     ports: tuple[int, ...] = ()
     aliases: tuple[str, ...] = ()
     first_scripts: tuple[str, ...] = ()
-    """The SQL files of the repository that its image would run on a new database."""
+    """The SQL files and folders of the repository that its image would run on a new database."""
 
     @property
     def kind(self) -> Kind | None:

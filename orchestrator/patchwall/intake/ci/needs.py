@@ -96,7 +96,7 @@ def requirements(tree: Tree, root: str, commands: Sequence[Command]) -> Iterator
 
 def variables(job: Job, test: Command) -> Found:
     """Those of the command that are the project's own."""
-    absent = [image_name(service.image) for service in job.services if not service.kind]
+    absent = {image_name(service.image) for service in job.services if not service.kind} - RELEASES.keys()
     given = dict(test.variables)
     for module in values_of(test.words, "--settings") if test.program != "pytest" else ():
         given["DJANGO_SETTINGS_MODULE"] = like(test.source, module)

@@ -38,13 +38,14 @@ def preparation(tree: Tree, root: str, job: Job, command: Command, test: Command
     # Another port is that of a server which the job starts by itself, and we do not.
     ports = {port for port in values_of(words, "-p", "-P", "--port") if port.isdecimal()}
     has_database = databases and ports <= served
-    if not (_PREPARES.match(command.line) or (has_database and _PREPARES_DATABASE.match(command.line))):
+    start = command.line[:500]
+    if not (_PREPARES.match(start) or (has_database and _PREPARES_DATABASE.match(start))):
         return None
     shared = _variables(job, test)
     own = _login(command, databases) | shared | _variables(job, command)
     settings = [f"{name}={value}" for name, value in own.items() if shared.get(name) != value]
     launcher = ["python"] if command.program.endswith(".py") else ["npx"] * (command.program in _BY_NPX)
-    words[1:1] = ["--protocol=tcp"] * (command.program == "mysql")
+    words += ["--protocol=tcp"] * (command.program == "mysql")
     line = shlex.join([*["env"] * bool(settings), *settings, *launcher, *words])
     return f"{line} < {shlex.quote(given)}" if given else line
 

@@ -87,8 +87,12 @@ class _Run:
         return next(filter(suites.is_runner, self.tests), self.tests[0])
 
     @cached_property
+    def steps(self) -> list[Command]:
+        return list(self._steps(self.commands))
+
+    @cached_property
     def before(self) -> list[Command]:
-        return list(takewhile(lambda each: each is not self.test, self._steps(self.commands)))
+        return list(takewhile(lambda each: each is not self.test, self.steps))
 
     def _steps(self, commands: Iterable[Command]) -> Iterator[Command]:
         """A package's script is one step, and another environment of tox or nox is no step at all."""
@@ -131,8 +135,10 @@ def _recipe(sources: Sources, root: str, toolchain: str) -> Recipe:
     found += needs.variables(job, chosen.test)
     found += [*needs.services(job, root), *_steps(base, root, chosen), *job.skipped]
     tests = [test for run in testing for test in run.tests]
-    # The variants that were not read may run other tests.
-    if sources.most_variants == MOST_VARIANTS:
+    if sources.most_variants < MOST_VARIANTS:  # The variants that were not read may run other tests.
+        why = "the matrices are too large to read, so its arguments were not taken"
+        found.append(Skipped(like(chosen.test.source, chosen.test.line), why))
+    else:
         found += suites.arguments(base, root, toolchain, chosen.test, tests)
         if toolchain == "node":
             plain = [test for run in testing if _can_be_matched(run, chosen) for test in run.tests]
@@ -180,7 +186,8 @@ def _can_be_matched(run: _Run, chosen: _Run) -> bool:
     kinds = [{service.kind for service in each.job.services} for each in (run, chosen)]
     is_served = kinds[0] <= kinds[1] - {None} and not any(map(run.downloads, run.flat))
     # Further scripts often test what has been built.
-    builds = any(c.program in NODE_MANAGERS and _BUILDS.match(script_call(c)[1]) for c in run.before)
+    earlier = takewhile(lambda each: each is not run.tests[-1], run.steps)
+    builds = any(each.program in NODE_MANAGERS and _BUILDS.match(script_call(each)[1]) for each in earlier)
     return is_served and not builds and (run is chosen or not run.is_unusual)
 
 

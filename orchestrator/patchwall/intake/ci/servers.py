@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from patchwall.intake.ci.jobs import Service, like
+from patchwall.intake.ci.jobs import Service, is_known, like
 from patchwall.intake.ci.shell import Command, assignments, joined, operands, values_of
 from patchwall_core.config_services import image_name, kind_of
 from patchwall_core.tree import Tree
@@ -68,7 +68,7 @@ def _composed(tree: Tree, command: Command) -> Iterator[Service]:
     if not path or action not in ("up", "start"):
         return
     try:
-        compose = ComposeFile(tree, path, names)
+        compose = ComposeFile(tree, path, names, {k: v for k, v in command.variables.items() if is_known(v)})
     except BadYaml:
         return
     servers = compose.servers()

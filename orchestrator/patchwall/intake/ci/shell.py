@@ -66,7 +66,7 @@ class Shell:
 
     def __init__(self, outer: Command, arguments: Sequence[str] = ()) -> None:
         self.lasting: dict[str, Scalar] = {}
-        """What it leaves in GITHUB_ENV or .env, for later steps."""
+        """What it leaves in GITHUB_ENV, for later steps."""
         self._outer, self._exported, self._folders = outer, dict(outer.variables), [outer.folder]
         self._own = _WORKSPACE | {"@": " ".join(arguments), "*": " ".join(arguments)}
         self._depth = 0
@@ -103,7 +103,7 @@ class Shell:
         rest, given = assignments(words[exports:], source)
         if exports or not rest:
             self._assign(given, rest, exports=exports, is_sure=is_sure)
-        elif targets in (["GITHUB_ENV"], [".env"]) and rest[0] == "echo":
+        elif targets == ["GITHUB_ENV"] and rest[0] == "echo":
             self.lasting |= assignments([" ".join(rest[1:])], source)[1] if is_sure else {}
         elif rest[0] in ("cd", "pushd", "popd"):
             self._move(rest)

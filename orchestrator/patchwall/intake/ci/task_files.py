@@ -123,7 +123,7 @@ def just(sources: Sources, command: Command) -> Iterator[Command]:
     (name, *arguments), values = words or [""], values | overrides
     if not (recipe := recipes.get(name or next(iter(recipes), ""))):
         return
-    for needed in re.findall(r"\(\s*([\w-]+)[^)]*\)|([\w-]+)", recipe[3]):
+    for needed in re.findall(r"\(\s*+([\w-]++)[^()]*+\)|([\w-]+)", recipe[3]):
         yield command.running("just", "".join(needed))
     for sign, parameter, default in re.findall(
         r"""([*+]?)\$?([\w-]+)(?:=("[^"]*"|'[^']*'|\S+))?""", recipe[2]
@@ -132,7 +132,11 @@ def just(sources: Sources, command: Command) -> Iterator[Command]:
         values[parameter] = shlex.join(given) or default.strip("\"'")
     body = _FIELD.sub(lambda field: values.get(field[1].strip(), UNKNOWN), textwrap.dedent(recipe[4]))
     line = 1 + file.count("\n", 0, recipe.start())
-    yield from Shell(command).commands(Scalar(re.sub(r"(?m)^[@-]+", "", like(file, body)), file.path, line))
+    body = re.sub(r"(?m)^[@-]+", "", like(file, body))
+    # Each line has a shell of its own, unless the recipe is a script.
+    for script in [body] if body.lstrip().startswith("#!") else re.split(r"(?<!\\)\n", body):
+        yield from Shell(command).commands(Scalar(script, file.path, line))
+        line += 1 + script.count("\n")
     yield from [command.running("just", *arguments)] * bool(arguments)
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 _NAME = r"(?:@[\w.-]++/)?\w[\w.-]*+"
 _ENTRY = re.compile(
-    rf"""(?m)^(?:\s*+"(?:[^"\n]*/)?node_modules/({_NAME})": """  # npm
+    rf"""(?m)^(?:[ \t]*+"(?:[^"\n]*/)?node_modules/({_NAME})": """  # npm
     rf"""| {{4}}"[^"\n]*+": \["({_NAME})@"""  # Bun
     rf"""|(?:  )?["']?/?({_NAME})(?:@|/\d))"""  # Yarn and pnpm
 )
