@@ -341,3 +341,9 @@ def test_a_client_that_looks_for_a_socket_is_sent_to_the_port():
     host = {"environment": {"variables": {"PGHOST": "localhost"}}}
     assert suggested(lacks, services={"db": "postgres"}) == [host]
     assert suggested(lacks) == [host | {"services": {"postgres": {"image": "postgres"}}}]
+
+
+def test_tests_that_skip_beside_their_server_get_the_clients_library():
+    skips = run_of(*["skipped"] * 3, *["passed"] * 17, message="Skipped: needs PostgreSQL")
+    assert suggested(skips, services={"db": "postgres"}) == [{"environment": {"packages": ["libpq5"]}}]
+    assert suggested(skips) == []

@@ -26,6 +26,7 @@ def remedies(symptoms: Symptoms, context: StageContext) -> Iterator[Mend]:
     yield from compose.missing_services(symptoms, config, context.base)
     yield from files.missing_variables(symptoms, config, own)
     yield from servers.missing_socket(symptoms, config) if symptoms.run else ()
+    yield from servers.missing_client_library(symptoms, config)
     yield from servers.missing_accounts(symptoms, config)
     yield from servers.missing_tables(symptoms, config, own)
     yield from servers.usual_servers(symptoms, config, context.project.dependencies(context.base).values())

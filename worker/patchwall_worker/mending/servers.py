@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from patchwall_core.config import Config
 from patchwall_core.config_services import Kind
 from patchwall_core.judging.suite import NO_SERVICE
+from patchwall_core.text import one_line
 from patchwall_core.trace.mends import Mend
 from patchwall_core.tree import Tree
 from patchwall_worker.mending.compose import as_its_owner
@@ -53,6 +54,18 @@ def missing_socket(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
         yield Mend.of(
             quoted(found[0]), keys | ({} if is_there else {"services": {"postgres": {"image": "postgres"}}})
         )
+
+
+def missing_client_library(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
+    """The server is there, so tests that skip for want of it have hidden that psycopg lacks libpq."""
+    is_there = any(service.server == "postgres" for service in config.services.values())
+    skips = (
+        r.message for r in (symptoms.run.results.values() if symptoms.run else ()) if r.status == "skipped"
+    )
+    hidden = next((each for each in skips if re.search(r"(?i)postgres|psycopg", each)), None)
+    if is_there and hidden and config.toolchain == "python" and symptoms.is_grave:
+        packages = list(dict.fromkeys([*config.environment.packages, "libpq5"]))
+        yield Mend.of(one_line(hidden), {"environment": {"packages": packages}})
 
 
 def missing_accounts(symptoms: Symptoms, config: Config) -> Iterator[Mend]:

@@ -16,7 +16,7 @@ _RUNNERS = {
     "node": r"jest|vitest|_?mocha|ava|tap|tape|uvu|jasmine|borp"
     r"|(node|tsx) (\S+ )*--test|(bun|react-scripts) test",
     "go": r"\w*go test|gotest(sum)?|ginkgo",
-    "rust": r"cargo (\+\S+ )?(test|nextest|llvm-cov|tarpaulin)",
+    "rust": r"cargo (\+\S+ )?(hack (-\S+ )*)?(test|nextest|llvm-cov|tarpaulin)",
     "cpp": r"ctest",
     "jvm": r"mvnw? (\S+ )*(test|verify|package|install)|mvnw?( -\S+)*$"
     r"|gradlew? (\S+ )*(\S*[tT]est|check|build)",
