@@ -189,6 +189,19 @@ def test_vitest_runs_typescript_and_reports_an_unhandled_error(pool, version, pr
 
 
 @pytest.mark.slow
+def test_a_fake_clock_that_is_never_removed_hides_no_result_under_node_test(pool):
+    files = scripted(node_builtin.SAMPLE, "node --test", devDependencies={"@sinonjs/fake-timers": "^14"})
+    files["test/frozen.js"] = (
+        'const test = require("node:test");\nrequire("@sinonjs/fake-timers").install();\n'
+        'test("holds", () => {});\ntest("breaks", () => require("assert").equal(1, 2));\n'
+    )
+    with open_rig(pool, project_of(files, "node")) as rig:
+        run = rig.test(rig.edited({}))
+    found = [run.result(f"test/frozen.js::{name}").status for name in ("holds", "breaks")]
+    assert (run.status, found, run.forgery) == ("completed", ["passed", "failed"], ()), run.log
+
+
+@pytest.mark.slow
 def test_an_error_that_outlives_its_test_counts_under_node_test(pool):
     late = 'require("node:test")("runs", () => { setTimeout(() => { throw new Error("leak"); }, 50); });\n'
     with open_rig(pool, project_of(node_builtin.SAMPLE.files, "node")) as rig:

@@ -3,6 +3,13 @@ import session from "./session.cjs";
 const { describe, isCanary, report, send } = session;
 const file = process.env.PATCHWALL_FILE;
 
+// Node's streams wait for ticks, so a fake clock that a file never removes would hold back all its results.
+process.prependListener("beforeExit", () => {
+  const { clock } = process.nextTick;
+  clock?.uninstall?.();
+  clock?.runMicrotasks?.();
+});
+
 export default async function* (events) {
   const above = [];
   for await (const { type, data } of events) {
