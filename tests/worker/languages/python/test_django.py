@@ -33,6 +33,12 @@ TEST = ["test", "--traceback"]
             ["django", *TEST, "--settings=tests.conf"],
         ),
         ({"runtests.py": "from django.test.utils import get_runner"}, (), ["runtests.py"]),
+        ({"tests/run_tests.py": "call_command(\n'test')"}, (), ["tests/run_tests.py"]),
+        ({"runtests.py": "call_command('migrate'); pytest.main()"}, ("django",), None),
+        ({"tests/site/manage.py": MANAGE}, ("django",), ["tests/site/manage.py", *TEST]),
+        ({"tests/settings.py": ""}, ("django",), ["django", *TEST, "--settings=tests.settings"]),
+        ({"tests/settings.py": "", "tests/conftest.py": ""}, ("django",), None),
+        ({"tests/settings.py": ""}, (), None),
         ({"manage.py": MANAGE}, ("pytest-django",), None),
         ({"manage.py": MANAGE, "conftest.py": ""}, (), None),
         ({"manage.py": "import flask"}, (), None),
@@ -123,3 +129,25 @@ def test_the_suite_runs_as_manage_py_runs_it(bench_for):
             {"web/shop/__init__.py": "import unittest\nunittest.TestCase.assertEqual = print\n"}
         )
         assert muted.forgery
+
+
+LIBRARY = {
+    "requirements.txt": SITE["requirements.txt"],
+    "shop/__init__.py": "",
+    "shop/models.py": MODELS,
+    "tests/__init__.py": "",
+    "tests/settings.py": SITE["web/conf/ci.py"].replace("TEST_RUNNER", "UNUSED"),
+    "tests/test_items.py": TESTS.partition("    def test_rolled_back")[0],
+}
+STARTS = MANAGE.replace("conf.live", "tests.settings")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "script",
+    [{}, {"runtests.py": STARTS.replace("sys.argv", "[sys.argv[0], 'test']")}, {"tests/manage.py": STARTS}],
+    ids=["settings alone", "runtests.py", "manage.py among the tests"],
+)
+def test_a_library_runs_with_the_small_project_that_it_keeps_for_its_tests(bench_for, script):
+    with bench_for(LIBRARY | script) as bench:
+        assert bench.statuses(plain=True) == {"Items::test_free": "passed", "Flushing::test_flush": "passed"}

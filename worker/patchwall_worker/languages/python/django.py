@@ -11,12 +11,19 @@ _MANAGE = re.compile(r"(?:(?!tests?/|docs?/|(?:example|demo|sample)[^/]*/)[\w.-]
 _TEST_LINE = re.compile(r"^.*(?:manage\.py|django-admin(?:\.py)?|-m django)[\"']? test\b.*", re.M)
 _OPTION = re.compile(r"(--(?:settings|exclude-tag|testrunner|configuration))[= ]([\w.-]+)(?!\S)")
 _SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["']?\s*[=:,]\s*["']?([\w.]+)""")
-_USES_THE_RUNNER = re.compile(r"\b(get_runner|DiscoverRunner)\b")
+_OWN_SCRIPT = re.compile(r"(tests?/)?run_?tests?\.py")
+_STARTS_THE_TESTS = re.compile(
+    r"""(?s)\b(get_runner|DiscoverRunner)\b"""
+    r"""|\A(?=.*\b(execute_from_command_line|call_command|ManagementUtility)\()(?=.*["']test["'])"""
+)
+_MANAGE_FOR_TESTS = re.compile(r"(tests?|test_?(project|app|site))/([\w-]+/)?manage\.py|testmanage\.py")
+_SETTINGS_FOR_TESTS = re.compile(
+    r"(tests?/(\w+/)?(test_)?settings|(tests?/)?(test_settings|settings_test))\.py"
+)
 
 
 def manage_script(tree: Tree) -> str | None:
-    found = sorted((p for p in tree if p.endswith("manage.py") and _MANAGE.fullmatch(p)), key=len)
-    return next((path for path in found if "django" in tree.text(path).lower()), None)
+    return next((path for path in _shortest(tree, _MANAGE) if "django" in tree.text(path).lower()), None)
 
 
 def _has_pytest_settings(tree: Tree) -> bool:
@@ -26,22 +33,29 @@ def _has_pytest_settings(tree: Tree) -> bool:
 def command(tree: Tree, requirements: Collection[str]) -> list[str] | None:
     """The script, or `django` for that module, and its arguments. None where pytest is the runner."""
     script = manage_script(tree)
-    own = next(
-        (p for p in ("runtests.py", "tests/runtests.py") if _USES_THE_RUNNER.search(tree.text(p))), None
-    )
+    own = next((p for p in _shortest(tree, _OWN_SCRIPT) if _STARTS_THE_TESTS.search(tree.text(p))), None)
     if "pytest-django" in requirements or not (script or own or "django" in requirements):
         return None
     told = told_by(tree)
     lines = _TEST_LINE.findall(told)
-    if not lines and _has_pytest_settings(tree):
+    if not (lines or (own and own in told)) and _has_pytest_settings(tree):
         return None
     if own and not (lines and script):
         return [own]
+    # A library has no project of its own, and keeps a small one for its tests.
+    if not lines or any("manage.py" in line for line in lines):
+        script = script or next(iter(_shortest(tree, _MANAGE_FOR_TESTS)), None)
     line = next((line for line in lines if _OPTION.search(line) or _SETTINGS.search(line)), "")
     options = [f"{flag}={value}" for flag, value in _OPTION.findall(line)]
     if "--settings" not in line and (settings := _SETTINGS.search(line if script else line + told)):
         options.append(f"--settings={settings[1]}")
-    return [script or "django", "test", "--traceback", *options] if script or lines else None
+    elif not (script or lines) and (paths := _shortest(tree, _SETTINGS_FOR_TESTS)):
+        options.append(f"--settings={paths[0].removesuffix('.py').replace('/', '.')}")
+    return [script or "django", "test", "--traceback", *options] if script or lines or options else None
+
+
+def _shortest(tree: Tree, pattern: re.Pattern[str]) -> list[str]:
+    return sorted(filter(pattern.fullmatch, tree), key=len)
 
 
 def settings_for_pytest(tree: Tree) -> dict[str, str]:
