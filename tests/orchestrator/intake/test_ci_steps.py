@@ -269,3 +269,12 @@ def test_a_script_is_not_taken_in_place_of_a_runner_or_without_its_secret(steps,
         workflow(*steps), {"package.json": json.dumps({"scripts": SCRIPTS | {"test": "jest"}})}, "node"
     )
     assert (found.table(), list(skipped(found))) == ({}, left_out)
+
+
+@pytest.mark.parametrize(
+    ("name", "services"), [("test-with-redis", {"redis": {"image": "redis"}}), ("test", None)]
+)
+def test_a_workflow_of_another_repository_may_be_named_for_its_server(name, services):
+    found = recipe(f"on: push\njobs:\n  test: {{uses: redis/shared/.github/workflows/{name}.yml@v1}}\n")
+    assert found.table().get("services") == services
+    assert list(skipped(found).values()) == ["it is defined outside this repository"]

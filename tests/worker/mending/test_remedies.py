@@ -344,6 +344,14 @@ def test_a_client_that_looks_for_a_socket_is_sent_to_the_port():
 
 
 def test_tests_that_skip_beside_their_server_get_the_clients_library():
-    skips = run_of(*["skipped"] * 3, *["passed"] * 17, message="Skipped: needs PostgreSQL")
+    skips = run_of(*["skipped"] * 3, *["passed"] * 17, message="Skipped: no PostgreSQL server here")
     assert suggested(skips, services={"db": "postgres"}) == [{"environment": {"packages": ["libpq5"]}}]
     assert suggested(skips) == []
+
+
+@pytest.mark.parametrize(("finished", "is_tried"), [(2, True), (500, False)])
+def test_tests_that_hang_get_the_server_whose_client_the_project_has(finished, is_tried):
+    results = {f"t{n}": TestResult(status="passed", seconds=1) for n in range(finished)}
+    run = TestRun(status="stopped", stopped_by="time", seconds=600, results=results)
+    found = suggested(run, {"pyproject.toml": PYPROJECT.replace("click", "redis")})
+    assert found == [{"services": {"redis": {"image": "redis"}}}] * is_tried

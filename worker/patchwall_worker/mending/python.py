@@ -15,7 +15,6 @@ from patchwall_worker.languages.python.package import read_package
 from patchwall_worker.languages.python.plan import PYTHONS, accepts, dependencies
 from patchwall_worker.languages.python.requirements import declared_lists, may_serve_tests, name_of, read_pins
 from patchwall_worker.mending.symptoms import ENOUGH, Symptoms, quoted
-from patchwall_worker.observing.nearest import ran_out_of_time
 
 _BOUNDS = r"((?:[<>=!~]=?|===) ?[\d.*]+(?:, ?(?:[<>=!~]=?) ?[\d.*]+)*)"
 _ASKS_FOR_PYTHON = (
@@ -34,7 +33,7 @@ _MOVED_ON = r"-packages/|No module named '\w+\.|module '[\w.]+' has no attribute
 _ASSERTS = re.compile(r"AssertionError|NotImplementedError|Failed:|assert ")
 _LACKS_A_SERVER = re.compile(r".*([Cc]onnect|OperationalError)")
 
-_LONG_WAIT_SECONDS, _MANY_FAILURES = 10, 10
+_MANY_FAILURES = 10
 _OURS_CAME_OUT, _OURS_IS_USUAL = date(2022, 10, 24), date(2023, 8, 3)
 """Of the image's Python, 3.11."""
 _PACKAGE_OF_MODULE = {
@@ -128,8 +127,7 @@ class PythonMends:
             return bool(symptoms.find(_DOES_NOT_BUILD))
         if any(read_pins(self._tree).values()):
             return False  # The lock file has given it the packages of its day.
-        working = sum(min(result.seconds, _LONG_WAIT_SECONDS) for result in run.results.values())
-        if ran_out_of_time(run) and run.results and working < run.seconds / 2:
+        if symptoms.is_stuck and run.results:
             return True  # A newer release may wait where the old one did not, and say nothing.
         red = [r.message for r in run.results.values() if r.status in RED]
         # A few false assertions may be the bug that a patch mends. Nobody merges many.

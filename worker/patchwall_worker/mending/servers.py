@@ -33,17 +33,22 @@ _CLIENTS: dict[Kind, str] = {
 
 
 def usual_servers(symptoms: Symptoms, config: Config, dependencies: Iterable[str]) -> Iterator[Mend]:
-    """Only a server whose client the project depends on, and whose port or client the failure names."""
-    if not (refusals := symptoms.find(f"(?i){NO_SERVICE.pattern}") if symptoms.run else []):
+    """Only a server whose client the project depends on, and whose port or client the failure names.
+
+    Many clients try again in silence, so a run that hangs need name nothing.
+    """
+    refusals = symptoms.find(f"(?i){NO_SERVICE.pattern}") if symptoms.run else []
+    hangs = symptoms.is_stuck
+    if not (refusals or hangs):
         return
     declared, services = "\n".join(dependencies), {}
     for kind, clients in _CLIENTS.items():
         is_absent = not any(kind in (name, service.server) for name, service in config.services.items())
-        is_named = symptoms.find(rf"(?i)\b({clients}|{USUAL_PORTS[kind]})\b")
+        is_named = hangs or symptoms.find(rf"(?i)\b({clients}|{USUAL_PORTS[kind]})\b")
         if is_absent and is_named and re.search(rf"(?i)\b({clients})\b", declared):
             services[kind] = {"image": kind}
     if services:
-        yield Mend.of(quoted(refusals[0]), {"services": services})
+        yield Mend.of(quoted(refusals[0]) if refusals else "Its tests hang.", {"services": services})
 
 
 def missing_socket(symptoms: Symptoms, config: Config) -> Iterator[Mend]:

@@ -12,7 +12,7 @@ from patchwall_core.trace.evidence import RED
 
 ENOUGH = 0.9
 """While this share of the tests is not skipped, the reasons for skipping are not looked at."""
-_MOST_MESSAGES, _MOST_LINE_CHARACTERS = 300, 600
+_MOST_MESSAGES, _MOST_LINE_CHARACTERS, _LONG_WAIT_SECONDS = 300, 600, 10
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,13 @@ class Symptoms:
         return steps < 3 or bool(
             run and self.messages and (run.unloaded or passed < ENOUGH * len(run.results))
         )
+
+    @property
+    def is_stuck(self) -> bool:
+        """Its time ran out, and the tests that finished do not account for that."""
+        if not (run := self.run) or run.tests_stopped_by != "time":
+            return False
+        return sum(min(each.seconds, _LONG_WAIT_SECONDS) for each in run.results.values()) < run.seconds / 2
 
     def improves_on(self, other: "Symptoms") -> bool:
         """Tests run, more of them pass, and none that passed has turned red."""

@@ -100,7 +100,10 @@ def _jobs(sources: Sources, workflow: Context, outer: Context, given: object, de
                 inputs = filled(job.get("with"), context)
                 yield from _jobs(sources, sources.yaml(path), context, inputs, depth + 1)
             else:
-                sources.unread.append(Skipped(like(called, called.partition("@")[0]), ELSEWHERE))
+                sources.unread.append(Skipped(unread := like(called, called.partition("@")[0]), ELSEWHERE))
+                # All that can be known of it is its name, which may say what server it starts.
+                if service := servers.of_action(like(unread, f"/{posixpath.basename(unread)}"), {}):
+                    yield Job(like(name, name), services=[service])
                 break
 
 

@@ -178,6 +178,7 @@ def _by_name(runs: Iterable[_Run], root: str) -> Iterator[_Run]:
             for c in run.commands
             if c.folder == root and not (_HARMLESS.match(c.line[:500]) and not c.parts)
         ]
+        tasks += [Command(("",), run.job.name, folder=root)] * (not run.job.steps)
         if is_named and is_served and tasks and not any(map(suites.is_runner, run.commands)):
             yield replace(run, tests=tasks[-1:])
 
