@@ -13,6 +13,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +93,16 @@ def share_ran(trace: Trace) -> float | None:
     return is_useful * (suite.ran + suite.unselected_able) / suite.total
 
 
+def environments_kept(traces: list[Trace]) -> list[bool]:
+    """For two commits in a row that leave the dependencies and the CI alone, whether they share a set-up."""
+    return [
+        one.sandbox.environment == other.sandbox.environment
+        for one, other in pairwise(traces)
+        if one.sandbox and other.sandbox and not (one.evidence.changed_manifests or one.projects)
+        if (one.config, one.mends) == (other.config, other.mends) and not other.evidence.changed_manifests
+    ]
+
+
 def row_of(name: str, commits: int, traces: list[Trace]) -> Row:
     verdicts = [(trace.name, trace.verdict) for trace in traces if trace.verdict]
     outcomes = Counter(verdict.outcome for _, verdict in verdicts)
@@ -106,6 +117,7 @@ def row_of(name: str, commits: int, traces: list[Trace]) -> Row:
         "least_share_ran": round(min(shares, default=0), 3),
         "runs": not unjudged and min(shares, default=0) >= ENOUGH,
         "fell_back": any(note.kind == "ci_failed" for trace in traces for note in trace.attention),
+        "environments_kept": environments_kept(traces),
         "seconds": round(sum(trace.spent.seconds for trace in traces), 1),
         "to_read": [
             f"{commit}: {verdict.reason}: {verdict.summary}"
@@ -136,6 +148,8 @@ def main() -> None:
     rejected = sum(row["outcomes"].get("rejected", 0) for row in rows)
     print(f"{running} of {len(rows)} repositories ran {ENOUGH:.0%} of their suite on every commit.")
     print(f"Of {commits} commits, {rejected} were rejected and {unjudged} got no verdict.")
+    kept = [each for row in rows for each in row["environments_kept"]]
+    print(f"After {len(kept)} commits that left the dependencies alone, {sum(kept)} needed no new set-up.")
     if reasons := Counter(row["planted"] for row in rows if row["planted"]):
         print(f"Planted breaks: {', '.join(f'{count} {reason}' for reason, count in reasons.most_common())}.")
 

@@ -153,16 +153,9 @@ def test_stock():
 def test_a_declared_server_gets_the_account_and_database_that_tests_ask_for(judge):
     base = {"tests/test_stock.py": ASKS_POSTGRES}
     trace = judge(FIX, base=base, config={"services": {"postgres": {"image": "postgres"}}})
-    variables = {"POSTGRES_USER": "shop", "POSTGRES_DB": "stock"}
-    assert settings_of(trace.mends) == {"services": {"postgres": {"variables": variables}}}
+    made = [command.split("'")[1] for command in settings_of(trace.mends)["test"]["prepare"]]
+    assert made == ['CREATE DATABASE "stock"', 'CREATE ROLE "shop" SUPERUSER LOGIN']
     assert (verdict(trace), trace.evidence.suite.failed) == (VERIFIED, 0)
-
-
-@pytest.mark.slow
-def test_a_second_database_is_made_before_the_tests(judge):
-    first = {"image": "postgres", "variables": {"POSTGRES_USER": "shop", "POSTGRES_DB": "orders"}}
-    trace = judge(FIX, base={"tests/test_stock.py": ASKS_POSTGRES}, config={"services": {"postgres": first}})
-    assert (verdict(trace), trace.evidence.suite.failed, len(trace.mends)) == (VERIFIED, 0, 1)
 
 
 @pytest.mark.slow

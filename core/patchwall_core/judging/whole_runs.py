@@ -27,7 +27,11 @@ def decisive_line(log: str) -> str:
 def limit_setting(step: Step, limit: Limit, config: Config) -> str:
     """The key that sets a limit, with its value."""
     if limit == "time":
-        return f"budget.{step}_seconds = {getattr(config.budget, f'{step}_seconds')}"
+        # Cargo's build compiles the dependencies too, and so has the set-up's time if that is more.
+        is_set_up = step == "build" and config.toolchain == "rust" and not config.build.command
+        keys = [f"{step}_seconds", *["setup_seconds"] * is_set_up]
+        key = max(keys, key=lambda key: getattr(config.budget, key))
+        return f"budget.{key} = {getattr(config.budget, key)}"
     key = {"cpu": "cpus", "processes": "processes"}.get(limit, f"{limit}_mb")
     return f"sandbox.{key} = {getattr(config.sandbox, key)}"
 
@@ -51,7 +55,8 @@ def _broken_base(seen: Observations, baseline: TestRun) -> Stop | None:
     if baseline.status == submitted.status == "build_failed":
         limit = baseline.stopped_by
         cause = f"it exceeded its {limit} limit." if limit else decisive_line(baseline.log)
-        advice = "Mend the base, or set [environment], [build] or budget.build_seconds in patchwall.toml."
+        key = limit_setting("build", "time", seen.policy.config).partition(" ")[0]
+        advice = f"Mend the base, or set [environment], [build] or {key} in patchwall.toml."
         summary = f"Neither the base nor the patched tree builds: {cause}"
         return Stop(Reason.base_broken, summary, advice, baseline.log)
     has_no_tests = baseline.status == "completed" and not counts.get("error")

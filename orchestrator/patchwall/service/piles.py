@@ -103,20 +103,20 @@ class Piles:
                 for tree in {member.tree for member in work_of(trace).members}:
                     admission.tree_store.share(trace.inputs.model_copy(update={"patched_tree": tree}))
             try:
-                with admission.database.write() as db:
-                    for trace in traces:
-                        own = {
-                            "chain": traces[0].id,
-                            "idempotency_key": key or None if trace is traces[0] else None,
-                        }
-                        admission.lifecycle.start(
-                            db, trace, Submission(patch=b""), owner=admission.owner, **own
-                        )
+                self._enqueue(traces, key)
             except IntegrityError:
                 if earlier := self._started_before(caller, key):  # the same request, sent twice at once
                     return earlier
                 raise
         return self.get(caller, traces[0].id)
+
+    def _enqueue(self, traces: Sequence[Trace], key: str | None) -> None:
+        """As one chain, whose first job holds the request's key."""
+        admission = self.admission
+        with admission.database.write() as db:
+            for trace in traces:
+                own = {"chain": traces[0].id, "idempotency_key": key or None if trace is traces[0] else None}
+                admission.lifecycle.start(db, trace, Submission(patch=b""), owner=admission.owner, **own)
 
     def _started_before(self, caller: Caller, key: str | None) -> Pile | None:
         with self.admission.database.read() as db:

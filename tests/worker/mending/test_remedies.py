@@ -278,7 +278,8 @@ NODE_LOCKS = {
         "@docs/cli": "1.0.0"
       }
     },
-    "node_modules/mocha": {}}}""",
+    "node_modules/mocha": {}},
+  "dependencies": {"@docs/cli": {}}}""",
     "pnpm-lock.yaml": "snapshots:\n  '@docs/cli@1.0.0': {}\n  docs@2.0.0(x@1.0.0):\n    dependencies:\n"
     "      '@docs/cli': 1.0.0\n  mocha@1.0.0: {}\n",
     "yarn.lock": '"@docs/cli@1.0.0":\n  version "1.0.0"\n\n'

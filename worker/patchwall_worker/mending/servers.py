@@ -1,6 +1,7 @@
 """A server, an account, a database or its tables, which tests ask for and a developer would have at hand."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 
 from patchwall_core.config import Config
@@ -17,12 +18,13 @@ from patchwall_worker.runners.tally import json_object, table
 
 _LACKS: dict[Kind | None, dict[str, str]] = {
     "postgres": {
-        "POSTGRES_USER": r'role "([\w.-]+)" does not exist',
-        "POSTGRES_DB": r'database "([\w.-]+)" does not exist',
+        r'role "([\w.-]+)" does not exist': 'CREATE ROLE "{}" SUPERUSER LOGIN',
+        r'database "([\w.-]+)" does not exist': 'CREATE DATABASE "{}"',
     },
-    "mysql": {"MYSQL_DATABASE": r"Unknown database '([\w.-]+)'"},
+    "mysql": {r"Unknown database '([\w.-]+)'": "CREATE DATABASE `{}`"},
 }
-"""What a server says of an account or a database that a developer would have made by hand."""
+"""What a server says of an account or a database that a developer would have made by hand, and how."""
+_MOST_MADE = 4
 _NO_TABLE = r"""relation "[\w.]+" does not exist|Table '[\w.]+' doesn't exist"""
 _MIGRATES = re.compile(r"((db|test)[:-])?migrat(e|ions?)([:-](up|latest|run|test))?")
 _CLIENTS: dict[Kind, str] = {
@@ -74,20 +76,15 @@ def missing_client_library(symptoms: Symptoms, config: Config) -> Iterator[Mend]
 
 
 def missing_accounts(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
-    present = {service.server: name for name, service in config.services.items() if service.enabled}
-    for kind, name in present.items():
-        unset = {k: v for k, v in _LACKS.get(kind, {}).items() if k not in config.services[name].variables}
-        if found := {variable: m for variable, pattern in unset.items() for m in symptoms.find(pattern)[:1]}:
-            variables = {variable: match[1] for variable, match in found.items()}
-            yield Mend.of(quoted(next(iter(found.values()))), {"services": {name: {"variables": variables}}})
-        elif kind == "postgres" and (lacks := symptoms.find(_LACKS[kind]["POSTGRES_DB"])):
-            # The image's variables make only one database.
-            client = as_its_owner(name, config.services[name].model_dump())
-            commands = [
-                f"{client} -c 'CREATE DATABASE \"{database}\"'" for database in sorted({m[1] for m in lacks})
-            ]
-            prepare = list(dict.fromkeys([*commands[:3], *(config.test.prepare or ())]))
-            yield Mend.of(quoted(lacks[0]), {"test": {"prepare": prepare}})
+    """They are made before each run, since a change to the service would have everything installed again."""
+    for name, service in config.services.items():
+        lacks = _LACKS.get(service.server, {}) if service.enabled else {}
+        found = {how.format(m[1]): m for pattern, how in lacks.items() for m in symptoms.find(pattern)}
+        if found:
+            client = as_its_owner(name, service.model_dump())
+            commands = [f"echo {shlex.quote(each)} | {client}" for each in list(found)[:_MOST_MADE]]
+            prepare = list(dict.fromkeys([*commands, *(config.test.prepare or ())]))
+            yield Mend.of(quoted(next(iter(found.values()))), {"test": {"prepare": prepare}})
 
 
 def missing_tables(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator[Mend]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 _NAME = r"(?:@[\w.-]++/)?\w[\w.-]*+"
 _ENTRY = re.compile(
     rf"""(?m)^(?:[ \t]*+"(?:[^"\n]*/)?node_modules/({_NAME})": """  # npm
+    r"""|(?: {1,4}|\t)"dependencies": """  # the end of its entries, where npm repeats them for old releases
     rf"""| {{4}}"[^"\n]*+": \["({_NAME})@"""  # Bun
     rf"""|(?:  )?["']?/?({_NAME})(?:@|/\d))"""  # Yarn and pnpm
 )
