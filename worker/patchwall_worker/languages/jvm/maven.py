@@ -22,6 +22,8 @@ _SHARES_TESTS = re.compile(
     r"<type>\s*test-jar|<classifier>\s*test|add-test-source|testSourceDirectory|test-classes|dependenciesToScan"
     r"|fork(Count[>=]\s*[0$]|Mode[>=])"
 )
+_FOR_PLUGINS = (".//plugin/dependencies/dependency", ".//annotationProcessorPaths/*")
+_RELEASE, _MOST_FOR_PLUGINS = re.compile(r"[\w.-]+:[\w.-]+:[\w.-]+"), 20
 _COORDINATES = ("groupId", "artifactId", "version", "classifier", "type", "scope")
 
 
@@ -55,8 +57,11 @@ class Maven(BuildTool):
         if trusted := sorted(_loaded_early(tree) - _loaded_early(self.base)):
             why = "a repository, or code that Maven may load before it downloads anything"
             return Additions(added, obstacle=f"`{one_line(trusted[0])}` is {why}.")
+        new = _artifacts(tree, *_FOR_PLUGINS) - _artifacts(self.base, *_FOR_PLUGINS)
+        named = " ".join(sorted(filter(_RELEASE.fullmatch, new))[:_MOST_FOR_PLUGINS])
+        download = setup_script("maven_additions", "download", *self.arguments)
         steps = Addition(
-            download=(setup_script("maven_additions", "download", *self.arguments),),
+            download=(f"PATCHWALL_FOR_PLUGINS='{named}' {download}",),
             install=(setup_script("maven_additions", "check", *self.arguments),),
             files=tuple(each.path for each in poms(tree)),
         )
@@ -115,13 +120,14 @@ def _needs(each: Pom, own: set[str]) -> Iterator[str]:
             yield f"{element.tag} {value}"
 
 
-def _artifacts(tree: Tree) -> set[str]:
+def _artifacts(tree: Tree, *queries: str) -> set[str]:
     every = poms(tree)
     own = {each.root.findtext("artifactId") for each in every}
     return {
         ":".join(filter(None, (each.expand(element.findtext(tag)) for tag in _COORDINATES[:3])))
         for each in every
-        for element in each.root.iterfind(".//*[artifactId]")
+        for query in queries or [".//*[artifactId]"]
+        for element in each.root.iterfind(query)
         if element.findtext("artifactId") not in own
     }
 
