@@ -204,7 +204,8 @@ def test_a_compiled_project_is_built_with_the_patchs_package(judge, package):
 
 @pytest.mark.slow
 def test_maven_gets_what_its_plugins_ask_for_only_as_they_run(judge):
-    sample, own = maven.SAMPLE, f"<dependencies>{maven.dependency(LANG, 'compile')}</dependencies>"
+    sample, path = maven.SAMPLE, maven.dependency(LANG).replace("<scope>test</scope>", "")
+    own = f"<configuration><annotationProcessorPaths>{path}</annotationProcessorPaths></configuration>"
     newer = {"5.11.4": "5.14.2", "3.5.2": "3.5.4", "3.13.0</version>": f"3.13.0</version>{own}"}
     change = changes(sample.files, sample.fix, sample.new_test, *(maven.in_pom(*p) for p in newer.items()))
     trace = judge(change, base=NOT_PYTHON | sample.files, config=ON_DOCKER)
