@@ -12,8 +12,8 @@ from patchwall_core.trace.evidence import RED
 from patchwall_core.trace.stages import Limit
 
 _ERROR = re.compile(r"\berror\b|\wError\b|undefined|cannot find|No such file", re.IGNORECASE)
-_HEADING = re.compile(r"COMPILATION ERROR :|⎯{3}|^(E|>)?\s*(raise|except|throw) ")
-"""Lines that announce an error, or are the code that raises it."""
+_HEADING = re.compile(r"COMPILATION ERROR :|^\[WARNING\]|⎯{3}|^(E|>)?\s*(raise|except|throw) ")
+"""Lines that warn or announce an error, or are the code that raises it."""
 _SLOWER_FACTOR, _SLOWER_MARGIN_SECONDS = 1.5, 1.0
 Step = Literal["build", "test"]
 
