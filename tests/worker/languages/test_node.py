@@ -189,12 +189,13 @@ def test_vitest_runs_typescript_and_reports_an_unhandled_error(pool, version, pr
 
 
 @pytest.mark.slow
-def test_a_fake_clock_that_is_never_removed_hides_no_result_under_node_test(pool):
+@pytest.mark.parametrize("ending", ["", "test.after(() => clock.uninstall());\n"])
+def test_a_fake_clock_hides_no_result_under_node_test(pool, ending):
     files = scripted(node_builtin.SAMPLE, "node --test", devDependencies={"@sinonjs/fake-timers": "^14"})
     files["test/frozen.js"] = (
-        'const test = require("node:test");\nrequire("@sinonjs/fake-timers").install();\n'
+        'const test = require("node:test");\nconst clock = require("@sinonjs/fake-timers").install();\n'
         'test("holds", () => {});\ntest("breaks", () => require("assert").equal(1, 2));\n'
-    )
+    ) + ending
     with open_rig(pool, project_of(files, "node")) as rig:
         run = rig.test(rig.edited({}))
     found = [run.result(f"test/frozen.js::{name}").status for name in ("holds", "breaks")]

@@ -3,11 +3,12 @@ import session from "./session.cjs";
 const { describe, isCanary, report, send } = session;
 const file = process.env.PATCHWALL_FILE;
 
-// Node's streams wait for ticks, so a fake clock that a file never removes would hold back all its results.
+// Node's streams wait for ticks, so a fake clock that a file sets as it loads would hold back all its results.
+const { clock: first } = process.nextTick;
 process.prependListener("beforeExit", () => {
-  const { clock } = process.nextTick;
-  clock?.uninstall?.();
-  clock?.runMicrotasks?.();
+  const { clock: last } = process.nextTick;
+  last?.uninstall?.();
+  for (const clock of [first, last]) clock?.runMicrotasks?.();
 });
 
 export default async function* (events) {
