@@ -69,7 +69,7 @@ def script_call(command: Command) -> tuple[str, str, tuple[str, ...]]:
     name = command.words[places[0]]
     return (
         folder,
-        "test" if name in _SPELLINGS_OF_TEST else name,
+        "test" if name in _SPELLINGS_OF_TEST and "run" not in command.words else name,
         tuple(w for w in command.words[places[0] + 1 :] if w != "--"),
     )
 
