@@ -10,11 +10,11 @@ from patchwall_core.judging.suite import NO_SERVICE
 from patchwall_core.text import one_line
 from patchwall_core.trace.mends import Mend
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.node.workspace import Workspace
 from patchwall_worker.mending.compose import as_its_owner
 from patchwall_worker.mending.files import settable
 from patchwall_worker.mending.symptoms import Symptoms, quoted
 from patchwall_worker.runners.services import USUAL_PORTS
-from patchwall_worker.runners.tally import json_object, table
 
 _LACKS: dict[Kind | None, dict[str, str]] = {
     "postgres": {
@@ -53,24 +53,25 @@ def usual_servers(symptoms: Symptoms, config: Config, dependencies: Iterable[str
         yield Mend.of(quoted(refusals[0]) if refusals else "Its tests hang.", {"services": services})
 
 
+def _has_postgres(config: Config) -> bool:
+    return any(service.server == "postgres" for service in config.services.values())
+
+
 def missing_socket(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
     """A client that is given no host looks for PostgreSQL's socket, and our servers have only a port."""
     if found := symptoms.find(r"\.s\.PGSQL\.5432"):
-        is_there = any(service.server == "postgres" for service in config.services.values())
-        keys = {"environment": {"variables": settable({"PGHOST": "localhost"}, config)}}
-        yield Mend.of(
-            quoted(found[0]), keys | ({} if is_there else {"services": {"postgres": {"image": "postgres"}}})
-        )
+        host = {"environment": {"variables": settable({"PGHOST": "localhost"}, config)}}
+        server = {} if _has_postgres(config) else {"services": {"postgres": {"image": "postgres"}}}
+        yield Mend.of(quoted(found[0]), host | server)
 
 
 def missing_client_library(symptoms: Symptoms, config: Config) -> Iterator[Mend]:
     """The server is there, so tests that skip for want of it have hidden that psycopg lacks libpq."""
-    is_there = any(service.server == "postgres" for service in config.services.values())
     skips = (
         r.message for r in (symptoms.run.results.values() if symptoms.run else ()) if r.status == "skipped"
     )
     hidden = next((each for each in skips if re.search(r"(?i)postgres|psycopg", each)), None)
-    if is_there and hidden and config.toolchain == "python" and symptoms.is_grave:
+    if _has_postgres(config) and hidden and config.toolchain == "python" and symptoms.is_grave:
         packages = list(dict.fromkeys([*config.environment.packages, "libpq5"]))
         yield Mend.of(one_line(hidden), {"environment": {"packages": packages}})
 
@@ -91,9 +92,7 @@ def missing_tables(symptoms: Symptoms, config: Config, tree: Tree) -> Iterator[M
     """The tests count on migrations that a developer has run beforehand."""
     if not (lacks := symptoms.find(_NO_TABLE) if config.services else []):
         return
-    scripts = (
-        table(json_object(tree.text("package.json")).get("scripts")) if config.toolchain == "node" else {}
-    )
+    scripts = Workspace(tree).root.scripts if config.toolchain == "node" else {}
     commands = ["alembic upgrade head"] * ("alembic.ini" in tree)
     commands += ["flask db upgrade"] * ("migrations/alembic.ini" in tree)
     commands += [f"npm run {name}" for name in scripts if _MIGRATES.fullmatch(name)]

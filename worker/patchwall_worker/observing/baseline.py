@@ -9,7 +9,6 @@ from patchwall_core.orders import cache_key
 from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
-from patchwall_worker.observing.nearest import ran_out_of_time
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.selection.choice import WholeSuite, choose, obstacle
 from patchwall_worker.observing.selection.lineage import Lineage, family, recalled, remember
@@ -98,7 +97,7 @@ def _whole(bench: Workbench, lineage: Lineage | None, setting: str) -> TestRun:
 def _is_far_too_long(run: TestRun) -> bool:
     """Otherwise the recording, which can treble a run's time, may be why it did not finish."""
     shown = re.findall(r"\[ *(\d+)%\]", run.log)
-    return ran_out_of_time(run) and bool(shown) and int(shown[-1]) < 33
+    return run.tests_stopped_by == "time" and bool(shown) and int(shown[-1]) < 33
 
 
 def _without_chance(baseline: Observation) -> TestRun:

@@ -20,10 +20,6 @@ REMEMBERED_SECONDS = 24 * 3600
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 
-def ran_out_of_time(run: TestRun) -> bool:
-    return run.tests_stopped_by == "time"
-
-
 def _test_files(project: Project, tree: Tree, paths: Iterable[str]) -> list[str]:
     own = (path for path in paths if path in tree and project.inner_paths([path]))
     return [path for path in own if project.role(path) == "test" and DEFINES_A_TEST.search(tree.text(path))]
@@ -67,7 +63,7 @@ def was_too_long(context: StageContext) -> bool:
 
 def narrow_after(baseline: TestRun, context: StageContext) -> bool:
     """Whether this run was too long, and later ones will therefore cover less."""
-    if context.nearest_tests or not ran_out_of_time(baseline) or not (files := nearest_tests(context)):
+    if context.nearest_tests or baseline.tests_stopped_by != "time" or not (files := nearest_tests(context)):
         return False
     context.attempt.remember(_key(context), str(int(time.time())).encode())
     context.narrow(files)
