@@ -187,16 +187,14 @@ def _is_real(compared: Sequence[_Compared]) -> bool:
 
 def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[str] | None) -> Difference:
     call = each.call
-    own = [
-        e.lines[0] for e in call.edits if e.path == function.path and e.lines and e.lines[0] in function.lines
-    ]
+    path, line = _place(function, call)
     is_vouched = unproven is not None and any(edit.mark not in unproven for edit in call.edits)
     shown = each.patched if each.patched.differs_from(each.base) else call.under_test
     is_plain = each.base.is_plain or bool(each.patched.errors) or each.patched.value in _NOTHING
     return Difference(
         function=function.name,
-        file=function.path,
-        line=min(own, default=function.lines.start),
+        file=path,
+        line=line,
         input=safe(call.code),
         base=str(each.base),
         patched=str(shown),
@@ -206,3 +204,12 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
         private=function.near_private_files and not call.is_suggested,
         test=call.test if redact_secrets(call.test) == call.test else "",
     )
+
+
+def _place(function: FunctionFacts, call: CallFacts) -> tuple[str, int]:
+    """The function's own edit, or else its first line, unless its whole file is as it was."""
+    edited = sorted((e.path, min(e.lines or e.function, default=1)) for e in call.edits)
+    beside = [line for path, line in edited if path == function.path]
+    if edited and not beside:
+        return edited[0]
+    return function.path, next((line for line in beside if line in function.lines), function.lines.start)

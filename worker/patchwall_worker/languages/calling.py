@@ -1,5 +1,7 @@
 """Finds the edited functions and their callers, and writes the calls that are made on both trees."""
 
+import posixpath
+import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,15 +12,16 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.inputs import Parameter, Source, Values, inputs
+from patchwall_worker.languages.inputs import KEYWORDS, Parameter, Source, Values, inputs
+from patchwall_worker.languages.shrinking import smaller_inputs
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
-_MOST_INSTANCES, _MOST_RECORDED_NAMES = 60, 200
+_MOST_INSTANCES, _MOST_RECORDED_NAMES, _MOST_OTHER_FILES = 60, 200, 3
 _READS = "__getattribute__"
-"""The method by which a property is read. Only Python's are."""
+"""The method by which a property is read."""
 Names = tuple[str, ...]
 """A function's name, after that of its class if it has one."""
 Records = Mapping[tuple[str, Names], Sequence[Values]]
@@ -110,6 +113,34 @@ class Calling(ABC):
         self.chosen = [
             (path, names, not is_caller) for is_caller, path, names in sorted(found)[:MOST_FUNCTIONS]
         ]
+        self._values: dict[tuple[str, Names, str], Values] = {}
+        """What each written list of arguments holds."""
+
+    def add_callers(self, edits: Sequence[Edit], sources: Iterable[str]) -> None:
+        """A constant or a private function shows in the results of other files' functions, or not at all."""
+        hidden = {
+            (edit.path, edit.names[0])
+            for edit in edits
+            if len(edit.names) == 1 and edit.path in self.files and not edit.function
+        }
+        hidden |= {
+            (path, names[0])
+            for path, names, _ in self.chosen
+            if len(names) == 1
+            and not self.is_public(Callee(path, names, self.files[path][1][names], True, {}))
+        }
+        wanted = [(_word(_stem(path)), _word(name), name) for path, name in sorted(hidden)]
+        room = _MOST_OTHER_FILES
+        for path in (path for path in (sources if wanted else ()) if path in self.base):
+            if not room or len(self.chosen) >= MOST_FUNCTIONS:
+                break
+            text = self.patched.text(path)
+            used = {name for module, word, name in wanted if word.search(text) and module.search(text)}
+            old, new = (self.functions(tree, path) if used else {} for tree in (self.base, self.patched))
+            known = {names for own, names, _ in self.chosen if own == path}
+            if users := sorted(_users(new, used, {}).keys() & old.keys() - known):
+                self.files[path], room = (old, new), room - 1
+                self.chosen = [*self.chosen, *((path, names, False) for names in users)][:MOST_FUNCTIONS]
 
     def watch(self, paths: Iterable[str]) -> None:
         """Also know these files, which other patches edit."""
@@ -176,6 +207,21 @@ class Calling(ABC):
     def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
         """`shell` is where tests have just run with `TestRequest.witnessed`."""
         return {}
+
+    def tests_near(self, callees: Iterable[Callee]) -> tuple[str, ...]:
+        """Files of tests that may call these, for a runner that cannot tell which test ran a line."""
+        return ()
+
+    def smaller(self, callee: Callee, call: Call) -> list[Call]:
+        if (values := self._values.get((callee.path, callee.names, call.arguments))) is None:
+            return []
+        parameters = self.files[callee.path][0][callee.names].parameters
+        written = self._noted(callee.path, callee.names, smaller_inputs(parameters, values))
+        return [
+            call._replace(arguments=each)
+            for each in dict.fromkeys(written)
+            if each is not None and len(each) < len(call.arguments)
+        ]
 
     @staticmethod
     def numbered(callees: Sequence[Callee], turn: Turn) -> list[list[tuple[int, Call]]]:
@@ -262,11 +308,8 @@ class Calling(ABC):
         old, new = (functions.get(names) for functions in self.files[path])
         if not (old and new):
             return {} if old or new else {"": ""}
-        kept, added = new.parameters[: len(old.parameters)], new.parameters[len(old.parameters) :]
-        renamed = {now.name: then.name for then, now in zip(old.parameters, kept, strict=False)}
-        is_reordered = any(then != now and now in renamed.values() for now, then in renamed.items())
-        if len(kept) < len(old.parameters) or is_reordered or not all(each.is_optional for each in added):
-            return {}  # The same arguments no longer mean the same.
+        if (renamed := _old_names(old.parameters, new.parameters)) is None:
+            return {}
         calls = records.get((path, names), ())
         recorded = [{renamed[k]: v for k, v in call.items() if k in renamed} for call in calls]
         constants, parameters = [*(more or ()), *new.constants, *old.constants], old.parameters
@@ -277,8 +320,13 @@ class Calling(ABC):
             {name: value for call in beside for name, value in call.items()} if self.sees_state else {}
         )
         found = inputs(parameters, constants, recorded, namesakes)
-        written = ((self.arguments(old.parameters, each.values), each.guess) for each in found)
-        return {arguments: guess for arguments, guess in written if arguments is not None}
+        written = zip(self._noted(path, names, [each.values for each in found]), found, strict=True)
+        return {arguments: each.guess for arguments, each in written if arguments is not None}
+
+    def _noted(self, path: str, names: Names, given: Sequence[Values]) -> list[str | None]:
+        written = [self.arguments(self.files[path][0][names].parameters, values) for values in given]
+        self._values |= {(path, names, text): v for text, v in zip(written, given, strict=True) if text}
+        return written
 
     def _with_instances(
         self, path: str, parameter: Parameter, records: Records, constants: Sequence[Any]
@@ -290,6 +338,26 @@ class Calling(ABC):
         return replace(parameter, samples=samples)
 
 
+def _old_names(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[str, str] | None:
+    """By the new ones. None if the same arguments no longer mean the same."""
+    before, after = ([each for each in own if each.name != KEYWORDS] for own in (old, new))
+    renamed = {now.name: then.name for then, now in zip(before, after, strict=False)}
+    is_reordered = any(then != now and now in renamed.values() for now, then in renamed.items())
+    loses = len(after) < len(before) or len(new) - len(after) < len(old) - len(before)
+    if loses or is_reordered or not all(each.is_optional for each in after[len(before) :]):
+        return None
+    return renamed | {KEYWORDS: KEYWORDS}
+
+
+def _stem(path: str) -> str:
+    """The word by which other files import it."""
+    return posixpath.basename(re.sub(r"(/(__init__|index))?\.\w+$", "", path))
+
+
+def _word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"{re.escape(name)}\b")
+
+
 def _kind(value: object) -> type:
     return int if type(value) is float else type(value)
 
@@ -298,8 +366,13 @@ def _touched(functions: Mapping[Names, Function], edits: Sequence[Edit]) -> dict
     """Whether each is edited itself, or only uses an edited name of its file, at a few removes."""
     lines = {number for edit in edits for number in (*edit.lines, *edit.function[:1])}
     found = {names: True for names, each in functions.items() if not lines.isdisjoint(each.lines)}
-    used = {edit.names[-1] for edit in edits if edit.names}
+    return _users(functions, {edit.names[-1] for edit in edits if edit.names}, found)
+
+
+def _users(
+    functions: Mapping[Names, Function], used: set[str], found: dict[Names, bool]
+) -> dict[Names, bool]:
     for _ in range(_MOST_REMOVES):
-        used |= {names[-1] for names in found}
+        used = used | {names[-1] for names in found}
         found = {names: False for names, each in functions.items() if each.words & used} | found
     return found

@@ -17,6 +17,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
 from patchwall_worker.observing.baseline import known_baseline
 from patchwall_worker.observing.behaviour import compare, prepare
+from patchwall_worker.observing.behaviour.session import Session
 from patchwall_worker.observing.selection import choice
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.stages.results import goes_on
@@ -44,8 +45,7 @@ def run(context: StageContext) -> StageResult:
         started = time.monotonic()
         seconds = trace.budget.strength_seconds - spent
         calls = prepare(workbench)
-        recorded = calls.calling.recorded_names if calls else ()
-        measured = _run_with_coverage(workbench, files, recorded, seconds * _COVERAGE_SHARE)
+        measured = _run_with_coverage(workbench, files, calls, seconds * _COVERAGE_SHARE)
         paused = time.monotonic()
         behaviour = compare(calls, measured) if calls else None
         started += time.monotonic() - paused  # The comparison has a limit of its own.
@@ -68,12 +68,13 @@ def run(context: StageContext) -> StageResult:
 
 
 def _run_with_coverage(
-    workbench: Workbench, files: Sequence[ChangedFile], recorded: tuple[str, ...], seconds: float
+    workbench: Workbench, files: Sequence[ChangedFile], calls: Session | None, seconds: float
 ) -> TestRun:
     context = workbench.context
     if seconds <= 0:
         return TestRun(status="stopped", stopped_by="time")
-    paths = tuple(file.new.path for file in files)
+    paths = tuple(dict.fromkeys([*(file.new.path for file in files), *(calls.paths if calls else ())]))
+    recorded = calls.calling.recorded_names if calls else ()
     request = TestRequest(
         only=_tests_that_fit(context.trace), coverage=paths, recorded=recorded, without=_unaffected(workbench)
     )

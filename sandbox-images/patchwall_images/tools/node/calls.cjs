@@ -1,46 +1,18 @@
 // Makes calls outside the test runner, and reports what they gave.
-const { createHash } = require("crypto");
 const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const { inspect } = require("util");
 const vm = require("vm");
 const { useSources } = require("./sources.cjs");
+const { capped, classesOf, spelt } = require("./spelling.cjs");
 
-const [MILLISECONDS, MOST_ITEMS, DEEPEST, LONGEST] = [500, 200, 8, 2000];
+const [MILLISECONDS, READS] = [500, "__getattribute__"];
 const OF_THE_ENGINE = /^(Type|Range|Reference)Error: (Cannot (read|set|convert|destructure|use|mix|assign|create)|Invalid (array|string) length|Maximum call|.* is not (a function|a constructor|iterable|defined))/;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const report = fs.openSync("/run/patchwall/report", "w");
 const [{ writeSync }, { stringify }, { exit }, wait] = [fs, JSON, process, setTimeout];
 const [scopes, ran] = [{}, new Set()];
 const HANGS = Symbol();
-
-// Equal for equal values: without the order of keys, or a number's last digits.
-function spelt(value, state, depth = 0) {
-  const inner = (each) => spelt(each, state, depth + 1);
-  if (typeof value === "number") return String(Number.isInteger(value) ? value + 0 : Number(Number(value.toFixed(9)).toPrecision(11)));
-  if (typeof value === "string") return stringify(value);
-  if (Object(value) !== value) return inspect(value);
-  if (depth < DEEPEST) {
-    if (Array.isArray(value)) return `[${Array.from(value, inner).join(", ")}]`;
-    if (value instanceof Map || value instanceof Set) return `new ${value.constructor.name}([${[...value].map(inner).sort().join(", ")}])`;
-    if (value instanceof Date || value instanceof RegExp) return inspect(value);
-    if (value.next && value[Symbol.iterator]) {
-      const items = [];
-      for (const each of value) if (items.push(each) >= MOST_ITEMS) break;
-      return inner(items);
-    }
-    if (typeof value === "object" && [Object.prototype, null].includes(Object.getPrototypeOf(value))) {
-      return `{${Object.keys(value).sort().map((key) => `${stringify(key)}: ${inner(value[key])}`).join(", ")}}`;
-    }
-  }
-  state.is_plain = false;
-  return typeof value === "function" ? "a function" : inspect(value, { depth: 2, breakLength: Infinity, sorted: true });
-}
-
-// Long texts that differ still do.
-const capped = (text) =>
-  text.length <= LONGEST ? text : `${text.slice(0, LONGEST)}... ${createHash("sha256").update(text).digest("hex").slice(0, 16)}`;
 
 // The time limit also stops a loop inside the project's code.
 function inTime(work) {
@@ -74,7 +46,8 @@ async function outcome([owner, name, given], scope) {
   } catch {
     return null;
   }
-  if (typeof holder?.[name] !== "function") return null;
+  const called = name === READS ? (key) => holder[key] : holder?.[name];
+  if (typeof called !== "function") return null;
   let values, before, stored;
   try {
     values = inTime(() => evaluate(`[${given}]`));
@@ -83,7 +56,7 @@ async function outcome([owner, name, given], scope) {
     return null;
   }
   try {
-    let value = inTime(() => Reflect.apply(holder[name], owner ? holder : undefined, values));
+    let value = inTime(() => Reflect.apply(called, owner ? holder : undefined, values));
     if (value instanceof Promise) value = await Promise.race([value, new Promise((end) => wait(end, MILLISECONDS, HANGS))]);
     if (value === HANGS) return { hangs: true };
     const [text, after] = inTime(() => [spelt(value, state), spelt(values, {})]);
@@ -94,9 +67,7 @@ async function outcome([owner, name, given], scope) {
     return { value: capped(text + changed), ...state, is_accident: /NaN|\[object Object\]/.test(text) };
   } catch (error) {
     if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { hangs: true };
-    const errors = [];
-    for (let kind = Object(error); (kind = Object.getPrototypeOf(kind)); ) errors.push(String(kind.constructor?.name));
-    return { errors: errors.length ? errors : ["Error"], is_accident: !isMeant(error) };
+    return { errors: classesOf(error), is_accident: !isMeant(error) };
   }
 }
 

@@ -14,6 +14,7 @@ from .freezing import frozen
 
 LOOKS_IN_A_TEST, MOST_CALLS, MOST_ITEMS, LONGEST = 4, 500, 60, 400
 TRIES_TO_FREEZE = 8
+TAKES_MORE, TAKES_KEYWORDS = 0x04, 0x08
 ATOMS, GROUPS = (type(None), bool, int, float, str, bytes), (list, tuple, set)
 
 
@@ -48,6 +49,9 @@ class Recorder:
             return
         names, values = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], frame.f_locals
         plain = {name: values[name] for name in names if name in values and is_small_and_plain(values[name])}
+        if code.co_flags & TAKES_KEYWORDS:
+            keywords = values.get(code.co_varnames[len(names) + bool(code.co_flags & TAKES_MORE)])
+            plain.update({"**": keywords} if type(keywords) is dict and is_small_and_plain(keywords) else {})
         others = [name for name in names if name in values and name not in plain]
         objects = {}
         # From one call of a test, so that the few objects come from different tests.

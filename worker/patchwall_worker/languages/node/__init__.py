@@ -249,7 +249,8 @@ class Node(Described):
             yield PackageScript(folder=each.folder, script=script, runner=runner, tests=tests, layout=layout)
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
-        probes = Probes(tree, request.coverage if self._runner_names else ())
+        measured = request.coverage if self._runner_names else ()
+        probes = Probes(tree, measured, recorded=request.recorded, witnessed=request.witnessed)
         if not (ready := self._prepare(shell, probes, is_measured=bool(request.coverage))).ok:
             return TestRun(status="build_failed", stopped_by=ready.stopped_by, log=ready.output)
         if not self._runner_names:

@@ -4,35 +4,45 @@ import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
 
+from pydantic import TypeAdapter
 from tree_sitter import Node
 
+from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn
+from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
 from patchwall_worker.languages.common.cases import field, names_in, root_in
 from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.node import installers
+from patchwall_worker.languages.node.definitions import (
+    EXPORTED,
+    definitions,
+    functions_in,
+    marks_of,
+    parameters_of,
+    pattern_of,
+)
 from patchwall_worker.languages.node.examples import entry_modules
 from patchwall_worker.languages.node.probes import Probes
 from patchwall_worker.languages.node.sources import SUFFIXES
-from patchwall_worker.languages.node.values import children, is_closed, literal, samples
+from patchwall_worker.languages.node.values import children, is_closed, literal, samples, source
+from patchwall_worker.languages.node.watching import logged, read_value
 from patchwall_worker.runners.javascript import WATCHER
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.syntax import text_of, walk
 
-_FUNCTIONS = (
-    "function_declaration",
-    "generator_function_declaration",
-    "arrow_function",
-    "function_expression",
-)
-_EXPORTED = re.compile(r"(?:module\.)?exports(?:\.([\w$]+))?")
 _RECORDER = "\nfunction {name}(line) {{ globalThis.__patchwallRan({number}, line); }}\n"
 _PRIVATE = re.compile(r"\b(?:private|protected)\s+(?:readonly\s+)?([\w$]+)")
-_MOST_TEST_FILES = 30
+_MOST_TEST_FILES, _MOST_WITNESSES = 30, 3
+_WITNESSED = TypeAdapter(tuple[str, int, int, str, CallResult])
+_CALLBACKS = (Source("(a) => a"), Source("(a) => String(a).charCodeAt(0) % 2 === 0"))
+_CALLS = r"(?<![\w$.]){0}\(|\.(map|flatMap|filter|find|findIndex|some|every|forEach|sort|reduce)\({0}[,)]"
 
 
 class NodeCalling(Calling):
@@ -54,25 +64,51 @@ class NodeCalling(Calling):
             and (body := node.child_by_field_name("value") or node.child_by_field_name("body"))
         }
         shared = [literal(n.child_by_field_name("value")) for node in top for n in children(node)]
-        found: dict[Names, Function] = {}
-        for name, _, node in _definitions(root):
-            if node.type in _FUNCTIONS:
-                found[(name,)] = _function(node, aliases, shared)
-            for method in children(node.child_by_field_name("body")) if "class" in node.type else ():
-                if method.type == "method_definition":
-                    found[name, field(method, "name")] = _function(method, aliases, shared)
-        return found
+        return {names: _function(node, aliases, shared) for names, node in functions_in(root).items()}
 
     def records(self, shell: Shell | None) -> Records:
-        """The literals in the tests' own text. No call is watched as it runs."""
-        called = [f"{name}(" for _, names, _ in self.chosen for name in names]
-        naming = (test for test in self._tests if any(name in self.patched.text(test) for name in called))
-        return self._literals([root_in(self.patched, test) for test in list(naming)[:_MOST_TEST_FILES]])
+        """The sandbox wrote them, so they are only read as JSON. Not every runner can be watched."""
+        naming = self._naming(f"{name}(" for _, names, _ in self.chosen for name in names)
+        found = self._literals([root_in(self.patched, test) for test in naming[:_MOST_TEST_FILES]])
+        starts = self._starts(on_base=False)
+        for line in logged(shell) if shell else ():
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                file, first_line, given = json.loads(line)
+                path, names = starts[file, first_line]
+                pairs = zip(self.files[path][1][names].parameters, given, strict=False)
+                found[path, names].append({each.name: read_value(own[0]) for each, own in pairs if own})
+        return found
+
+    def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
+        """No call knows its test, so one is known by its arguments and its object, if those settle it."""
+        starts, found = self._starts(on_base=on_base), defaultdict[Witnessed, set[CallResult]](set)
+        for line in logged(shell):
+            with suppress(ValueError, KeyError):
+                file, first_line, state, arguments, result = _WITNESSED.validate_json(line)
+                found[Witnessed(*starts[file, first_line], "a test", state, arguments)].add(result)
+        return {call: results.pop() for call, results in found.items() if len(results) == 1}
+
+    def tests_near(self, callees: Iterable[Callee]) -> tuple[str, ...]:
+        own = list(callees)
+        by_name = self._naming(each.names[0] for each in own)
+        near = by_name or self._naming(PurePosixPath(each.path).stem for each in own) or self._tests
+        return tuple(test for test in near if test in self.base)[:_MOST_WITNESSES]
+
+    def _naming(self, words: Iterable[str]) -> list[str]:
+        wanted = set(words)
+        return [test for test in self._tests if any(word in self.patched.text(test) for word in wanted)]
+
+    def _starts(self, *, on_base: bool) -> dict[tuple[str, int], tuple[str, Names]]:
+        return {
+            (path, function.lines.start): (path, names)
+            for path, (old, new) in self.files.items()
+            for names, function in (old if on_base else new).items()
+        }
 
     def records_in(self, code: str) -> Records:
         return self._literals([root_in(Tree.of({"calls.ts": code}), "calls.ts")] if code else [])
 
-    def _literals(self, roots: Sequence[Node]) -> Records:
+    def _literals(self, roots: Sequence[Node]) -> dict[tuple[str, Names], list[Values]]:
         wanted = defaultdict[str, list[tuple[str, Names]]](list)
         for path, names, _ in self.chosen:
             wanted[names[-1]].append((path, names))
@@ -88,7 +124,7 @@ class NodeCalling(Calling):
         return found
 
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str:
-        given = [_source(values[each.name]) if each.name in values else "undefined" for each in parameters]
+        given = [source(values[each.name]) if each.name in values else "undefined" for each in parameters]
         while given[-1:] == ["undefined"]:
             given.pop()
         return ", ".join(given)
@@ -142,14 +178,6 @@ class NodeCalling(Calling):
         return f"{imports}\ntest({title}, async () => {{\n  {check}\n}});\n"
 
 
-def _source(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_source, value))}]"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{json.dumps(key)}: {_source(each)}' for key, each in value.items())}}}"
-    return value.text if isinstance(value, Source) else json.dumps(value)
-
-
 def _fits(value: object, parameter: Parameter) -> bool:
     """A test may call another function of the same name."""
     return value is not NO_VALUE and (not parameter.samples or _kind(value) in map(_kind, parameter.samples))
@@ -159,30 +187,14 @@ def _kind(value: object) -> type:
     return int if isinstance(value, float) else list if isinstance(value, tuple) else type(value)
 
 
-def _definitions(root: Node) -> Iterator[tuple[str, str, Node]]:
-    """Each function and class at the top of a file: its name, an expression that gives it, and its node."""
-    for statement in children(root):
-        node = statement.child_by_field_name("declaration") or statement
-        if node.type in (*_FUNCTIONS, "class_declaration"):
-            yield field(node, "name"), field(node, "name"), node
-        for each in children(node):
-            value = each.child_by_field_name("value") or each.child_by_field_name("right")
-            if value is None or value.type not in (*_FUNCTIONS, "class"):
-                continue
-            if each.type == "variable_declarator":
-                yield field(each, "name"), field(each, "name"), value
-            elif exported := _EXPORTED.fullmatch(field(each, "left")):
-                yield exported[1] or field(value, "name") or "exported", exported[0], value
-
-
 def _handing_over(tree: Tree, path: str) -> bytes:
     """A last line for the file, through which calls reach its functions however they are exported."""
-    own = ", ".join(f"{name}: {given}" for name, given, _ in _definitions(root_in(tree, path)))
+    own = ", ".join(f"{name}: {given}" for name, given, _ in definitions(root_in(tree, path)))
     return f"\n;globalThis.__patchwallOwn({json.dumps(path)}, {{ {own} }});\n".encode()
 
 
 def _exports(statement: Node) -> bool:
-    return statement.type == "export_statement" or bool(_EXPORTED.match(text_of(statement)))
+    return statement.type == "export_statement" or bool(EXPORTED.match(text_of(statement)))
 
 
 def _named_by(statement: Node) -> set[str]:
@@ -192,34 +204,29 @@ def _named_by(statement: Node) -> set[str]:
 
 
 def _function(node: Node, aliases: Mapping[str, Node], shared: Sequence[object]) -> Function:
-    listed = children(node.child_by_field_name("parameters")) or [
-        *filter(None, [node.child_by_field_name("parameter")])
-    ]
-    listed = [each for each in listed if not re.match(r"this\b", text_of(each))]
-    listed += (
-        listed[-1:] * 2 * text_of(next(reversed(listed), None)).startswith("...")
-    )  # It gets three values.
-    marks = {text_of(child) for child in node.children if child.end_byte - child.start_byte < 12}
-    is_odd = bool(marks & {"get", "set", "private", "protected", "constructor"}) or "#" in field(node, "name")
-    is_method = node.type == "method_definition"
+    listed, marks, name = parameters_of(node), marks_of(node), field(node, "name")
+    if listed and text_of(listed[-1]).startswith("..."):
+        listed += listed[-1:] * 2  # It gets three values.
+    kind: Any = "function"
+    if node.type == "method_definition":
+        is_odd = marks & {"private", "protected"} or marks >= {"static", "get"} or "#" in name
+        kind = "property" if "get" in marks else "function" if "static" in marks else "method"
+        kind = "other" if is_odd or name == "constructor" else kind
+    body = field(node, "body")
     return Function(
         lines=range(node.start_point.row + 1, node.end_point.row + 2),
-        parameters=[_parameter(place, each, aliases) for place, each in enumerate(listed)],
+        parameters=[_parameter(place, each, aliases, body) for place, each in enumerate(listed)],
         constants=[*(literal(each) for each in walk(node) if each.type in ("number", "string")), *shared],
         words=frozenset(names_in(node)),
-        kind="other"
-        if is_method and is_odd
-        else "method"
-        if is_method and "static" not in marks
-        else "function",
+        kind=kind,
     )
 
 
-def _parameter(place: int, node: Node, aliases: Mapping[str, Node]) -> Parameter:
+def _parameter(place: int, node: Node, aliases: Mapping[str, Node], body: str) -> Parameter:
     """Arguments are passed by place alone, so a pattern needs no name of its own."""
     default = node.child_by_field_name("value") or node.child_by_field_name("right")
     declared = node.child_by_field_name("type")
-    pattern = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
+    pattern = pattern_of(node)
     is_declared = declared is not None and not re.fullmatch(r":\s*(any|unknown)", text_of(declared))
     known = samples(declared, aliases)
     if text_of(node).startswith("..."):
@@ -231,4 +238,5 @@ def _parameter(place: int, node: Node, aliases: Mapping[str, Node]) -> Parameter
         default=literal(default),
         is_closed=is_declared and (is_closed(declared, aliases) or not known),
         declared=text_of(declared).lstrip(": "),
+        callbacks=_CALLBACKS * bool(re.search(_CALLS.format(re.escape(text_of(pattern))), body)),
     )

@@ -4,7 +4,7 @@ They pass through any compiler or bundler, so they need no source map and no cov
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -12,6 +12,7 @@ from tree_sitter import Node
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import ancestors, root_in
 from patchwall_worker.languages.node.sources import SUFFIXES
+from patchwall_worker.languages.node.watching import insertions, watcher
 from patchwall_worker.runners.protocol import Command, Files, Report
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
@@ -83,7 +84,15 @@ def _probes(root: Node) -> list[_Probe]:
 class Probes:
     """A runner that only reads, once the tests have run on `tree`."""
 
-    def __init__(self, tree: Tree, paths: tuple[str, ...], recorder: str = _RECORDER) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        paths: tuple[str, ...],
+        recorder: str = _RECORDER,
+        *,
+        recorded: Collection[str] = (),
+        witnessed: Collection[str] = (),
+    ) -> None:
         """`recorder` defines the function that each probe calls with its line."""
         self._lines: dict[int, tuple[str, set[int]]] = {}
         self.files: dict[str, bytes] = {}
@@ -92,9 +101,11 @@ class Probes:
             if is_code and (root := root_in(tree, path)).child_count and not root.has_error:
                 probes = _probes(root)
                 self._lines[number] = path, {probe.line for probe in probes}
-                self.files |= (
-                    {path: _with_probes(tree.read(path), probes, number, recorder)} if probes else {}
-                )
+                name = f"__patchwallCall{number}"
+                calls = [_Probe(0, *each) for each in insertions(root, name, recorded, witnessed)]
+                if calls or probes:
+                    source = _with_probes(tree.read(path), calls + probes, number, recorder)
+                    self.files[path] = source + watcher(name, path).encode() * bool(calls)
         self.tree = tree.with_files(self.files)
 
     def commands(self, request: TestRequest) -> Iterator[Command]:

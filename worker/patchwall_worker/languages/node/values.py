@@ -9,7 +9,7 @@ from typing import Any
 from tree_sitter import Node
 
 from patchwall_worker.languages.common.cases import field
-from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Source
+from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Built, Source, variants
 from patchwall_worker.syntax import text_of
 
 _LONGEST = 400
@@ -17,6 +17,7 @@ _PRIMITIVES = {"string": USUAL[str][:3], "number": [*USUAL[int][:3], 1.5], "bool
 _DAYS = ("2024-01-06T00:00:00Z", "2024-02-29T12:30:00Z", "2023-12-31T23:59:00Z")
 _PRIMITIVES["Date"] = [Source(f'new Date("{day}")') for day in _DAYS]
 _IN_JSON = {"\\'": "'", '"': '\\"'}
+_BY_SYNTAX = {"array_type": "Array", "tuple_type": "[,]"}
 _WRAPPERS = ("type_annotation", "parenthesized_type", "readonly_type")
 
 
@@ -42,6 +43,16 @@ def literal(node: Node | None) -> Any:
             body = re.sub(r'\\.|"', lambda found: _IN_JSON.get(found[0], found[0]), text[1:-1])
             return json.loads(f'"{body}"')
     return NO_VALUE
+
+
+def source(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(source, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{json.dumps(key)}: {source(each)}' for key, each in value.items())}}}"
+    if isinstance(value, Built):
+        return f"{value.maker}({source(value.given)})"
+    return value.text if isinstance(value, Source) else json.dumps(value)
 
 
 def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> list[Any]:
@@ -73,18 +84,27 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
             for each in inner
         }
         is_whole = all(held[field(each, "name")] for each in needed) and all(map(str.isidentifier, held))
-        return [{key: values[0] for key, values in held.items() if values}] if is_whole else []
+        return variants(held) if is_whole else []
     if node.type == "generic_type":
         name, inner = field(node, "name"), children(node.child_by_field_name("type_arguments"))
     items = [samples(each, aliases, depth + 1) for each in inner]
-    if not all(items):
-        return []
-    if items and (node.type == "array_type" or name in ("Array", "ReadonlyArray", "Iterable")):
+    return _holding(_BY_SYNTAX.get(node.type, name), items) if all(items) else []
+
+
+def _holding(name: str, items: list[list[Any]]) -> list[Any]:
+    """Values of the type of that name, given some of each of its type arguments."""
+    if items and name in ("Array", "ReadonlyArray", "Iterable"):
         return [items[0][2::-1]]
-    if node.type == "tuple_type":
-        return [tuple(values[0] for values in items)]
+    if items and name in ("Set", "ReadonlySet"):
+        return [Built("new Set", items[0][2::-1])]
+    if name == "[,]":
+        return [tuple(each.values()) for each in variants({str(at): own for at, own in enumerate(items)})]
+    if name in ("Map", "ReadonlyMap") and len(items) == 2:
+        return [Built("new Map", list(zip(*items, strict=False)))]
     if name == "Record" and len(items) == 2:
-        return [dict(zip(map(str, items[0]), items[1], strict=False))]
+        return [dict(zip(map(str, keys), items[1], strict=False)) for keys in (items[0], items[0][::-1])]
+    if name in ("Readonly", "Partial", "Required") and len(items) == 1:
+        return items[0] + [{}] * (name == "Partial")
     is_type_parameter = len(name) == 1 and name.isupper()
     return list(_PRIMITIVES.get("number" if is_type_parameter else name, ()))
 

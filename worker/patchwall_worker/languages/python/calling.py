@@ -8,6 +8,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -16,28 +17,17 @@ from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
-from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Parameter, Source, Values, is_rounded
+from patchwall_worker.languages.inputs import KEYWORDS, NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
+from patchwall_worker.languages.python.values import UNREADABLE, Types, is_record, literal, source
 from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
 _MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
-_UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
-_SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _WITNESSED = TypeAdapter(tuple[str, int, str, int, str, CallResult])
-_OF_THE_LIBRARY = {
-    "date": [f"datetime.date({day})" for day in ("2024, 1, 6", "2024, 2, 29", "2023, 12, 31", "2025, 7, 1")],
-    "datetime": [
-        f"datetime.datetime({at})"
-        for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59")
-    ],
-    "timedelta": [
-        f"datetime.timedelta({span})" for span in ("seconds=90", "0", "days=2, hours=3", "seconds=-1")
-    ],
-    "Decimal": [f"decimal.Decimal('{number}')" for number in ("2.5", "0", "1.005", "-3", "100")],
-}
+_CALLBACKS = (Source("lambda *a: a[0] if a else 1"), Source("lambda *a: sum(map(ord, str(a))) % 2 == 0"))
 _CONSTRUCTORS = ("__init__", "__new__")
 _RECORDED = re.compile(r"\brecorded_\d+\b")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -59,18 +49,22 @@ class PythonCalling(Calling):
         constants = [
             each for node in body if isinstance(node, ast.Assign | ast.AnnAssign) for each in _constants(node)
         ]
+        types = Types(body)
         found: dict[Names, Function] = {
-            (node.name,): _function(node, constants) for node in body if isinstance(node, _Definition)
+            (node.name,): _function(node, types, constants) for node in body if isinstance(node, _Definition)
         }
         for owner in classes:
-            if any("dataclass" in ast.dump(mark) for mark in owner.decorator_list):
-                found[owner.name, self.constructor] = _fields(owner)
+            if is_record(owner):
+                fields = types.fields(owner)
+                found[owner.name, self.constructor] = Function(range(0), fields, (), frozenset(), "other")
             # A property's getter comes before its setter, and the real method after its overloads.
             methods = [node for node in owner.body if isinstance(node, _Definition)]
             methods.sort(
                 key=lambda node: any(getattr(m, "id", "") == "property" for m in node.decorator_list)
             )
-            found |= {(owner.name, node.name): _function(node, constants, in_class=True) for node in methods}
+            found |= {
+                (owner.name, node.name): _function(node, types, constants, in_class=True) for node in methods
+            }
         return found
 
     def records(self, shell: Shell | None) -> Records:
@@ -79,7 +73,7 @@ class PythonCalling(Calling):
             return {}
         starts, found = self._starts(shell, on_base=False), defaultdict(list)
         for line in _lines(shell, "calls"):
-            with suppress(*_UNREADABLE, KeyError):
+            with suppress(*UNREADABLE, KeyError):
                 file, first_line, arguments, pickled = ast.literal_eval(line.decode())
                 objects = {
                     name: self._named(*each) for name, each in dict(pickled).items() if self.sees_state
@@ -98,7 +92,7 @@ class PythonCalling(Calling):
     def records_in(self, code: str) -> Records:
         found = defaultdict[tuple[str, Names], list[Values]](list)
         for line in code.split("\n"):
-            with suppress(*_UNREADABLE), warnings.catch_warnings(action="ignore"):
+            with suppress(*UNREADABLE), warnings.catch_warnings(action="ignore"):
                 for call in (n for n in ast.walk(ast.parse(line.strip())) if isinstance(n, ast.Call)):
                     name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
                     for path, names, _ in (each for each in self.chosen if each[1][-1] == name):
@@ -132,7 +126,8 @@ class PythonCalling(Calling):
             if each.name in values and by_name and each.passed == "position":
                 return None
             if each.name in values:
-                parts.append(f"{each.name}=" * by_name + _source(values[each.name]))
+                label = KEYWORDS if each.name == KEYWORDS else f"{each.name}=" * by_name
+                parts.append(label + source(values[each.name]))
         return ", ".join(parts)
 
     def run(self, shell: Shell, turn: Turn, callees: Sequence[Callee], secret: str) -> Outcome:
@@ -170,19 +165,19 @@ class PythonCalling(Calling):
     def as_test(self, callee: Callee, call: str, value: str) -> str:
         module = self._layout.module_name(callee.path)
         if (
-            (expected := _literal(value)) is NO_VALUE
+            (expected := literal(value)) is NO_VALUE
             or is_rounded(value)
             or not _needs_only(call, callee.names[0])
             or not all(map(str.isidentifier, module.split(".")))
         ):
             return ""
         heading = f"def test_{'_'.join(callee.names).lower()}_keeps_its_result():"
-        check = f"assert {call} == {_source(expected)}"
+        check = f"assert {call} == {source(expected)}"
         return f"from {module} import {callee.names[0]}\n\n\n{heading}\n    {check}\n"
 
 
 def _needs_only(call: str, name: str) -> bool:
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         return {node.id for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name)} <= {name, "set"}
     return False
 
@@ -192,17 +187,25 @@ def _lines(shell: Shell, name: str) -> list[bytes]:
     return [line for line in written.split(b"\n", _MOST_RECORDS)[:-1] if len(line) <= _LONGEST_RECORD]
 
 
-def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = False) -> Function:
+def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_class: bool = False) -> Function:
     marks = {getattr(each, "id", None) or getattr(each, "attr", "") for each in node.decorator_list}
     own, is_static = node.args, "staticmethod" in marks
     positional = [*own.posonlyargs, *own.args]
     defaults: list[ast.expr | None] = [None] * (len(positional) - len(own.defaults)) + [*own.defaults]
     ways = {**dict.fromkeys(own.posonlyargs, "position"), **dict.fromkeys(own.kwonlyargs, "name")}
     pairs = zip([*positional, *own.kwonlyargs], [*defaults, *own.kw_defaults], strict=True)
-    parameters = [_parameter(a.arg, a.annotation, default, ways.get(a, "either")) for a, default in pairs]
+    called = _called(node)
+    parameters = [
+        replace(
+            types.parameter(a.arg, a.annotation, default, ways.get(a, "either")),
+            callbacks=_CALLBACKS * (a.arg in called),
+        )
+        for a, default in pairs
+    ]
     if own.vararg and not own.defaults:  # It gets three values.
-        rest = [_parameter(f"*{place}", own.vararg.annotation, None, "position") for place in range(3)]
+        rest = [types.parameter(f"*{place}", own.vararg.annotation, None, "position") for place in range(3)]
         parameters[len(positional) : len(positional)] = rest
+    parameters += [types.keywords(own.kwarg, node)] if own.kwarg else []
     is_odd = in_class and (node.name.startswith("__") or bool(marks - {"staticmethod", "classmethod"}))
     kind: Any = "other" if is_odd else "method" if in_class and not marks else "function"
     kind = "property" if in_class and marks & {"property", "cached_property"} else kind
@@ -217,77 +220,14 @@ def _function(node: _Definition, shared: Sequence[Any], *, in_class: bool = Fals
     )
 
 
-def _fields(owner: ast.ClassDef) -> Function:
-    """The constructor that a dataclass is given."""
-    fields = [
-        (n.target.id, n)
-        for n in owner.body
-        if isinstance(n, ast.AnnAssign) and isinstance(n.target, ast.Name)
-    ]
-    parameters = [_parameter(name, node.annotation, node.value, "name") for name, node in fields]
-    return Function(range(0), parameters, (), frozenset(), "other")
-
-
-def _parameter(name: str, annotation: ast.expr | None, default: ast.expr | None, passed: str) -> Parameter:
-    is_declared = annotation is not None and getattr(annotation, "id", "") not in ("Any", "object")
-    return Parameter(
-        name,
-        samples=_samples(annotation) if is_declared else None,
-        is_optional=default is not None,
-        default=_literal(default) if default else NO_VALUE,
-        is_closed=is_declared
-        and ("Literal" in ast.dump(annotation or ast.Pass()) or not _samples(annotation)),
-        passed=passed,
-        declared=getattr(annotation, "id", ""),
-    )
-
-
 def _constants(node: ast.AST) -> list[Any]:
     return [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
 
 
-def _literal(source: ast.expr | str) -> Any:
-    try:
-        value = ast.literal_eval(source)
-        repr(value)  # A number may be too long to write.
-    except _UNREADABLE:
-        return NO_VALUE
-    return NO_VALUE if value is Ellipsis else value
-
-
-def _source(value: Any) -> str:
-    """A set's own order changes from process to process."""
-    return f"{{{', '.join(sorted(map(repr, value)))}}}" if isinstance(value, set) and value else repr(value)
-
-
-def _samples(annotation: ast.expr | None, depth: int = 0) -> list[Any]:
-    """A few values of a type. There are none of one that is no plain data."""
-    if annotation is None or depth > DEEPEST + 1:
-        return []
-    if isinstance(annotation, ast.Constant):
-        return [None] * (annotation.value is None)
-    if isinstance(annotation, ast.BinOp):
-        return _samples(annotation.left, depth + 1) + _samples(annotation.right, depth + 1)
-    outer, inner = (
-        (annotation.value, annotation.slice) if isinstance(annotation, ast.Subscript) else (annotation, None)
-    )
-    name = getattr(outer, "id", None) or getattr(outer, "attr", "")
-    parts = inner.elts if isinstance(inner, ast.Tuple) else [inner] if inner else []
-    if name in _OF_THE_LIBRARY:
-        return list(map(Source, _OF_THE_LIBRARY[name]))
-    if name == "Literal":
-        return [value for value in map(_literal, parts) if value is not NO_VALUE]
-    held = [_samples(part, depth + 1) for part in parts]
-    if name == "Callable" and len(parts) == 2:
-        takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
-        results = ["a[0]"] * takes_its_result + list(map(_source, held[1]))
-        return [Source(f"lambda *a: {result}") for result in results]
-    if name in ("Optional", "Union"):
-        return [value for values in held for value in values] + [None] * (name == "Optional")
-    if _SEQUENCES.fullmatch(name) and held and held[0]:
-        return [held[0][2::-1]]
-    if name.lower() == "tuple" and held and all(held):
-        return [tuple(values[0] for values in held)]
-    if name.lower() in ("dict", "mapping") and len(held) == 2 and type(next(iter(held[0]), [])) in USUAL:
-        return [dict(zip(held[0][:2], held[1], strict=False))]
-    return next((values[:3] for kind, values in USUAL.items() if kind.__name__ == name), [])
+def _called(function: _Definition) -> set[str]:
+    """The names that it calls, or hands to something that does."""
+    found: list[ast.expr] = []
+    for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
+        found += [call.func, *(each.value for each in call.keywords if each.arg == "key")]
+        found += call.args[:1] * (getattr(call.func, "id", "") in ("map", "filter", "reduce"))
+    return {each.id for each in found if isinstance(each, ast.Name)}

@@ -6,9 +6,11 @@ from patchwall_core.judging.behaviour import FunctionFacts, behaviour_of
 from patchwall_core.privacy import is_private
 from patchwall_core.results import TestRun
 from patchwall_core.trace.behaviour import Behaviour
+from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.behaviour.in_place import calls_in_place
 from patchwall_worker.observing.behaviour.replay import Replay
 from patchwall_worker.observing.behaviour.session import Session
+from patchwall_worker.observing.behaviour.shrinking import shrunk
 from patchwall_worker.observing.changes import changes_of
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
@@ -24,7 +26,13 @@ def prepare(bench: Workbench) -> Session | None:
         e: replace(e, path=inside) for e in found if not e.adds for inside in project.inner_paths([e.path])
     }
     calling = project.toolchain.calling(project.inner(context.patched), list(edits.values()))
-    if not (calling and calling.chosen):
+    if not calling:
+        return None
+    sources = (path for path in context.patched if CODE.fullmatch(path) and project.role(path) == "source")
+    calling.add_callers(
+        list(edits.values()), (own for path in sources for own in project.inner_paths([path]))
+    )
+    if not calling.chosen:
         return None
     calling.sees_state = not context.trace.inputs.refactoring
     return Session(bench, calling, edits)
@@ -35,7 +43,7 @@ def observe(bench: Workbench) -> Behaviour | None:
     if not (session := prepare(bench)):
         return None
     request = TestRequest(
-        coverage=tuple(dict.fromkeys(edit.path for edit in session.edits)),
+        coverage=session.paths,
         recorded=session.calling.recorded_names,
         explain=False,
     )
@@ -75,4 +83,4 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
         functions[at] = replace(
             functions[at], calls=(*(c for c in functions[at].calls if c.is_borrowed), *calls)
         )
-    return behaviour_of(list(functions.values()), unproven, completed=session.completed)
+    return behaviour_of(shrunk(session, callees, functions, unproven), unproven, completed=session.completed)

@@ -22,10 +22,14 @@ def calls_in_place(
         for at, callee in callees.items()
     }
     places = [(e.path, number) for own in edits.values() for e in own for number in e.lines or e.function]
-    if not (reaching := {test for path, n in places for test in coverage.get(path, {}).get(n) or ()}):
+    ran = [tests for path, n in places if (tests := coverage.get(path, {}).get(n)) is not None]
+    reaching = sorted({test for tests in ran for test in tests})
+    near = session.calling.tests_near(callees.values()) if ran and not reaching else ()
+    if not (reaching or near):
         return {}
     request = TestRequest(
-        only=tuple(sorted(reaching)[:MOST_TESTS]),
+        only=tuple(reaching[:MOST_TESTS]) or None,
+        files=tuple(map(bench.project.outer_path, near)) or None,
         coverage=tuple({path for path, _ in places}),
         witnessed=tuple({callee.names[-1] for callee in callees.values()}),
         explain=False,

@@ -117,7 +117,7 @@ class Replay:
             edit
             for edit, inside in own
             if any_ran(inside, inside.lines or inside.function)
-            or (is_beside(inside) and words & {*inside.names})
+            or (not inside.function and words & {*inside.names})
         )
         if found or not (lines and (differs or callee.is_edited)):
             return found

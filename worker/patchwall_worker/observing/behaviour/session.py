@@ -20,6 +20,11 @@ class Session:
     completed: bool = True
 
     @property
+    def paths(self) -> tuple[str, ...]:
+        """The files whose calls a run of the tests should record."""
+        return tuple(map(self.bench.project.outer_path, self.calling.files))
+
+    @property
     def seconds(self) -> float:
         return self.bench.context.trace.config.behaviour.seconds
 

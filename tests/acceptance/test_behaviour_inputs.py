@@ -1,0 +1,170 @@
+"""Where the inputs come from, and how they are cut down."""
+
+import json
+
+import pytest
+
+from tests.acceptance.library import FIX, verdict
+from tests.acceptance.test_behaviour import CHECK, NO_MUTANTS, NODE, ON_NODE, TYPED, differences, replaced
+
+SIGNATURES = """\
+import enum
+from dataclasses import dataclass
+
+
+@dataclass
+class Line:
+    count: int
+    price: int
+
+
+class Size(enum.Enum):
+    SMALL = 1
+    LARGE = 2
+
+
+def total(lines: list[Line]):
+    return sum(line.count * line.price for line in lines)
+
+
+def fee(size: Size):
+    return 5 if size is Size.LARGE else 2
+
+
+def shared(ours: set[str], theirs: frozenset[str]):
+    return ours & theirs
+
+
+def query(**fields):
+    return sorted(name for name, value in fields.items() if value is not None)
+
+
+def wait(**options):
+    return min(options.get("seconds", 30), 60)
+
+
+def count(items, keep):
+    return len([each for each in items if keep(each)])
+"""
+
+
+def test_breaks_show_for_records_members_sets_keywords_and_callbacks(judge):
+    changes = {
+        "line.count * ": "",
+        "Size.LARGE else": "Size.SMALL else",
+        "ours & theirs": "ours | theirs",
+        " is not None": "",
+        ", 60)": ", 59)",
+        "if keep": "if not keep",
+    }
+    patch = FIX | {"shop.py": replaced(SIGNATURES, changes)}
+    trace = judge(patch, base={"shop.py": SIGNATURES}, quick=False, config=NO_MUTANTS)
+    found = differences(trace)
+    assert {name for name, each in found.items() if each.certain and not each.tested} == {
+        f"shop.{name}" for name in ("total", "fee", "shared", "query", "wait", "count")
+    }
+    assert found["shop.wait"].input == "wait(**{'seconds': 60})"
+
+
+def test_rewrites_of_the_same_functions_give_no_difference(judge):
+    changes = {
+        "line.count * line.price": "line.price * line.count",
+        "5 if size is Size.LARGE else 2": "2 if size is Size.SMALL else 5",
+        "ours & theirs": "ours.intersection(theirs)",
+        "def wait(**options)": "def wait(most=60, **options)",
+        "len([each for each in items if keep(each)])": "sum(map(keep, items))",
+    }
+    patch = {"shop.py": replaced(SIGNATURES, changes)}
+    trace = judge(patch, base={"shop.py": SIGNATURES}, quick=False, refactoring=True, config=NO_MUTANTS)
+    assert trace.behaviour.differences == ()
+    assert {f"shop.{name}" for name in ("total", "fee", "shared", "wait")} <= set(trace.behaviour.same)
+
+
+@pytest.mark.parametrize(("old", "new"), [("strip()", "rstrip()"), ("= 3", "= 2")])
+def test_a_private_helper_and_a_constant_show_in_their_callers_in_other_files(judge, old, new):
+    helpers = "WIDTH = 3\n\n\ndef _clean(text):\n    return text.strip()\n"
+    caller = "from texts import WIDTH, _clean\n\n\ndef code(name: str):\n    return _clean(name)[:WIDTH]\n"
+    base = {"texts.py": helpers, "codes.py": caller}
+    trace = judge(FIX | {"texts.py": helpers.replace(old, new)}, base=base, quick=False, config=NO_MUTANTS)
+    assert verdict(trace) == ("unproven", "untested_change")
+    assert (differences(trace)["codes.code"].certain, differences(trace)["codes.code"].file) == (
+        True,
+        "texts.py",
+    )
+
+
+def test_a_long_input_is_cut_down_to_what_shows_the_difference(judge):
+    source = (
+        "def pairs(text, sizes, note=None):\n    return text.count(text[:0] + chr(126) * 2), len(sizes)\n"
+    )
+    text = "the quick brown fox jumps over the lazy dog ~~ and then it runs back home again"
+    test = (
+        f"from pairs import pairs\n\n\ndef test_it():\n    assert pairs({text!r}, [100, 200], note='why')\n"
+    )
+    base = {"pairs.py": source, "tests/test_pairs.py": test}
+    patch = FIX | {"pairs.py": source.replace("* 2", "* 3")}
+    found = differences(judge(patch, base=base, quick=False, config=NO_MUTANTS))["pairs.pairs"]
+    assert "~~" in found.input
+    assert len(found.input) < 50 < len(text)
+    assert "pairs('" in found.test
+
+
+SCRIPT = """\
+export function label(order) {
+  return order.items.length > 1 ? order.id + " (several)" : order.id;
+}
+export const owed = ({ total, paid = 0 }) => total - paid;
+export async function kind(day) {
+  return day.weekday() > 4 ? "weekend" : "work";
+}
+export class Box {
+  constructor(width = 1) { this.width = width; }
+  get area() { return this.width * this.width; }
+}
+"""
+SETS = "export const shared = (a: Set<string>, b: Map<string, number>) => [...a].filter((k) => b.has(k));\n"
+USES = """\
+const orders = [{ id: "a", items: [1] }];
+class Day { weekday() { return 5; } }
+test("orders", async () => {
+  for (const order of orders) label(order), owed({ total: order.items[0] });
+  await kind(new Day());
+});
+"""
+BREAKS = {"> 1": "> 2", "total - paid": "Math.max(total - paid, 0)", "> 4": "> 5", "* this": "+ this"}
+REWRITES = {"> 1": ">= 2", "total - paid": "-paid + total", "> 4": ">= 5", "* this.width": "** 2"}
+
+
+@pytest.mark.slow
+def test_javascript_is_recorded_as_the_tests_run_and_compared_in_place(judge):
+    imports = 'import test from "node:test";\nimport { kind, label, owed } from "../src/shop.js";\n'
+    base = NODE | {"src/shop.js": SCRIPT, "src/sets.ts": SETS, "test/shop.test.js": imports + USES}
+    fix = {"src/calc.ts": TYPED.replace("floor", "ceil"), "test/odd.test.ts": CHECK.format("odd", 3)}
+    patch = fix | {"src/shop.js": replaced(SCRIPT, BREAKS), "src/sets.ts": SETS.replace("=> b", "=> !b")}
+    found = differences(judge(patch, base=base, quick=False, config=ON_NODE))
+    assert {name for name, each in found.items() if each.certain and not each.tested} == {
+        *("shop.label", "shop.owed", "shop.kind", "shop.Box.area", "sets.shared")
+    }
+    assert (found["shop.kind"].input, found["shop.kind"].patched) == ("kind(Day {}) in a test", '"work"')
+    same = judge(
+        {"src/shop.js": replaced(SCRIPT, REWRITES)}, base=base, quick=False, refactoring=True, config=ON_NODE
+    )
+    assert set(same.behaviour.same) == {"shop.label", "shop.owed", "shop.kind", "shop.Box.area"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("runner", "version"), [("jest", "29.7.0"), ("vitest run", "3.2.4")])
+def test_calls_are_watched_under_other_runners(judge, runner, version):
+    source = SCRIPT.replace("export ", "") + "module.exports = { kind, label, owed };\n"
+    heading = 'const { kind, label, owed } = require("./shop.js");\n'
+    if runner != "jest":
+        source, heading = (
+            SCRIPT,
+            'import { test } from "vitest";\nimport { kind, label, owed } from "./shop.js";\n',
+        )
+    manifest = {"scripts": {"test": runner}, "devDependencies": {runner.split()[0]: version}}
+    base = dict.fromkeys(NODE) | {"package.json": json.dumps(manifest), "shop.js": source}
+    base = {path: text for path, text in base.items() if text or not path.startswith(("src/", "test/"))}
+    patch = {"shop.js": replaced(source, BREAKS)}
+    trace = judge(patch, base=base | {"shop.test.js": heading + USES}, quick=False, config=ON_NODE)
+    assert {"shop.label", "shop.owed", "shop.kind"} <= set(differences(trace)), trace.behaviour

@@ -1,0 +1,163 @@
+"""Plain data in Python's syntax: the value of a literal, and a few values of an annotation."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+from patchwall_worker.languages.inputs import (
+    DEEPEST,
+    KEYWORDS,
+    NO_VALUE,
+    USUAL,
+    Built,
+    Parameter,
+    Source,
+    variants,
+)
+
+UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+_SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
+_MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterator": "iter"}
+_OF_THE_LIBRARY = {
+    "date": [f"datetime.date({day})" for day in ("2024, 1, 6", "2024, 2, 29", "2023, 12, 31", "2025, 7, 1")],
+    "datetime": [
+        f"datetime.datetime({at})"
+        for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59")
+    ],
+    "timedelta": [
+        f"datetime.timedelta({span})" for span in ("seconds=90", "0", "days=2, hours=3", "seconds=-1")
+    ],
+    "Decimal": [f"decimal.Decimal('{number}')" for number in ("2.5", "0", "1.005", "-3", "100")],
+}
+
+
+def literal(written: ast.expr | str) -> Any:
+    try:
+        value = ast.literal_eval(written)
+        repr(value)  # A number may be too long to write.
+    except UNREADABLE:
+        return NO_VALUE
+    return NO_VALUE if value is Ellipsis else value
+
+
+def source(value: Any) -> str:
+    """A set's own order changes from process to process."""
+    return f"{{{', '.join(sorted(map(repr, value)))}}}" if isinstance(value, set) and value else repr(value)
+
+
+def is_record(owner: ast.ClassDef) -> bool:
+    """Its fields make its constructor."""
+    is_dataclass = any("dataclass" in ast.dump(mark) for mark in owner.decorator_list)
+    return is_dataclass or bool({"NamedTuple", "TypedDict"} & set(map(_name, owner.bases)))
+
+
+class Types:
+    """Annotations, with the classes that their file defines."""
+
+    def __init__(self, body: Sequence[ast.stmt]) -> None:
+        self._classes = {node.name: node for node in body if isinstance(node, ast.ClassDef)}
+
+    def parameter(
+        self, name: str, annotation: ast.expr | None, default: ast.expr | None, passed: str
+    ) -> Parameter:
+        is_declared = annotation is not None and _name(annotation) not in ("Any", "object")
+        known = self._samples(annotation)
+        return Parameter(
+            name,
+            samples=known if is_declared else None,
+            is_optional=default is not None,
+            default=literal(default) if default else NO_VALUE,
+            is_closed=is_declared and (not known or self._names_its_values(annotation, set())),
+            passed=passed,
+            declared=getattr(annotation, "id", ""),
+        )
+
+    def fields(self, owner: ast.ClassDef) -> list[Parameter]:
+        return [self.parameter(name, node.annotation, node.value, "name") for name, node in _fields(owner)]
+
+    def keywords(self, rest: ast.arg, function: ast.AST) -> Parameter:
+        """Those that the function reads with a default, or else any."""
+        reads = (
+            list(map(literal, call.args))
+            for call in ast.walk(function)
+            if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
+            if _name(call.func.value) == rest.arg and len(call.args) == 2
+        )
+        read = {key: default for key, default in reads if type(key) is str and type(default) in USUAL}
+        values = self._samples(rest.annotation) or [1, "a b", None]
+        known = [read] if read else [dict(zip("bac", values, strict=False))]
+        is_closed = self._names_its_values(rest.annotation, set())
+        return Parameter(KEYWORDS, known, is_optional=True, default={}, is_closed=is_closed, passed="name")
+
+    def _names_its_values(self, annotation: ast.AST | None, seen: set[str]) -> bool:
+        names = {_name(node) for node in ast.walk(annotation)} - seen if annotation else set()
+        seen |= names
+        classes = (self._classes[name] for name in names & self._classes.keys())
+        inner = (node.annotation for each in classes for _, node in _fields(each))
+        return "Literal" in names or any(self._names_its_values(each, seen) for each in inner)
+
+    def _samples(self, annotation: ast.expr | None, depth: int = 0) -> list[Any]:
+        """There are none of a type that plain data cannot make."""
+        if annotation is None or depth > DEEPEST + 1:
+            return []
+        if isinstance(annotation, ast.Constant):
+            return [None] * (annotation.value is None)
+        if isinstance(annotation, ast.BinOp):
+            return self._samples(annotation.left, depth + 1) + self._samples(annotation.right, depth + 1)
+        if isinstance(annotation, ast.Subscript):
+            inner = annotation.slice
+            parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            return self._generic(_name(annotation.value), parts, depth)
+        if (name := _name(annotation)) in self._classes and isinstance(annotation, ast.Name):
+            return self._instances(self._classes[name], depth)
+        if name in _OF_THE_LIBRARY:
+            return list(map(Source, _OF_THE_LIBRARY[name]))
+        return next((values[:3] for kind, values in USUAL.items() if kind.__name__ == name), [])
+
+    def _generic(self, name: str, parts: Sequence[ast.expr], depth: int) -> list[Any]:
+        if name == "Literal":
+            return [value for value in map(literal, parts) if value is not NO_VALUE]
+        held, word = [self._samples(part, depth + 1) for part in parts], name.lower()
+        items = held[0][2::-1] if held else []
+        if name == "Callable" and len(parts) == 2:
+            takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
+            results = ["a[0]"] * takes_its_result + list(map(source, held[1]))
+            return [Source(f"lambda *a: {result}") for result in results]
+        if name in ("Optional", "Union"):
+            return [value for values in held for value in values] + [None] * (name == "Optional")
+        if not items:
+            return []
+        if _SEQUENCES.fullmatch(name):
+            return [items]
+        if word in _MAKERS or (word == "tuple" and getattr(parts[-1], "value", None) is Ellipsis):
+            return [Built(_MAKERS.get(word, word), items)]
+        if word == "tuple" and all(held):
+            return [
+                tuple(each.values()) for each in variants(dict(zip(map(str, count()), held, strict=False)))
+            ]
+        if word in ("dict", "mapping") and len(held) == 2 and all(type(key) in USUAL for key in items):
+            return [dict(zip(keys, held[1], strict=False)) for keys in (held[0][:2], items)]
+        return []
+
+    def _instances(self, owner: ast.ClassDef, depth: int) -> list[Any]:
+        """A parameter that is an object itself gets more of them, from the inputs of its constructor."""
+        if any(_name(base).endswith("Enum") for base in owner.bases):
+            names = (_name(node.targets[0]) for node in owner.body if isinstance(node, ast.Assign))
+            return [Source(f"{owner.name}.{name}") for name in names if name[:1].isalpha()]
+        if not (depth and is_record(owner)):
+            return []
+        held = {name: self._samples(node.annotation, depth + 1) for name, node in _fields(owner)}
+        is_whole = all(held[name] or node.value for name, node in _fields(owner))
+        return [Built(owner.name, each) for each in variants(held)] if is_whole else []
+
+
+def _name(node: ast.AST) -> str:
+    return str(getattr(node, "id", None) or getattr(node, "attr", ""))
+
+
+def _fields(owner: ast.ClassDef) -> Iterator[tuple[str, ast.AnnAssign]]:
+    for node in owner.body:
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+            yield node.target.id, node
