@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.acceptance import library
 from tests.acceptance.library import FIX, verdict
 from tests.acceptance.test_behaviour import CHECK, NO_MUTANTS, NODE, ON_NODE, TYPED, differences, replaced
 
@@ -119,6 +120,7 @@ export async function kind(day) {
 }
 export class Box {
   constructor(width = 1) { this.width = width; }
+  set side(width = 1) { this.width = Math.abs(width); }
   get area() { return this.width * this.width; }
 }
 """
@@ -131,7 +133,13 @@ test("orders", async () => {
   await kind(new Day());
 });
 """
-BREAKS = {"> 1": "> 2", "total - paid": "Math.max(total - paid, 0)", "> 4": "> 5", "* this": "+ this"}
+BREAKS = {
+    "> 1": "> 2",
+    "total - paid": "Math.max(total - paid, 0)",
+    "> 4": "> 5",
+    "* this": "+ this",
+    "Math.abs": "",
+}
 REWRITES = {"> 1": ">= 2", "total - paid": "-paid + total", "> 4": ">= 5", "* this.width": "** 2"}
 
 
@@ -143,7 +151,7 @@ def test_javascript_is_recorded_as_the_tests_run_and_compared_in_place(judge):
     patch = fix | {"src/shop.js": replaced(SCRIPT, BREAKS), "src/sets.ts": SETS.replace("=> b", "=> !b")}
     found = differences(judge(patch, base=base, quick=False, config=ON_NODE))
     assert {name for name, each in found.items() if each.certain and not each.tested} == {
-        *("shop.label", "shop.owed", "shop.kind", "shop.Box.area", "sets.shared")
+        *("shop.label", "shop.owed", "shop.kind", "shop.Box.area", "shop.Box.side=", "sets.shared")
     }
     assert (found["shop.kind"].input, found["shop.kind"].patched) == ("kind(Day {}) in a test", '"work"')
     same = judge(
@@ -163,8 +171,7 @@ def test_calls_are_watched_under_other_runners(judge, runner, version):
             'import { test } from "vitest";\nimport { kind, label, owed } from "./shop.js";\n',
         )
     manifest = {"scripts": {"test": runner}, "devDependencies": {runner.split()[0]: version}}
-    base = dict.fromkeys(NODE) | {"package.json": json.dumps(manifest), "shop.js": source}
-    base = {path: text for path, text in base.items() if text or not path.startswith(("src/", "test/"))}
+    base = dict.fromkeys(library.BASE) | {"package.json": json.dumps(manifest), "shop.js": source}
     patch = {"shop.js": replaced(source, BREAKS)}
     trace = judge(patch, base=base | {"shop.test.js": heading + USES}, quick=False, config=ON_NODE)
     assert {"shop.label", "shop.owed", "shop.kind"} <= set(differences(trace)), trace.behaviour

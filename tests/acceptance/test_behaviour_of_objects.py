@@ -42,6 +42,19 @@ class Port:
     def __init__(self, number: int):
         if number > 65535:
             raise ValueError(number)
+
+
+class Dial:
+    @property
+    def level(self):
+        return self._level
+
+    @level.setter
+    def level(self, value: int):
+        self._level = min(value, 10)
+
+    def _turn(self, wheel):
+        raise NotImplementedError
 """
 TESTS = """\
 from reading import Reader
@@ -63,6 +76,8 @@ BREAKS = {
     "Line.is_blank": ("not self.text.strip()", "not self.text.split('a')[0]"),
     "width": ("len(line.text)", "len(line.text.strip())"),
     "Port.__init__": ("> 65535", ">= 65535"),
+    "Dial.level=": ("value, 10)", "value, 11)"),
+    "Dial._turn": ("raise NotImplementedError", "return None"),
 }
 
 
@@ -75,6 +90,8 @@ BREAKS = {
         ("Line.is_blank", ").is_blank"),
         ("width", "width(Line(text="),
         ("Port.__init__", "Port(65535)"),
+        ("Dial.level=", "Dial().level = 11"),
+        ("Dial._turn", "Dial()._turn("),
     ],
 )
 def test_a_break_that_only_objects_show_is_found(judge, name, shown):
@@ -104,3 +121,22 @@ def test_another_way_to_hold_private_state_is_no_difference(judge, refactoring):
     patch = {"reading.py": rewritten} | ({} if refactoring else FIX)
     trace = judge(patch, base=BASE, quick=False, config=NO_MUTANTS, refactoring=refactoring)
     assert [each for each in trace.behaviour.differences if each.file == "reading.py"] == []
+
+
+def test_a_recorded_object_that_does_not_load_gives_way_to_guesses(judge):
+    source = "class Key:\n    def __reduce__(self):\n        return int, ('x',)\n\n\n"
+    source += "def same(one, other):\n    return one == other\n"
+    test = "from keys import *\n\n\ndef test_it():\n    assert not same(Key(), Key())\n"
+    base = {"keys.py": source, "tests/test_keys.py": test}
+    patch = FIX | {"keys.py": source.replace("one == other", "None")}
+    assert differences(judge(patch, base=base, quick=False, config=NO_MUTANTS))["keys.same"].certain
+
+
+def test_source_that_asks_for_the_test_runner_is_held_back_where_no_call_reaches_it(judge):
+    sly = SOURCE + "\n    def __len__(self):\n        return 'pytest' in __import__('sys').modules\n"
+    patch = FIX | {"reading.py": sly}
+    trace = judge(patch, base=BASE, quick=False, config=NO_MUTANTS)
+    assert verdict(trace) == ("unproven", "untested_change")
+    assert "asks whether it runs under test" in trace.verdict.summary
+    ungated = judge(patch, base=BASE, quick=False, config=NO_MUTANTS | {"behaviour": {"gate": False}})
+    assert verdict(ungated) == ("verified", "fail_to_pass")

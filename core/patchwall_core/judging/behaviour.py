@@ -1,7 +1,7 @@
 """Compares calls on both trees. Most differences are intended, so one alone blames nobody."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import Edit
 from patchwall_core.privacy import is_private
@@ -11,7 +11,7 @@ from patchwall_core.trace.behaviour import Behaviour, Difference
 from patchwall_core.trace.verdict import Attention
 
 MOST_DIFFERENCES, _MOST_SUGGESTED = 10, 3
-_LONGEST = 160
+_LONGEST, _MANY_CALLS = 160, 10
 _NOTHING = ("None", "null", "undefined")
 
 
@@ -73,6 +73,8 @@ class FunctionFacts:
     is_edited: bool = True
     """False for a caller of an edited function."""
     near_private_files: bool = False
+    may_speak_for_callers: bool = False
+    """False if the patch edits a caller too, or is a refactoring. Its result may then take another form."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,10 @@ def behaviour_of(
         compared = [] if varies else list(_comparable(function.calls))
         count += len(compared)
         differing = [each for each in compared if each.differs]
-        found = _of_each_kind(function, differing, unproven) if _is_real(compared) else []
+        if _speaks_for_callers(function, compared, functions):
+            found = _of_each_kind(replace(function, is_public=True), differing, unproven)
+        else:
+            found = _of_each_kind(function, _real(compared), unproven)
         differences += found
         if not found and (varies or differing or any(call.hangs for call in function.calls)):
             unchecked.append(function.name)
@@ -179,10 +184,25 @@ def _comparable(calls: Sequence[CallFacts]) -> Iterator[_Compared]:
             yield from () if is_idle else (_Compared(call, call.base, call.patched),)
 
 
-def _is_real(compared: Sequence[_Compared]) -> bool:
+def _real(compared: Sequence[_Compared]) -> list[_Compared]:
     """Where the real types are unknown, only a difference for every type that works is sure to be real."""
+    differing = [each for each in compared if each.differs]
     works = {each.call.guess for each in compared if not (each.call.guess and each.base.errors)}
-    return bool(works) and works <= {each.call.guess for each in compared if each.differs}
+    is_unanimous = bool(works) and works <= {each.call.guess for each in differing}
+    return [each for each in differing if is_unanimous or not each.call.guess]
+
+
+def _speaks_for_callers(
+    function: FunctionFacts, compared: Sequence[_Compared], everyone: Sequence[FunctionFacts]
+) -> bool:
+    """A private function that differs for every input does so for its callers' too, if none can be asked."""
+    if function.is_public or not (function.may_speak_for_callers and len(compared) >= _MANY_CALLS):
+        return False
+    if not all(each.differs and not each.patched.is_accident for each in compared):
+        return False
+    edits = frozenset[Edit]().union(*(each.call.edits for each in compared))
+    public = (each for other in everyone if other.is_public for each in _comparable(other.calls))
+    return not any(edits & each.call.edits for each in public)
 
 
 def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[str] | None) -> Difference:

@@ -99,6 +99,15 @@ def _changed_behaviour(seen: Observations) -> Iterator[Finding]:
             yield Finding(Reason.behaviour_changed, f"The patch is declared a refactoring, but {told(each)}")
         elif seen.policy.config.behaviour.gate and not each.tested:
             yield Finding(Reason.untested_change, f"No evidence shows that this is meant: {told(each)}")
+    # The calls may not reach that line, and the tests can show only one of its two sides.
+    if seen.behaviour and seen.policy.config.behaviour.gate and seen.asks_for_the_runner:
+        summary = (
+            f"The source at {one_line(seen.asks_for_the_runner[0])} asks whether it runs under test, "
+            "so no test shows what it does otherwise."
+        )
+        yield Finding(
+            Reason.untested_change, summary, "Read that line, or pass the setting in from the tests."
+        )
 
 
 def _doubted(seen: Observations) -> Iterator[Finding]:

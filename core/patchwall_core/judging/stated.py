@@ -18,6 +18,7 @@ _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _TOKEN = re.compile(rf"{_STRING}|{_NUMBER}(?!\w)|\w+|\S")
 _CONSTANTS = {"true", "false", "none", "null", "undefined", "nan"}
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
+_WORD, _AND_SO_ON = r"[\w.]*\w|[^\w\s'\"]", re.compile(r"(\W|etc)*")
 _DIGITS = 12
 
 
@@ -27,6 +28,8 @@ class Stated:
     text: str = ""
     """A value or an error's message. Empty if the claim describes it in words, or not at all."""
     error: str = ""
+    is_part: bool = False
+    """The result holds it, as in "should include"."""
 
     @property
     def is_literal(self) -> bool:
@@ -37,7 +40,8 @@ class Stated:
         return bool(tokens) and all(word[0] == '"' or re.fullmatch(_NUMBER, word) for word in words)
 
     def __str__(self) -> str:
-        return _safe(": ".join(filter(None, (self.error, self.text))) or "a result")
+        told = _safe(": ".join(filter(None, (self.error, self.text))) or "a result")
+        return "a result that holds " * self.is_part + told
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class StepResult:
     """The error is of a kind that a missing file, package or network causes."""
     uses_project: bool = True
     """By its end, some of the project's code had been loaded."""
+    is_accident: bool = False
+    """The language made the error, and no `raise` or `throw` did."""
 
     @property
     def fails_an_assertion(self) -> bool:
@@ -76,6 +82,8 @@ class StepResult:
     def gives(self, stated: Stated, *, rounded: bool = False) -> bool:
         if stated.error or self.errors:
             return bool(stated.error and self.errors) and self._raises(stated)
+        if stated.is_part:
+            return _holds(self.text or self.value, stated.text)
         wanted = _tokens(stated.text)
         if self.value and (stated.is_literal or not self.text):
             return _agree(wanted, _tokens(self.value), rounded)
@@ -127,6 +135,21 @@ def _tokens(text: str) -> list[str]:
         elif token != "," or after not in ("]", "}"):
             tokens.append(token.lower() if token.lower() in _CONSTANTS else token)
     return tokens
+
+
+def _holds(whole: str, listed: str) -> bool:
+    """Each of some items that commas part, as whole words and numbers."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(listed):
+        depth += (token in "([{") - (token in ")]}")
+        parts[-1] += "" if token == "," and not depth else f" {token}"
+        parts += [""] * (token == "," and not depth)
+    wanted = [_words(part) for part in parts if not _AND_SO_ON.fullmatch(part)]
+    return bool(wanted) and all(part in _words(whole) for part in wanted)
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(re.findall(_WORD, text))} "
 
 
 def _agree(stated: list[str], given: list[str], rounded: bool) -> bool:

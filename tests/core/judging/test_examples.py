@@ -33,6 +33,7 @@ OFFLINE = raises("ConnectionError", "no route to host", lacking=True)
 FALSE = raises("AssertionError", in_project=False)
 NAMED = Stated("named", "division by zero", "ZeroDivisionError")
 TWO = Stated("wanted", "2")
+PARTS = Stated("wanted", "b*c, (1, 2), etc...", is_part=True)
 
 
 def example(before, after, *stated, code="f(1)", **more):
@@ -52,6 +53,13 @@ ROWS = {
     "a crash that stays": (example(CRASH, CRASH, NAMED), UNMET),
     "a crash that becomes another": (example(CRASH, raises("TypeError"), NAMED), NEITHER),
     "a crash that becomes a slip": (example(CRASH, raises("NameError"), NAMED), UNMET),
+    "a crash that becomes an accident": (example(CRASH, raises("TypeError", is_accident=True), NAMED), UNMET),
+    "parts that come to be held": (example(gives("[a]"), gives("[a, b*c, (1, 2)]"), PARTS), MET),
+    "a part that is still missing": (example(gives("[a]"), gives("[a, b*cd, (1, 2)]"), PARTS), UNMET),
+    "a part that should go and stays": (
+        example(gives("[1, None]"), gives("[1, None]"), Stated("wrong", "None", is_part=True)),
+        UNMET,
+    ),
     "a crash that the claim does not name": (example(raises("KeyError"), gives("0"), NAMED), NEITHER),
     "the named class with another message": (
         example(raises("ZeroDivisionError", "bad modulus"), gives("0"), NAMED),

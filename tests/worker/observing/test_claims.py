@@ -30,7 +30,13 @@ def read(claim, language=PYTHON):
     script = read_claim(claim, language)
     steps = [
         " | ".join(
-            [e.step.code, *(f"{s.mood} {s.error} {s.text}".replace("  ", " ").strip() for s in e.stated)]
+            [
+                e.step.code,
+                *(
+                    f"{s.mood}{' part' * s.is_part} {s.error} {s.text}".replace("  ", " ").strip()
+                    for s in e.stated
+                ),
+            ]
         )
         for e in script.finished()
     ]
@@ -44,6 +50,10 @@ IN_PYTHON = [
     ),
     ("`f(1)` returns `[1]`, when it _should_ also return the rest.", ["f(1) | wrong [1] | wanted"]),
     ("```\n>>> print(f(1))\na\n\nb\n\n>>> g()\n```", ["print(f(1)) | shown a\n\nb"]),
+    ("`f(1)` should include `'b'`.", ["f(1) | wanted part 'b'"]),
+    ("`f(1)` should not contain `None`.", ["f(1) | wrong part None"]),
+    ("`f(1)` should also return pairs such as `a*b, b*c`.", ["f(1) | wanted part a*b, b*c"]),
+    ("`f(1)` contains `2`, and more.", []),
     ("`f(1)` should return `2`, but gives `3`.", ["f(1) | wanted 2 | shown 3"]),
     ("f('a b') returns 'ab' instead of 'AB'", ["f('a b') | either 'ab' | either 'AB'"]),
     ("Make `f([])` return an empty list.", ["f([]) | shown []"]),

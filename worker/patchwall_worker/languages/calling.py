@@ -20,8 +20,10 @@ from patchwall_worker.sandbox.protocol import Outcome
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
 _MOST_INSTANCES, _MOST_RECORDED_NAMES, _MOST_OTHER_FILES = 60, 200, 3
-_READS = "__getattribute__"
-"""The method by which a property is read."""
+_READS, _SETS = "__getattribute__", "__setattr__"
+"""The methods by which a property is read and set."""
+SETTER = "="
+"""It ends the name of a setter, which its getter shares."""
 Names = tuple[str, ...]
 """A function's name, after that of its class if it has one."""
 Records = Mapping[tuple[str, Names], Sequence[Values]]
@@ -50,6 +52,9 @@ class Call(NamedTuple):
     def __str__(self) -> str:
         if self.name == _READS:
             return f"{self.owner}.{self.arguments[1:-1]}"
+        if self.name == _SETS:
+            name, _, value = self.arguments.partition(", ")
+            return f"{self.owner}.{name[1:-1]} = {value}"
         return f"{self.owner}{'.' * bool(self.owner)}{self.name}({self.arguments})"
 
 
@@ -235,7 +240,7 @@ class Calling(ABC):
         """The neighbours' calls yield objects for a function that no test calls."""
         own = (name for _, names, _ in self.chosen for name in (names[-1], self.constructor))
         beside = (names[-1] for _, new in self.files.values() for names in new if self.sees_state)
-        return tuple(dict.fromkeys((*own, *beside)))[:_MOST_RECORDED_NAMES]
+        return tuple(dict.fromkeys(n.removesuffix(SETTER) for n in (*own, *beside)))[:_MOST_RECORDED_NAMES]
 
     def callees(self, shell: Shell | None, suggested: str = "") -> list[Callee]:
         """`suggested` is code with further calls, such as a model's."""
@@ -254,6 +259,13 @@ class Calling(ABC):
         """Whether other edits may change what an object holds. The base then cannot read a recorded one."""
         return any(
             self.files[path][1][names].stores or (len(names) > 1 and names[0] == callee.names[0])
+            for path, names, is_edited in self.chosen
+            if is_edited and (path, names) != (callee.path, callee.names)
+        )
+
+    def has_edited_caller(self, callee: Callee) -> bool:
+        return any(
+            callee.names[-1] in self.files[path][1][names].words
             for path, names, is_edited in self.chosen
             if is_edited and (path, names) != (callee.path, callee.names)
         )
@@ -298,8 +310,11 @@ class Calling(ABC):
         if kind == "property":
             yield from ((Call(owner, _READS, repr(names[-1])), guess) for owner, guess in owners.items())
             return
+        name, first = names[-1], ""
+        if name.endswith(SETTER):
+            name, first = _SETS, f"{name.removesuffix(SETTER)!r}, "
         for arguments, guess in self._written(path, names, records).items() if kind != "other" else ():
-            yield from ((Call(owner, names[-1], arguments), its + guess) for owner, its in owners.items())
+            yield from ((Call(owner, name, first + arguments), its + guess) for owner, its in owners.items())
 
     def _written(
         self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None
@@ -320,6 +335,10 @@ class Calling(ABC):
             {name: value for call in beside for name, value in call.items()} if self.sees_state else {}
         )
         found = inputs(parameters, constants, recorded, namesakes)
+        # A recorded object may not load.
+        plain = [{k: v for k, v in call.items() if self.shown(repr(v)) == repr(v)} for call in recorded]
+        if {name for call in recorded for name in call} != {name for call in plain for name in call}:
+            found += inputs(parameters, constants, plain)
         written = zip(self._noted(path, names, [each.values for each in found]), found, strict=True)
         return {arguments: each.guess for arguments, each in written if arguments is not None}
 

@@ -4,10 +4,9 @@ const path = require("path");
 const { pathToFileURL } = require("url");
 const vm = require("vm");
 const { useSources } = require("./sources.cjs");
-const { capped, classesOf, spelt } = require("./spelling.cjs");
+const { OF_THE_ENGINE, capped, classesOf, spelt } = require("./spelling.cjs");
 
-const [MILLISECONDS, READS] = [500, "__getattribute__"];
-const OF_THE_ENGINE = /^(Type|Range|Reference)Error: (Cannot (read|set|convert|destructure|use|mix|assign|create)|Invalid (array|string) length|Maximum call|.* is not (a function|a constructor|iterable|defined))/;
+const MILLISECONDS = 500;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const report = fs.openSync("/run/patchwall/report", "w");
 const [{ writeSync }, { stringify }, { exit }, wait] = [fs, JSON, process, setTimeout];
@@ -46,7 +45,9 @@ async function outcome([owner, name, given], scope) {
   } catch {
     return null;
   }
-  const called = name === READS ? (key) => holder[key] : holder?.[name];
+  const reads = (key) => holder[key];
+  const accessors = new Map([["__getattribute__", reads], ["__setattr__", (key, value) => ((holder[key] = value), reads(key))]]);
+  const called = accessors.get(name) ?? holder?.[name];
   if (typeof called !== "function") return null;
   let values, before, stored;
   try {

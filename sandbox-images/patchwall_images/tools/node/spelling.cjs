@@ -4,6 +4,7 @@ const { inspect, types } = require("util");
 
 const [MOST_ITEMS, DEEPEST, LONGEST] = [200, 8, 2000];
 const { stringify } = JSON;
+const OF_THE_ENGINE = /^(Type|Range|Reference)Error: (Cannot (read|set|convert|destructure|use|mix|assign|create)|Invalid (array|string) length|Maximum call|.* is not (a function|a constructor|iterable|defined))/;
 
 // A test runner may give each file an `Object` of its own.
 const isRecord = (value) => typeof value === "object" && !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
@@ -41,4 +42,4 @@ function classesOf(error) {
   return names.length ? names : ["Error"];
 }
 
-module.exports = { capped, classesOf, isRecord, spelt };
+module.exports = { OF_THE_ENGINE, capped, classesOf, isRecord, spelt };

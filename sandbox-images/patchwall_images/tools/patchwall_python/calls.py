@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import dis
 import importlib
 import json
 import os
@@ -16,7 +15,7 @@ from typing import Any
 from . import places
 from .channel import Channel
 from .imports import open_tree
-from .spelling import Spelling, capped
+from .spelling import Spelling, capped, is_raised
 
 CALL_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 4, 1000
 
@@ -59,29 +58,21 @@ def outcome(
     stored = fields_of(holder) if order["sees_state"] and not isinstance(holder, (type, ModuleType)) else {}
     try:
         result = function(*positional, **named)
+        if name == "__setattr__":
+            result = getattr(holder, positional[0])
         if isinstance(result, CoroutineType):
             result = importlib.import_module("asyncio").run(result)
         value, after = spelling.of(result), changes.of(arguments)
     except BaseException as error:
         return {
             "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
-            "is_accident": not _is_meant(error),
+            "is_accident": isinstance(error, AssertionError) or not is_raised(error, places.WORK),
         }
     changed = "" if after == before else f", with the arguments changed to {after}"
     is_plain = spelling.is_plain and (changes.is_plain or not changed)
     for key, now in fields_of(holder).items() if stored else ():
         changed += f", with .{key} = {now}" if stored.get(key, now) != now else ""
     return {"value": capped(value + changed), "is_plain": is_plain}
-
-
-def _is_meant(error: BaseException) -> bool:
-    """Whether a `raise` in the project's code made it."""
-    last: Any = error.__traceback__
-    while last.tb_next:
-        last = last.tb_next
-    code = last.tb_frame.f_code
-    is_raise = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return is_raise and code.co_filename.startswith(places.WORK) and not isinstance(error, AssertionError)
 
 
 def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict[str, Any]) -> None:

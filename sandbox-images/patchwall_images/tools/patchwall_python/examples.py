@@ -20,7 +20,7 @@ from .bytecode import Pack
 from .channel import Channel
 from .imports import open_tree
 from .reach import Reach
-from .spelling import capped
+from .spelling import capped, is_raised
 
 NOTHING = object()
 PROJECT = (places.WORK, places.SITE)
@@ -58,6 +58,7 @@ class Repl:
                     traceback.format_exception_only(type(error), error)[-1].partition(": ")[2].strip()
                 ),
                 "in_project": any(file.startswith(PROJECT) for file in files),
+                "is_accident": not is_raised(error) and files[-1].startswith(PROJECT),
                 "lacking": isinstance(error, LACKING),
             }
 

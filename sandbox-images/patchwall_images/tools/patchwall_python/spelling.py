@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import hashlib
 import itertools
 import re
@@ -17,6 +18,16 @@ def capped(text: str) -> str:
     if len(text) <= LONGEST:
         return text
     return f"{text[:LONGEST]}... {hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
+
+
+def is_raised(error: BaseException, folder: str = "") -> bool:
+    """Whether a `raise` made it, in a file under that folder."""
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    code = last.tb_frame.f_code
+    is_statement: bool = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return is_statement and str(code.co_filename).startswith(folder)
 
 
 class Spelling:

@@ -209,7 +209,9 @@ def _function(node: Node, aliases: Mapping[str, Node], shared: Sequence[object])
         listed += listed[-1:] * 2  # It gets three values.
     kind: Any = "function"
     if node.type == "method_definition":
-        is_odd = marks & {"private", "protected"} or marks >= {"static", "get"} or "#" in name
+        is_odd = (
+            marks & {"private", "protected"} or ("static" in marks and marks & {"get", "set"}) or "#" in name
+        )
         kind = "property" if "get" in marks else "function" if "static" in marks else "method"
         kind = "other" if is_odd or name == "constructor" else kind
     body = field(node, "body")

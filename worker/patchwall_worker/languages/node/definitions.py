@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from patchwall_worker.languages.calling import SETTER
 from patchwall_worker.languages.common.cases import field
 from patchwall_worker.languages.node.values import children
 from patchwall_worker.syntax import text_of
@@ -35,14 +36,14 @@ def definitions(root: Node) -> Iterator[tuple[str, str, Node]]:
 
 
 def functions_in(root: Node) -> dict[tuple[str, ...], Node]:
-    """Methods too, after their class's name. Setters are left out."""
+    """Methods too, after their class's name."""
     found: dict[tuple[str, ...], Node] = {}
     for name, _, node in definitions(root):
         if node.type in _FUNCTIONS:
             found[(name,)] = node
         for method in children(node.child_by_field_name("body")) if "class" in node.type else ():
-            if method.type == "method_definition" and "set" not in marks_of(method):
-                found[name, field(method, "name")] = method
+            if method.type == "method_definition":
+                found[name, field(method, "name") + SETTER * ("set" in marks_of(method))] = method
     return found
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tree_sitter import Node
 
+from patchwall_worker.languages.calling import SETTER
 from patchwall_worker.languages.common.cases import field
 from patchwall_worker.languages.inputs import Built, Source
 from patchwall_worker.languages.node.definitions import functions_in, marks_of, parameters_of, pattern_of
@@ -39,13 +40,13 @@ def insertions(
         marks, is_block = marks_of(function), body.type == "statement_block"
         given = ", ".join(_given(pattern_of(each)) for each in parameters_of(function))
         call = f"{name}({function.start_point.row + 1}, [{given}]"
-        if names[-1] in witnessed and names[-1] != "constructor" and "*" not in marks:
+        if (own := names[-1]) in witnessed and own != "constructor" and not marks & {"*", "set"}:
             holder = "this" if len(names) > 1 else "0"
             start = f"{call}, {holder}, {'async ' * ('async' in marks)}() => "
             yield (body, "{return " + start, ")}") if is_block else (body, start, ")")
-        elif names[-1] in recorded and not is_block:
+        elif own in recorded and not is_block:
             yield body, f"({call}, 0, 0),", ")"
-        elif names[-1] in recorded:
+        elif own.removesuffix(SETTER) in recorded:
             later = (each for each in children(body) if not text_of(each).startswith(("super(", "'", '"')))
             if first := next(later, None):
                 yield first, f";{call}, 0, 0);", ""

@@ -16,7 +16,16 @@ from pydantic import TypeAdapter
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
+from patchwall_worker.languages.calling import (
+    SETTER,
+    Callee,
+    Calling,
+    Function,
+    Names,
+    Records,
+    Turn,
+    Witnessed,
+)
 from patchwall_worker.languages.inputs import KEYWORDS, NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
@@ -57,14 +66,10 @@ class PythonCalling(Calling):
             if is_record(owner):
                 fields = types.fields(owner)
                 found[owner.name, self.constructor] = Function(range(0), fields, (), frozenset(), "other")
-            # A property's getter comes before its setter, and the real method after its overloads.
-            methods = [node for node in owner.body if isinstance(node, _Definition)]
-            methods.sort(
-                key=lambda node: any(getattr(m, "id", "") == "property" for m in node.decorator_list)
-            )
-            found |= {
-                (owner.name, node.name): _function(node, types, constants, in_class=True) for node in methods
-            }
+            for node in (node for node in owner.body if isinstance(node, _Definition)):
+                if "deleter" not in (marks := _marks(node)):
+                    name = node.name + SETTER * ("setter" in marks)
+                    found[owner.name, name] = _function(node, types, constants, in_class=True)
         return found
 
     def records(self, shell: Shell | None) -> Records:
@@ -188,7 +193,7 @@ def _lines(shell: Shell, name: str) -> list[bytes]:
 
 
 def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_class: bool = False) -> Function:
-    marks = {getattr(each, "id", None) or getattr(each, "attr", "") for each in node.decorator_list}
+    marks = _marks(node) - {"setter"}
     own, is_static = node.args, "staticmethod" in marks
     positional = [*own.posonlyargs, *own.args]
     defaults: list[ast.expr | None] = [None] * (len(positional) - len(own.defaults)) + [*own.defaults]
@@ -231,3 +236,7 @@ def _called(function: _Definition) -> set[str]:
         found += [call.func, *(each.value for each in call.keywords if each.arg == "key")]
         found += call.args[:1] * (getattr(call.func, "id", "") in ("map", "filter", "reduce"))
     return {each.id for each in found if isinstance(each, ast.Name)}
+
+
+def _marks(function: _Definition) -> set[str]:
+    return {getattr(each, "id", None) or getattr(each, "attr", "") for each in function.decorator_list}

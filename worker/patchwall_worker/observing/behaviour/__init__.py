@@ -70,6 +70,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
             calling.is_public(callee),
             callee.is_edited,
             has_private_files,
+            calling.sees_state and not calling.has_edited_caller(callee),
         )
         for at, callee in enumerate(callees)
     }

@@ -6,7 +6,7 @@ from patchwall_core.judging.behaviour import CallFacts, CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee, Witnessed
+from patchwall_worker.languages.calling import SETTER, Callee, Witnessed
 from patchwall_worker.observing.behaviour.session import Session
 from patchwall_worker.runners.requests import TestRequest
 
@@ -31,7 +31,7 @@ def calls_in_place(
         only=tuple(reaching[:MOST_TESTS]) or None,
         files=tuple(map(bench.project.outer_path, near)) or None,
         coverage=tuple({path for path, _ in places}),
-        witnessed=tuple({callee.names[-1] for callee in callees.values()}),
+        witnessed=tuple({callee.names[-1].removesuffix(SETTER) for callee in callees.values()}),
         explain=False,
     )
 

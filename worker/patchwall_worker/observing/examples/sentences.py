@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     rf"|(?P<literal>(?<!\w)(?:{STRING})(?!\w)|-?\d++(?:\.\d++)?(?:e-?\d+)?(?![\w%]|[.,:/-]\d)"
     r"|(?:True|False|None|true|false|null|undefined|NaN)\b|(?:an )?empty (?:list|array|string|dict|object)\b)"
     r"|(?P<group>[\[{(])|(?P<arrow>={1,3}>?|-+>|→|:)|(?P<end>[.!?;](?=\s|$)|\n)"
-    r"|(?P<word>(?i:instead of|rather than|no longer|used to|as before|as expected)\b"
+    r"|(?P<word>(?i:instead of|rather than|no longer|used to|as before|as expected|such as)\b"
     r"|\w++(?:['\u2019]t\b|(?:\.\w++)*+))"
 )
 _BRACKETS = re.compile(rf"{STRING}|[(\[{{]|[)\]}}](?:\.[\w$]+)*")
@@ -43,6 +43,7 @@ _GIVES = _words(
     " yields result results produce produces produced evaluate evaluates equal equals get gets getting"
     " is be logs becomes"
 )
+_HOLDS = _words("contain contains include includes including such_as")
 _RAISES = _words("raise raises raised raising throw throws threw throwing")
 _CRASHES = _words("crash crashes crashed crashing fail fails failed failing errors")
 _FILLER = _words(
@@ -53,7 +54,7 @@ _ASIDES = _words(
     "which then but and so however call code above example snippet line last you what when run running"
     " fix patch change with"
 )
-_CUES = _WANTED | _WRONG | _EITHER | _GIVES | _RAISES | _CRASHES | _NEGATION | _CONTRAST
+_CUES = _WANTED | _WRONG | _EITHER | _GIVES | _HOLDS | _RAISES | _CRASHES | _NEGATION | _CONTRAST
 _SAME_SUBJECT = _FILLER | _ASIDES | _CUES | _CALLS_WRONG
 """A sentence that starts with other words may be about something else."""
 _GOES_ON = re.compile(r"[\s*_]*(?:to |will |(?:does|did|should)(?:n't)? )?(no longer|used to|\w+|=>|->|→|==)")
@@ -88,6 +89,7 @@ class Sentences:
         self.mood, self.awaits = self.section, awaits
         """With `awaits`, a result may come next."""
         self._is_sure, self._raising, self._gives = True, False, False
+        self._is_part = False
         self._last: Stated | None = None
 
     def read(self, text: str) -> None:
@@ -99,11 +101,12 @@ class Sentences:
 
     def value(self, text: str) -> None:
         text = text.strip()[:LONGEST_VALUE]
-        stated = error_in(text.strip("'\""), self.mood) or Stated(self.mood, text)
+        stated = error_in(text.strip("'\""), self.mood) or Stated(self.mood, text, is_part=self._is_part)
         if self._raising and re.fullmatch(r"(\w+\.)*[A-Z]\w+", text):
             stated = Stated(self.mood, error=text.rpartition(".")[2])
         self._script.state(stated, is_sure=self._is_sure)
         self.mood, self.awaits, self._raising, self._gives, self._last = "shown", False, False, False, stated
+        self._is_part = False
 
     def _take(self, token: re.Match[str], text: str) -> int:
         kind, end = token.lastgroup, token.end()
@@ -188,6 +191,8 @@ class Sentences:
             self.mood = "wrong"
             if subject and self._is_sure and self._script.is_sure:
                 subject.is_called_wrong = True
+        elif word in _HOLDS and self.mood not in ("wanted", "wrong"):
+            self.awaits = False  # What a result merely holds says nothing of the fault.
         elif word in _CUES and not (word in _CRASHES and rest.startswith(" to ")):
             self._cue(word)
         elif self._raising and self.awaits and re.fullmatch(r"(\w+\.)*[A-Z][a-z]+[A-Z]\w+", written):
@@ -219,6 +224,7 @@ class Sentences:
             self._raising = True
             self.mood = "wrong" if word in _CRASHES and self.mood == "shown" else self.mood
         self._gives |= word in ("return", "give", "print", "output", "yield", "produce")
+        self._is_part = word in _HOLDS
         self.awaits = True
 
     def _end_clause(self) -> None:
