@@ -47,7 +47,7 @@ def measured(given: argparse.Namespace, task: Row, predictions: list[Row]) -> Ro
     )
     flags = ["--batch", batch, "--no-model", *["--quick"] * given.quick]
     traces, verifying = patchwall("verify", "--manifest", manifest, *flags)
-    ranking, comparing = patchwall("compare", "--batch", batch)
+    ranking, comparing = patchwall("compare", "--batch", batch) if given.ranks else ("", 0)
     return {
         "task": task["instance_id"],
         "right": task["resolved"],
@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(".cache/agents"))
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--whole-suite", action="store_true", help="Not only the changed modules' tests.")
+    parser.add_argument("--no-ranking", dest="ranks", action="store_false", help="Only the verdicts.")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     predictions, results = rows(given.predictions), []

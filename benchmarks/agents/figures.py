@@ -34,12 +34,14 @@ def tables(results: list[Row]) -> Iterator[str]:
         own = Counter((result["right"][trace["name"]], column_of(trace)) for trace in result["traces"])
         total += own
         cells = (", ".join(str(own[right, column]) for column in COLUMNS) for right in (True, False))
-        first = "right" if picks(result)["compare"] else "wrong"
+        first = "" if not result["ranked"] else "right" if picks(result)["compare"] else "wrong"
         yield f"| {result['task'].partition('__')[2]} | {' | '.join(cells)} | {first} |"
     yield f"\n| | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}"
     for right, name in ((True, "Right"), (False, "Wrong")):
         counts = [total[right, column] for column in COLUMNS]
         yield f"| {name} ({sum(counts)}) | {' | '.join(map(str, counts))} |"
+    if not all(result["ranked"] for result in results):
+        return
     chances = {way: mean(picks(result)[way] for result in results) for way in picks(results[0])}
     yield "\nA right patch is picked: " + ", ".join(f"{way} {share:.0%}" for way, share in chances.items())
     if gap := chances["best"] - chances["random"]:

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.behaviour import functions, more_functions
+from benchmarks.behaviour import functions, more_functions, third_functions
 from benchmarks.behaviour.functions import Subject
 from benchmarks.behaviour.rewrites import rewritten_modules
 from patchwall_core.trace import Trace
@@ -108,7 +108,7 @@ def a_million_calls() -> None:
 
 def main() -> None:
     languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {}
-    for number, own in enumerate((functions, more_functions), 1):
+    for number, own in enumerate((functions, more_functions, third_functions), 1):
         languages[f"Python-{number}"] = own.PYTHON, *python_project(own.PYTHON)
         languages[f"TypeScript-{number}"] = own.TYPESCRIPT, *typescript_project(own.TYPESCRIPT)
     rewrites, refactorings = 0, list[Trace]()

@@ -25,16 +25,18 @@ ENOUGH = 0.9
 Row = dict[str, Any]
 
 
-def traces_of(arguments: list[str], results: Path, minutes: float, stdin: bytes = b"") -> list[Trace]:
+def traces_of(
+    arguments: list[str], results: Path, minutes: float, stdin: bytes = b"", config: str = ""
+) -> list[Trace]:
     if not results.exists():
-        run(arguments, unfinished := results.with_suffix(".part"), minutes, stdin)
+        run(arguments, unfinished := results.with_suffix(".part"), minutes, stdin, config)
         unfinished.rename(results)
     return list(map(Trace.model_validate_json, results.read_bytes().splitlines()))
 
 
-def run(arguments: list[str], results: Path, minutes: float, stdin: bytes) -> None:
-    (no_keys := results.with_name("empty.toml")).touch()
-    flags = ["--config", str(no_keys), "--no-model", "--fresh", "--json"]
+def run(arguments: list[str], results: Path, minutes: float, stdin: bytes, config: str = "") -> None:
+    (settings := results.with_name("patchwall.toml")).write_text(config)
+    flags = ["--config", str(settings), "--no-model", "--fresh", "--json"]
     with results.open("wb") as traces, results.with_suffix(".log").open("wb") as log:
         argv = [sys.executable, "-m", "patchwall", *arguments, *flags]
         process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=traces, stderr=log)

@@ -1,12 +1,13 @@
 """Compares calls on both trees. Most differences are intended, so one alone blames nobody."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import Edit
 from patchwall_core.privacy import is_private
 from patchwall_core.privacy.secrets import redact_secrets
-from patchwall_core.text import one_line
+from patchwall_core.text import inert
 from patchwall_core.trace.behaviour import Behaviour, Difference
 from patchwall_core.trace.verdict import Attention
 
@@ -171,7 +172,9 @@ def notes_on(behaviour: Behaviour) -> Iterator[Attention]:
 
 
 def safe(text: str) -> str:
-    return one_line(redact_secrets(text), _LONGEST).replace("`", "'")
+    """Spaces in a row are kept, since they may be what the difference is about."""
+    line = re.sub(r"[^\S ]", " ", inert(redact_secrets(text)[: _LONGEST + 1])).replace("`", "'")
+    return line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
 
 
 def _comparable(calls: Sequence[CallFacts]) -> Iterator[_Compared]:

@@ -41,13 +41,14 @@ def answering(on_2000, lenses=by_lens()):  # noqa: B008
             return lenses(request)
         if "You choose inputs" in request.text:
             return INPUTS
-        return on_2000 if "is_leap(2000)" in request.text else "Yes."
+        return on_2000 if "is_leap(2000)" in request.text else "False"
 
     return script
 
 
-def test_a_clear_no_is_a_suspected_regression_and_a_replay_keeps_it(model, run):
-    model.script = answering("No.")
+@pytest.mark.parametrize("answer", ["True", "The right result of `is_leap(2000)` is `True`.\nIt is so."])
+def test_a_clear_no_is_a_suspected_regression_and_a_replay_keeps_it(model, run, answer):
+    model.script = answering(answer)
     trace, replayed = run("wrong", replay=True)
     assert (trace.verdict.outcome, trace.verdict.reason) == ("unproven", "suspected_regression")
     assert CHANGED in trace.verdict.summary
@@ -57,7 +58,7 @@ def test_a_clear_no_is_a_suspected_regression_and_a_replay_keeps_it(model, run):
     assert run("right")[0].verdict.outcome == "verified"
 
 
-@pytest.mark.parametrize("answer", ["No idea.", ""])
+@pytest.mark.parametrize("answer", ["True or False", ""])
 def test_any_other_answer_changes_nothing_and_the_lenses_see_the_difference(model, run, answer):
     line = f"return {rivals.WRONG}"
     echo, denial = "Centuries now follow the Gregorian rule", "Centuries do not follow the Gregorian rule"
@@ -70,6 +71,13 @@ def test_any_other_answer_changes_nothing_and_the_lenses_see_the_difference(mode
     assert any(lens_of(request) and CHANGED in request.text for request in model.requests)
     assert [finding.claim for finding in trace.review.findings] == [denial]
     assert [finding.reject_reason for finding in trace.review.rejected] == ["repeats_claim"]
+
+
+def test_a_pick_that_follows_the_order_of_the_results_is_no_answer(model, run):
+    model.script = lambda request: INPUTS if "You choose" in request.text else request.text.split()[-1][:-1]
+    [trace] = run("wrong", CONFIG | {"review": {"enabled": False}})
+    assert trace.verdict.outcome == "verified"
+    assert {question.answer for question in trace.generation.questions} == {"unclear"}
 
 
 def test_the_critic_and_the_generator_see_what_a_failed_attempt_changed(model, run):
@@ -99,7 +107,7 @@ def test_inputs_of_another_type_are_dropped_and_private_data_reaches_no_model(mo
     test += "    assert is_leap(json.load(open('tests/fixtures/born.json'))) in (True, False)\n"
     base = rivals.FILES | {"tests/fixtures/born.json": "1700", "tests/test_born.py": test}
     model.script = lambda request: (
-        "is_leap('2000')\nis_leap(2000)" if "You choose" in request.text else "Yes."
+        "is_leap('2000')\nis_leap(2000)" if "You choose" in request.text else "False"
     )
     repo = str(make_repo(tmp_path / "repo", base))
     with Embedded(Settings.load()) as embedded:

@@ -15,9 +15,9 @@ from patchwall_worker.model.messages import Message
 from patchwall_worker.model.prompts import Part, compose
 from patchwall_worker.model.wall import OutOfTokens, Wall
 
-_TOKENS_FOR_AN_INPUT, _TOKENS_FOR_AN_ANSWER, _LONGEST_INPUT = 25, 8, 300
+_TOKENS_FOR_AN_INPUT, _TOKENS_AROUND_AN_ANSWER, _LONGEST_INPUT = 25, 8, 300
 _CALL = re.compile(r"[\w$.]+\(.*\)")
-_JUDGE = "You check a change to a function. Reply with one word: yes or no."
+_JUDGE = "You say what a correct function returns. Reply with one of the two results only."
 
 
 def ask_for_inputs(context: StageContext, prompts: Prompts) -> tuple[str, ...]:
@@ -39,10 +39,8 @@ def ask_questions(context: StageContext) -> list[Question]:
     """One clear no settles the verdict, so it ends the questions."""
     wall, asked = Wall(context, "generate"), []
     for difference in open_questions(context.trace):
-        prompt = partial(_question, context.trace.inputs.claim or "", difference)
         try:
-            label = f"question on {one_line(difference.function, 80)}"
-            answer = _answer(wall.ask(prompt, label=label, output_tokens=_TOKENS_FOR_AN_ANSWER).text)
+            answer = _is_called_for(wall, context.trace.inputs.claim or "", difference)
         except OutOfTokens:
             answer = "unclear"
         asked.append(Question(answer=answer, **difference.model_dump(include={"input", "base", "patched"})))
@@ -51,12 +49,29 @@ def ask_questions(context: StageContext) -> list[Question]:
     return asked
 
 
-def _question(claim: str, difference: Difference, room: int) -> list[Message]:
-    change = f"Call: {difference.input}\nBefore: {difference.base}\nAfter: {difference.patched}"
-    parts = [Part("Claim:", scrub("", claim)), Part("One result has changed.", scrub("", change))]
-    return compose(_JUDGE, parts, "Does the claim call for this?", room)
+def _is_called_for(wall: Wall, claim: str, difference: Difference) -> Literal["yes", "no", "unclear"]:
+    """A small model says no at random, and favours a result for its place or for being the old one.
+
+    So it picks the right one of the two results, unlabelled, and must pick the base's in both orders.
+    """
+    call, old, new = difference.input, difference.base, difference.patched
+    label = f"question on {one_line(difference.function, 80)}"
+    cap = _TOKENS_AROUND_AN_ANSWER + len(call) + max(len(old), len(new))
+    for turn, results in enumerate([(new, old), (old, new)]):
+        reply = wall.ask(partial(_question, claim, call, results), label=label, output_tokens=cap)
+        if (picked := _picked(reply.text, call, results)) != old:
+            return "yes" if picked == new and not turn else "unclear"
+    return "no"
 
 
-def _answer(reply: str) -> Literal["yes", "no", "unclear"]:
-    word = re.match(r"\W*(yes|no)\b(?! [a-z])", reply.lower())
-    return "unclear" if not word else "yes" if word[1] == "yes" else "no"
+def _question(claim: str, call: str, results: tuple[str, str], room: int) -> list[Message]:
+    request = scrub("", f"Which is the right result of {call}: {results[0]} or {results[1]}?")
+    return compose(_JUDGE, [Part("Claim:", scrub("", claim))], request, room)
+
+
+def _picked(reply: str, call: str, results: tuple[str, str]) -> str | None:
+    """The reply's first line is that result, or a sentence that gives it for the call."""
+    line = re.sub(r"`|\*\*", "", reply).strip().partition("\n")[0]
+    answer = re.sub(rf"^.*{re.escape(call)} (is|returns|should (be|return)):? ", "", line).replace('"', "'")
+    matching = [each for each in results if each.replace('"', "'") in (answer, answer.removesuffix("."))]
+    return matching[0] if len(matching) == 1 else None
