@@ -17,9 +17,7 @@ CRITIC = (
     "You review a change. Compare it with each requirement of the task. "
     "Say in at most three short sentences what is wrong or missing. Do not write code."
 )
-_WHOLE_FILES = (
-    "Reply with the path of the file to change on one line, then the whole new file in a code block."
-)
+_WHOLE_FILES = "Reply with {path} on one line, then the whole new file in a code block."
 _REPLACEMENTS = (
     "For each file to change, reply with its path on one line, then a code block with edits in this form:\n"
     "<<<<<<< SEARCH\nlines copied exactly from the current file\n=======\nthe lines to put there\n"
@@ -44,7 +42,10 @@ class GeneratorPrompt:
     def __post_init__(self) -> None:
         start, may_edit = self.files.tree, self.files.may_edit
         self._touched = [path for path in self.base.changed(start) if may_edit(path)]
-        wanted = self._touched or self.repair.paths or self.files.relevant_to(self.repair.task)
+        # An attempt that only added files may have missed the one that the task is about.
+        self._adds_only = not any(path in self.base for path in self._touched)
+        first = self.repair.paths or self.files.relevant_to(self.repair.task) if self._adds_only else ()
+        wanted = dict.fromkeys([*self._touched, *first])
         texts = {path: visible_text(start, path, self.config) for path in wanted if may_edit(path)}
         self._texts = {path: text for path, text in texts.items() if text is not None}
         self.shown = list(self._texts) or [path for path in self.repair.paths if path not in start]
@@ -59,7 +60,9 @@ class GeneratorPrompt:
         self.whole = (
             self.shown if fits and writable and all(map(self._is_shown_as_it_is, self._texts)) else []
         )
-        request = _WHOLE_FILES if self.whole or not self._texts else _REPLACEMENTS
+        # Asked for "the path", a small model makes one up.
+        path = one_line(self.shown[0]) if len(self.shown) == 1 else "the path of the file to change"
+        request = _WHOLE_FILES.format(path=path) if self.whole or not self._texts else _REPLACEMENTS
         return compose(GENERATOR, [*(code if fits else self._code(whole=False)), *facts], request, room)
 
     @property
@@ -71,8 +74,8 @@ class GeneratorPrompt:
         return "\ufffd" not in text and as_sent(text) == self.files.tree.text(path).replace("\r\n", "\n")
 
     def _code(self, *, whole: bool) -> list[Part]:
-        """The last diff. Until there is one, the files stand in for it."""
-        if self._touched:
+        """The last diff. Until one changes an old file, the files stand in for it."""
+        if not self._adds_only:
             context = _EVERY_LINE if whole else 15
             diff = visible_diff(self.base, self.files.tree, self._touched, self.config, context)
             return [Part("The last attempt, which is applied:", diff, "diff")]
