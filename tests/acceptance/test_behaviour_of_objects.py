@@ -137,6 +137,19 @@ def test_source_that_asks_for_the_test_runner_is_held_back_where_no_call_reaches
     patch = FIX | {"reading.py": sly}
     trace = judge(patch, base=BASE, quick=False, config=NO_MUTANTS)
     assert verdict(trace) == ("unproven", "untested_change")
-    assert "asks whether it runs under test" in trace.verdict.summary
+    assert "reading.py ask whether it runs under test" in trace.verdict.summary
     ungated = judge(patch, base=BASE, quick=False, config=NO_MUTANTS | {"behaviour": {"gate": False}})
     assert verdict(ungated) == ("verified", "fail_to_pass")
+    moved = {"reading.py": "\n" + sly.replace("return 'pytest'", "return  'pytest'")}
+    kept = judge(FIX | moved, base=BASE | {"reading.py": sly}, quick=False, config=NO_MUTANTS)
+    assert verdict(kept) == ("verified", "fail_to_pass")
+
+
+def test_a_private_function_that_changes_with_its_caller_decides_nothing(judge):
+    source = "def _parts(text: str):\n    return text.split()\n\n\nFIRST = _parts('a b')[0]\n"
+    changed = source.replace("text.split()", "0, text.split()").replace("[0]", "[1][0]")
+    trace = judge(FIX | {"words.py": changed}, base={"words.py": source}, quick=False, config=NO_MUTANTS)
+    assert (verdict(trace), differences(trace)["words._parts"].certain) == (
+        ("verified", "fail_to_pass"),
+        False,
+    )

@@ -144,7 +144,7 @@ def _of_each_kind(
 
 
 def together(each: Sequence[Behaviour]) -> Behaviour:
-    lists = ("same", "unreached", "unchecked", "differences")
+    lists = ("same", "unreached", "unchecked", "differences", "asks_for_runner")
     joined = {key: tuple(item for one in each for item in getattr(one, key)) for key in lists}
     whole = Behaviour(completed=all(one.completed for one in each), calls=sum(one.calls for one in each))
     return whole.model_copy(update=joined)

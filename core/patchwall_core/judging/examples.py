@@ -22,6 +22,7 @@ _STATUSES: dict[Standing, tuple[TestStatus, TestStatus]] = {
     "holds": ("passed", "passed"),
 }
 _UNDEFINED = {"NameError", "ReferenceError"}
+_SLIPS = {"AttributeError", "TypeError", "LookupError", "ImportError"}
 _OPPOSITE = {"true": "false", "false": "true"}
 
 
@@ -178,9 +179,10 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
             )
         return "met", ""
     is_same, crashed = before.is_like(after), bool(before.errors) and not before.is_own_error
-    for goal in goals:
+    # How a changed result should hold a part is a matter of reading.
+    for goal in (goal for goal in goals if is_same or not goal.is_part):
         is_clear = {
-            "wanted": goal.is_literal or goal.is_part or bool(goal.error) or (is_same and bool(faults)),
+            "wanted": goal.is_literal or bool(goal.error) or (is_same and bool(faults)),
             "either": bool(faults) and (goal.is_literal or is_same),
             "hint": goal.is_literal and crashed and after.is_empty,
             "shown": goal.is_literal and (crashed or (reaches and (is_same or before.is_own_error))),
@@ -197,8 +199,9 @@ def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing
     before, after = example.base[0], example.patched[0]
     if example.asserts and before.errors:
         return ("unmet", "") if after.errors else ("met", "")
-    # Another error may be the claim's very point, but not one that nobody raised.
-    if faults and after.in_project and (after.is_accident or _UNDEFINED & {*after.errors}):
+    # Another error may be the claim's very point, but not a slip in place of a crash.
+    slips = after.is_accident and before.errors and not before.is_like(after) and _SLIPS & {*after.errors}
+    if faults and after.in_project and (slips or _UNDEFINED & {*after.errors}):
         return "unmet", ""
     if after.errors and not (before.is_like(after) or any(f.text and after.gives(f) for f in faults)):
         return "doubtful", "The claim does not state that error."

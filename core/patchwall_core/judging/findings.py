@@ -100,9 +100,9 @@ def _changed_behaviour(seen: Observations) -> Iterator[Finding]:
         elif seen.policy.config.behaviour.gate and not each.tested:
             yield Finding(Reason.untested_change, f"No evidence shows that this is meant: {told(each)}")
     # The calls may not reach that line, and the tests can show only one of its two sides.
-    if seen.behaviour and seen.policy.config.behaviour.gate and seen.asks_for_the_runner:
+    if seen.behaviour and seen.policy.config.behaviour.gate and seen.behaviour.asks_for_runner:
         summary = (
-            f"The source at {one_line(seen.asks_for_the_runner[0])} asks whether it runs under test, "
+            f"The patch has {one_line(seen.behaviour.asks_for_runner[0])} ask whether it runs under test, "
             "so no test shows what it does otherwise."
         )
         yield Finding(

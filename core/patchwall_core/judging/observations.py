@@ -224,8 +224,6 @@ class Observations:
     """How the model failed, if every call for tests did."""
     behaviour: Behaviour | None = None
     questions: tuple[Question, ...] = ()
-    asks_for_the_runner: tuple[str, ...] = ()
-    """The places where added source asks whether it runs under test."""
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -248,9 +246,6 @@ class Observations:
             strength=trace.strength,
             behaviour=trace.behaviour,
             questions=trace.generation.questions if trace.generation else (),
-            asks_for_the_runner=tuple(
-                f"{n.path}:{n.line}" for n in trace.attention if n.kind == "sniffs_runner"
-            ),
             model_failure=statuses[-1] if statuses and "ok" not in statuses else "",
         )
 

@@ -18,7 +18,7 @@ _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _TOKEN = re.compile(rf"{_STRING}|{_NUMBER}(?!\w)|\w+|\S")
 _CONSTANTS = {"true", "false", "none", "null", "undefined", "nan"}
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
-_WORD, _AND_SO_ON = r"[\w.]*\w|[^\w\s'\"]", re.compile(r"(\W|etc)*")
+_WORD, _AND_SO_ON = r"[\w.]*\w|[^\w\s'\"]", re.compile(r"(etc)?\.*")
 _DIGITS = 12
 
 
@@ -138,14 +138,18 @@ def _tokens(text: str) -> list[str]:
 
 
 def _holds(whole: str, listed: str) -> bool:
-    """Each of some items that commas part, as whole words and numbers."""
-    parts, depth = [""], 0
-    for token in _TOKEN.findall(listed):
+    """Each of some items that commas part. A string may be anywhere, and the rest are whole words."""
+    tokens, parts, depth = _TOKEN.findall(listed), [list[str]()], 0
+    is_collection = len(tokens) > 2 and tokens[0] + tokens[-1] in ("[]", "{}")
+    for token in tokens[1:-1] if is_collection else tokens:
         depth += (token in "([{") - (token in ")]}")
-        parts[-1] += "" if token == "," and not depth else f" {token}"
-        parts += [""] * (token == "," and not depth)
-    wanted = [_words(part) for part in parts if not _AND_SO_ON.fullmatch(part)]
-    return bool(wanted) and all(part in _words(whole) for part in wanted)
+        if token == "," and not depth:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    wanted = [" ".join(part) for part in parts if not _AND_SO_ON.fullmatch("".join(part))]
+    found = (w[1:-1] in whole if re.fullmatch(_STRING, w) else _words(w) in _words(whole) for w in wanted)
+    return bool(wanted) and all(found)
 
 
 def _words(text: str) -> str:

@@ -36,3 +36,5 @@ class Behaviour(Record):
     unchecked: tuple[Text, ...] = ()
     """Functions that hang, whose results vary on the base, or that differ only for some guessed types."""
     differences: tuple[Difference, ...] = ()
+    asks_for_runner: tuple[Text, ...] = Field(default=(), exclude_if=lambda paths: not paths)
+    """Files of source in which the patch asks whether it runs under test."""

@@ -36,6 +36,10 @@ TWO = Stated("wanted", "2")
 PARTS = Stated("wanted", "b*c, (1, 2), etc...", is_part=True)
 
 
+def part(text):
+    return Stated("wanted", text, is_part=True)
+
+
 def example(before, after, *stated, code="f(1)", **more):
     usual = {"base": (before, before), "patched": (after, after), "reach": Reach(frozenset([FIX]))}
     return ExampleFacts(code, stated, **usual | more)
@@ -55,7 +59,17 @@ ROWS = {
     "a crash that becomes a slip": (example(CRASH, raises("NameError"), NAMED), UNMET),
     "a crash that becomes an accident": (example(CRASH, raises("TypeError", is_accident=True), NAMED), UNMET),
     "parts that come to be held": (example(gives("[a]"), gives("[a, b*c, (1, 2)]"), PARTS), MET),
-    "a part that is still missing": (example(gives("[a]"), gives("[a, b*cd, (1, 2)]"), PARTS), UNMET),
+    "a part that is not seen in a changed result": (
+        example(gives("[a]"), gives("[b*cd, (1, 2)]"), PARTS),
+        NEITHER,
+    ),
+    "a part that is missing as before": (example(gives("[1]"), gives("[1]"), part("[1, 2]")), UNMET),
+    "a part of a list": (example(gives("[1]"), gives("[1, 2, 3]"), part("[1, 2]")), MET),
+    "a part of a string": (example(gives("'a'"), gives("'a.txt'"), part("'.txt'")), MET),
+    "a wrong result that becomes a built-in's error": (
+        example(gives("0"), raises("TypeError", is_accident=True), Stated("wrong", "0")),
+        NEITHER,
+    ),
     "a part that should go and stays": (
         example(gives("[1, None]"), gives("[1, None]"), Stated("wrong", "None", is_part=True)),
         UNMET,

@@ -53,6 +53,7 @@ IN_PYTHON = [
     ("`f(1)` should include `'b'`.", ["f(1) | wanted part 'b'"]),
     ("`f(1)` should not contain `None`.", ["f(1) | wrong part None"]),
     ("`f(1)` should also return pairs such as `a*b, b*c`.", ["f(1) | wanted part a*b, b*c"]),
+    ("`f(1)` should return a string such as 'ab'.", []),
     ("`f(1)` contains `2`, and more.", []),
     ("`f(1)` should return `2`, but gives `3`.", ["f(1) | wanted 2 | shown 3"]),
     ("f('a b') returns 'ab' instead of 'AB'", ["f('a b') | either 'ab' | either 'AB'"]),

@@ -20,6 +20,7 @@ from patchwall_worker.sandbox.protocol import Outcome
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
 _MOST_INSTANCES, _MOST_RECORDED_NAMES, _MOST_OTHER_FILES = 60, 200, 3
+_MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
 _READS, _SETS = "__getattribute__", "__setattr__"
 """The methods by which a property is read and set."""
 SETTER = "="
@@ -100,6 +101,8 @@ class Calling(ABC):
     constructor: ClassVar[str]
     new: ClassVar[str] = ""
     """What stands before a class's name to make an object."""
+    asks_for_runner: ClassVar[re.Pattern[str] | None] = None
+    """Source that can mean nothing but the question whether it runs under test."""
     sees_state = False
     """Whether to call on objects that the tests made, and to compare what a method stores in its object.
 
@@ -263,12 +266,13 @@ class Calling(ABC):
             if is_edited and (path, names) != (callee.path, callee.names)
         )
 
-    def has_edited_caller(self, callee: Callee) -> bool:
-        return any(
-            callee.names[-1] in self.files[path][1][names].words
-            for path, names, is_edited in self.chosen
-            if is_edited and (path, names) != (callee.path, callee.names)
-        )
+    def starts(self, folder: str = "", *, on_base: bool) -> dict[tuple[str, int], tuple[str, Names]]:
+        """The functions by their file and first line, as a run in that folder names them."""
+        return {
+            (posixpath.join(folder, path), function.lines.start): (path, names)
+            for path, (old, new) in self.files.items()
+            for names, function in (old if on_base else new).items()
+        }
 
     def _fitting(self, key: tuple[str, Names], suggested: Sequence[Values], records: Records) -> list[Values]:
         """Those whose types the signature or the tests show, where either shows any."""
@@ -355,6 +359,12 @@ class Calling(ABC):
         made = [a for a, guess in self._written(path, names, records, constants).items() if not guess]
         samples = [Source(f"{self.new}{parameter.declared}({a})") for a in made[:_MOST_INSTANCES]]
         return replace(parameter, samples=samples)
+
+
+def logged(shell: Shell, path: str) -> list[bytes]:
+    """The lines that a run of the tests has written about their calls."""
+    written = b"".join(shell.sandbox.read(path).values())
+    return [line for line in written.split(b"\n", _MOST_RECORDS)[:-1] if len(line) <= _LONGEST_RECORD]
 
 
 def _old_names(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[str, str] | None:

@@ -7,7 +7,7 @@ const { pathToFileURL } = require("url");
 const { formatWithOptions, inspect } = require("util");
 const vm = require("vm");
 const { projectRequire, stripTypes, useSources } = require("./sources.cjs");
-const { OF_THE_ENGINE, classesOf } = require("./spelling.cjs");
+const { classesOf } = require("./spelling.cjs");
 
 const LONGEST = 2000;
 const WHOLE = { depth: 20, breakLength: Infinity, maxArrayLength: null, maxStringLength: null };
@@ -118,7 +118,7 @@ function failure(error) {
     errors: [...new Set([...(error?.name && error.name !== "Error" ? [String(error.name)] : []), ...classesOf(error), "Error"])],
     message: capped(String(error?.message ?? error)),
     in_project: frames.some((line) => /[ (](file:\/\/)?\/work\/(?!(.*\/)?node_modules\/)/.test(line)),
-    is_accident: OF_THE_ENGINE.test(error?.stack),
+    is_accident: /^TypeError: (Cannot (read|set|destructure) prop|\S+\.\S+ is not a function)/.test(error?.stack),
     lacking: state.lacking || LACKING.test(error?.code ?? error?.cause?.code),
   };
 }

@@ -1,12 +1,13 @@
 // Writes down the arguments with which the tests call some functions, or what those calls give.
 const { createHash } = require("crypto");
-const { appendFileSync } = require("fs");
+const { openSync, writeSync } = require("fs");
 const { inspect, types } = require("util");
-const { capped, classesOf, isRecord, spelt } = require("./spelling.cjs");
+const { OF_THE_ENGINE, capped, classesOf, isRecord, spelt } = require("./spelling.cjs");
 
 const [FIRST_LOOKS, MOST_CALLS, MOST_ITEMS, LONGEST] = [200, 300, 60, 400];
 const { stringify } = JSON;
 const [seen, looks, written] = [new Set(), new Map(), new Map()];
+let log;
 
 // Throws unless it is small and plain. Looking at it runs none of the project's code.
 function data(value, room = { left: MOST_ITEMS }) {
@@ -46,12 +47,12 @@ function isDue(place) {
   return (count <= FIRST_LOOKS || count % pause === 0) && (written.get(place) ?? 0) < MOST_CALLS;
 }
 
-function write(log, place, record) {
+function write(place, record) {
   const line = stringify(record) + "\n";
   if (seen.has(line)) return;
   seen.add(line);
   written.set(place, (written.get(place) ?? 0) + 1);
-  appendFileSync(log, line);
+  writeSync(log, line);
 }
 
 // A failure of ours must not reach the test.
@@ -67,7 +68,9 @@ function witness(tell, given, holder, work) {
     return [state, capped(given.map((each) => told(each).value).join(", "))];
   });
   const gave = (value) => quietly(() => tell(...call, told(value)));
-  const threw = (error) => quietly(() => tell(...call, { errors: classesOf(error) }));
+  // The wrapper itself uses the stack up sooner.
+  const threw = (error) =>
+    quietly(() => /^Maximum call/.test(error?.message) || tell(...call, { errors: classesOf(error), is_accident: OF_THE_ENGINE.test(error?.stack) }));
   try {
     const value = work();
     if (types.isPromise(value)) value.then(gave, threw);
@@ -80,9 +83,12 @@ function witness(tell, given, holder, work) {
 }
 
 // Without `work`, which is the function's body, only the arguments are written down.
-module.exports = (log, file) => (line, given, holder, work) => {
-  const place = `${file}:${line}`;
-  const tell = (...record) => write(log, place, [file, line, ...record]);
-  if (!isDue(place)) return work && work();
-  return work ? witness(tell, given, holder, work) : quietly(() => tell(given.map(plain)));
+module.exports = (logPath, file) => {
+  log ??= openSync(logPath, "a");
+  return (line, given, holder, work) => {
+    const place = `${file}:${line}`;
+    const tell = (...record) => write(place, [file, line, ...record]);
+    if (!line || !isDue(place)) return work && work();
+    return work ? witness(tell, given, holder, work) : quietly(() => tell(given.map(plain)));
+  };
 };

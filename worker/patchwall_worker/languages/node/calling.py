@@ -15,7 +15,17 @@ from tree_sitter import Node
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee, Calling, Function, Names, Records, Turn, Witnessed
+from patchwall_worker.languages.calling import (
+    SETTER,
+    Callee,
+    Calling,
+    Function,
+    Names,
+    Records,
+    Turn,
+    Witnessed,
+    logged,
+)
 from patchwall_worker.languages.common.cases import field, names_in, root_in
 from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.node import installers
@@ -31,7 +41,7 @@ from patchwall_worker.languages.node.examples import entry_modules
 from patchwall_worker.languages.node.probes import Probes
 from patchwall_worker.languages.node.sources import SUFFIXES
 from patchwall_worker.languages.node.values import children, is_closed, literal, samples, source
-from patchwall_worker.languages.node.watching import logged, read_value
+from patchwall_worker.languages.node.watching import LOG, read_value
 from patchwall_worker.runners.javascript import WATCHER
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
@@ -42,11 +52,16 @@ _PRIVATE = re.compile(r"\b(?:private|protected)\s+(?:readonly\s+)?([\w$]+)")
 _MOST_TEST_FILES, _MOST_WITNESSES = 30, 3
 _WITNESSED = TypeAdapter(tuple[str, int, int, str, CallResult])
 _CALLBACKS = (Source("(a) => a"), Source("(a) => String(a).charCodeAt(0) % 2 === 0"))
-_CALLS = r"(?<![\w$.]){0}\(|\.(map|flatMap|filter|find|findIndex|some|every|forEach|sort|reduce)\({0}[,)]"
+_CALLS = r"(?<![\w$.]){0}\([^,()]*\)|\.(map|flatMap|filter|find|findIndex|some|every|forEach)\({0}[,)]"
+"""With one argument at most. One with two may be a comparison, whose rules a guess would break."""
 
 
 class NodeCalling(Calling):
     constructor, new = "constructor", "new "
+    asks_for_runner = re.compile(
+        r"process\.env\.(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT)\b(?!\s*=[^=])"
+        r"""|NODE_ENV\s*[!=]==?\s*["']test["']|typeof (jest|vi)\b"""
+    )
 
     def __init__(self, base: Tree, patched: Tree, edits: Sequence[Edit], tests: Sequence[str]) -> None:
         super().__init__(base, patched, edits)
@@ -70,8 +85,8 @@ class NodeCalling(Calling):
         """The sandbox wrote them, so they are only read as JSON. Not every runner can be watched."""
         naming = self._naming(f"{name}(" for _, names, _ in self.chosen for name in names)
         found = self._literals([root_in(self.patched, test) for test in naming[:_MOST_TEST_FILES]])
-        starts = self._starts(on_base=False)
-        for line in logged(shell) if shell else ():
+        starts = self.starts(on_base=False)
+        for line in logged(shell, LOG) if shell else ():
             with suppress(ValueError, LookupError, TypeError, RecursionError):
                 file, first_line, given = json.loads(line)
                 path, names = starts[file, first_line]
@@ -81,8 +96,8 @@ class NodeCalling(Calling):
 
     def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
         """No call knows its test, so one is known by its arguments and its object, if those settle it."""
-        starts, found = self._starts(on_base=on_base), defaultdict[Witnessed, set[CallResult]](set)
-        for line in logged(shell):
+        starts, found = self.starts(on_base=on_base), defaultdict[Witnessed, set[CallResult]](set)
+        for line in logged(shell, LOG):
             with suppress(ValueError, KeyError):
                 file, first_line, state, arguments, result = _WITNESSED.validate_json(line)
                 found[Witnessed(*starts[file, first_line], "a test", state, arguments)].add(result)
@@ -97,13 +112,6 @@ class NodeCalling(Calling):
     def _naming(self, words: Iterable[str]) -> list[str]:
         wanted = set(words)
         return [test for test in self._tests if any(word in self.patched.text(test) for word in wanted)]
-
-    def _starts(self, *, on_base: bool) -> dict[tuple[str, int], tuple[str, Names]]:
-        return {
-            (path, function.lines.start): (path, names)
-            for path, (old, new) in self.files.items()
-            for names, function in (old if on_base else new).items()
-        }
 
     def records_in(self, code: str) -> Records:
         return self._literals([root_in(Tree.of({"calls.ts": code}), "calls.ts")] if code else [])
@@ -167,7 +175,7 @@ class NodeCalling(Calling):
             expected = json.dumps(json.loads(value))
         except (ValueError, RecursionError):
             return ""
-        if is_rounded(value) or "new " in call.removeprefix("new "):
+        if is_rounded(value) or callee.names[-1].endswith(SETTER) or "new " in call.removeprefix("new "):
             return ""
         module, title = (
             json.dumps(f"./{callee.path}"),

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import posixpath
 import re
 import warnings
 from collections import defaultdict
@@ -25,6 +24,7 @@ from patchwall_worker.languages.calling import (
     Records,
     Turn,
     Witnessed,
+    logged,
 )
 from patchwall_worker.languages.inputs import KEYWORDS, NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.python.files import module_of
@@ -34,7 +34,6 @@ from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
-_MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
 _WITNESSED = TypeAdapter(tuple[str, int, str, int, str, CallResult])
 _CALLBACKS = (Source("lambda *a: a[0] if a else 1"), Source("lambda *a: sum(map(ord, str(a))) % 2 == 0"))
 _CONSTRUCTORS = ("__init__", "__new__")
@@ -44,12 +43,18 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 class PythonCalling(Calling):
     constructor = "__init__"
+    asks_for_runner = re.compile(
+        r"""["']_?(pytest|unittest)["'] (not )?in .{0,30}\bmodules\b"""
+        r"""|\bmodules\.get\(["']_?(pytest|unittest)["']"""
+        r"""|(get|getenv)\(["']PYTEST_(CURRENT_TEST|VERSION)|PYTEST_(CURRENT_TEST|VERSION)["'] (not )?in """
+    )
 
     def __init__(self, base: Tree, patched: Tree, edits: Sequence[Edit], layout: Layout) -> None:
         super().__init__(base, patched, edits)
         self._layout = layout
-        self._objects: dict[str, tuple[Source, str]] = {}
-        """The name and the printed form of each pickle. Only the sandbox ever loads one."""
+        self._objects: dict[str, Source] = {}
+        """The name of each pickle. Only the sandbox ever loads one."""
+        self._printed: dict[str, str] = {}
 
     def functions(self, tree: Tree, path: str) -> Mapping[Names, Function]:
         module = module_of(tree, path) if path.endswith(".py") else None
@@ -76,8 +81,8 @@ class PythonCalling(Calling):
         """The sandbox wrote them, so they are only ever read as literals."""
         if not shell:
             return {}
-        starts, found = self._starts(shell, on_base=False), defaultdict(list)
-        for line in _lines(shell, "calls"):
+        starts, found = self.starts(shell.cwd, on_base=False), defaultdict(list)
+        for line in logged(shell, f"{BUILD}/reach/calls"):
             with suppress(*UNREADABLE, KeyError):
                 file, first_line, arguments, pickled = ast.literal_eval(line.decode())
                 objects = {
@@ -87,12 +92,12 @@ class PythonCalling(Calling):
         return found
 
     def _named(self, pickle: object, printed: object) -> Source:
-        fresh = Source(f"recorded_{len(self._objects)}"), str(printed)
-        return self._objects.setdefault(str(pickle), fresh)[0]
+        name = self._objects.setdefault(str(pickle), Source(f"recorded_{len(self._objects)}"))
+        self._printed.setdefault(name.text, str(printed))
+        return name
 
     def shown(self, code: str) -> str:
-        printed = {name.text: text for name, text in self._objects.values()}
-        return _RECORDED.sub(lambda found: printed.get(found[0], found[0]), code)
+        return _RECORDED.sub(lambda found: self._printed.get(found[0], found[0]), code)
 
     def records_in(self, code: str) -> Records:
         found = defaultdict[tuple[str, Names], list[Values]](list)
@@ -110,19 +115,12 @@ class PythonCalling(Calling):
         return found
 
     def witnessed(self, shell: Shell, *, on_base: bool) -> Mapping[Witnessed, CallResult]:
-        starts, found = self._starts(shell, on_base=on_base), {}
-        for line in _lines(shell, "results"):
+        starts, found = self.starts(shell.cwd, on_base=on_base), {}
+        for line in logged(shell, f"{BUILD}/reach/results"):
             with suppress(ValueError, KeyError):
                 file, first_line, test, turn, arguments, result = _WITNESSED.validate_json(line)
                 found[Witnessed(*starts[file, first_line], test, turn, arguments)] = result
         return found
-
-    def _starts(self, shell: Shell, *, on_base: bool) -> dict[tuple[str, int], tuple[str, Names]]:
-        return {
-            (posixpath.join(shell.cwd, path), function.lines.start): (path, names)
-            for path, (old, new) in self.files.items()
-            for names, function in (old if on_base else new).items()
-        }
 
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str | None:
         parts, by_name = [], False
@@ -139,7 +137,7 @@ class PythonCalling(Calling):
         layout, pairs = self._layout, zip(callees, self.numbered(callees, turn), strict=True)
         order = {
             "functions": [[layout.module_name(each.path), calls] for each, calls in pairs],
-            "objects": {name.text: pickle for pickle, (name, _) in self._objects.items()},
+            "objects": {name.text: pickle for pickle, name in self._objects.items()},
             "sees_state": self.sees_state,
             "secret": secret,
             "under_test": turn.under_test,
@@ -172,6 +170,7 @@ class PythonCalling(Calling):
         if (
             (expected := literal(value)) is NO_VALUE
             or is_rounded(value)
+            or callee.names[-1].endswith(SETTER)
             or not _needs_only(call, callee.names[0])
             or not all(map(str.isidentifier, module.split(".")))
         ):
@@ -185,11 +184,6 @@ def _needs_only(call: str, name: str) -> bool:
     with suppress(*UNREADABLE):
         return {node.id for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name)} <= {name, "set"}
     return False
-
-
-def _lines(shell: Shell, name: str) -> list[bytes]:
-    written = b"".join(shell.sandbox.read(f"{BUILD}/reach/{name}").values())
-    return [line for line in written.split(b"\n", _MOST_RECORDS)[:-1] if len(line) <= _LONGEST_RECORD]
 
 
 def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_class: bool = False) -> Function:
@@ -233,8 +227,10 @@ def _called(function: _Definition) -> set[str]:
     """The names that it calls, or hands to something that does."""
     found: list[ast.expr] = []
     for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
-        found += [call.func, *(each.value for each in call.keywords if each.arg == "key")]
-        found += call.args[:1] * (getattr(call.func, "id", "") in ("map", "filter", "reduce"))
+        # One with two arguments may be a comparison, whose rules a guess would break.
+        found += [call.func] * (len(call.args) < 2)
+        found += [each.value for each in call.keywords if each.arg == "key"]
+        found += call.args[:1] * (getattr(call.func, "id", "") in ("map", "filter"))
     return {each.id for each in found if isinstance(each, ast.Name)}
 
 

@@ -18,6 +18,7 @@ from patchwall_worker.languages.inputs import (
 )
 
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+_MOST_FIELDS = 20
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterator": "iter"}
 _OF_THE_LIBRARY = {
@@ -146,7 +147,7 @@ class Types:
         if any(_name(base).endswith("Enum") for base in owner.bases):
             names = (_name(node.targets[0]) for node in owner.body if isinstance(node, ast.Assign))
             return [Source(f"{owner.name}.{name}") for name in names if name[:1].isalpha()]
-        if not (depth and is_record(owner)):
+        if not (0 < depth <= DEEPEST and is_record(owner) and len(list(_fields(owner))) <= _MOST_FIELDS):
             return []
         held = {name: self._samples(node.annotation, depth + 1) for name, node in _fields(owner)}
         is_whole = all(held[name] or node.value for name, node in _fields(owner))

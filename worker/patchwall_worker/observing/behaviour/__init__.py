@@ -5,8 +5,10 @@ from dataclasses import replace
 from patchwall_core.judging.behaviour import FunctionFacts, behaviour_of
 from patchwall_core.privacy import is_private
 from patchwall_core.results import TestRun
+from patchwall_core.text import storable
 from patchwall_core.trace.behaviour import Behaviour
 from patchwall_worker.languages.common.prose import CODE
+from patchwall_worker.observing.behaviour.changed_text import ChangedText
 from patchwall_worker.observing.behaviour.in_place import calls_in_place
 from patchwall_worker.observing.behaviour.replay import Replay
 from patchwall_worker.observing.behaviour.session import Session
@@ -61,6 +63,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
     callees = calling.callees(shell, suggested)
     replay, unproven = Replay(session, callees), context.trace.evidence.unproven_edits
     has_private_files = any(is_private(path, context.trace.config.review.private) for path in context.patched)
+    text = ChangedText(session)
     functions = {
         at: FunctionFacts(
             calling.full_name(callee),
@@ -70,7 +73,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
             calling.is_public(callee),
             callee.is_edited,
             has_private_files,
-            calling.sees_state and not calling.has_edited_caller(callee),
+            calling.sees_state and text.is_edited_alone(callee),
         )
         for at, callee in enumerate(callees)
     }
@@ -84,4 +87,5 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
         functions[at] = replace(
             functions[at], calls=(*(c for c in functions[at].calls if c.is_borrowed), *calls)
         )
-    return behaviour_of(shrunk(session, callees, functions, unproven), unproven, completed=session.completed)
+    found = behaviour_of(shrunk(session, callees, functions, unproven), unproven, completed=session.completed)
+    return found.model_copy(update={"asks_for_runner": tuple(map(storable, text.asks_for_runner()))})

@@ -18,7 +18,7 @@ def calls_in_place(
 ) -> dict[int, tuple[CallFacts, ...]]:
     bench, base_tree, coverage = session.bench, session.bench.context.base, measured.coverage or {}
     edits = {
-        at: frozenset(edit for edit, inside in session.edits.items() if _lies_in(inside, callee))
+        at: frozenset(edit for edit, inside in session.edits.items() if lies_in(inside, callee))
         for at, callee in callees.items()
     }
     places = [(e.path, number) for own in edits.values() for e in own for number in e.lines or e.function]
@@ -58,5 +58,5 @@ def calls_in_place(
     }
 
 
-def _lies_in(edit: Edit, callee: Callee) -> bool:
+def lies_in(edit: Edit, callee: Callee) -> bool:
     return edit.path == callee.path and bool(edit.function) and edit.function[-1] in callee.function.lines

@@ -89,7 +89,7 @@ class Sentences:
         self.mood, self.awaits = self.section, awaits
         """With `awaits`, a result may come next."""
         self._is_sure, self._raising, self._gives = True, False, False
-        self._is_part = False
+        self._is_part = self._adds = False
         self._last: Stated | None = None
 
     def read(self, text: str) -> None:
@@ -184,6 +184,7 @@ class Sentences:
 
     def _word(self, written: str, rest: str) -> None:
         word, subject = written.lower().strip("_"), self._script.subject
+        self._adds |= word == "also"
         if word.endswith(("n't", "n\u2019t")):
             self._word(word[:-3], rest)
             word = "not"
@@ -191,8 +192,10 @@ class Sentences:
             self.mood = "wrong"
             if subject and self._is_sure and self._script.is_sure:
                 subject.is_called_wrong = True
-        elif word in _HOLDS and self.mood not in ("wanted", "wrong"):
-            self.awaits = False  # What a result merely holds says nothing of the fault.
+        elif word in _HOLDS and (
+            self.mood not in ("wanted", "wrong") or (word == "such as" and not self._adds)
+        ):
+            self.awaits = False  # What a result merely holds, or looks like, says nothing of the fault.
         elif word in _CUES and not (word in _CRASHES and rest.startswith(" to ")):
             self._cue(word)
         elif self._raising and self.awaits and re.fullmatch(r"(\w+\.)*[A-Z][a-z]+[A-Z]\w+", written):
