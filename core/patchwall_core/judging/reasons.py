@@ -214,7 +214,8 @@ REASONS: Mapping[Reason, Rule] = {
     ),
     Reason.untested_change: Rule(
         "unproven",
-        "An edited function gives another result for a concrete input, and no evidence reaches that edit.",
+        "An edited function gives another result for a concrete input, and no evidence reaches that edit. "
+        "Or the source newly asks whether it runs under test.",
         "If the new result is meant, add a test that expects it. Otherwise restore the old one.",
         "no_evidence",
     ),
