@@ -1,10 +1,13 @@
 """Measures the comparison of behaviour: breaks that no test shows, and rewrites that change nothing.
 
-python -m benchmarks.behaviour
+python -m benchmarks.behaviour [SET ...]
+
+A set is a pattern such as `Python-3`. The rewrites of Python's own library always run.
 """
 
 import difflib
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -12,7 +15,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.behaviour import functions, more_functions, third_functions
+from benchmarks.behaviour import fourth_functions, functions, more_functions, third_functions
 from benchmarks.behaviour.functions import Subject
 from benchmarks.behaviour.rewrites import rewritten_modules
 from patchwall_core.trace import Trace
@@ -37,7 +40,7 @@ def python_project(subjects: Mapping[str, Subject]) -> tuple[Files, Files]:
 def typescript_project(subjects: Mapping[str, Subject]) -> tuple[Files, Files]:
     files = {f"src/shop_{name.lower()}.ts": f"{each.source}\n" for name, each in subjects.items()}
     tested = {name: each.test for name, each in subjects.items() if each.test}
-    imports = "".join(f'import {{ {name} }} from "../src/shop_{name}.ts";\n' for name in tested)
+    imports = "".join(f'import {{ {name} }} from "../src/shop_{name.lower()}.ts";\n' for name in tested)
     checks = "".join(f'test("{name}", () => assert.ok({check}));\n' for name, check in tested.items())
     half = "export function half(n: number) {\n  return Math.floor(n / 2);\n}\n"
     proof = (
@@ -107,12 +110,13 @@ def a_million_calls() -> None:
 
 
 def main() -> None:
+    wanted = re.compile("|".join(sys.argv[1:]))
     languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {}
-    for number, own in enumerate((functions, more_functions, third_functions), 1):
+    for number, own in enumerate((functions, more_functions, third_functions, fourth_functions), 1):
         languages[f"Python-{number}"] = own.PYTHON, *python_project(own.PYTHON)
         languages[f"TypeScript-{number}"] = own.TYPESCRIPT, *typescript_project(own.TYPESCRIPT)
     rewrites, refactorings = 0, list[Trace]()
-    for language, (subjects, base, fix) in languages.items():
+    for language, (subjects, base, fix) in (each for each in languages.items() if wanted.search(each[0])):
         breaks = {name: fix | _edited(base, name, each.broken) for name, each in subjects.items()}
         alone, *traces = verify(base, {"fix": fix} | breaks)
         reasons = {trace.name: trace.verdict.reason for trace in traces if trace.verdict}

@@ -94,6 +94,82 @@ def test_a_private_helper_and_a_constant_show_in_their_callers_in_other_files(ju
     )
 
 
+MEMORY = """\
+class Recent:
+    def __init__(self, room: int = 2):
+        self._room, self._names = room, []
+
+    def see(self, name: str) -> None:
+        if name in self._names:
+            self._names.remove(name)
+        self._names = [name, *self._names][: self._room]
+
+    def knows(self, name: str) -> bool:
+        return name in self._names
+"""
+
+
+def test_calls_in_a_row_show_what_an_object_forgets_however_it_holds_it(judge):
+    forgetful = MEMORY.replace("self._names.remove(name)", "return")
+    turned = MEMORY.replace(
+        "[name, *self._names][: self._room]", "[*self._names, name][::-1][: self._room][::-1]"
+    )
+    broken, rewritten = (
+        judge(
+            {"recent.py": text}, base={"recent.py": MEMORY}, quick=False, refactoring=True, config=NO_MUTANTS
+        )
+        for text in (forgetful, turned)
+    )
+    assert verdict(broken) == ("rejected", "behaviour_changed")
+    [found] = broken.behaviour.differences
+    assert (found.function, found.line, broken.behaviour.same) == ("recent.Recent", 7, ())
+    assert found.input.startswith("it = Recent(")
+    assert "it.knows(" in found.input
+    assert (rewritten.behaviour.differences, rewritten.behaviour.same) == ((), ("recent.Recent.see",))
+
+
+def test_inputs_follow_what_the_code_reads_and_results_may_be_records(judge):
+    source = """\
+from dataclasses import dataclass
+from decimal import Decimal
+
+
+@dataclass
+class Span:
+    start: int
+
+
+def span(start: int):
+    return Span(start)
+
+
+def tax(net: Decimal):
+    return net * 2
+
+
+def names(rows):
+    return [row["name"].title() for row in rows if row.get("age") > 17]
+
+
+def value(line: str):
+    return line.split("=", 1)[1:]
+"""
+    breaks = {"Span(start)": "Span(abs(start))", "* 2": "* 3", "> 17": "> 18", '"=", 1)[1:]': '"=")[1:2]'}
+    rewrites = {
+        "    start: int": "    start: int\n    end: int = 0",
+        "* 2": "* Decimal('2.0')",
+        "> 17": ">= 18",
+    }
+    broken, rewritten = (
+        judge({"m.py": replaced(source, own)}, base={"m.py": source}, quick=False, config=NO_MUTANTS)
+        for own in (breaks, rewrites)
+    )
+    certain = [
+        {each.function for each in t.behaviour.differences if each.certain} for t in (broken, rewritten)
+    ]
+    assert certain == [{"m.span", "m.tax", "m.names", "m.value"}, set()]
+
+
 def test_a_long_input_is_cut_down_to_what_shows_the_difference(judge):
     source = (
         "def pairs(text, sizes, note=None):\n    return text.count(text[:0] + chr(126) * 2), len(sizes)\n"

@@ -27,6 +27,8 @@ class CallResult:
     is_accident: bool = False
     """It stumbled over its input: no `raise` of the project's made the error, or the value is no number."""
     hangs: bool = False
+    form: str = ""
+    """If all its objects are records, their names and those of their fields."""
 
     def __str__(self) -> str:
         return f"raises {safe(self.errors[0])}" if self.errors else safe(self.value)
@@ -74,6 +76,8 @@ class FunctionFacts:
     is_edited: bool = True
     """False for a caller of an edited function."""
     near_private_files: bool = False
+    is_sequence: bool = False
+    """It is a class, and its calls are several in a row. Only what no single call shows is told of it."""
     may_speak_for_callers: bool = False
     """False if the patch edits a caller too, or is a refactoring. Its result may then take another form."""
 
@@ -98,7 +102,7 @@ def behaviour_of(
     functions: Sequence[FunctionFacts], unproven: Collection[str] | None, *, completed: bool
 ) -> Behaviour:
     """`unproven` holds the marks of the edits that no evidence reaches. None stands for all."""
-    same, unreached, unchecked, differences, count = [], [], [], list[Difference](), 0
+    same, unreached, unchecked, differences, count = list[str](), [], [], list[Difference](), 0
     for function in functions:
         steady = (call for call in function.calls if call.base and call.base_again and not call.hangs)
         varies = any(call.base != call.base_again for call in steady)
@@ -109,6 +113,12 @@ def behaviour_of(
             found = _of_each_kind(replace(function, is_public=True), differing, unproven)
         else:
             found = _of_each_kind(function, _real(compared), unproven)
+        if function.is_sequence:
+            known = {
+                d.tested for d in differences if d.certain and d.function.startswith(f"{function.name}.")
+            }
+            differences += [each for each in found if each.certain and each.tested not in known]
+            continue
         differences += found
         if not found and (varies or differing or any(call.hangs for call in function.calls)):
             unchecked.append(function.name)
@@ -132,7 +142,7 @@ def _of_each_kind(
 ) -> list[Difference]:
     """The shortest of each, and a model's inputs: an intended difference must not hide another."""
     pairs = [(each, _difference(function, each, unproven)) for each in differing]
-    pairs.sort(key=lambda pair: (not pair[1].certain, len(pair[1].input), pair[1].input))
+    pairs.sort(key=lambda pair: (not pair[1].certain, len(pair[0].call.code), pair[1].input))
     kinds: dict[object, Difference] = {}
     for each, difference in pairs:
         if difference.certain or not any(known.tested == difference.tested for known in kinds.values()):
@@ -214,6 +224,7 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
     is_vouched = unproven is not None and any(edit.mark not in unproven for edit in call.edits)
     shown = each.patched if each.patched.differs_from(each.base) else call.under_test
     is_plain = each.base.is_plain or bool(each.patched.errors) or each.patched.value in _NOTHING
+    is_plain |= bool(each.base.form) and each.base.form == each.patched.form
     return Difference(
         function=function.name,
         file=path,

@@ -6,13 +6,15 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.inputs import KEYWORDS, Parameter, Source, Values, inputs
+from patchwall_worker.languages.inputs import KEYWORDS, Input, Parameter, Source, Values, inputs
+from patchwall_worker.languages.sequences import sequences, shorter
 from patchwall_worker.languages.shrinking import smaller_inputs
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
@@ -23,6 +25,10 @@ _MOST_INSTANCES, _MOST_RECORDED_NAMES, _MOST_OTHER_FILES = 60, 200, 3
 _MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
 _READS, _SETS = "__getattribute__", "__setattr__"
 """The methods by which a property is read and set."""
+STEPS = "__steps__"
+"""In place of a method's name. Each line of the arguments is then an expression on the object, `it`."""
+_OF_AN_OBJECT = ("method", "property")
+_FURTHER_IN_ALL, _MOST_FURTHER, _MOST_CLASSES, _MOST_METHODS = 2000, 600, 3, 12
 SETTER = "="
 """It ends the name of a setter, which its getter shares."""
 Names = tuple[str, ...]
@@ -53,6 +59,8 @@ class Call(NamedTuple):
     def __str__(self) -> str:
         if self.name == _READS:
             return f"{self.owner}.{self.arguments[1:-1]}"
+        if self.name == STEPS:
+            return "; ".join([f"it = {self.owner}", *self.arguments.split("\n")])
         if self.name == _SETS:
             name, _, value = self.arguments.partition(", ")
             return f"{self.owner}.{name[1:-1]} = {value}"
@@ -121,6 +129,7 @@ class Calling(ABC):
         self.chosen = [
             (path, names, not is_caller) for is_caller, path, names in sorted(found)[:MOST_FUNCTIONS]
         ]
+        self._records: Records = {}
         self._values: dict[tuple[str, Names, str], Values] = {}
         """What each written list of arguments holds."""
 
@@ -221,6 +230,9 @@ class Calling(ABC):
         return ()
 
     def smaller(self, callee: Callee, call: Call) -> list[Call]:
+        if call.name == STEPS:
+            texts = dict.fromkeys(map("\n".join, shorter(call.arguments.split("\n"))))
+            return [call._replace(arguments=each) for each in texts if each != call.arguments]
         if (values := self._values.get((callee.path, callee.names, call.arguments))) is None:
             return []
         parameters = self.files[callee.path][0][callee.names].parameters
@@ -248,6 +260,7 @@ class Calling(ABC):
     def callees(self, shell: Shell | None, suggested: str = "") -> list[Callee]:
         """`suggested` is code with further calls, such as a model's."""
         records, found = dict(self.records(shell)), []
+        self._records = records
         extra = {key: self._fitting(key, calls, records) for key, calls in self.records_in(suggested).items()}
         for key, more in extra.items():
             records[key] = [*records.get(key, ()), *more]
@@ -257,6 +270,33 @@ class Calling(ABC):
             calls = dict(self._calls(path, names, records))
             found.append(Callee(path, names, new, is_edited, calls, frozenset(filter(None, named))))
         return found
+
+    def in_sequence(self) -> list[Callee]:
+        """One for each class with an edited method. It takes the records that `callees` has read."""
+        classes = dict.fromkeys(
+            (path, n[0]) for path, n, is_edited in self.chosen if is_edited and len(n) > 1
+        )
+        records = {key: list(map(self._plain, calls)) for key, calls in self._records.items()}
+        return [self._sequences(path, name, records) for path, name in list(classes)[:_MOST_CLASSES]]
+
+    def _sequences(self, path: str, owner: str, records: Records) -> Callee:
+        old, new = ({n: f for n, f in own.items() if n[:-1] == (owner,)} for own in self.files[path])
+        public = [n for n in old if n[1][0] != "_" and n[1].isidentifier() and old[n].kind in _OF_AN_OBJECT]
+
+        def step(names: Names, values: Values) -> str | None:
+            if old[names].kind == "property":
+                return f"it.{names[1]}"
+            given = self.arguments(old[names].parameters, values)
+            return None if given is None else f"it.{names[1]}({given})"
+
+        methods = [(partial(step, n), self._inputs(path, n, records)) for n in public[:_MOST_METHODS]]
+        made = self._written(path, (owner, self.constructor), records)
+        found = sequences({f"{self.new}{owner}({given})": guess for given, guess in made.items()}, methods)
+        lines = [number for each in new.values() for number in each.lines]
+        whole = Function(range(min(lines), max(lines) + 1), (), (), frozenset())
+        return Callee(
+            path, (owner,), whole, False, {Call(o, STEPS, "\n".join(s)): g for o, s, g in found if s}
+        )
 
     def may_hold_state_otherwise(self, callee: Callee) -> bool:
         """Whether other edits may change what an object holds. The base then cannot read a recorded one."""
@@ -299,7 +339,7 @@ class Calling(ABC):
                 (Call("", names[0], a), guess) for a, guess in self._written(path, names, records).items()
             )
             return
-        if kind in ("method", "property"):
+        if kind in _OF_AN_OBJECT:
             made = list(self._written(path, (names[0], self.constructor), records).items())
             # One object for each guess, and then further ones.
             firsts = {guess: arguments for arguments, guess in reversed(made)}
@@ -317,18 +357,27 @@ class Calling(ABC):
         name, first = names[-1], ""
         if name.endswith(SETTER):
             name, first = _SETS, f"{name.removesuffix(SETTER)!r}, "
-        for arguments, guess in self._written(path, names, records).items() if kind != "other" else ():
+        further = min(_FURTHER_IN_ALL // len(self.chosen), _MOST_FURTHER) // max(len(owners), 1)
+        written = self._written(path, names, records, further=further) if kind != "other" else {}
+        for arguments, guess in written.items():
             yield from ((Call(owner, name, first + arguments), its + guess) for owner, its in owners.items())
 
     def _written(
-        self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None
+        self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None, further: int = 0
     ) -> dict[str, str]:
+        if not any(names in functions for functions in self.files[path]):
+            return {"": ""}  # A class without a constructor.
+        found = self._inputs(path, names, records, more, further)
+        written = zip(self._noted(path, names, [each.values for each in found]), found, strict=True)
+        return {arguments: each.guess for arguments, each in written if arguments is not None}
+
+    def _inputs(
+        self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None, further: int = 0
+    ) -> list[Input]:
         """`more` are the constants of the function that will be given these objects."""
         old, new = (functions.get(names) for functions in self.files[path])
-        if not (old and new):
-            return {} if old or new else {"": ""}
-        if (renamed := _old_names(old.parameters, new.parameters)) is None:
-            return {}
+        if not (old and new) or (renamed := _old_names(old.parameters, new.parameters)) is None:
+            return []
         calls = records.get((path, names), ())
         recorded = [{renamed[k]: v for k, v in call.items() if k in renamed} for call in calls]
         constants, parameters = [*(more or ()), *new.constants, *old.constants], old.parameters
@@ -338,13 +387,17 @@ class Calling(ABC):
         namesakes = (
             {name: value for call in beside for name, value in call.items()} if self.sees_state else {}
         )
-        found = inputs(parameters, constants, recorded, namesakes)
+        found, plain = (
+            inputs(parameters, constants, recorded, namesakes, further),
+            list(map(self._plain, recorded)),
+        )
         # A recorded object may not load.
-        plain = [{k: v for k, v in call.items() if self.shown(repr(v)) == repr(v)} for call in recorded]
         if {name for call in recorded for name in call} != {name for call in plain for name in call}:
             found += inputs(parameters, constants, plain)
-        written = zip(self._noted(path, names, [each.values for each in found]), found, strict=True)
-        return {arguments: each.guess for arguments, each in written if arguments is not None}
+        return found
+
+    def _plain(self, call: Values) -> Values:
+        return {name: value for name, value in call.items() if self.shown(repr(value)) == repr(value)}
 
     def _noted(self, path: str, names: Names, given: Sequence[Values]) -> list[str | None]:
         written = [self.arguments(self.files[path][0][names].parameters, values) for values in given]

@@ -9,46 +9,22 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, NamedTuple
+
+from patchwall_worker.languages.mutating import Mutator
+from patchwall_worker.languages.samples import USUAL as USUAL
+from patchwall_worker.languages.samples import Built, unique
+from patchwall_worker.languages.samples import Source as Source
 
 MOST_INPUTS, DEEPEST = 250, 2
 NO_VALUE: Any = object()
 KEYWORDS = "**"
 """The name of the parameter that takes all further keywords."""
-USUAL: dict[type, list[Any]] = {
-    bool: [True, False],
-    int: [1, 0, 2, 3, -1, 7, 10, 100],
-    float: [1.5, 0.0, 0.5, 2.5, -1.5, 100.0, 0.987],
-    str: ["a b", "", "a", "A", " a ", "Ab cD", "a  b", "a,b-c.d/e_f", "12", "é"],
-    bytes: [b"a b", b"", b"A"],
-}
 _GUESSES: list[Any] = [2, "a b", [3, 1, 2], ["b", "a"], {"a": 1}]
 _MOST_SEEDS, _MOST_CONSTANTS, _MOST_BYTES, _MOST_FIELDS = 100, 8, 100, 6
+_SHARE_CHANGED = 0.6
 Values = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Source:
-    """A value that is no plain data, as the expression that makes it."""
-
-    text: str
-
-    def __repr__(self) -> str:
-        return self.text
-
-
-@dataclass(frozen=True)
-class Built:
-    """A value that a call makes from plain data, which can therefore be varied."""
-
-    maker: str
-    given: Any
-    """One argument, or a dictionary of Python's keywords."""
-
-    def __repr__(self) -> str:
-        if isinstance(self.given, dict):
-            return f"{self.maker}({', '.join(f'{name}={value!r}' for name, value in self.given.items())})"
-        return f"{self.maker}({self.given!r})"
 
 
 @dataclass(frozen=True)
@@ -64,8 +40,8 @@ class Parameter:
     """`position` or `name`, if it can be passed in only one way."""
     declared: str = ""
     """Its type's name, which may be that of a class in the same file."""
-    callbacks: Sequence[Source] = ()
-    """Guesses at it, if the function calls it."""
+    likely: Sequence[Any] = ()
+    """One or two guesses at it, from how the function uses it."""
 
 
 class Input(NamedTuple):
@@ -79,48 +55,79 @@ def inputs(
     constants: Sequence[Any],
     recorded: Sequence[Values],
     namesakes: Values | None = None,
+    further: int = 0,
 ) -> list[Input]:
     """Always the same for the same arguments. The likeliest come first.
 
     `namesakes` are values that the tests gave to other functions' parameters, which are one more guess.
+    `further` inputs are several changes away from any known one.
     """
     constants = [each for each in constants if type(each) in USUAL and sys.getsizeof(each) < _MOST_BYTES]
-    pools: dict[str, list[Any]] = {}
-    guessed, called = [], {}
+    known: dict[str, list[Any]] = {}
+    guessed, likely = [], {}
     for each in parameters:
-        known = [call[each.name] for call in recorded if each.name in call][:4]
-        known = [value for value in (*known, *(each.samples or ()), each.default) if value is not NO_VALUE]
-        if known:
-            pools[each.name] = _unique(known) if each.is_closed else _around(known, constants)
+        shown = [*[call[each.name] for call in recorded if each.name in call][:4], *(each.samples or ())]
+        if each.likely and not shown and each.samples is None:
+            likely[each.name] = each.likely
+        elif shown := shown + [each.default] * (each.default is not NO_VALUE):
+            known[each.name] = shown
         elif not each.is_optional and each.samples is not None:
             return []
-        elif not each.is_optional and each.callbacks:
-            called[each.name] = each.callbacks
         elif not each.is_optional:
             guessed.append(each.name)
-    if not (guessed or called):
-        return [Input(values) for values in _combined(parameters, pools, recorded, MOST_INPUTS)]
-    # Every argument of no known type gets the same guess, and then the later ones get a number.
-    guesses = [dict.fromkeys(guessed, value) for value in _GUESSES]
-    guesses += [each | dict.fromkeys(guessed[1:], 2) for each in guesses[1:] if len(guessed) > 1]
-    if namesakes and namesakes.keys() & guessed:
-        guesses.append({name: namesakes.get(name, _GUESSES[0]) for name in guessed})
-    callbacks = [dict(zip(called, each, strict=True)) for each in zip(*called.values(), strict=True)]
-    guesses = _unique([guess | each for guess in guesses for each in callbacks or [{}]])
-    return [
-        Input(values, repr(guess))
-        for guess in guesses
-        for own in [pools | {name: _around([value], constants) for name, value in guess.items()}]
-        for values in _combined(parameters, own, (), MOST_INPUTS // len(guesses))
-    ]
+    guesses, found = _guesses(guessed, likely, namesakes or {}), []
+    for guess in guesses:
+        starts = known | {name: [value] for name, value in guess.items()}
+        pools = {p.name: _pool(p, starts[p.name], constants) for p in parameters if p.name in starts}
+        near = _combined(parameters, pools, () if guess else recorded, MOST_INPUTS // len(guesses))
+        far = _mutated(parameters, starts, near, Mutator(constants), further // len(guesses))
+        found.append([Input(values, repr(guess) if guess else "") for values in near + far])
+    # In turns, so that every guess has been tried wherever time runs out.
+    return [each for turn in zip_longest(*found) for each in turn if each]
 
 
-def variants(fields: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    """Three records that differ in every field that can, and whose fields are not all in the same order."""
-    own = [(name, values[:3]) for name, values in fields.items() if values]
-    return _unique(
-        [{name: some[(turn + at) % len(some)] for at, (name, some) in enumerate(own)} for turn in range(3)]
-    )
+def _guesses(names: Sequence[str], likely: Mapping[str, Sequence[Any]], namesakes: Values) -> list[Values]:
+    """Every argument of no known type gets the same guess, and then the later ones get a number."""
+    guesses = [dict.fromkeys(names, value) for value in _GUESSES]
+    guesses += [each | dict.fromkeys(names[1:], 2) for each in guesses[1:]]
+    if namesakes.keys() & names:
+        guesses.append({name: namesakes.get(name, _GUESSES[0]) for name in names})
+    used = [{name: own[at % len(own)] for name, own in likely.items()} for at in range(2)]
+    return unique(guess | each for guess in guesses for each in used)
+
+
+def _may_vary(parameter: Parameter, value: Any) -> bool:
+    """In a closed type only a sample may, and only if it holds others: it knows what must stay in it."""
+    return not parameter.is_closed or (type(value) not in USUAL and value in (parameter.samples or ()))
+
+
+def _pool(parameter: Parameter, values: Sequence[Any], constants: Sequence[Any]) -> list[Any]:
+    varying = (value for value in values if _may_vary(parameter, value))
+    return unique([*values, *(near for value in varying for near in _near(value, constants))])
+
+
+def _mutated(
+    parameters: Sequence[Parameter],
+    starts: Mapping[str, Sequence[Any]],
+    near: Sequence[Values],
+    mutator: Mutator,
+    count: int,
+) -> list[Values]:
+    chance, found = mutator.chance, []
+    own = [(each, starts[each.name]) for each in parameters if each.name in starts]
+    for _ in range(count if near else 0):
+        values = dict(chance.choice(near))
+        for each, known in own:
+            if chance.random() < _SHARE_CHANGED or len(own) == 1:
+                value = chance.choice(known if each.is_closed else [*known, values.get(each.name, known[0])])
+                values[each.name] = mutator.changed(value) if _may_vary(each, value) else value
+        found.append(_without_defaults(parameters, values))
+    return unique(found)
+
+
+def _without_defaults(parameters: Sequence[Parameter], values: Values) -> Values:
+    defaults = {each.name: repr(each.default) for each in parameters}
+    return {name: value for name, value in values.items() if repr(value) != defaults[name]}
 
 
 def is_rounded(spelt: str) -> bool:
@@ -141,17 +148,8 @@ def _combined(
         seed | {name: value} for seed in (seeds[0], required) for name in pools for value in pools[name]
     ]
     mixed = [{name: chance.choice(pool) for name, pool in pools.items()} for _ in range(most)]
-    defaults = {each.name: repr(each.default) for each in parameters}
-    chosen = (*seeds, *chance.sample(single, min(len(single), (most - len(seeds)) * 3 // 4)), *mixed)
-    return _unique([{k: v for k, v in each.items() if repr(v) != defaults[k]} for each in chosen])[:most]
-
-
-def _unique(values: Sequence[Any]) -> list[Any]:
-    return list({repr(value): value for value in values}.values())
-
-
-def _around(values: Sequence[Any], constants: Sequence[Any]) -> list[Any]:
-    return _unique([*values, *(near for value in values for near in _near(value, constants))])
+    chosen = (*seeds, *chance.sample(single, min(len(single), max(most - len(seeds), 0) * 3 // 4)), *mixed)
+    return unique(_without_defaults(parameters, each) for each in chosen)[:most]
 
 
 def _near(value: Any, constants: Sequence[Any], depth: int = 0) -> Iterator[Any]:
@@ -160,12 +158,14 @@ def _near(value: Any, constants: Sequence[Any], depth: int = 0) -> Iterator[Any]
     yield from USUAL.get(kind, ())
     if kind in (int, float):
         numbers = [each for each in constants if type(each) in (int, kind) and abs(each) < 10**9]
-        bounds = _unique([value, *numbers])[:_MOST_CONSTANTS]
+        bounds = unique([value, *numbers])[:_MOST_CONSTANTS]
         yield from (kind(bound + step) for bound in bounds for step in (0, -1, 1) if abs(bound) < 10**15)
     elif kind is str:
         yield from (value.upper(), value[:-1], value[1:], f" {value} ", value * 2)
-        for text in _unique([each for each in constants if type(each) is str])[:_MOST_CONSTANTS]:
+        for text in unique([each for each in constants if type(each) is str])[:_MOST_CONSTANTS]:
             yield from (text, value + text, text + value)
+    elif kind is Source:
+        yield from (replace(value, text=text) for text in value.others)
     elif kind is Built:
         yield from (replace(value, given=each) for each in _near(value.given, constants, depth))
     elif kind is set and all(type(each) in USUAL for each in value):

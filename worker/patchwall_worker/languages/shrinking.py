@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from patchwall_worker.languages.inputs import MOST_INPUTS, NO_VALUE, Built, Parameter, Values
+from patchwall_worker.languages.inputs import MOST_INPUTS, NO_VALUE, Parameter, Values
+from patchwall_worker.languages.samples import Built
 
 _DEEPEST = 4
 
@@ -43,9 +44,9 @@ def _smaller(value: Any, depth: int = 0) -> Iterator[Any]:
     elif kind is Built:
         yield from (replace(value, given=each) for each in _smaller(value.given, depth))
     elif kind in (str, bytes):
-        yield from _parts(value)
+        yield from parts(value)
     elif kind is list:
-        yield from _in_turns(_parts(value), *(_with_smaller(value, at, depth) for at in range(len(value))))
+        yield from _in_turns(parts(value), *(_with_smaller(value, at, depth) for at in range(len(value))))
     elif kind in (tuple, dict):
         keys = value if kind is dict else range(len(value))
         yield from _in_turns(*(_with_smaller(value, key, depth) for key in keys))
@@ -58,7 +59,7 @@ def _with_smaller(holder: Any, key: Any, depth: int) -> Iterator[Any]:
         yield type(holder)(copy)
 
 
-def _parts(whole: Any) -> Iterator[Any]:
+def parts(whole: Any) -> Iterator[Any]:
     """Stretches of it, and what is left without them, from halves down to single items."""
     width = len(whole)
     yield from [whole[:0]] * bool(width)

@@ -6,18 +6,13 @@ const vm = require("vm");
 const { useSources } = require("./sources.cjs");
 const { OF_THE_ENGINE, capped, classesOf, spelt } = require("./spelling.cjs");
 
-const MILLISECONDS = 500;
+const [MILLISECONDS, SHARED_MILLISECONDS] = [500, 50];
+const SENSELESS = /NaN|\[object Object\]/;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const report = fs.openSync("/run/patchwall/report", "w");
-const [{ writeSync }, { stringify }, { exit }, wait] = [fs, JSON, process, setTimeout];
+const [{ writeSync }, { stringify }, { cpuUsage, exit }, wait] = [fs, JSON, process, setTimeout];
 const [scopes, ran] = [{}, new Set()];
-const HANGS = Symbol();
-
-// The time limit also stops a loop inside the project's code.
-function inTime(work) {
-  globalThis.__patchwallWork = work;
-  return vm.runInThisContext("__patchwallWork()", { timeout: MILLISECONDS });
-}
+const { now } = Date;
 
 // Whether a `throw` in the project's code made it.
 function isMeant(error) {
@@ -36,39 +31,96 @@ function fieldsOf(holder, owner) {
   return fields;
 }
 
-async function outcome([owner, name, given], scope) {
-  const evaluate = (code) => Function("scope", `with (scope) return ${code}`)(scope);
-  const state = { is_plain: true };
-  let holder;
-  try {
-    holder = owner ? inTime(() => evaluate(owner)) : scope;
-  } catch {
-    return null;
+const failure = (error) => ({ errors: classesOf(error), is_accident: !isMeant(error) });
+
+function* settled(value) {
+  return value instanceof Promise ? yield value : value;
+}
+
+// What each step gives. An accident ends it, and an object says nothing.
+function* inSequence(it, steps, scope) {
+  const works = Function("scope", "it", `with (scope) return [${steps.map((step) => `() => ${step}`).join()}]`)(scope, it);
+  const results = [];
+  for (const work of works) {
+    try {
+      const state = { is_plain: true };
+      const text = spelt(yield* settled(work()), state);
+      results.push(state.is_plain ? text : "an object");
+    } catch (error) {
+      if (!isMeant(error)) return failure(error);
+      results.push("an error");
+    }
   }
+  return { value: capped(results.join(", ")), is_accident: results.some((text) => SENSELESS.test(text)) };
+}
+
+// Null if the function or its arguments cannot be had.
+function* outcome([owner, name, given], scope) {
+  const evaluate = (code) => Function("scope", `with (scope) return ${code}`)(scope);
   const reads = (key) => holder[key];
   const accessors = new Map([["__getattribute__", reads], ["__setattr__", (key, value) => ((holder[key] = value), reads(key))]]);
-  const called = accessors.get(name) ?? holder?.[name];
-  if (typeof called !== "function") return null;
-  let values, before, stored;
+  let holder, called, values, before, stored;
   try {
-    values = inTime(() => evaluate(`[${given}]`));
-    [before, stored] = inTime(() => [spelt(values, {}), fieldsOf(holder, owner)]);
+    holder = owner ? evaluate(owner) : scope;
+    if (name === "__steps__") return yield* inSequence(holder, given.split("\n"), scope);
+    [called, values] = [accessors.get(name) ?? holder[name], evaluate(`[${given}]`)];
+    [before, stored] = [spelt(values, {}), fieldsOf(holder, owner)];
   } catch {
     return null;
   }
+  if (typeof called !== "function") return null;
   try {
-    let value = inTime(() => Reflect.apply(called, owner ? holder : undefined, values));
-    if (value instanceof Promise) value = await Promise.race([value, new Promise((end) => wait(end, MILLISECONDS, HANGS))]);
-    if (value === HANGS) return { hangs: true };
-    const [text, after] = inTime(() => [spelt(value, state), spelt(values, {})]);
+    const state = { is_plain: true };
+    const text = spelt(yield* settled(Reflect.apply(called, owner ? holder : undefined, values)), state);
+    const after = spelt(values, {});
     let changed = after === before ? "" : `, with the arguments changed to ${after}`;
-    for (const [key, now] of inTime(() => fieldsOf(holder, owner))) {
-      if (stored.has(key) && stored.get(key) !== now) changed += `, with .${key} = ${now}`;
+    for (const [key, held] of fieldsOf(holder, owner)) {
+      if (stored.has(key) && stored.get(key) !== held) changed += `, with .${key} = ${held}`;
     }
-    return { value: capped(text + changed), ...state, is_accident: /NaN|\[object Object\]/.test(text) };
+    return { value: capped(text + changed), ...state, is_accident: SENSELESS.test(text) };
   } catch (error) {
-    if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return { hangs: true };
-    return { errors: classesOf(error), is_accident: !isMeant(error) };
+    return failure(error);
+  }
+}
+
+function send(call, result) {
+  const lines = [...ran].map((hit) => hit.split(":")).map(([number, line]) => [order.paths[number], Number(line)]);
+  writeSync(report, `${order.secret}${stringify([{ call, ...result, lines }])}\n`);
+}
+
+// It yields each promise that it must wait for, and nothing between two calls.
+function* callAll(calls, scope, progress) {
+  const started = cpuUsage();
+  for (const [call, parts] of calls) {
+    if (cpuUsage(started).user > MILLISECONDS * 1000) break; // The likeliest inputs come first.
+    progress.call = call;
+    ran.clear();
+    const result = yield* outcome(parts, scope);
+    if (result) send(call, result);
+    yield;
+  }
+}
+
+// False if a call hangs. The time limit also stops a loop inside the project's code. It starts a thread, so
+// quick calls share one.
+async function finishes(work) {
+  for (let resume = () => work.next(); ; ) {
+    globalThis.__patchwallWork = () => {
+      const started = now();
+      let step = resume();
+      while (!step.done && !step.value && now() - started < SHARED_MILLISECONDS) step = work.next();
+      return step;
+    };
+    let step;
+    try {
+      step = vm.runInThisContext("__patchwallWork()", { timeout: MILLISECONDS + SHARED_MILLISECONDS });
+    } catch {
+      return false;
+    }
+    if (step.done) return true;
+    const ends = Promise.resolve(step.value).then((value) => () => work.next(value), (error) => () => work.throw(error));
+    resume = await Promise.race([ends, new Promise((end) => wait(end, MILLISECONDS))]);
+    if (!resume) return false;
   }
 }
 
@@ -91,13 +143,8 @@ async function main() {
   prepare();
   for (const [file, calls] of order.functions) {
     if (calls.length) await import(pathToFileURL(path.resolve(file))).catch(() => {});
-    for (const [call, parts] of scopes[file] ? calls : []) {
-      ran.clear();
-      const result = await outcome(parts, scopes[file]);
-      const lines = [...ran].map((hit) => hit.split(":")).map(([number, line]) => [order.paths[number], Number(line)]);
-      if (result) writeSync(report, `${order.secret}${stringify([{ call, ...result, lines }])}\n`);
-      if (result?.hangs) break;
-    }
+    const progress = {};
+    if (scopes[file] && !(await finishes(callAll(calls, scopes[file], progress)))) send(progress.call, { hangs: true });
   }
   exit.call(process, 0);
 }

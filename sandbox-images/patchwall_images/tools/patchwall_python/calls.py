@@ -9,6 +9,7 @@ import json
 import os
 import signal
 import sys
+import time
 from types import CoroutineType, FrameType, ModuleType
 from typing import Any
 
@@ -17,12 +18,12 @@ from .channel import Channel
 from .imports import open_tree
 from .spelling import Spelling, capped, is_raised
 
-CALL_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 4, 1000
+CALL_SECONDS, ENOUGH_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 0.5, 4, 1000
 
 
-def evaluate(code: str, module: ModuleType, pickles: dict[str, str]) -> Any:
+def evaluate(code: str, module: ModuleType, pickles: dict[str, str], **more: object) -> Any:
     """Each call gets its own copy of an object that the tests made."""
-    compiled, names = compile(code, "<call>", "eval"), dict(vars(module))
+    compiled, names = compile(code, "<call>", "eval"), {**vars(module), **more}
     for name in compiled.co_names:
         if name in pickles:
             names[name] = importlib.import_module("pickle").loads(base64.b64decode(pickles[name]))
@@ -42,10 +43,41 @@ def fields_of(holder: object) -> dict[str, str]:
     return found
 
 
+def in_sequence(owner: str, steps: str, module: ModuleType) -> dict[str, Any] | None:
+    """What each step gives. An accident ends it, and an object says nothing."""
+    try:
+        holder, results = evaluate(owner, module, {}), []
+    except Exception:
+        return None
+    for step in steps.split("\n"):
+        spelling = Spelling()
+        try:
+            text = spelling.of(settled(evaluate(step, module, {}, it=holder)))
+            results.append(text if spelling.is_plain else "an object")
+        except BaseException as error:
+            if (raised := failure(error))["is_accident"]:
+                return raised
+            results.append("an error")
+    return {"value": capped(", ".join(results))}
+
+
+def settled(result: Any) -> Any:
+    return importlib.import_module("asyncio").run(result) if isinstance(result, CoroutineType) else result
+
+
+def failure(error: BaseException) -> dict[str, Any]:
+    return {
+        "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
+        "is_accident": isinstance(error, AssertionError) or not is_raised(error, places.WORK),
+    }
+
+
 def outcome(
     owner: str, name: str, given: str, module: ModuleType, order: dict[str, Any]
 ) -> dict[str, Any] | None:
     """None if the function or its arguments cannot be had."""
+    if name == "__steps__":
+        return in_sequence(owner, given, module)
     try:
         holder = evaluate(owner, module, order["objects"]) if owner else module
         function = getattr(holder, name)
@@ -60,19 +92,14 @@ def outcome(
         result = function(*positional, **named)
         if name == "__setattr__":
             result = getattr(holder, positional[0])
-        if isinstance(result, CoroutineType):
-            result = importlib.import_module("asyncio").run(result)
-        value, after = spelling.of(result), changes.of(arguments)
+        value, after = spelling.of(settled(result)), changes.of(arguments)
     except BaseException as error:
-        return {
-            "errors": [kind.__name__ for kind in type(error).__mro__[:-1]],
-            "is_accident": isinstance(error, AssertionError) or not is_raised(error, places.WORK),
-        }
+        return failure(error)
     changed = "" if after == before else f", with the arguments changed to {after}"
     is_plain = spelling.is_plain and (changes.is_plain or not changed)
     for key, now in fields_of(holder).items() if stored else ():
         changed += f", with .{key} = {now}" if stored.get(key, now) != now else ""
-    return {"value": capped(value + changed), "is_plain": is_plain}
+    return {"value": capped(value + changed), "is_plain": is_plain, "form": spelling.form * (not changed)}
 
 
 def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict[str, Any]) -> None:
@@ -96,6 +123,8 @@ def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict
     signal.alarm(FUNCTION_SECONDS)
     sys.settrace(on_line if files else None)
     for number, parts in calls:
+        if time.process_time() > ENOUGH_SECONDS:
+            break  # The likeliest inputs come first.
         ran.clear()
         signal.setitimer(signal.ITIMER_PROF, CALL_SECONDS)
         result = outcome(parts[0], parts[1], parts[2], module, order)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import enum
 import hashlib
 import itertools
 import re
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 MOST_ITEMS, DEEPEST, LONGEST = 200, 8, 2000
+OF_VALUES = ("datetime", "decimal", "fractions", "uuid")
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
@@ -36,7 +38,13 @@ class Spelling:
     def __init__(self, *, uses_up: bool = True) -> None:
         """Without `uses_up`, an iterator keeps its items and counts as an object."""
         self.is_plain = True
+        self._forms: set[str] = set()
         self._groups = (list, tuple, set, frozenset, *[Iterator] * uses_up)
+
+    @property
+    def form(self) -> str:
+        """The names of its records and their fields. Empty if it holds any other object."""
+        return "" if "" in self._forms else capped(" ".join(sorted(self._forms)))
 
     def of(self, value: Any, depth: int = 0) -> str:
         kind = type(value)
@@ -54,5 +62,21 @@ class Spelling:
                 return f"{{{', '.join(sorted(items))}}}" if items else "set()"
             form = "[{}]" if isinstance(value, list) else "({})" if isinstance(value, tuple) else "iter([{}])"
             return form.format(", ".join(items) + "," * (isinstance(value, tuple) and len(items) == 1))
+        return self._object(value, depth)
+
+    def _object(self, value: Any, depth: int) -> str:
+        kind = type(value)
+        if kind.__module__ in OF_VALUES and getattr(value, "tzinfo", None) is None:
+            return f"Decimal('{value.normalize() + 0:f}')" if kind.__name__ == "Decimal" else repr(value)
         self.is_plain = False
+        if isinstance(value, enum.Enum):
+            self._forms.add(kind.__name__)
+            return f"{kind.__name__}.{value.name}"
+        if depth < DEEPEST and (fields := vars(kind).get("__dataclass_fields__")):
+            names = [name for name in fields if not name.startswith("_") and hasattr(value, name)]
+            self._forms.add(f"{kind.__name__}({', '.join(names)})")
+            return (
+                f"{kind.__name__}({', '.join(f'{n}={self.of(getattr(value, n), depth + 1)}' for n in names)})"
+            )
+        self._forms.add("")
         return ADDRESS.sub("", repr(value))

@@ -27,7 +27,7 @@ from patchwall_worker.languages.calling import (
     logged,
 )
 from patchwall_worker.languages.common.cases import field, names_in, root_in
-from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Source, Values, is_rounded
+from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Values, is_rounded
 from patchwall_worker.languages.node import installers
 from patchwall_worker.languages.node.definitions import (
     EXPORTED,
@@ -40,6 +40,7 @@ from patchwall_worker.languages.node.definitions import (
 from patchwall_worker.languages.node.examples import entry_modules
 from patchwall_worker.languages.node.probes import Probes
 from patchwall_worker.languages.node.sources import SUFFIXES
+from patchwall_worker.languages.node.usage import likely
 from patchwall_worker.languages.node.values import children, is_closed, literal, samples, source
 from patchwall_worker.languages.node.watching import LOG, read_value
 from patchwall_worker.runners.javascript import WATCHER
@@ -51,9 +52,6 @@ _RECORDER = "\nfunction {name}(line) {{ globalThis.__patchwallRan({number}, line
 _PRIVATE = re.compile(r"\b(?:private|protected)\s+(?:readonly\s+)?([\w$]+)")
 _MOST_TEST_FILES, _MOST_WITNESSES = 30, 3
 _WITNESSED = TypeAdapter(tuple[str, int, int, str, CallResult])
-_CALLBACKS = (Source("(a) => a"), Source("(a) => String(a).charCodeAt(0) % 2 === 0"))
-_CALLS = r"(?<![\w$.]){0}\([^,()]*\)|\.(map|flatMap|filter|find|findIndex|some|every|forEach)\({0}[,)]"
-"""With one argument at most. One with two may be a comparison, whose rules a guess would break."""
 
 
 class NodeCalling(Calling):
@@ -248,5 +246,5 @@ def _parameter(place: int, node: Node, aliases: Mapping[str, Node], body: str) -
         default=literal(default),
         is_closed=is_declared and (is_closed(declared, aliases) or not known),
         declared=text_of(declared).lstrip(": "),
-        callbacks=_CALLBACKS * bool(re.search(_CALLS.format(re.escape(text_of(pattern))), body)),
+        likely=() if is_declared else likely(text_of(pattern), body),
     )

@@ -9,14 +9,22 @@ from typing import Any
 from tree_sitter import Node
 
 from patchwall_worker.languages.common.cases import field
-from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE, USUAL, Built, Source, variants
+from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE
+from patchwall_worker.languages.samples import USUAL, Built, Source, one_of, only, unique, variants
 from patchwall_worker.syntax import text_of
 
 _LONGEST = 400
 _PRIMITIVES = {"string": USUAL[str][:3], "number": [*USUAL[int][:3], 1.5], "boolean": USUAL[bool]}
-_DAYS = ("2024-01-06T00:00:00Z", "2024-02-29T12:30:00Z", "2023-12-31T23:59:00Z")
-_PRIMITIVES["Date"] = [Source(f'new Date("{day}")') for day in _DAYS]
+_DAYS = (
+    "2024-01-06T00:00:00Z",
+    "2024-02-29T12:30:00Z",
+    "2023-12-31T23:59:00Z",
+    "2024-01-31T08:00:00Z",
+    "2025-07-01T00:00:00Z",
+)
+_PRIMITIVES["Date"] = one_of(f'new Date("{day}")' for day in _DAYS)
 _IN_JSON = {"\\'": "'", '"': '\\"'}
+_TYPE_PARAMETER = re.compile("[A-Z]")
 _BY_SYNTAX = {"array_type": "Array", "tuple_type": "[,]"}
 _WRAPPERS = ("type_annotation", "parenthesized_type", "readonly_type")
 
@@ -69,26 +77,38 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
     if node.type == "literal_type":
         return [value for value in map(literal, inner) if value is not NO_VALUE]
     if node.type == "function_type":
-        given = next(iter(children(node.child_by_field_name("parameters"))), None)
-        takes_its_result = bool(given) and name.rpartition("=>")[2].strip() == field(
-            given or node, "type"
-        ).lstrip(": ")
-        plain = (each for each in samples(inner[-1], aliases, depth + 1) if type(each) in USUAL)
-        return [Source(f"(a) => {each}") for each in ["a"] * takes_its_result + list(map(json.dumps, plain))]
+        return _callbacks(node, aliases, depth)
     if name in aliases:
         return samples(aliases[name], aliases, depth + 1)
     if node.type in ("object_type", "interface_body"):
         needed = [each for each in inner if not any(child.type == "?" for child in each.children)]
         held = {
-            field(each, "name"): samples(each.child_by_field_name("type"), aliases, depth + 1)
-            for each in inner
+            field(each, "name"): _held(each.child_by_field_name("type"), aliases, depth) for each in inner
         }
         is_whole = all(held[field(each, "name")] for each in needed) and all(map(str.isidentifier, held))
-        return variants(held) if is_whole else []
+        least = variants({field(each, "name"): held[field(each, "name")] for each in needed})
+        found = variants(held)
+        return unique([*found[:2], least[-1], found[-1]]) if is_whole else []
     if node.type == "generic_type":
         name, inner = field(node, "name"), children(node.child_by_field_name("type_arguments"))
-    items = [samples(each, aliases, depth + 1) for each in inner]
+    items = [_held(each, aliases, depth) for each in inner]
     return _holding(_BY_SYNTAX.get(node.type, name), items) if all(items) else []
+
+
+def _held(node: Node | None, aliases: Mapping[str, Node], depth: int) -> list[Any]:
+    values = samples(node, aliases, depth + 1)
+    return only(values, source) if is_closed(node, aliases) else values
+
+
+def _callbacks(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Any]:
+    given, result = next(iter(children(node.child_by_field_name("parameters"))), None), children(node)[-1]
+    if is_async := field(result, "name") == "Promise":
+        result = next(iter(children(result.child_by_field_name("type_arguments"))), result)
+    takes = field(given, "type").lstrip(": ") if given else None
+    is_free = bool(takes and _TYPE_PARAMETER.fullmatch(takes) and _TYPE_PARAMETER.fullmatch(text_of(result)))
+    plain = (json.dumps(each) for each in samples(result, aliases, depth + 1) if type(each) in USUAL)
+    results = ["a"] * (is_free or takes == text_of(result)) + list(plain)
+    return [Source(f"{'async ' * is_async}(a) => {each}") for each in results]
 
 
 def _holding(name: str, items: list[list[Any]]) -> list[Any]:
@@ -102,15 +122,18 @@ def _holding(name: str, items: list[list[Any]]) -> list[Any]:
     if name in ("Map", "ReadonlyMap") and len(items) == 2:
         return [Built("new Map", list(zip(*items, strict=False)))]
     if name == "Record" and len(items) == 2:
-        return [dict(zip(map(str, keys), items[1], strict=False)) for keys in (items[0], items[0][::-1])]
+        return [
+            dict(zip((str(key).strip('"') for key in keys), items[1], strict=False))
+            for keys in (items[0], items[0][::-1])
+        ]
     if name in ("Readonly", "Partial", "Required") and len(items) == 1:
         return items[0] + [{}] * (name == "Partial")
-    is_type_parameter = len(name) == 1 and name.isupper()
-    return list(_PRIMITIVES.get("number" if is_type_parameter else name, ()))
+    return list(_PRIMITIVES.get("number" if _TYPE_PARAMETER.fullmatch(name) else name, ()))
 
 
 def is_closed(node: Node | None, aliases: Mapping[str, Node]) -> bool:
     """Whether the type may name its values one by one, so that their neighbours would not be of it."""
-    own = text_of(node)
-    texts = [own, *(text_of(alias) for name, alias in aliases.items() if name in own)]
+    texts, left = [text_of(node)], dict(aliases)
+    for text in texts:
+        texts += [text_of(left.pop(name)) for name in re.findall(r"\w+", text) if name in left]
     return any(re.search(r"""['"]|\b\d""", text) for text in texts)

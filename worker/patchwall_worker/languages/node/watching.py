@@ -9,9 +9,9 @@ from tree_sitter import Node
 
 from patchwall_worker.languages.calling import SETTER
 from patchwall_worker.languages.common.cases import field, names_in
-from patchwall_worker.languages.inputs import Built, Source
 from patchwall_worker.languages.node.definitions import functions_in, marks_of, parameters_of, pattern_of
 from patchwall_worker.languages.node.values import children
+from patchwall_worker.languages.samples import Built, Source
 from patchwall_worker.runners.javascript import WATCHER
 from patchwall_worker.syntax import text_of, walk
 

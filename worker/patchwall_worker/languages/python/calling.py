@@ -29,13 +29,13 @@ from patchwall_worker.languages.calling import (
 from patchwall_worker.languages.inputs import KEYWORDS, NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
+from patchwall_worker.languages.python.usage import Usage
 from patchwall_worker.languages.python.values import UNREADABLE, Types, is_record, literal, source
 from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
 _WITNESSED = TypeAdapter(tuple[str, int, str, int, str, CallResult])
-_CALLBACKS = (Source("lambda *a: a[0] if a else 1"), Source("lambda *a: sum(map(ord, str(a))) % 2 == 0"))
 _CONSTRUCTORS = ("__init__", "__new__")
 _RECORDED = re.compile(r"\brecorded_\d+\b")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -193,11 +193,11 @@ def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_clas
     defaults: list[ast.expr | None] = [None] * (len(positional) - len(own.defaults)) + [*own.defaults]
     ways = {**dict.fromkeys(own.posonlyargs, "position"), **dict.fromkeys(own.kwonlyargs, "name")}
     pairs = zip([*positional, *own.kwonlyargs], [*defaults, *own.kw_defaults], strict=True)
-    called = _called(node)
+    usage = Usage(node)
     parameters = [
         replace(
             types.parameter(a.arg, a.annotation, default, ways.get(a, "either")),
-            callbacks=_CALLBACKS * (a.arg in called),
+            likely=usage.likely(a.arg),
         )
         for a, default in pairs
     ]
@@ -221,17 +221,6 @@ def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_clas
 
 def _constants(node: ast.AST) -> list[Any]:
     return [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
-
-
-def _called(function: _Definition) -> set[str]:
-    """The names that it calls, or hands to something that does."""
-    found: list[ast.expr] = []
-    for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
-        # One with two arguments may be a comparison, whose rules a guess would break.
-        found += [call.func] * (len(call.args) < 2)
-        found += [each.value for each in call.keywords if each.arg == "key"]
-        found += call.args[:1] * (getattr(call.func, "id", "") in ("map", "filter"))
-    return {each.id for each in found if isinstance(each, ast.Name)}
 
 
 def _marks(function: _Definition) -> set[str]:

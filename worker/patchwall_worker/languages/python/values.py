@@ -6,23 +6,18 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
-from patchwall_worker.languages.inputs import (
-    DEEPEST,
-    KEYWORDS,
-    NO_VALUE,
-    USUAL,
-    Built,
-    Parameter,
-    Source,
-    variants,
-)
+from patchwall_worker.languages.inputs import DEEPEST, KEYWORDS, NO_VALUE, Parameter
+from patchwall_worker.languages.samples import USUAL, Built, Source, one_of, only, variants
 
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _MOST_FIELDS = 20
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterator": "iter"}
 _OF_THE_LIBRARY = {
-    "date": [f"datetime.date({day})" for day in ("2024, 1, 6", "2024, 2, 29", "2023, 12, 31", "2025, 7, 1")],
+    "date": [
+        f"datetime.date({day})"
+        for day in ("2024, 1, 6", "2024, 2, 29", "2023, 12, 31", "2025, 7, 1", "2024, 1, 31")
+    ],
     "datetime": [
         f"datetime.datetime({at})"
         for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59")
@@ -87,9 +82,9 @@ class Types:
             if _name(call.func.value) == rest.arg and len(call.args) == 2
         )
         read = {key: default for key, default in reads if type(key) is str and type(default) in USUAL}
-        values = self._samples(rest.annotation) or [1, "a b", None]
-        known = [read] if read else [dict(zip("bac", values, strict=False))]
+        values = (self._held(rest.annotation, 0) if rest.annotation else []) or [1, "a b", None]
         is_closed = self._names_its_values(rest.annotation, set())
+        known = [read] if read and not is_closed else [dict(zip("bac", values, strict=False))]
         return Parameter(KEYWORDS, known, is_optional=True, default={}, is_closed=is_closed, passed="name")
 
     def _names_its_values(self, annotation: ast.AST | None, seen: set[str]) -> bool:
@@ -114,13 +109,17 @@ class Types:
         if (name := _name(annotation)) in self._classes and isinstance(annotation, ast.Name):
             return self._instances(self._classes[name], depth)
         if name in _OF_THE_LIBRARY:
-            return list(map(Source, _OF_THE_LIBRARY[name]))
+            return one_of(_OF_THE_LIBRARY[name])
         return next((values[:3] for kind, values in USUAL.items() if kind.__name__ == name), [])
+
+    def _held(self, annotation: ast.expr, depth: int) -> list[Any]:
+        values = self._samples(annotation, depth + 1)
+        return only(values, source) if self._names_its_values(annotation, set()) else values
 
     def _generic(self, name: str, parts: Sequence[ast.expr], depth: int) -> list[Any]:
         if name == "Literal":
             return [value for value in map(literal, parts) if value is not NO_VALUE]
-        held, word = [self._samples(part, depth + 1) for part in parts], name.lower()
+        held, word = [self._held(part, depth) for part in parts], name.lower()
         items = held[0][2::-1] if held else []
         if name == "Callable" and len(parts) == 2:
             takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
@@ -138,7 +137,11 @@ class Types:
             return [
                 tuple(each.values()) for each in variants(dict(zip(map(str, count()), held, strict=False)))
             ]
-        if word in ("dict", "mapping") and len(held) == 2 and all(type(key) in USUAL for key in items):
+        if (
+            word in ("dict", "mapping")
+            and len(held) == 2
+            and all(type(key) in (*USUAL, Source) for key in items)
+        ):
             return [dict(zip(keys, held[1], strict=False)) for keys in (held[0][:2], items)]
         return []
 
@@ -146,10 +149,10 @@ class Types:
         """A parameter that is an object itself gets more of them, from the inputs of its constructor."""
         if any(_name(base).endswith("Enum") for base in owner.bases):
             names = (_name(node.targets[0]) for node in owner.body if isinstance(node, ast.Assign))
-            return [Source(f"{owner.name}.{name}") for name in names if name[:1].isalpha()]
+            return one_of(f"{owner.name}.{name}" for name in names if name[:1].isalpha())
         if not (0 < depth <= DEEPEST and is_record(owner) and len(list(_fields(owner))) <= _MOST_FIELDS):
             return []
-        held = {name: self._samples(node.annotation, depth + 1) for name, node in _fields(owner)}
+        held = {name: self._held(node.annotation, depth) for name, node in _fields(owner)}
         is_whole = all(held[name] or node.value for name, node in _fields(owner))
         return [Built(owner.name, each) for each in variants(held)] if is_whole else []
 

@@ -60,7 +60,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
     bench, context, calling = session.bench, session.bench.context, session.calling
     suggested = "\n".join(context.trace.generation.inputs) if context.trace.generation else ""
     shell = session.shell(context.patched) if measured.status == "completed" else None
-    callees = calling.callees(shell, suggested)
+    callees = [*calling.callees(shell, suggested), *(sequences := calling.in_sequence())]
     replay, unproven = Replay(session, callees), context.trace.evidence.unproven_edits
     has_private_files = any(is_private(path, context.trace.config.review.private) for path in context.patched)
     text = ChangedText(session)
@@ -73,6 +73,7 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
             calling.is_public(callee),
             callee.is_edited,
             has_private_files,
+            at >= len(callees) - len(sequences),
             calling.sees_state and text.is_edited_alone(callee),
         )
         for at, callee in enumerate(callees)

@@ -8,7 +8,7 @@ from itertools import accumulate
 from patchwall_core.judging.behaviour import CallFacts, CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.calling import Callee
+from patchwall_worker.languages.calling import STEPS, Callee
 from patchwall_worker.observing.behaviour.making import Made, make_calls
 from patchwall_worker.observing.behaviour.session import Session
 
@@ -16,7 +16,8 @@ _LONGEST_TEST = 1000
 
 
 class Replay:
-    def __init__(self, session: Session, callees: Sequence[Callee]) -> None:
+    def __init__(self, session: Session, callees: Sequence[Callee], *, once: bool = False) -> None:
+        """`once` is for functions whose results are known to be steady."""
         self._session, self._callees, self._context = session, callees, session.bench.context
         self._starts = [0, *accumulate(len(callee.calls) for callee in callees)]
         base, patched = self._context.base, self._context.patched
@@ -26,8 +27,8 @@ class Replay:
         if all(result.is_accident and guesses[n % len(guesses)] for n, result in self._base.items()):
             return  # No guess at the arguments works, so further runs could show nothing.
         self._patched, self._lines = self._run(patched, is_measured=True)
-        self._under_test = self._run(patched, under_test=True).results
-        if not self._base == self._patched == self._under_test:
+        self._under_test = self._patched if once else self._run(patched, under_test=True).results
+        if not once and not self._base == self._patched == self._under_test:
             # The base runs first and last, so that the passing of time shows on it too.
             self._again = self._run(base, seeks_chance=True, under_test=True).results
 
@@ -37,12 +38,14 @@ class Replay:
         for (call, guess), n in zip(callee.calls.items(), numbers, strict=True):
             before, after = self._base.get(n), self._patched.get(n)
             hidden = self._under_test.get(n) if hides and self._under_test.get(n) != after else None
+            if not (before and (after or before.hangs)):
+                continue  # It cannot be made, or time ran out.
             differs = before != after or hidden is not None
             shown = calling.shown(str(call))
             if shown != str(call) and hidden is None and calling.may_hold_state_otherwise(callee):
                 continue
             edits = self._ran(callee, self._lines.get(n, set()), differs=differs)
-            test = calling.as_test(callee, str(call), before.value) if before and differs else ""
+            test = calling.as_test(callee, str(call), before.value) if differs and call.name != STEPS else ""
             found.append(
                 CallFacts(
                     code=shown,
@@ -65,7 +68,9 @@ class Replay:
         if all(self._under_test.get(n, runs[0].get(n)) == runs[0].get(n) for n in numbers if n in runs[0]):
             return False
         pairs = zip(runs, self._second_runs, strict=True)
-        return all(first.get(n) == second.get(n) for first, second in pairs for n in numbers)
+        return all(
+            first[n] == again.get(n, first[n]) for first, again in pairs for n in numbers if n in first
+        )
 
     @cached_property
     def _second_runs(self) -> list[dict[int, CallResult]]:

@@ -27,9 +27,13 @@ def shrunk(
         asked = [replace(callee, calls={}) for callee in callees]
         for at, function in found.items():
             calls = {str(call): call for call in known[at] if len(call.arguments) > SHORT_ENOUGH}
-            for facts in function.calls:
-                is_shown = (function.name, safe(facts.code)) in shown and not facts.is_suggested
-                if is_shown and facts.code in calls and (at, facts.code) not in tried:
+            long = (each for each in function.calls if each.code in calls and each.base != each.patched)
+            # A sequence's text is cut, so several may look like the one that is shown.
+            alike = sorted(
+                (f for f in long if (function.name, safe(f.code)) in shown), key=lambda f: len(f.code)
+            )
+            for facts in {safe(each.code): each for each in reversed(alike)}.values():
+                if not facts.is_suggested and (at, facts.code) not in tried:
                     tried.add((at, facts.code))
                     smaller = dict.fromkeys(
                         session.calling.smaller(callees[at], calls[facts.code]), facts.guess
@@ -39,10 +43,10 @@ def shrunk(
                     known[at] |= smaller
         if not any(originals):
             break
-        replay = Replay(session, asked)
+        replay = Replay(session, asked, once=True)
         for at, own in enumerate(originals):
-            alike = (each for each in replay.facts(at) if each.code in own and _is_like(each, own[each.code]))
-            found[at] = replace(found[at], calls=(*found[at].calls, *alike))
+            kept = (each for each in replay.facts(at) if each.code in own and _is_like(each, own[each.code]))
+            found[at] = replace(found[at], calls=(*found[at].calls, *kept))
     session.completed = was_whole  # The difference stands, whether or not it could be shrunk.
     return list(found.values())
 
@@ -52,6 +56,6 @@ def _is_like(small: CallFacts, large: CallFacts) -> bool:
 
     def kind(call: CallFacts) -> object:
         results = [each and (each.errors, each.is_accident, each.hangs) for each in (call.base, call.patched)]
-        return results, call.base == call.patched, call.base == call.base_again, call.edits
+        return results, call.base == call.patched, call.edits
 
     return kind(small) == kind(large)

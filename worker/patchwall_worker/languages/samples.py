@@ -1,0 +1,69 @@
+"""The values that inputs are made of."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+USUAL: dict[type, list[Any]] = {
+    bool: [True, False],
+    int: [1, 0, 2, 3, -1, 7, 10, 100],
+    float: [1.5, 0.0, 0.5, 2.5, -1.5, 100.0, 0.987],
+    str: ["a b", "", "a", "A", " a ", "Ab cD", "a  b", "a,b-c.d/e_f", "12", "é"],
+    bytes: [b"a b", b"", b"A"],
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A value that is no plain data, as the expression that makes it."""
+
+    text: str
+    others: tuple[str, ...] = field(default=(), compare=False)
+    """The values that may take its place."""
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Built:
+    """A value that a call makes from plain data, which can therefore be varied."""
+
+    maker: str
+    given: Any
+    """One argument, or a dictionary of Python's keywords."""
+
+    def __repr__(self) -> str:
+        if isinstance(self.given, dict):
+            return f"{self.maker}({', '.join(f'{name}={value!r}' for name, value in self.given.items())})"
+        return f"{self.maker}({self.given!r})"
+
+
+def one_of(texts: Iterable[str]) -> list[Any]:
+    own = tuple(texts)
+    return [Source(text, own) for text in own]
+
+
+def only(values: Sequence[Any], source: Callable[[Any], str]) -> list[Any]:
+    """For a type that names its values, inside another: the rest may then vary while they stay in it."""
+    return one_of(map(source, values)) if any(type(each) in USUAL for each in values) else list(values)
+
+
+def unique(values: Iterable[Any]) -> list[Any]:
+    return list({repr(value): value for value in values}.values())
+
+
+def variants(fields: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Three records that differ in every field that can, and whose fields are not all in the same order."""
+    own = [(name, [*values[:2], *values[2:][-1:]]) for name, values in fields.items() if values]
+    return unique(
+        {name: some[(turn + at) % len(some)] for at, (name, some) in enumerate(own)} for turn in range(3)
+    )
+
+
+def guessed_records(fields: Mapping[str, bool]) -> list[list[dict[str, Any]]]:
+    """Records for each guess at their fields' types. Of each field, it is given whether it is surely text."""
+    kinds = (
+        {name: USUAL[str if is_text else kind] for name, is_text in fields.items()} for kind in (int, str)
+    )
+    return unique(map(variants, kinds)) if fields else []

@@ -1,0 +1,55 @@
+"""Several calls in a row on one object. They show a change to what it remembers, however it holds that."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from patchwall_worker.languages.inputs import MOST_INPUTS, Input, Values
+from patchwall_worker.languages.samples import unique
+from patchwall_worker.languages.shrinking import parts
+
+MOST_SEQUENCES, MOST_STEPS = 200, 14
+_FEW_VALUES, _SIMPLEST_OWNERS = 3, 12
+Step = Callable[[Values], str | None]
+
+
+def sequences(
+    owners: Mapping[str, str], methods: Sequence[tuple[Step, Sequence[Input]]]
+) -> Iterator[tuple[str, list[str], str]]:
+    """Each has its object, its steps, and its guess at the types. `owners` are objects, with theirs."""
+    chance, by_guess = random.Random(0), defaultdict[str, list[str]](list)
+    for owner in sorted(owners, key=len):
+        by_guess[owners[owner]].append(owner)
+    objects = [own[:_SIMPLEST_OWNERS] for own in by_guess.values()]
+    steps = [(step, _pools(found)) for step, found in methods if found]
+    is_guessed = any(owners.values()) or any(each.guess for _, found in methods for each in found)
+    guesses = max(len(objects), *(len(pools) for _, pools in steps), 1) if steps and objects else 0
+    for turn in range(MOST_SEQUENCES if guesses else 0):
+        at, few, written = turn % guesses, dict[str, list[Any]](), []
+        for step, own in chance.choices(steps, k=MOST_STEPS):
+            pools = own[at % len(own)]
+            # Few values, shared by the parameters' names, so that one call meets what another has left.
+            few = {
+                name: chance.sample(pool, min(len(pool), _FEW_VALUES)) for name, pool in pools.items()
+            } | few
+            written.append(step({name: chance.choice(few[name]) for name in pools}))
+        yield chance.choice(objects[at % len(objects)]), list(filter(None, written)), str(at) * is_guessed
+
+
+def _pools(found: Sequence[Input]) -> list[dict[str, list[Any]]]:
+    """For each guess, the values of each parameter."""
+    by_guess = defaultdict[str, defaultdict[str, list[Any]]](lambda: defaultdict(list))
+    for each in found:
+        own = by_guess[each.guess]
+        for name, value in each.values.items():
+            own[name].append(value)
+    return [{name: unique(values) for name, values in own.items()} for own in by_guess.values()]
+
+
+def shorter(steps: list[str]) -> Iterator[list[str]]:
+    chance = random.Random(0)
+    yield from filter(None, islice(parts(steps), MOST_INPUTS))
+    for _ in range(MOST_INPUTS):
+        yield [each for each in steps if chance.random() < 0.6] or steps
