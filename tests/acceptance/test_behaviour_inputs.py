@@ -128,6 +128,41 @@ def test_calls_in_a_row_show_what_an_object_forgets_however_it_holds_it(judge):
     assert (rewritten.behaviour.differences, rewritten.behaviour.same) == ((), ("recent.Recent.see",))
 
 
+def test_sequences_keep_to_each_methods_types_and_take_one_error_for_another(judge):
+    source = """\
+from typing import Literal
+
+
+class Shelf:
+    def __init__(self):
+        self._held = {}
+
+    def put(self, key: str, mode: Literal["r", "w"]):
+        self._held[key] = mode
+
+    def sign(self, mode: Literal["up", "down"]):
+        return 1 if mode == "up" else -1
+
+    def modes(self):
+        return self._held.values()
+
+    def get(self, key: str):
+        if key not in self._held:
+            raise KeyError(key)
+        return self._held[key]
+"""
+    changes = {
+        '1 if mode == "up" else -1': '{"up": 1, "down": -1}[mode]',
+        "self._held.values()": "list(self._held.values())",
+        "if key not in self._held:\n            raise KeyError(key)\n        ": "",
+    }
+    patch = {"shelf.py": replaced(source, changes)}
+    trace = judge(patch, base={"shelf.py": source}, quick=False, refactoring=True, config=NO_MUTANTS)
+    assert [(each.function, each.certain) for each in trace.behaviour.differences] == [
+        ("shelf.Shelf.modes", False)
+    ]
+
+
 def test_inputs_follow_what_the_code_reads_and_results_may_be_records(judge):
     source = """\
 from dataclasses import dataclass

@@ -114,10 +114,10 @@ def behaviour_of(
         else:
             found = _of_each_kind(function, _real(compared), unproven)
         if function.is_sequence:
-            known = {
-                d.tested for d in differences if d.certain and d.function.startswith(f"{function.name}.")
-            }
-            differences += [each for each in found if each.certain and each.tested not in known]
+            own, found = f"{function.name}.", [each for each in found if each.certain]
+            known = {each.tested for each in differences if each.certain and each.function.startswith(own)}
+            differences += [each for each in found if each.tested not in known]
+            same = [name for name in same if not (found and name.startswith(own))]
             continue
         differences += found
         if not found and (varies or differing or any(call.hangs for call in function.calls)):

@@ -111,6 +111,8 @@ class Calling(ABC):
     """What stands before a class's name to make an object."""
     asks_for_runner: ClassVar[re.Pattern[str] | None] = None
     """Source that can mean nothing but the question whether it runs under test."""
+    is_thorough = False
+    """Whether to add many further inputs, and to make as many of them as a short time allows."""
     sees_state = False
     """Whether to call on objects that the tests made, and to compare what a method stores in its object.
 
@@ -281,7 +283,7 @@ class Calling(ABC):
 
     def _sequences(self, path: str, owner: str, records: Records) -> Callee:
         old, new = ({n: f for n, f in own.items() if n[:-1] == (owner,)} for own in self.files[path])
-        public = [n for n in old if n[1][0] != "_" and n[1].isidentifier() and old[n].kind in _OF_AN_OBJECT]
+        public = [n for n in old if n[1].isidentifier() and n[1][0] != "_" and old[n].kind in _OF_AN_OBJECT]
 
         def step(names: Names, values: Values) -> str | None:
             if old[names].kind == "property":
@@ -357,7 +359,9 @@ class Calling(ABC):
         name, first = names[-1], ""
         if name.endswith(SETTER):
             name, first = _SETS, f"{name.removesuffix(SETTER)!r}, "
-        further = min(_FURTHER_IN_ALL // len(self.chosen), _MOST_FURTHER) // max(len(owners), 1)
+        further = min(_FURTHER_IN_ALL // len(self.chosen), _MOST_FURTHER * self.is_thorough) // max(
+            len(owners), 1
+        )
         written = self._written(path, names, records, further=further) if kind != "other" else {}
         for arguments, guess in written.items():
             yield from ((Call(owner, name, first + arguments), its + guess) for owner, its in owners.items())

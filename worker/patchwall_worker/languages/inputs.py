@@ -76,6 +76,8 @@ def inputs(
         elif not each.is_optional:
             guessed.append(each.name)
     guesses, found = _guesses(guessed, likely, namesakes or {}), []
+    if likely and not guessed and all(each.is_optional for each in parameters if each.name in likely):
+        guesses.insert(0, {})
     for guess in guesses:
         starts = known | {name: [value] for name, value in guess.items()}
         pools = {p.name: _pool(p, starts[p.name], constants) for p in parameters if p.name in starts}

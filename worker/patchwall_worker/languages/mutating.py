@@ -12,6 +12,7 @@ _WORDS = ("a", "b", "Cd", "ef", "1", "25", "0", " ", " ", "\n", ",", ".", "-", "
 _ALIKE = {
     each: own for own in (string.digits, string.ascii_lowercase, string.ascii_uppercase) for each in own
 }
+_SHARE_REDRAWN = 0.2
 _MOST_CHANGES, _MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 5, 12, 120, 10_000, 4
 
 
@@ -57,11 +58,12 @@ class Mutator:
     def _text(self, text: str) -> str:
         chance = self.chance
         start, end = sorted(chance.randint(0, len(text)) for _ in range(2))
-        redrawn = "".join(chance.choice(_ALIKE.get(each, each)) for each in text[start:end])
+        if chance.random() < _SHARE_REDRAWN:
+            redrawn = (chance.choice(_ALIKE.get(each, each)) for each in text[start:end])
+            return text[:start] + "".join(redrawn) + text[end:]
         return chance.choice(
             [
                 text[:start] + self._word() + text[start:],
-                text[:start] + redrawn + text[end:],
                 text[:start] + text[end:],
                 text[:end] + text[start:],
                 text + self._word() + chance.choice(_WORDS[:6]),

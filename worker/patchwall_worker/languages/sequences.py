@@ -7,11 +7,10 @@ from itertools import islice
 from typing import Any
 
 from patchwall_worker.languages.inputs import MOST_INPUTS, Input, Values
-from patchwall_worker.languages.samples import unique
 from patchwall_worker.languages.shrinking import parts
 
 MOST_SEQUENCES, MOST_STEPS = 200, 14
-_FEW_VALUES, _SIMPLEST_OWNERS = 3, 12
+_FEWEST_STEPS, _FEW_VALUES, _SIMPLEST_OWNERS = 5, 3, 12
 Step = Callable[[Values], str | None]
 
 
@@ -27,25 +26,30 @@ def sequences(
     is_guessed = any(owners.values()) or any(each.guess for _, found in methods for each in found)
     guesses = max(len(objects), *(len(pools) for _, pools in steps), 1) if steps and objects else 0
     for turn in range(MOST_SEQUENCES if guesses else 0):
-        at, few, written = turn % guesses, dict[str, list[Any]](), []
-        for step, own in chance.choices(steps, k=MOST_STEPS):
+        at, few, written = turn % guesses, defaultdict[str, list[str]](list), []
+        for step, own in chance.choices(steps, k=chance.randint(_FEWEST_STEPS, MOST_STEPS)):
             pools = own[at % len(own)]
-            # Few values, shared by the parameters' names, so that one call meets what another has left.
-            few = {
-                name: chance.sample(pool, min(len(pool), _FEW_VALUES)) for name, pool in pools.items()
-            } | few
-            written.append(step({name: chance.choice(few[name]) for name in pools}))
+            written.append(step({name: _met_before(pool, few[name], chance) for name, pool in pools.items()}))
         yield chance.choice(objects[at % len(objects)]), list(filter(None, written)), str(at) * is_guessed
 
 
-def _pools(found: Sequence[Input]) -> list[dict[str, list[Any]]]:
-    """For each guess, the values of each parameter."""
-    by_guess = defaultdict[str, defaultdict[str, list[Any]]](lambda: defaultdict(list))
+def _met_before(pool: Mapping[str, Any], used: list[str], chance: random.Random) -> Any:
+    """Parameters of one name share a few values, so that one call meets what another has left."""
+    fitting = [text for text in used if text in pool]
+    if chance.randrange(_FEW_VALUES) < len(fitting):
+        return pool[chance.choice(fitting)]
+    used.append(chance.choice(list(pool)))
+    return pool[used[-1]]
+
+
+def _pools(found: Sequence[Input]) -> list[dict[str, dict[str, Any]]]:
+    """For each guess, the values of each parameter by their text."""
+    by_guess = defaultdict[str, dict[str, dict[str, Any]]](dict)
     for each in found:
         own = by_guess[each.guess]
         for name, value in each.values.items():
-            own[name].append(value)
-    return [{name: unique(values) for name, values in own.items()} for own in by_guess.values()]
+            own.setdefault(name, {})[repr(value)] = value
+    return list(by_guess.values())
 
 
 def shorter(steps: list[str]) -> Iterator[list[str]]:

@@ -1,4 +1,5 @@
 // Makes calls outside the test runner, and reports what they gave.
+const { createHook } = require("async_hooks");
 const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
@@ -13,6 +14,7 @@ const report = fs.openSync("/run/patchwall/report", "w");
 const [{ writeSync }, { stringify }, { cpuUsage, exit }, wait] = [fs, JSON, process, setTimeout];
 const [scopes, ran] = [{}, new Set()];
 const { now } = Date;
+let leavesWork = false;
 
 // Whether a `throw` in the project's code made it.
 function isMeant(error) {
@@ -37,21 +39,21 @@ function* settled(value) {
   return value instanceof Promise ? yield value : value;
 }
 
-// What each step gives. An accident ends it, and an object says nothing.
+// What each step gives.
 function* inSequence(it, steps, scope) {
   const works = Function("scope", "it", `with (scope) return [${steps.map((step) => `() => ${step}`).join()}]`)(scope, it);
-  const results = [];
+  const [results, state] = [[], { is_plain: true, is_accident: false }];
   for (const work of works) {
     try {
-      const state = { is_plain: true };
-      const text = spelt(yield* settled(work()), state);
-      results.push(state.is_plain ? text : "an object");
+      const value = yield* settled(work());
+      results.push(value === it ? "it" : spelt(value, state));
     } catch (error) {
-      if (!isMeant(error)) return failure(error);
+      state.is_accident ||= !isMeant(error);
       results.push("an error");
     }
   }
-  return { value: capped(results.join(", ")), is_accident: results.some((text) => SENSELESS.test(text)) };
+  state.is_accident ||= results.some((text) => SENSELESS.test(text));
+  return { value: capped(results.join(", ")), ...state };
 }
 
 // Null if the function or its arguments cannot be had.
@@ -88,16 +90,15 @@ function send(call, result) {
   writeSync(report, `${order.secret}${stringify([{ call, ...result, lines }])}\n`);
 }
 
-// It yields each promise that it must wait for, and nothing between two calls.
-function* callAll(calls, scope, progress) {
-  const started = cpuUsage();
-  for (const [call, parts] of calls) {
-    if (cpuUsage(started).user > MILLISECONDS * 1000) break; // The likeliest inputs come first.
-    progress.call = call;
+// It yields each promise that it must wait for. A call that leaves work behind gets a pause for it.
+function* callAll(queue, progress) {
+  while (queue.length && cpuUsage().user < progress.deadline) {
+    const { call, parts, file } = (progress.next = queue.pop());
     ran.clear();
-    const result = yield* outcome(parts, scope);
+    leavesWork = false;
+    const result = yield* outcome(parts, scopes[file]);
     if (result) send(call, result);
-    yield;
+    yield leavesWork;
   }
 }
 
@@ -141,10 +142,18 @@ function prepare() {
 
 async function main() {
   prepare();
-  for (const [file, calls] of order.functions) {
-    if (calls.length) await import(pathToFileURL(path.resolve(file))).catch(() => {});
-    const progress = {};
-    if (scopes[file] && !(await finishes(callAll(calls, scopes[file], progress)))) send(progress.call, { hangs: true });
+  const due = order.functions.filter(([, calls]) => calls.length);
+  for (const [file] of due) await import(pathToFileURL(path.resolve(file))).catch(() => {});
+  createHook({ init: () => void (leavesWork = true) }).enable();
+  // The functions take turns, so that wherever time runs out, the same calls have changed the modules' state.
+  let queue = due
+    .flatMap(([file, calls], owner) => calls.map(([call, parts], turn) => ({ call, parts, file, owner, turn })))
+    .filter(({ file }) => scopes[file])
+    .sort((one, other) => other.turn - one.turn || other.owner - one.owner);
+  const progress = { deadline: order.mayStop ? cpuUsage().user + Math.min(due.length, 4) * MILLISECONDS * 1000 : Infinity };
+  while (!(await finishes(callAll(queue, progress)))) {
+    send(progress.next.call, { hangs: true });
+    queue = queue.filter(({ owner }) => owner !== progress.next.owner);
   }
   exit.call(process, 0);
 }

@@ -40,25 +40,30 @@ def fields_of(holder: object) -> dict[str, str]:
         with contextlib.suppress(Exception):
             if not name.startswith("_") and (text := spelling.of(value)) and spelling.is_plain:
                 found[name] = text
-    return found
+    # The time of a change would make every call vary.
+    return {name: text for name, text in found.items() if "datetime." not in text and "UUID(" not in text}
 
 
 def in_sequence(owner: str, steps: str, module: ModuleType) -> dict[str, Any] | None:
-    """What each step gives. An accident ends it, and an object says nothing."""
+    """What each step gives."""
     try:
-        holder, results = evaluate(owner, module, {}), []
+        holder = evaluate(owner, module, {})
     except Exception:
         return None
+    spelling, results, stumbles = Spelling(), [], False
     for step in steps.split("\n"):
-        spelling = Spelling()
         try:
-            text = spelling.of(settled(evaluate(step, module, {}, it=holder)))
-            results.append(text if spelling.is_plain else "an object")
+            result = settled(evaluate(step, module, {}, it=holder))
+            results.append("it" if result is holder else spelling.of(result))
         except BaseException as error:
-            if (raised := failure(error))["is_accident"]:
-                return raised
+            stumbles |= failure(error)["is_accident"]
             results.append("an error")
-    return {"value": capped(", ".join(results))}
+    return {
+        "value": capped(", ".join(results)),
+        "is_plain": spelling.is_plain,
+        "form": spelling.form,
+        "is_accident": stumbles,
+    }
 
 
 def settled(result: Any) -> Any:
@@ -123,7 +128,7 @@ def call_all(module: ModuleType, calls: list[tuple[int, list[str]]], order: dict
     signal.alarm(FUNCTION_SECONDS)
     sys.settrace(on_line if files else None)
     for number, parts in calls:
-        if time.process_time() > ENOUGH_SECONDS:
+        if order["may_stop"] and time.process_time() > ENOUGH_SECONDS:
             break  # The likeliest inputs come first.
         ran.clear()
         signal.setitimer(signal.ITIMER_PROF, CALL_SECONDS)

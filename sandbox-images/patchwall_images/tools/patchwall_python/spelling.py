@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 MOST_ITEMS, DEEPEST, LONGEST = 200, 8, 2000
-OF_VALUES = ("datetime", "decimal", "fractions", "uuid")
+OF_VALUES = ("datetime", "fractions", "uuid")
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
@@ -66,14 +66,18 @@ class Spelling:
 
     def _object(self, value: Any, depth: int) -> str:
         kind = type(value)
+        if kind.__module__ == "decimal" and kind.__name__ == "Decimal":
+            number = self.of(float(value))
+            return number if number.lstrip("-").isdigit() else f"Decimal('{number}')"
         if kind.__module__ in OF_VALUES and getattr(value, "tzinfo", None) is None:
-            return f"Decimal('{value.normalize() + 0:f}')" if kind.__name__ == "Decimal" else repr(value)
+            return repr(value)
         self.is_plain = False
         if isinstance(value, enum.Enum):
             self._forms.add(kind.__name__)
             return f"{kind.__name__}.{value.name}"
         if depth < DEEPEST and (fields := vars(kind).get("__dataclass_fields__")):
-            names = [name for name in fields if not name.startswith("_") and hasattr(value, name)]
+            public = (name for name, each in fields.items() if each.repr and each.compare and name[0] != "_")
+            names = [name for name in public if hasattr(value, name)]
             self._forms.add(f"{kind.__name__}({', '.join(names)})")
             return (
                 f"{kind.__name__}({', '.join(f'{n}={self.of(getattr(value, n), depth + 1)}' for n in names)})"

@@ -148,6 +148,7 @@ class NodeCalling(Calling):
             },
             "paths": paths,
             "modules": entry_modules(turn.tree),
+            "mayStop": self.is_thorough,
             "seesState": self.sees_state,
             "private": sorted({name for path in paths for name in _PRIVATE.findall(self.base.text(path))}),
             "secret": secret,

@@ -97,7 +97,8 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
 
 def _held(node: Node | None, aliases: Mapping[str, Node], depth: int) -> list[Any]:
     values = samples(node, aliases, depth + 1)
-    return only(values, source) if is_closed(node, aliases) else values
+    closed = only(values, source)
+    return closed if closed != values and is_closed(node, aliases) else values
 
 
 def _callbacks(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Any]:

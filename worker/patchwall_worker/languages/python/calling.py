@@ -138,6 +138,7 @@ class PythonCalling(Calling):
         order = {
             "functions": [[layout.module_name(each.path), calls] for each, calls in pairs],
             "objects": {name.text: pickle for pickle, name in self._objects.items()},
+            "may_stop": self.is_thorough,
             "sees_state": self.sees_state,
             "secret": secret,
             "under_test": turn.under_test,

@@ -119,14 +119,16 @@ class Types:
     def _generic(self, name: str, parts: Sequence[ast.expr], depth: int) -> list[Any]:
         if name == "Literal":
             return [value for value in map(literal, parts) if value is not NO_VALUE]
+        if name in ("Optional", "Union"):
+            return [each for part in parts for each in self._samples(part, depth + 1)] + [None] * (
+                name == "Optional"
+            )
         held, word = [self._held(part, depth) for part in parts], name.lower()
         items = held[0][2::-1] if held else []
         if name == "Callable" and len(parts) == 2:
             takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
             results = ["a[0]"] * takes_its_result + list(map(source, held[1]))
             return [Source(f"lambda *a: {result}") for result in results]
-        if name in ("Optional", "Union"):
-            return [value for values in held for value in values] + [None] * (name == "Optional")
         if not items:
             return []
         if _SEQUENCES.fullmatch(name):

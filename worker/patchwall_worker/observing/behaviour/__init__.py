@@ -36,7 +36,7 @@ def prepare(bench: Workbench) -> Session | None:
     )
     if not calling.chosen:
         return None
-    calling.sees_state = not context.trace.inputs.refactoring
+    calling.sees_state, calling.is_thorough = not context.trace.inputs.refactoring, True
     return Session(bench, calling, edits)
 
 

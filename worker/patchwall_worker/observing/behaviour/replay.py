@@ -45,6 +45,11 @@ class Replay:
             if shown != str(call) and hidden is None and calling.may_hold_state_otherwise(callee):
                 continue
             edits = self._ran(callee, self._lines.get(n, set()), differs=differs)
+            if call.name == STEPS and edits and differs:
+                # A changed constant or default runs no line, and may be the cause all the same.
+                edits |= {
+                    e for e, inside in self._session.edits.items() if inside.path == callee.path
+                } - self._unproven
             test = calling.as_test(callee, str(call), before.value) if differs and call.name != STEPS else ""
             found.append(
                 CallFacts(
@@ -65,11 +70,13 @@ class Replay:
     def _hides_from_tests(self, numbers: range) -> bool:
         """Chance that the patch brings in would look the same, unless both results come again."""
         runs = (self._patched, self._under_test)
-        if all(self._under_test.get(n, runs[0].get(n)) == runs[0].get(n) for n in numbers if n in runs[0]):
+        made = [n for n in numbers if n in runs[0] and n in runs[1]]
+        if not (differing := [n for n in made if runs[0][n] != runs[1][n]]):
             return False
-        pairs = zip(runs, self._second_runs, strict=True)
-        return all(
-            first[n] == again.get(n, first[n]) for first, again in pairs for n in numbers if n in first
+        pairs = list(zip(runs, self._second_runs, strict=True))
+        again = [n for n in made if all(n in second for _, second in pairs)]
+        return not set(again).isdisjoint(differing) and all(
+            one[n] == two[n] for one, two in pairs for n in again
         )
 
     @cached_property
