@@ -1,6 +1,7 @@
 """Compares calls on both trees. Most differences are intended, so one alone blames nobody."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from patchwall_core.trace.verdict import Attention
 
 MOST_DIFFERENCES, _MOST_SUGGESTED = 10, 3
 _LONGEST, _MANY_CALLS = 160, 10
+_NEARLY_ALL = 0.8
 _NOTHING = ("None", "null", "undefined")
 
 
@@ -112,7 +114,7 @@ def behaviour_of(
         if _speaks_for_callers(function, compared, functions):
             found = _of_each_kind(replace(function, is_public=True), differing, unproven)
         else:
-            found = _of_each_kind(function, _real(compared), unproven)
+            found = _of_each_kind(function, _real(function.calls, compared), unproven)
         if function.is_sequence:
             own, found = f"{function.name}.", [each for each in found if each.certain]
             known = {each.tested for each in differences if each.certain and each.function.startswith(own)}
@@ -197,10 +199,14 @@ def _comparable(calls: Sequence[CallFacts]) -> Iterator[_Compared]:
             yield from () if is_idle else (_Compared(call, call.base, call.patched),)
 
 
-def _real(compared: Sequence[_Compared]) -> list[_Compared]:
+def _real(calls: Sequence[CallFacts], compared: Sequence[_Compared]) -> list[_Compared]:
     """Where the real types are unknown, only a difference for every type that works is sure to be real."""
     differing = [each for each in compared if each.differs]
     works = {each.call.guess for each in compared if not (each.call.guess and each.base.errors)}
+    # A list of the wrong things works while it is empty.
+    tried = Counter(call.guess for call in calls if call.base)
+    stumbled = Counter(call.guess for call in calls if call.base and call.base.is_accident)
+    works -= {guess for guess in tried if guess and stumbled[guess] > _NEARLY_ALL * tried[guess]}
     is_unanimous = bool(works) and works <= {each.call.guess for each in differing}
     return [each for each in differing if is_unanimous or not each.call.guess]
 

@@ -9,7 +9,7 @@ from typing import Any
 from patchwall_worker.languages.inputs import MOST_INPUTS, Input, Values
 from patchwall_worker.languages.shrinking import parts
 
-MOST_SEQUENCES, MOST_STEPS = 200, 14
+MOST_SEQUENCES, MOST_STEPS = 300, 20
 _FEWEST_STEPS, _FEW_VALUES, _SIMPLEST_OWNERS = 5, 3, 12
 Step = Callable[[Values], str | None]
 
