@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.behaviour import fourth_functions, functions, more_functions, third_functions
+from benchmarks.behaviour import fifth_functions, fourth_functions, functions, more_functions, third_functions
 from benchmarks.behaviour.functions import Subject
 from benchmarks.behaviour.rewrites import rewritten_modules
 from patchwall_core.trace import Trace
@@ -112,7 +112,9 @@ def a_million_calls() -> None:
 def main() -> None:
     wanted = re.compile("|".join(sys.argv[1:]))
     languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {}
-    for number, own in enumerate((functions, more_functions, third_functions, fourth_functions), 1):
+    for number, own in enumerate(
+        (functions, more_functions, third_functions, fourth_functions, fifth_functions), 1
+    ):
         languages[f"Python-{number}"] = own.PYTHON, *python_project(own.PYTHON)
         languages[f"TypeScript-{number}"] = own.TYPESCRIPT, *typescript_project(own.TYPESCRIPT)
     rewrites, refactorings = 0, list[Trace]()

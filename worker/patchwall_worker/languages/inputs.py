@@ -67,7 +67,7 @@ def inputs(
     guessed, likely = [], {}
     for each in parameters:
         shown = [*[call[each.name] for call in recorded if each.name in call][:4], *(each.samples or ())]
-        if each.likely and not shown and each.samples is None:
+        if each.likely and not shown and each.samples is None and type(each.default) not in USUAL:
             likely[each.name] = each.likely
         elif shown := shown + [each.default] * (each.default is not NO_VALUE):
             known[each.name] = shown

@@ -35,6 +35,8 @@ class Mutator:
             return self._number(value)
         if kind is str:
             return self._text(value)[: max(len(value), _LONGEST)]
+        if kind is bytes:
+            return self._text(value.decode("latin-1"))[:_LONGEST].encode("latin-1", "replace")
         if kind is Source:
             return replace(value, text=pick(value.others or (value.text,)))
         if kind is Built:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+ANYTHING: list[Any] = [1, "a b", None]
 USUAL: dict[type, list[Any]] = {
     bool: [True, False],
     int: [1, 0, 2, 3, -1, 7, 10, 100],
@@ -61,9 +62,15 @@ def variants(fields: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     )
 
 
-def guessed_records(fields: Mapping[str, bool]) -> list[list[dict[str, Any]]]:
-    """Records for each guess at their fields' types. Of each field, it is given whether it is surely text."""
-    kinds = (
-        {name: USUAL[str if is_text else kind] for name, is_text in fields.items()} for kind in (int, str)
-    )
-    return unique(map(variants, kinds)) if fields else []
+def guessed_records(fields: Mapping[str, type | None]) -> list[list[dict[str, Any]]]:
+    """Records for each guess at the types of those fields whose use shows none."""
+    guesses = ({name: USUAL[own or kind] for name, own in fields.items()} for kind in (int, str))
+    return unique(map(variants, guesses)) if fields else []
+
+
+def guessed_values(
+    kind: type | None, fields: Mapping[str, type | None], items: Mapping[str, type | None]
+) -> list[Any]:
+    """For a parameter, by its own use, its fields', and that of its items' fields."""
+    records = [own[0] for own in guessed_records(fields)]
+    return records or guessed_records(items) or (USUAL[kind][:1] if kind else [])

@@ -10,7 +10,7 @@ from patchwall_worker.languages.inputs import MOST_INPUTS, Input, Values
 from patchwall_worker.languages.shrinking import parts
 
 MOST_SEQUENCES, MOST_STEPS = 300, 20
-_FEWEST_STEPS, _FEW_VALUES, _SIMPLEST_OWNERS = 5, 3, 12
+_FEWEST_STEPS, _FEW_VALUES, _FEW_OWNERS = 5, 3, 8
 Step = Callable[[Values], str | None]
 
 
@@ -19,9 +19,9 @@ def sequences(
 ) -> Iterator[tuple[str, list[str], str]]:
     """Each has its object, its steps, and its guess at the types. `owners` are objects, with theirs."""
     chance, by_guess = random.Random(0), defaultdict[str, list[str]](list)
-    for owner in sorted(owners, key=len):
+    for owner in owners:
         by_guess[owners[owner]].append(owner)
-    objects = [own[:_SIMPLEST_OWNERS] for own in by_guess.values()]
+    objects = [[*own[:_FEW_OWNERS], *sorted(own, key=len)[:_FEW_OWNERS]] for own in by_guess.values()]
     steps = [(step, _pools(found)) for step, found in methods if found]
     is_guessed = any(owners.values()) or any(each.guess for _, found in methods for each in found)
     guesses = max(len(objects), *(len(pools) for _, pools in steps), 1) if steps and objects else 0

@@ -104,7 +104,7 @@ def _split(root: Node, source: bytes, known: set[str]) -> tuple[dict[int, bytes]
         is_silent = "comment" in node.type or is_docstring(node) or name in _METADATA
         # A new special or overriding method changes how old code behaves.
         is_special = name[:2] == "__" or (name and _overrides(node))
-        if is_silent or is_list or (name and name not in known and not is_special):
+        if is_silent or is_list or (not known.issuperset(WORD.findall(name)) and not is_special):
             while node.parent and node.parent.type in _WRAPPERS:
                 node = node.parent
             span = slice(_with_attributes(node).start_byte, node.end_byte)

@@ -50,7 +50,7 @@ from patchwall_worker.syntax import text_of, walk
 
 _RECORDER = "\nfunction {name}(line) {{ globalThis.__patchwallRan({number}, line); }}\n"
 _PRIVATE = re.compile(r"\b(?:private|protected)\s+(?:readonly\s+)?([\w$]+)")
-_MOST_TEST_FILES, _MOST_WITNESSES = 30, 3
+_MOST_TEST_FILES, _MOST_WITNESSES, _MOST_COMPARED = 30, 3, 8
 _WITNESSED = TypeAdapter(tuple[str, int, int, str, CallResult])
 
 
@@ -238,14 +238,18 @@ def _parameter(place: int, node: Node, aliases: Mapping[str, Node], body: str) -
     pattern = pattern_of(node)
     is_declared = declared is not None and not re.fullmatch(r":\s*(any|unknown)", text_of(declared))
     known = samples(declared, aliases)
+    is_named = is_closed(declared, aliases) or not known
     if text_of(node).startswith("..."):
         known = [item for values in known if isinstance(values, list) for item in values]
+    # The compiler lets a parameter be compared only with values of its type.
+    compared = rf"""(?<![\w$.]){re.escape(text_of(pattern))} [!=]== (["'])([^"'\\\n]*)\1"""
+    known = known or [text for _, text in re.findall(compared, body)][:_MOST_COMPARED]
     return Parameter(
         text_of(pattern) if pattern.type == "identifier" else str(place),
         samples=known if is_declared else None,
         is_optional=default is not None or node.type == "optional_parameter",
         default=literal(default),
-        is_closed=is_declared and (is_closed(declared, aliases) or not known),
+        is_closed=is_declared and is_named,
         declared=text_of(declared).lstrip(": "),
         likely=() if is_declared else likely(text_of(pattern), body),
     )

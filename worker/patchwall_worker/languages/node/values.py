@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from patchwall_worker.languages.common.cases import field
 from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE
-from patchwall_worker.languages.samples import USUAL, Built, Source, one_of, only, unique, variants
+from patchwall_worker.languages.samples import ANYTHING, USUAL, Built, Source, one_of, only, unique, variants
 from patchwall_worker.syntax import text_of
 
 _LONGEST = 400
@@ -96,7 +96,9 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
 
 
 def _held(node: Node | None, aliases: Mapping[str, Node], depth: int) -> list[Any]:
-    values = samples(node, aliases, depth + 1)
+    values = samples(node, aliases, depth + 1) or ANYTHING * (
+        text_of(node).lstrip(": ") in ("any", "unknown")
+    )
     closed = only(values, source)
     return closed if closed != values and is_closed(node, aliases) else values
 
@@ -108,7 +110,9 @@ def _callbacks(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Any]
     takes = field(given, "type").lstrip(": ") if given else None
     is_free = bool(takes and _TYPE_PARAMETER.fullmatch(takes) and _TYPE_PARAMETER.fullmatch(text_of(result)))
     plain = (json.dumps(each) for each in samples(result, aliases, depth + 1) if type(each) in USUAL)
-    results = ["a"] * (is_free or takes == text_of(result)) + list(plain)
+    results = (
+        ["a"] * (is_free or takes == text_of(result)) + ["{}"] * (text_of(result) == "void") + list(plain)
+    )
     return [Source(f"{'async ' * is_async}(a) => {each}") for each in results]
 
 

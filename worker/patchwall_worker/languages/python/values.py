@@ -7,12 +7,13 @@ from itertools import count
 from typing import Any
 
 from patchwall_worker.languages.inputs import DEEPEST, KEYWORDS, NO_VALUE, Parameter
-from patchwall_worker.languages.samples import USUAL, Built, Source, one_of, only, variants
+from patchwall_worker.languages.samples import ANYTHING, USUAL, Built, Source, one_of, only, variants
 
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _MOST_FIELDS = 20
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterator": "iter"}
+_HOURS = [f"2024, 3, {hour // 3 + 1}, {hour}, {hour % 2 * 30}" for hour in range(24)]
 _OF_THE_LIBRARY = {
     "date": [
         f"datetime.date({day})"
@@ -20,8 +21,9 @@ _OF_THE_LIBRARY = {
     ],
     "datetime": [
         f"datetime.datetime({at})"
-        for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59")
+        for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59", *_HOURS)
     ],
+    "time": [f"datetime.time({hour}, {hour % 2 * 30})" for hour in range(24)],
     "timedelta": [
         f"datetime.timedelta({span})" for span in ("seconds=90", "0", "days=2, hours=3", "seconds=-1")
     ],
@@ -82,7 +84,7 @@ class Types:
             if _name(call.func.value) == rest.arg and len(call.args) == 2
         )
         read = {key: default for key, default in reads if type(key) is str and type(default) in USUAL}
-        values = (self._held(rest.annotation, 0) if rest.annotation else []) or [1, "a b", None]
+        values = (self._held(rest.annotation, 0) if rest.annotation else []) or ANYTHING
         is_closed = self._names_its_values(rest.annotation, set())
         known = [read] if read and not is_closed else [dict(zip("bac", values, strict=False))]
         return Parameter(KEYWORDS, known, is_optional=True, default={}, is_closed=is_closed, passed="name")
@@ -113,7 +115,7 @@ class Types:
         return next((values[:3] for kind, values in USUAL.items() if kind.__name__ == name), [])
 
     def _held(self, annotation: ast.expr, depth: int) -> list[Any]:
-        values = self._samples(annotation, depth + 1)
+        values = self._samples(annotation, depth + 1) or ANYTHING * (_name(annotation) in ("Any", "object"))
         return only(values, source) if self._names_its_values(annotation, set()) else values
 
     def _generic(self, name: str, parts: Sequence[ast.expr], depth: int) -> list[Any]:
