@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from patchwall_core.judging.behaviour import CallResult
@@ -28,6 +28,7 @@ _READS, _SETS = "__getattribute__", "__setattr__"
 STEPS = "__steps__"
 """In place of a method's name. Each line of the arguments is then an expression on the object, `it`."""
 _OF_AN_OBJECT = ("method", "property")
+_CALLS_OF_EDITED, _CALLS_OF_CALLERS, _FEWEST_CALLS = 1500, 750, 60
 _FURTHER_IN_ALL, _MOST_FURTHER, _MOST_CLASSES, _MOST_METHODS = 2000, 600, 3, 12
 SETTER = "="
 """It ends the name of a setter, which its getter shares."""
@@ -269,7 +270,9 @@ class Calling(ABC):
         for path, names, is_edited in self.chosen:
             old, new = (functions[names] for functions in self.files[path])
             named = (self.arguments(old.parameters, values) for values in extra.get((path, names), ()))
-            calls = dict(self._calls(path, names, records))
+            alike = sum(own == is_edited for _, _, own in self.chosen)
+            most = max((_CALLS_OF_EDITED if is_edited else _CALLS_OF_CALLERS) // alike, _FEWEST_CALLS)
+            calls = dict(islice(self._calls(path, names, records), most if self.is_thorough else None))
             found.append(Callee(path, names, new, is_edited, calls, frozenset(filter(None, named))))
         return found
 
@@ -279,7 +282,11 @@ class Calling(ABC):
             (path, n[0]) for path, n, is_edited in self.chosen if is_edited and len(n) > 1
         )
         records = {key: list(map(self._plain, calls)) for key, calls in self._records.items()}
-        return [self._sequences(path, name, records) for path, name in list(classes)[:_MOST_CLASSES]]
+        found = [self._sequences(path, name, records) for path, name in list(classes)[:_MOST_CLASSES]]
+        return [
+            replace(each, calls=dict(list(each.calls.items())[: len(each.calls) // len(found)]))
+            for each in found
+        ]
 
     def _sequences(self, path: str, owner: str, records: Records) -> Callee:
         old, new = ({n: f for n, f in own.items() if n[:-1] == (owner,)} for own in self.files[path])
