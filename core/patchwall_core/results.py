@@ -119,7 +119,8 @@ class TestRun(Record):
     """A canary that did not fail, an exit status at odds with the report, an altered runner."""
     coverage: dict[Text, dict[int, tuple[Text, ...] | None]] | None = None
     """For each path asked for and each executable line: None if it never ran, else the tests that ran it
-    (empty where that is not known, as for a line that runs on import)."""
+    (empty where that is not known, as for a line that runs on import). "" among them means that it also ran
+    outside any test."""
     opened: dict[Text, tuple[Text, ...]] | None = None
     """For each path asked for that was opened or run, other than as a module: the tests that did so, and ""
     for the time outside any test. None where the runner cannot tell."""

@@ -87,7 +87,7 @@ def _reaching(field: Field, callees: Sequence[Callee], run: TestRun) -> tuple[st
     turns: dict[str, int] = {}
     for callee in callees:
         lines = coverage.get(field.project.outer_path(callee.path), {})
-        own = {test for number in callee.function.lines for test in lines.get(number) or ()}
+        own = {test for number in callee.function.lines for test in lines.get(number) or () if test}
         own = {test for test in own if all(path in field.base for path in files_of(field, [test]) or ())}
         # In whole tenths, so that a repeated step is likely to choose the same.
         for turn, test in enumerate(sorted(own, key=lambda test: (round(run.result(test).seconds, 1), test))):

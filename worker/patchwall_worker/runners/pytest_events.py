@@ -122,7 +122,7 @@ class Events:
                 opened[path] = openers
             if executable is not None:
                 lines = dict.fromkeys(map(int, executable), 0)
-                hits = ((path, {n: 1}, () if "" in ran[n] else ran[n]) for n in lines if n in ran)
+                hits = ((path, {n: 1}, ran[n] if any(ran[n]) else ()) for n in lines if n in ran)
                 self._report.coverage += [(path, lines, ()), *hits]
 
     def _on_left_out(self, files: list[str]) -> None:

@@ -26,7 +26,7 @@ class Coverage:
     def tests_of(self, source: Source, lines: Sequence[int]) -> Tests | None:
         """The tests that run the lines: empty for none, and None where any test might."""
         by_line = self._executable(source, lines).values()
-        if not by_line or () in by_line:
+        if not by_line or any(tests == () or "" in (tests or ()) for tests in by_line):
             return None
         return tuple(sorted({test for tests in by_line for test in tests or ()}))
 

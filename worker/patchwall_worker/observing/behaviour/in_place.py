@@ -23,7 +23,7 @@ def calls_in_place(
     }
     places = [(e.path, number) for own in edits.values() for e in own for number in e.lines or e.function]
     ran = [tests for path, n in places if (tests := coverage.get(path, {}).get(n)) is not None]
-    reaching = sorted({test for tests in ran for test in tests})
+    reaching = sorted({test for tests in ran for test in tests if test})
     near = session.calling.tests_near(callees.values()) if ran and not reaching else ()
     if not (reaching or near):
         return {}
