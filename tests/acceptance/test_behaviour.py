@@ -282,7 +282,8 @@ def test_an_error_that_passes_through_a_with_block_is_still_an_error(judge):
 
 def test_a_test_reaches_an_edit_that_also_runs_while_the_tests_are_collected(judge):
     source = "def odd(n: int):\n    return n > 0\n\n\ndef first():\n    return 0\n"
-    proof = "import parity\n\nparity.odd(1)\n\n\ndef test_it():\n    assert (parity.odd(2), parity.first()) == (False, 1)\n"
+    proof = "import parity\n\nparity.odd(1)\n\n\ndef test_it():\n"
+    proof += "    assert (parity.odd(2), parity.first()) == (False, 1)\n"
     patch = {"parity.py": replaced(source, {"n > 0": "n % 2 == 1", "return 0": "return 1"})}
     patch["tests/test_parity.py"] = proof
     trace = judge(patch, base={"parity.py": source}, quick=False, config=NO_MUTANTS)

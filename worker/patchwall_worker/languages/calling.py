@@ -5,103 +5,54 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.callees import (
+    READS,
+    SETS,
+    SETTER,
+    STEPS,
+    Call,
+    Callee,
+    Function,
+    Names,
+    Records,
+    Turn,
+    Witnessed,
+)
+from patchwall_worker.languages.callers import module_word, touched, users_of
 from patchwall_worker.languages.inputs import KEYWORDS, Input, Parameter, Source, Values, inputs
 from patchwall_worker.languages.sequences import sequences, shorter
 from patchwall_worker.languages.shrinking import smaller_inputs
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 
+__all__ = [
+    "SETTER",
+    "STEPS",
+    "Call",
+    "Callee",
+    "Calling",
+    "Function",
+    "Names",
+    "Records",
+    "Turn",
+    "Witnessed",
+]
+
 MOST_FUNCTIONS = 20
-_MOST_OBJECTS, _MOST_REMOVES, _ENOUGH_CALLS = 3, 3, 30
+_MOST_OBJECTS, _ENOUGH_CALLS = 3, 30
 _MOST_INSTANCES, _MOST_RECORDED_NAMES, _MOST_OTHER_FILES = 60, 200, 3
 _MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
-_READS, _SETS = "__getattribute__", "__setattr__"
-"""The methods by which a property is read and set."""
-STEPS = "__steps__"
-"""In place of a method's name. Each line of the arguments is then an expression on the object, `it`."""
 _OF_AN_OBJECT = ("method", "property")
 _CALLS_OF_EDITED, _CALLS_OF_CALLERS, _FEWEST_CALLS = 1500, 750, 60
 _FURTHER_IN_ALL, _MOST_FURTHER, _MOST_CLASSES, _MOST_METHODS = 2000, 600, 3, 12
-SETTER = "="
-"""It ends the name of a setter, which its getter shares."""
-Names = tuple[str, ...]
-"""A function's name, after that of its class if it has one."""
-Records = Mapping[tuple[str, Names], Sequence[Values]]
-
-
-@dataclass(frozen=True)
-class Function:
-    lines: range
-    parameters: Sequence[Parameter]
-    constants: Sequence[Any]
-    words: frozenset[str]
-    """The names that it uses."""
-    kind: Literal["function", "method", "property", "constructor", "other"] = "function"
-    """A `method` or a `property` needs an object, and a `constructor` is called through its class. One of
-    the kind `other`, such as an operator, is never called directly."""
-    stores: bool = False
-    """It assigns to an attribute."""
-
-
-class Call(NamedTuple):
-    owner: str
-    """The expression that gives the object or the class. Empty for a function."""
-    name: str
-    arguments: str
-
-    def __str__(self) -> str:
-        if self.name == _READS:
-            return f"{self.owner}.{self.arguments[1:-1]}"
-        if self.name == STEPS:
-            return "; ".join([f"it = {self.owner}", *self.arguments.split("\n")])
-        if self.name == _SETS:
-            name, _, value = self.arguments.partition(", ")
-            return f"{self.owner}.{name[1:-1]} = {value}"
-        return f"{self.owner}{'.' * bool(self.owner)}{self.name}({self.arguments})"
-
-
-@dataclass(frozen=True)
-class Callee:
-    path: str
-    names: Names
-    function: Function
-    """As the patch has it."""
-    is_edited: bool
-    calls: Mapping[Call, str]
-    """Each with its guess at the arguments' types."""
-    suggested: frozenset[str] = frozenset()
-    """The arguments that a model has named."""
-
-
-class Witnessed(NamedTuple):
-    """A call that a test has made."""
-
-    path: str
-    names: Names
-    test: str
-    turn: int
-    """Among the test's calls of this function."""
-    arguments: str
-
-
-class Turn(NamedTuple):
-    """One run of all calls."""
-
-    tree: Tree
-    is_measured: bool = False
-    """Each result comes with the lines of the edited files that the call ran."""
-    seeks_chance: bool = False
-    """It has other hashes, and a function with few calls gets each of them several times."""
-    under_test: bool = False
-    """The process has the signs of a test runner that code could look for."""
 
 
 class Calling(ABC):
@@ -126,7 +77,7 @@ class Calling(ABC):
         found = [
             (not is_edited, path, names)
             for path, (old, new) in self.files.items()
-            for names, is_edited in _touched(new, [e for e in edits if e.path == path and not e.adds]).items()
+            for names, is_edited in touched(new, [e for e in edits if e.path == path and not e.adds]).items()
             if names in old
         ]
         self.chosen = [
@@ -149,16 +100,16 @@ class Calling(ABC):
             if len(names) == 1
             and not self.is_public(Callee(path, names, self.files[path][1][names], True, {}))
         }
-        wanted = [(_word(_stem(path)), _word(name), name) for path, name in sorted(hidden)]
+        wanted = [(module_word(path), name) for path, name in sorted(hidden)]
         room = _MOST_OTHER_FILES
         for path in (path for path in (sources if wanted else ()) if path in self.base):
             if not room or len(self.chosen) >= MOST_FUNCTIONS:
                 break
             text = self.patched.text(path)
-            used = {name for module, word, name in wanted if word.search(text) and module.search(text)}
+            used = {name for module, name in wanted if name in text and module in text}
             old, new = (self.functions(tree, path) if used else {} for tree in (self.base, self.patched))
             known = {names for own, names, _ in self.chosen if own == path}
-            if users := sorted(_users(new, used, {}).keys() & old.keys() - known):
+            if users := sorted(users_of(new, used, {}).keys() & old.keys() - known):
                 self.files[path], room = (old, new), room - 1
                 self.chosen = [*self.chosen, *((path, names, False) for names in users)][:MOST_FUNCTIONS]
 
@@ -174,7 +125,7 @@ class Calling(ABC):
         for tree, edits in rivals:
             for path in sorted({edit.path for edit in edits}):
                 theirs = self.functions(tree, path)
-                for names, is_edited in _touched(theirs, [e for e in edits if e.path == path]).items():
+                for names, is_edited in touched(theirs, [e for e in edits if e.path == path]).items():
                     counts[path, names] += 1
                     edited |= {(path, names)} if is_edited else set()
                     constants[path, names] |= {repr(each): each for each in theirs[names].constants}
@@ -361,11 +312,11 @@ class Calling(ABC):
             used = (repr(call["self"]) for key in kin for call in records[key] if "self" in call)
             owners |= dict.fromkeys(list(dict.fromkeys(used))[:_MOST_OBJECTS], "")
         if kind == "property":
-            yield from ((Call(owner, _READS, repr(names[-1])), guess) for owner, guess in owners.items())
+            yield from ((Call(owner, READS, repr(names[-1])), guess) for owner, guess in owners.items())
             return
         name, first = names[-1], ""
         if name.endswith(SETTER):
-            name, first = _SETS, f"{name.removesuffix(SETTER)!r}, "
+            name, first = SETS, f"{name.removesuffix(SETTER)!r}, "
         further = min(_FURTHER_IN_ALL // len(self.chosen), _MOST_FURTHER * self.is_thorough) // max(
             len(owners), 1
         )
@@ -442,30 +393,5 @@ def _old_names(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[str, 
     return renamed | {KEYWORDS: KEYWORDS}
 
 
-def _stem(path: str) -> str:
-    """The word by which other files import it."""
-    return posixpath.basename(re.sub(r"(/(__init__|index))?\.\w+$", "", path))
-
-
-def _word(name: str) -> re.Pattern[str]:
-    return re.compile(rf"{re.escape(name)}\b")
-
-
 def _kind(value: object) -> type:
     return int if type(value) is float else type(value)
-
-
-def _touched(functions: Mapping[Names, Function], edits: Sequence[Edit]) -> dict[Names, bool]:
-    """Whether each is edited itself, or only uses an edited name of its file, at a few removes."""
-    lines = {number for edit in edits for number in (*edit.lines, *edit.function[:1])}
-    found = {names: True for names, each in functions.items() if not lines.isdisjoint(each.lines)}
-    return _users(functions, {edit.names[-1] for edit in edits if edit.names}, found)
-
-
-def _users(
-    functions: Mapping[Names, Function], used: set[str], found: dict[Names, bool]
-) -> dict[Names, bool]:
-    for _ in range(_MOST_REMOVES):
-        used = used | {names[-1] for names in found}
-        found = {names: False for names, each in functions.items() if each.words & used} | found
-    return found
