@@ -39,9 +39,6 @@ def measured(given: argparse.Namespace, task: Row, predictions: list[Row]) -> Ro
         patches = [each["model_patch"] for each in predictions]
         # The CI's linters read the whole repository, and the labels take no account of them.
         config |= {"ci": False, "test": {"args": test_files(clone, task["base_commit"], patches)}}
-    if given.dated:
-        argv = ["git", "-C", str(clone), "show", "-s", "--format=%cs", task["base_commit"]]
-        config["environment"] = {"as_of": subprocess.check_output(argv, text=True).strip()}
     shared = {"repo": str(clone), "base": task["base_commit"], "claim": task["problem_statement"]}
     shared |= {"config": config, "labels": {"task": task["instance_id"]}}
     entries = ({"name": p["model_name_or_path"], "patch": p["model_patch"], **shared} for p in predictions)
@@ -68,7 +65,6 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(".cache/agents"))
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--whole-suite", action="store_true", help="Not only the changed modules' tests.")
-    parser.add_argument("--dated", action="store_true", help="With the packages of each base's day.")
     parser.add_argument("--no-ranking", dest="ranks", action="store_false", help="Only the verdicts.")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
