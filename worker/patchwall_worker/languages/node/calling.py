@@ -109,7 +109,8 @@ class NodeCalling(Calling):
 
     def _naming(self, words: Iterable[str]) -> list[str]:
         wanted = set(words)
-        return [test for test in self._tests if any(word in self.patched.text(test) for word in wanted)]
+        texts = ((test, self.patched.text(test)) for test in self._tests)
+        return [test for test, text in texts if any(word in text for word in wanted)]
 
     def records_in(self, code: str) -> Records:
         return self._literals([root_in(Tree.of({"calls.ts": code}), "calls.ts")] if code else [])

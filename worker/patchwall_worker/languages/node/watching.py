@@ -36,12 +36,13 @@ def insertions(
 ) -> Iterator[tuple[Node, str, str]]:
     """Nodes, each with what goes before it and after it."""
     for names, function in functions_in(root).items():
-        if not (body := function.child_by_field_name("body")):
+        own, body = names[-1], function.child_by_field_name("body")
+        if not body or (own not in witnessed and own.removesuffix(SETTER) not in recorded):
             continue
         marks, is_block = marks_of(function), body.type == "statement_block"
         given = ", ".join(_given(pattern_of(each)) or "undefined" for each in parameters_of(function))
         call = f"{name}({function.start_point.row + 1}, [{given}]"
-        own, may_wrap = names[-1], names[-1] != "constructor" and not marks & {"*", "set"}
+        may_wrap = own != "constructor" and not marks & {"*", "set"}
         if own in witnessed and may_wrap and not _declares_again(function):
             holder = "this" if len(names) > 1 else "0"
             start = f"{call}, {holder}, {'async ' * ('async' in marks)}() => "

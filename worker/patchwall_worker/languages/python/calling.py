@@ -30,7 +30,7 @@ from patchwall_worker.languages.inputs import KEYWORDS, NO_VALUE, Parameter, Sou
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.languages.python.usage import Usage
-from patchwall_worker.languages.python.values import UNREADABLE, Types, is_record, literal, source
+from patchwall_worker.languages.python.values import UNREADABLE, Types, is_record, literal, name_of, source
 from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
@@ -104,7 +104,7 @@ class PythonCalling(Calling):
         for line in code.split("\n"):
             with suppress(*UNREADABLE), warnings.catch_warnings(action="ignore"):
                 for call in (n for n in ast.walk(ast.parse(line.strip())) if isinstance(n, ast.Call)):
-                    name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
+                    name = name_of(call.func)
                     for path, names, _ in (each for each in self.chosen if each[1][-1] == name):
                         order = (each.name for each in self.files[path][1][names].parameters)
                         given = (
@@ -209,7 +209,7 @@ def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_clas
     is_odd = in_class and (node.name.startswith("__") or bool(marks - {"staticmethod", "classmethod"}))
     kind: Any = "other" if is_odd else "method" if in_class and not marks else "function"
     kind = "property" if in_class and marks & {"property", "cached_property"} else kind
-    words = frozenset(getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node))
+    words = frozenset(map(name_of, ast.walk(node)))
     return Function(
         lines=range(min(each.lineno for each in (node, *node.decorator_list)), (node.end_lineno or 0) + 1),
         parameters=parameters[in_class and not is_static :],
@@ -225,4 +225,4 @@ def _constants(node: ast.AST) -> list[Any]:
 
 
 def _marks(function: _Definition) -> set[str]:
-    return {getattr(each, "id", None) or getattr(each, "attr", "") for each in function.decorator_list}
+    return set(map(name_of, function.decorator_list))

@@ -48,7 +48,7 @@ def source(value: Any) -> str:
 def is_record(owner: ast.ClassDef) -> bool:
     """Its fields make its constructor."""
     is_dataclass = any("dataclass" in ast.dump(mark) for mark in owner.decorator_list)
-    return is_dataclass or bool({"NamedTuple", "TypedDict"} & set(map(_name, owner.bases)))
+    return is_dataclass or bool({"NamedTuple", "TypedDict"} & set(map(name_of, owner.bases)))
 
 
 class Types:
@@ -60,7 +60,7 @@ class Types:
     def parameter(
         self, name: str, annotation: ast.expr | None, default: ast.expr | None, passed: str
     ) -> Parameter:
-        is_declared = annotation is not None and _name(annotation) not in ("Any", "object")
+        is_declared = annotation is not None and name_of(annotation) not in ("Any", "object")
         known = self._samples(annotation)
         return Parameter(
             name,
@@ -81,7 +81,7 @@ class Types:
             list(map(literal, call.args))
             for call in ast.walk(function)
             if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
-            if _name(call.func.value) == rest.arg and len(call.args) == 2
+            if name_of(call.func.value) == rest.arg and len(call.args) == 2
         )
         read = {key: default for key, default in reads if type(key) is str and type(default) in USUAL}
         values = (self._held(rest.annotation, 0) if rest.annotation else []) or ANYTHING
@@ -90,7 +90,7 @@ class Types:
         return Parameter(KEYWORDS, known, is_optional=True, default={}, is_closed=is_closed, passed="name")
 
     def _names_its_values(self, annotation: ast.AST | None, seen: set[str]) -> bool:
-        names = {_name(node) for node in ast.walk(annotation)} - seen if annotation else set()
+        names = {name_of(node) for node in ast.walk(annotation)} - seen if annotation else set()
         seen |= names
         classes = (self._classes[name] for name in names & self._classes.keys())
         inner = (node.annotation for each in classes for _, node in _fields(each))
@@ -107,15 +107,15 @@ class Types:
         if isinstance(annotation, ast.Subscript):
             inner = annotation.slice
             parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
-            return self._generic(_name(annotation.value), parts, depth)
-        if (name := _name(annotation)) in self._classes and isinstance(annotation, ast.Name):
+            return self._generic(name_of(annotation.value), parts, depth)
+        if (name := name_of(annotation)) in self._classes and isinstance(annotation, ast.Name):
             return self._instances(self._classes[name], depth)
         if name in _OF_THE_LIBRARY:
             return one_of(_OF_THE_LIBRARY[name])
         return next((values[:3] for kind, values in USUAL.items() if kind.__name__ == name), [])
 
     def _held(self, annotation: ast.expr, depth: int) -> list[Any]:
-        values = self._samples(annotation, depth + 1) or ANYTHING * (_name(annotation) in ("Any", "object"))
+        values = self._samples(annotation, depth + 1) or ANYTHING * (name_of(annotation) in ("Any", "object"))
         return only(values, source) if self._names_its_values(annotation, set()) else values
 
     def _generic(self, name: str, parts: Sequence[ast.expr], depth: int) -> list[Any]:
@@ -151,8 +151,8 @@ class Types:
 
     def _instances(self, owner: ast.ClassDef, depth: int) -> list[Any]:
         """A parameter that is an object itself gets more of them, from the inputs of its constructor."""
-        if any(_name(base).endswith("Enum") for base in owner.bases):
-            names = (_name(node.targets[0]) for node in owner.body if isinstance(node, ast.Assign))
+        if any(name_of(base).endswith("Enum") for base in owner.bases):
+            names = (name_of(node.targets[0]) for node in owner.body if isinstance(node, ast.Assign))
             return one_of(f"{owner.name}.{name}" for name in names if name[:1].isalpha())
         if not (0 < depth <= DEEPEST and is_record(owner) and len(list(_fields(owner))) <= _MOST_FIELDS):
             return []
@@ -161,7 +161,7 @@ class Types:
         return [Built(owner.name, each) for each in variants(held)] if is_whole else []
 
 
-def _name(node: ast.AST) -> str:
+def name_of(node: ast.AST) -> str:
     return str(getattr(node, "id", None) or getattr(node, "attr", ""))
 
 
