@@ -1,8 +1,8 @@
 """What does selection save, and what does it miss?
 
-python -m benchmarks.selection [modules] [maps] [history] [breaks] [--checkouts FOLDER]
+python -m benchmarks.selection [modules] [shards] [maps] [history] [breaks] [--checkouts FOLDER]
 
-The last two need a folder of git checkouts, and share the minutes that the first two leave.
+The last two need a folder of git checkouts, and share the minutes that the others leave.
 """
 
 import argparse
@@ -19,19 +19,21 @@ from patchwall_core.logging import configure_logging
 from patchwall_core.settings import Settings
 from patchwall_worker.sandbox.pool import SandboxPool
 
-PARTS = ("modules", "maps", "history", "breaks")
+PARTS = ("modules", "shards", "maps", "history", "breaks")
 
 
 def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iterator[tuple[str, Row]]:
     parts, end = given.parts or PARTS, time.monotonic() + given.minutes * 60
     if "modules" in parts:
         yield from (("40 modules", row) for row in made_up.independent_modules(verifier, folder / "modules"))
+    if "shards" in parts:
+        yield from (("Shards", row) for row in made_up.two_slots(verifier, folder / "shards"))
     if "maps" in parts:
         yield from (("Large maps", row) for row in made_up.large_maps(verifier, folder / "maps"))
     checkouts = (
         sorted(git.parent for git in given.checkouts.resolve().glob("*/.git")) if given.checkouts else []
     )
-    turns = [(part, checkout) for part in PARTS[2:] if part in parts for checkout in checkouts]
+    turns = [(part, checkout) for part in PARTS[3:] if part in parts for checkout in checkouts]
     for done, (part, checkout) in enumerate(turns):
         if (now := time.monotonic()) > end:
             yield checkout.name, Row(part, None, "", note="No time was left.")
@@ -60,7 +62,7 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.parts).difference(PARTS):
         parser.error(f"{unknown.pop()} is none of {', '.join(PARTS)}")
-    if not given.checkouts and set(given.parts).intersection(PARTS[2:]):
+    if not given.checkouts and set(given.parts).intersection(PARTS[3:]):
         parser.error("history and breaks need --checkouts")
     results = Results(given.out)
     with tempfile.TemporaryDirectory(prefix="patchwall-selection-") as name:

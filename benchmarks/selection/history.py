@@ -8,25 +8,40 @@ from pathlib import Path
 
 from benchmarks.selection.verifier import Verifier, git, outcome
 from benchmarks.speed.results import Row
+from patchwall_core.trace import Trace
 
 
 def history(verifier: Verifier, checkout: Path, count: int, deadline: float, *, quick: bool) -> Iterator[Row]:
-    """Each commit on its own parent, oldest first."""
+    """Each commit on its own parent, oldest first. Less its strength stage, the default mode is `--quick`."""
     commits = git(checkout, "rev-list", "--first-parent", f"-{count + 1}", "HEAD").decode().split()[::-1]
-    plain, ratios = verifier.plain_seconds(checkout, commits[0]), []
-    sandbox = verifier.warm(checkout, commits[0]).sandbox
+    warm = verifier.warm(checkout, commits[0])
+    plain, sandbox, costs = verifier.plain_seconds(warm), warm.sandbox, []
     for parent, commit in pairwise(commits):
         patch = git(checkout, "diff", "--binary", parent, commit)
         seconds, trace = verifier.verify(checkout, parent, patch, quick=quick)
-        if trace.sandbox != sandbox and (build := trace.stage("build")):
-            seconds, sandbox = seconds - build.seconds, trace.sandbox  # It installed a new environment.
-        ratios.append(seconds / plain)
-        runs = ", ".join(f"{run.name} {sum(run.counts.values())}" for run in trace.runs if not run.cached)
-        note = f"{outcome(trace)}; {runs}. {trace.selection.why if trace.selection else ''}"
-        yield Row(commit[:10], ratios[-1], "runs", note=note)
+        if trace.sandbox != sandbox:  # It installed a new environment.
+            seconds, sandbox = seconds - _seconds(trace, "build"), trace.sandbox
+        checks = sum(run.seconds for run in trace.runs if run.name.startswith("check "))
+        without_strength = seconds - _seconds(trace, "strength")
+        costs.append([each / plain for each in (without_strength, without_strength - checks, seconds)])
+        ran = (run for run in trace.runs if not run.cached)
+        runs = ", ".join(f"{run.name} {sum(run.counts.values())} in {run.seconds:.1f} s" for run in ran)
+        why = trace.selection.why if trace.selection else ""
+        note = f"{costs[-1][2]:.2f} in all; {outcome(trace)}; {runs}. {why}"
+        yield Row(commit[:10], costs[-1][0], "runs", note=note)
         if time.monotonic() > deadline:
             break
-    note = (
-        f"of {len(ratios)}; mean {statistics.mean(ratios):.2f}, worst {max(ratios):.2f}; plain {plain:.1f} s"
-    )
-    yield Row("Median cost of a commit", statistics.median(ratios), "runs", 0.5 if quick else 2, note=note)
+    kinds = [("--quick", 0.5), ("--quick, without the project's checks", None), ("The default mode", 2)]
+    for (name, aim), ratios in zip(kinds[: 3 - quick], zip(*costs, strict=True), strict=False):
+        spread = f"mean {statistics.mean(ratios):.2f}, worst {max(ratios):.2f}"
+        yield Row(
+            name,
+            statistics.median(ratios),
+            "runs",
+            aim,
+            note=f"of {len(ratios)}; {spread}; plain {plain:.1f} s",
+        )
+
+
+def _seconds(trace: Trace, stage: str) -> float:
+    return sum(each.seconds for each in trace.stages if each.name == stage)

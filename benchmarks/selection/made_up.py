@@ -3,13 +3,16 @@
 import statistics
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.selection.verifier import Verifier, diff, git, outcome
 from benchmarks.speed.results import Row
+from patchwall.service.embedded import Embedded
 from patchwall_core.results import TestRun
-from patchwall_worker.observing.selection.choice import choose
-from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.observing.baseline import baseline_run, with_map
+from patchwall_worker.observing.selection import choice
+from patchwall_worker.observing.selection.running import Known
 
 MODULES, BASES, TESTS_IN_A_FILE = 40, 5, 20
 MODULE = "def total(n):\n    return sum(i * i % 7 for i in range(n))\n\n\ndef half(n):\n    return n // 2\n"
@@ -39,14 +42,32 @@ def _commit(repo: Path, files: Mapping[str, str]) -> None:
     git(repo, "commit", "-qm", "Change")
 
 
-def independent_modules(verifier: Verifier, repo: Path) -> Iterator[Row]:
-    """Half of the suite's time is computing and half is waiting. Each patch is merged before the next."""
+def _modules(repo: Path) -> dict[str, str]:
+    """Half of the suite's time is computing and half is waiting."""
     files = {"app/__init__.py": "", "pytest.ini": "[pytest]\npythonpath = .\n"}
     for n in range(MODULES):
         files |= {f"app/part{n}.py": MODULE, f"tests/test_part{n}.py": TESTS.format(n=n)}
     _commit(repo, files)
-    plain, ratios = verifier.plain_seconds(repo, "HEAD"), []
-    verifier.warm(repo, "HEAD")
+    return files
+
+
+def two_slots(verifier: Verifier, repo: Path) -> Iterator[Row]:
+    """A patch that every test must see, with one slot and with two."""
+    files = _modules(repo)
+    patch = diff(files, files | {"app/__init__.py": "import os\n\nos.umask(0o22)\n"})
+    with Embedded(verifier.embedded.settings, jobs=2) as embedded:
+        both = replace(verifier, embedded=embedded)
+        both.verify(repo, "HEAD", patch, whole=True)
+        one, two = (each.verify(repo, "HEAD", patch, whole=True)[0] for each in (verifier, both))
+    yield Row(
+        "Time with two slots", two / one, "of that with one", 1 / 1.7, note=f"{two:.1f} s and {one:.1f} s"
+    )
+
+
+def independent_modules(verifier: Verifier, repo: Path) -> Iterator[Row]:
+    """Each patch is on a new base, to which somebody else's change to another module has been added."""
+    files = _modules(repo)
+    plain, ratios = verifier.plain_seconds(verifier.warm(repo, "HEAD")), []
     for n in range(1 + BASES):
         fix = {
             f"app/part{n}.py": MODULE.replace("//", "/"),
@@ -56,7 +77,7 @@ def independent_modules(verifier: Verifier, repo: Path) -> Iterator[Row]:
         if outcome(trace) != "verified":
             raise RuntimeError(f"A sound fix is not verified: {trace.verdict}")
         ratios += [seconds / plain] * (n > 0)  # The first base is not new.
-        _commit(repo, fix)
+        _commit(repo, fix | {f"app/part{MODULES - 1 - n}.py": MODULE.replace("i * i", "i**2")})
     note = f"median of {BASES}, worst {max(ratios):.2f}; a plain run takes {plain:.1f} s"
     yield Row("A patch on a new base", statistics.median(ratios), "runs", 0.3, note=note)
 
@@ -74,7 +95,7 @@ def large_maps(verifier: Verifier, folder: Path) -> Iterator[Row]:
 def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
     """The bytes of a real baseline with its map, and the seconds to read it and choose from it."""
     files = {"app/__init__.py": "", "pytest.ini": "[pytest]\npythonpath = .\n"}
-    files["patchwall.toml"] = "[budget]\ntest_seconds = 600\n"
+    files["patchwall.toml"] = "[budget]\ntest_seconds = 600\n[test]\nlong_suite_seconds = 0\n"
     for n in range(tests // TESTS_IN_A_FILE):
         cases = range(TESTS_IN_A_FILE)
         files[f"app/part{n}.py"] = "".join(f"def f{n}_{i}():\n    return {i}\n" for i in cases)
@@ -84,18 +105,16 @@ def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
     # An empty patch is rejected before any test runs, and its trace has the settings.
     with verifier.bench(verifier.verify(repo, "HEAD", b"")[1]) as bench:
         base, times = bench.context.base, []
-        stored = bench.test(
-            "baseline", base, TestRequest(plain=True, mapped=()), lenient=True
-        ).model_dump_json()
+        stored = with_map(bench, baseline_run(bench)).model_dump_json()
         edited = base.with_files(
             {"app/part0.py": files["app/part0.py"].replace("return 1\n", "return 2 - 1\n")}
         )
         for _ in range(5):
             started = time.monotonic()
-            choice = choose(bench.project, TestRun.model_validate_json(stored), base, [edited], 0)
+            known = Known(base, TestRun.model_validate_json(stored))
+            chosen, _ = choice.chosen(known.map, choice.impact_of(bench.project, known.map, base, edited))
+            without = choice.spared(bench.project, known.run, known.map, chosen)
             times.append(time.monotonic() - started)
-    if len(choice.without) != tests - TESTS_IN_A_FILE:
-        raise RuntimeError(
-            f"One file should have been selected, and {len(choice.without)} tests are left out"
-        )
+    if len(without) < 0.98 * tests:
+        raise RuntimeError(f"A few files should have been selected, and {len(without)} tests are left out")
     return len(stored), statistics.median(times)

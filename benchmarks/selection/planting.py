@@ -11,9 +11,16 @@ from patchwall_core.tree import FILE, Tree
 from patchwall_worker.languages.conventions import is_test_path
 
 _ASIDE = re.compile(
-    r"(^|/)(\.|examples?/|docs?/|bench|scripts?/|setup\.|noxfile|[A-Z]+\b|pyproject|tox|uv\.)"
+    r"(^|/)(\.|examples?/|docs?/|bench|scripts?/|setup\.|noxfile|[A-Z]+\b|pyproject|tox|uv\.|package|pnpm|yarn)"
 )
 _KEEPS = re.compile(r"@[\w.]*(cache|memo|lazy)|\bglobal \w|_cache\b|\bcache\[")
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_SCRIPT_BREAKS = (
+    ("function", r"^(\s+return )[^;{(\[<]+(\(.*\))?;?$", r"\1undefined;"),
+    ("function", r"^(\s.*) === ", r"\1 !== "),
+    ("constant", r"^((export )?const \w+ = |  \w+: )(['\"])", r"\1\3X"),
+    ("constant", r"^((export )?const \w+ = |  \w+ = )(\d+)\b", r"\g<1>1 + \3"),
+)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -22,8 +29,8 @@ def breaks(base: Tree, seed: int) -> Iterator[tuple[str, str, Tree]]:
     chance, found = random.Random(seed), defaultdict[str, dict[str, list[tuple[int, str]]]](dict)
     texts = dict(_texts(base))
     for path, text in texts.items():
-        is_module = path.endswith(".py")
-        edits = _in_data(text) if not is_module else () if is_test_path(path) else _in_code(text)
+        in_code = _in_code if path.endswith(".py") else _in_script if _SCRIPT.search(path) else None
+        edits = _in_data(text) if not in_code else () if is_test_path(path) else in_code(text)
         for kind, line, broken in edits:
             found[kind].setdefault(path, []).append((line, broken))
 
@@ -52,6 +59,13 @@ def _in_data(text: str) -> Iterator[tuple[str, int, str]]:
     for number, line in enumerate(text.split("\n")[:200], 1):
         if re.search(r"\w", line) and not line.lstrip().startswith("#"):
             yield "data", number, re.sub(r"\w+(?=\W*$)", "[broken", line, count=1)
+
+
+def _in_script(text: str) -> Iterator[tuple[str, int, str]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        for kind, old, new in _SCRIPT_BREAKS:
+            if (broken := re.sub(old, new, line)) != line and not line.lstrip().startswith(("*", "//")):
+                yield kind, number, broken
 
 
 def _in_code(text: str) -> Iterator[tuple[str, int, str]]:

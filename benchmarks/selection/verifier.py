@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from patchwall.repositories import Repositories
 from patchwall.service.embedded import Embedded
+from patchwall.store.run_cache import RunCache
 from patchwall_core.diff import unified
 from patchwall_core.orders import Order
 from patchwall_core.submission import Submission
@@ -16,6 +18,7 @@ from patchwall_core.trace import Trace
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
 from patchwall_worker.review.alone import LoneAttempt
+from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.pool import SandboxPool
 from patchwall_worker.workbench import Workbench
 
@@ -53,31 +56,31 @@ class Verifier:
             raise KeyboardInterrupt
         return time.monotonic() - started, trace
 
-    def warm(self, repo: Path, base: str, *, whole: bool = False) -> Trace:
+    def warm(self, repo: Path, base: str) -> Trace:
         """Set the environment up and run the base, through a patch that adds a document."""
-        return self.verify(repo, base, diff({}, {"WARMING.md": "Words.\n"}), whole=whole)[1]
+        return self.verify(repo, base, diff({}, {"WARMING.md": "Words.\n"}))[1]
 
     @contextmanager
     def bench(self, trace: Trace) -> Iterator[Workbench]:
-        """For runs of our own on a trace's base, where no suite is too short for selection."""
-        test = trace.config.test.model_copy(update={"long_suite_seconds": 0})
-        inputs = trace.inputs.model_copy(update={"patched_tree": None})
-        trace = trace.model_copy(
-            update={"config": trace.config.model_copy(update={"test": test}), "inputs": inputs}
-        )
+        """For runs of our own on a trace's base, with the run cache that its verdict had."""
+        trace = trace.model_copy(update={"inputs": trace.inputs.model_copy(update={"patched_tree": None})})
+        inputs, cache = trace.inputs, RunCache(self.embedded.service.database, 2**30)
         order = Order(attempt_id="benchmark", attempt=1, stage="verify", trace=trace, seconds_left=HOUR)
         with SandboxPool(self.home) as pool, closing(Repositories(self.home)) as repositories:
             base = repositories.objects(inputs.repo).tree(inputs.base_tree)
-            context = StageContext(LoneAttempt(order, {base.id: base}), pool, time.monotonic() + HOUR)
+            attempt = LoneAttempt(order, {base.id: base})
+            attempt.recall = partial(cache.recall, trace.tenant)
+            context = StageContext(attempt, pool, time.monotonic() + HOUR)
             with Workbench(context) as bench:
                 yield bench
 
-    def plain_seconds(self, repo: Path, base: str) -> float:
-        """One warm run of the whole suite, with nothing recorded and no interpreter to start."""
-        trace = self.warm(repo, base, whole=True)
-        if not (runs := [run.seconds for run in trace.runs if run.name == "submitted"]):
-            raise RuntimeError(f"The tests of {repo.name} do not run: {trace.verdict}")
-        return runs[0]
+    def plain_seconds(self, warm: Trace) -> float:
+        """One warm run of the whole suite on a trace's base, with nothing recorded."""
+        with self.bench(warm) as bench:
+            run = bench.test("plain", bench.context.base, TestRequest(plain=True), lenient=True)
+        if not run.counts().get("passed"):
+            raise RuntimeError(f"The tests of {warm.inputs.repo} do not run: {warm.verdict}")
+        return run.seconds
 
 
 def outcome(trace: Trace) -> str:

@@ -108,6 +108,8 @@ class TestConfig(Input):
     """A patch is unproven if a smaller share of the suite runs. 0 accepts any."""
     selection: bool = Field(default=True, exclude_if=lambda selection: selection)
     """False runs the whole suite for every patch and every base, as --whole-suite does."""
+    shards: bool = Field(default=True, exclude_if=lambda shards: shards)
+    """False keeps a long run in one piece, even while other slots are idle."""
 
 
 class CheckConfig(Input):

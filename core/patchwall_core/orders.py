@@ -30,9 +30,11 @@ PROTOCOL = 2
 FIRST_PROTOCOL = 1
 
 Queue = Literal["sandbox", "model"]
+Work = Literal[StageName, "shard"]
+"""A shard runs a part of a suite for its patch's own attempt, and leaves nothing in the trace itself."""
 
 
-def queue_of(stage: StageName) -> Queue:
+def queue_of(stage: Work) -> Queue:
     return "model" if stage in ("draft", "generate", "review") else "sandbox"
 
 
@@ -45,7 +47,7 @@ class Order(Record):
     attempt_id: str
     attempt: int
     """1 for the first try at this stage."""
-    stage: StageName
+    stage: Work
     trace: Trace
     """The trace so far. For model work it holds nothing of a hidden run but pass or fail."""
     seconds_left: float
@@ -118,3 +120,15 @@ class Attempt(Protocol):
 
     def finish(self, result: StageResult) -> bool:
         """A result with the status `lost` asks for another attempt."""
+
+
+class Sharing(Protocol):
+    """What an attempt may also offer. A shard's order and its run pass through the run cache."""
+
+    def idle_slots(self) -> int:
+        """Those that could start a shard now, and for which no patch waits."""
+
+    def start_shard(self, shard_id: str) -> None:
+        """As an attempt with this id, if a slot is still idle. It ends with this attempt at the latest."""
+
+    def is_shard_open(self, shard_id: str) -> bool: ...

@@ -1,14 +1,11 @@
 """What one run of a test suite reported, whatever the language."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
-from typing import Annotated
 
 from pydantic import Field
 
+from patchwall_core.maps import TestMap
 from patchwall_core.records import Record, Text
 from patchwall_core.trace.evidence import RunStatus, TestStatus
 from patchwall_core.trace.stages import Limit
@@ -69,42 +66,6 @@ class TestResult(Record):
     seconds: float = 0
 
 
-Bits = Annotated[str, Field(pattern="^[0-9a-f]+(<[0-9]{1,4})?$")]
-"""A set of files of tests, in hexadecimal, and how far to shift it. The first file is the bit 4."""
-LATE, SHARED = 2, 3
-"""What ran once for all tests. LATE is the part of it that came after the first test had begun."""
-ANYTHING = "*"
-
-
-def unpacked(bits: Bits) -> int:
-    digits, _, shift = bits.partition("<")
-    return int(digits, 16) << int(shift or 0)
-
-
-class TestMap(Record):
-    """What each file of tests used in one run."""
-
-    __test__ = False
-
-    obstacle: Text = ""
-    """Why no part of this suite can stand for the whole, as a clause."""
-    files: dict[Text, float] = {}
-    """With the seconds that their tests took."""
-    uses: dict[Text, Bits] = {}
-    """`read PATH`, `list FOLDER`, ANYTHING for what cannot be watched, and keys of the runner's own."""
-    leaves: dict[Text, Bits] = {}
-    """The files that changed what the users of a key will find. For ANYTHING, that is every test."""
-    loaded: tuple[Text, ...] = ()
-    """The modules and packages that were imported before the first test."""
-
-    def users(self, *keys: str) -> int:
-        return reduce(or_, (unpacked(self.uses.get(key, "0")) for key in keys), 0)
-
-    def bits(self, files: Iterable[str]) -> int:
-        wanted = set(files)
-        return sum(4 << at for at, file in enumerate(self.files) if file in wanted)
-
-
 class TestRun(Record):
     __test__ = False
 
@@ -134,6 +95,10 @@ class TestRun(Record):
     left_out: tuple[Text, ...] = ()
     """The tests that it found and, as it was allowed to, did not run."""
     map: TestMap | None = None
+    touched: tuple[Text, ...] | None = None
+    """The tree's files and folders, other than code, that any process opened. None if that is not known."""
+    carried: int = 0
+    """Over how many other trees its oldest result has been carried."""
 
     @property
     def tests_stopped_by(self) -> Limit | None:

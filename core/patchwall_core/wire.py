@@ -41,6 +41,7 @@ class WorkerReport(Record):
     """Over HTTP, the orchestrator takes it from the request's header."""
     isolation: tuple[Text, ...] = ()
     """The guarantees of its default sandbox."""
+    takes_shards: bool = False
 
 
 class Reservation(Record):

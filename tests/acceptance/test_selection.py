@@ -44,7 +44,7 @@ def test_only_affected_files_run_and_the_rest_are_neither_lost_nor_counted(judge
     trace = judge(edited, base=SLOW, config=LONG_SUITE)
     assert verdict(trace) == ("verified", "fail_to_pass")
     assert chosen(trace) == (3, 5)
-    assert sizes(trace) == [("baseline", 4), ("submitted", 3), ("guard", 2), ("contrast", 1)]
+    assert sizes(trace) == [("baseline", 4), ("map", 4), ("guard", 2), ("submitted", 3), ("contrast", 1)]
     suite = trace.evidence.suite
     assert (suite.total, suite.passed, suite.skipped, suite.unselected) == (5, 3, 0, 2)
     assert [test.id for test in trace.tests] == ["tests/test_calc.py::test_odd"]
@@ -224,7 +224,7 @@ def test_a_break_is_found_however_it_reaches_a_test(judge, victim):
     [
         ({"README.md": "Words."}, 1),
         ({"calc.py": SOURCE.replace("10", "11")}, 1),
-        ({"shop/cached.py": LIBRARY["shop/cached.py"].replace("6", "3 + 3")}, 4),
+        ({"shop/cached.py": LIBRARY["shop/cached.py"].replace("6", "3 + 3")}, 3),
         ({"calc.py": "import os\n" + SOURCE + "\ndef new():\n    return os.sep\n"}, 1),
     ],
     ids=["document", "constant", "cache", "addition"],
@@ -377,7 +377,7 @@ def test_the_baseline_follows_the_branch(tmp_path):
         assert sizes(trace)[0] == ("baseline", 1)
         commit(repo, {"calc.py": FIXED} | PROOF)
         trace = verify({"other.py": "def one():\n    return 2\n"})
-        assert sizes(trace)[0] == ("baseline", 3)
+        assert [run.cached for run in trace.runs if run.name in ("baseline", "map")] == [True]
         assert trace.verdict.tests == ("tests/test_other.py::test_one",)
 
         [database] = (tmp_path / "home").glob("*.db")
@@ -401,3 +401,102 @@ def test_mutants_spare_the_unaffected_tests_and_stop_at_a_line_with_a_survivor(j
     trace = judge(fix, base=SLOW, config=config | {"strength": {"min_killed": 0.1, "mutants": 2}})
     results = [(m.result, m.killed_by) for m in trace.strength.mutants]
     assert results == [("survived", None), ("killed", "tests/test_calc.py::test_half")]
+
+
+def runs_made(trace):
+    return [
+        (run.name, sum(run.counts.values()))
+        for run in trace.runs
+        if not run.cached and "rerun" not in run.name
+    ]
+
+
+CACHED = SLOW | {
+    "words.py": """\
+_seen = {}
+
+def plural(word):
+    return word + "s"
+
+def title(word):
+    return word.title()
+
+def remembered(how, word):
+    if (how, word) not in _seen:
+        _seen[how, word] = globals()[how](word)
+    return _seen[how, word]
+""",
+    **{
+        f"tests/test_{name}.py": f"import words\n\ndef test_it():\n    assert words.{call}\n"
+        for name, call in [
+            ("a", "remembered('plural', 'a')"),
+            ("b", "remembered('plural', 'a') == 'as'"),
+            ("c", "remembered('title', 'a') == 'A'"),
+        ]
+    },
+}
+
+
+def test_a_cache_ties_no_files_together_and_hides_no_code(judge):
+    harmless = judge(
+        {"words.py": CACHED["words.py"].replace('word + "s"', 'f"{word}s"')}, base=CACHED, config=LONG_SUITE
+    )
+    assert chosen(harmless) == (2, 7)
+    broken = judge({"words.py": CACHED["words.py"].replace('"s"', '"es"')}, base=CACHED, config=LONG_SUITE)
+    assert broken.verdict.tests == ("tests/test_b.py::test_it",)
+
+
+def test_code_that_a_merged_patch_puts_behind_a_cache_is_not_hidden_either(embedded, tmp_path):
+    repo = make_repo(tmp_path, BASE | CACHED)
+    overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
+    moved = CACHED["words.py"].replace('word + "s"', "word + ending()") + '\ndef ending():\n    return "s"\n'
+    traces = []
+    for text in (moved, moved.replace('"s"', '"es"')):
+        patch = make_diff(repo, {"words.py": text})
+        traces += embedded.verify([Submission(patch=patch, repo=str(repo), overrides=overrides)], fresh=True)
+        commit(repo, {"words.py": text})
+    assert traces[1].verdict.tests == ("tests/test_b.py::test_it",)
+    assert "map" not in dict(runs_made(traces[1]))
+
+
+def test_a_change_to_what_all_tests_use_runs_them_once(judge):
+    base = SLOW | {"conftest.py": "import calc\n\ncalc.half(2)\n"}
+    judge({"calc.py": SOURCE + "\n"}, base=base, config=LONG_SUITE)
+    trace = judge(FIX, base=base, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (5, 5))
+    assert runs_made(trace) == [("guard", 4), ("submitted", 1), ("contrast", 1)]
+
+
+def test_a_new_test_cannot_hide_a_loss_from_the_old_ones(judge):
+    hiding = "import calc\n\ncalc.double.__code__ = (lambda n: n * 2).__code__\n"
+    files = REGRESSION | {"tests/test_a.py": hiding + PROOF["tests/test_odd.py"]}
+    assert judge(files, base=SLOW, config=LONG_SUITE).verdict.outcome == "rejected"
+
+
+def test_an_edited_expectation_is_judged_as_in_a_whole_run(judge):
+    base = SLOW | {"tests/test_calc.py": TESTS + "\ndef test_odd():\n    assert half(3) == 1\n"}
+    edit = {"calc.py": FIXED, "tests/test_calc.py": base["tests/test_calc.py"].replace("== 1\n", "== 1.5\n")}
+    selected, whole = (judge(edit, base=base, config=config) for config in (LONG_SUITE, {}))
+    assert (verdict(selected), selected.verdict.tests) == (verdict(whole), whole.verdict.tests)
+    assert chosen(selected) == (3, 5)
+
+
+BY_COMMAND = {
+    "README.md": "Words.",
+    "GUIDE.md": "right",
+    "check.sh": "for f in G*.md; do grep -q right $f; done",
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "outcome", "runs"),
+    [
+        ({"README.md": "More."}, "unproven", False),
+        ({"GUIDE.md": "wrong"}, "rejected", True),
+        ({"GLOSSARY.md": "wrong"}, "rejected", True),
+    ],
+)
+def test_a_document_needs_a_run_only_if_some_process_opens_or_may_find_it(judge, files, outcome, runs):
+    config = {"test": {"long_suite_seconds": 0, "command": "sh -e check.sh"}}
+    trace = judge(files, base=BY_COMMAND, config=config)
+    assert (trace.verdict.outcome, "submitted" in dict(runs_made(trace))) == (outcome, runs)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from patchwall_core.globs import escaped
-from patchwall_core.orders import Attempt
+from patchwall_core.orders import Attempt, Order
 from patchwall_core.trace import Trace
 from patchwall_core.trace.evidence import RunRecord
 from patchwall_core.trace.mends import Mend, with_mends
@@ -34,6 +34,15 @@ class HiddenShare:
     ran: bool = False
 
 
+@dataclass(frozen=True)
+class _WithOrder:
+    attempt: Attempt
+    order: Order
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.attempt, name)
+
+
 @dataclass
 class StageContext:
     attempt: Attempt
@@ -53,6 +62,11 @@ class StageContext:
     facts: SandboxFacts | None = None
     runs: list[RunRecord] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
+
+    def with_order(self, **changes: object) -> StageContext:
+        """A new context of the same attempt, as if its order were another."""
+        attempt = cast(Attempt, _WithOrder(self.attempt, self.attempt.order.model_copy(update=changes)))
+        return StageContext(attempt, self.sandboxes, self.deadline, self.stop)
 
     def kill_sandbox(self) -> None:
         if sandbox := (self.inner or self).sandbox:

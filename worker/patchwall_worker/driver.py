@@ -3,9 +3,11 @@
 import posixpath
 import re
 import signal
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from patchwall_core.maps import ANYTHING, TestMap
 from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, RunStatus
@@ -66,6 +68,8 @@ class _Run:
         self._log: list[str] = []
         self._crashed = self._cut_short = False
         self._seconds = 0.0
+        self._uses = defaultdict[str, set[str]](set)
+        self._times = defaultdict[str, float](float)
 
     def follow(self, first: Command) -> None:
         """Run a command, and all that its reports ask for."""
@@ -76,6 +80,7 @@ class _Run:
                 self._cut_short = True
                 continue
             outcome, whole = self._start(command)
+            self._put_down(outcome, whole.alone)
             reports, following = [whole, *whole.parts], []
             for report in reports:
                 self.add(outcome, report)
@@ -89,6 +94,26 @@ class _Run:
                 self._log.append(f"Stopped by the {self.stopped_by} limit in {command.place}.")
             elif command.runs_tests and not (outcome.ok or any(map(self._explains_status, reports))):
                 self.add(outcome, Report(outside={command.place: outcome.output}))
+
+    def _put_down(self, outcome: Outcome, files: tuple[str, ...]) -> None:
+        keys = {ANYTHING} if outcome.opened is None else set()
+        for path in outcome.opened or () if files else ():
+            keys.add(f"{'list' if path.endswith('/') else 'read'} {posixpath.relpath(path, self._shell.cwd)}")
+        for file in files:
+            self._uses[file] |= keys
+            self._times[file] += outcome.seconds / len(files)
+
+    def _map(self) -> TestMap | None:
+        if self._request.mapped is None:
+            return None
+        if whole := next((report.map for report in self._reports if report.map), None):
+            return whole
+        for report in self._reports:
+            for file, keys in report.uses.items():
+                self._uses[file] |= keys
+            for file, seconds in report.seconds.items():
+                self._times[file] += seconds
+        return TestMap.of(self._times, self._uses) if self._times or self._request.without else None
 
     def _has_lost_a_test(self) -> bool:
         return any(self._results[each].status in RED for each in self._results.keys() & self._request.stop_at)
@@ -172,8 +197,10 @@ class _Run:
             opened={path: tests for each in opened for path, tests in each.items()} if opened else None,
             log=bounded("\n".join(filter(None, self._log)), LOG_CHARACTERS),
             seconds=self._seconds,
-            left_out=tuple(test for report in reports for test in report.left_out),
-            map=next((report.map for report in reports if report.map), None),
+            left_out=tuple(
+                dict.fromkeys(i for each in reports for i in each.left_out if i not in self._results)
+            ),
+            map=self._map(),
         )
 
 

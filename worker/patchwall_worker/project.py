@@ -10,12 +10,14 @@ from weakref import WeakKeyDictionary
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.results import TestId, TestRun
+from patchwall_core.text import storable
 from patchwall_core.trace.generation import Draft
 from patchwall_core.trace.projects import Part
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
 from patchwall_worker.languages.common import git_checkout
+from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.languages.registry import toolchain_named
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.services import Services
@@ -159,17 +161,27 @@ class Project:
         paths = (p for p in map(self.from_root, request.coverage) if p[:3] != "../" or p.startswith(beside))
         inner_request = replace(request, files=files, coverage=tuple(paths))
         outcomes: list[Outcome] = []
-        watched = self.services.serving(replace(shell, on_outcome=outcomes.append))
+        watches = request.watched or request.mapped is not None
+        watched = self.services.serving(replace(shell, on_outcome=outcomes.append, watches=watches))
         run = self.runner.test(watched, self.inner(tree), inner_request)
         measured = {"coverage": run.coverage, "opened": run.opened} if self.root else {}
         outer = {
             key: {self.outer_path(p): v for p, v in found.items()} for key, found in measured.items() if found
         }
-        return run.model_copy(update={**outer, "killed": any(map(was_killed, outcomes))})
+        killed, touched = any(map(was_killed, outcomes)), _touched(outcomes, tree) if watches else None
+        return run.model_copy(update={**outer, "killed": killed, "touched": touched})
 
     def drafting(self) -> Drafting | None:
         drafting = self.runner.drafting()
         return _RootedDrafting(drafting, self) if drafting and self.root else drafting
+
+
+def _touched(outcomes: Sequence[Outcome], tree: Tree) -> tuple[str, ...] | None:
+    if any(outcome.opened is None for outcome in outcomes):
+        return None
+    paths = {path.removeprefix(f"{WORK}/") or "/" for outcome in outcomes for path in outcome.opened or ()}
+    kept = [path for path in paths if path.endswith("/") or (path in tree and not CODE.fullmatch(path))]
+    return tuple(kept) if all(storable(path) == path for path in kept) else None
 
 
 class _RootedDrafting(Drafting):

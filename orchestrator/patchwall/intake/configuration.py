@@ -33,7 +33,7 @@ _PATTERNS = (*_REPOSITORY_PATTERNS, "test.files", "test.source_files", "skip_pro
 _OF_A_PROJECT = ("toolchain", "root", "environment", "build", "test", "checks", "services")
 _FOR_EVERY_PROJECT = re.compile(
     r"environment\.(variables\..*|packages|add_packages|follow_patch|python|node|as_of|mend)"
-    r"|test\.(min_ran|long_suite_seconds|selection)|services\..*"
+    r"|test\.(min_ran|long_suite_seconds|selection|shards)|services\..*"
 )
 
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import structlog
 from sqlalchemy import bindparam, exists, select
 
 from patchwall.intake import rounds
 from patchwall.records.jobs import Conflict, Forbidden
 from patchwall.repositories.tree_store import TreeStore, trees_of
-from patchwall.scheduling import ledger
+from patchwall.scheduling import ledger, shards
 from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, AttemptRow, Lifecycle
 from patchwall.scheduling.needs import Needs, isolation_for
-from patchwall.scheduling.scheduler import losers_of
+from patchwall.scheduling.scheduler import Dispatcher, losers_of
 from patchwall.store import job_rows, lessons
 from patchwall.store.database import Database, Transaction
 from patchwall.store.job_rows import Job
@@ -26,6 +27,7 @@ from patchwall_core.hidden_scripts import scripts_of
 from patchwall_core.orders import PROTOCOL, Order, StageResult
 from patchwall_core.redaction import for_submitter
 from patchwall_core.submission import HiddenChecks
+from patchwall_core.text import one_line
 from patchwall_core.trace import Trace
 from patchwall_core.trace.calls import SET_UP, Denial, Settlement, TokenRequest
 from patchwall_core.tree import Tree
@@ -66,6 +68,7 @@ class Attempts:
     tree_store: TreeStore
     lease_seconds: float
     owner: str
+    dispatcher: Dispatcher | None = None
 
     def claim(self, attempt_id: str, worker: str, token: str, protocol: int = PROTOCOL) -> Order | None:
         with self.database.write() as db:
@@ -96,7 +99,8 @@ class Attempts:
                 "deadline": db.now + order.seconds_left + DEADLINE_GRACE_SECONDS,
             }
             db.execute(UPDATE_ATTEMPT, {"attempt": attempt_id, "protocol": protocol, **claimed, **limits})
-            self.lifecycle.announce(db, job, running=True)
+            if attempt.stage != shards.SHARD:
+                self.lifecycle.announce(db, job, running=True)
         return order
 
     def worth_another_worker(self, db: Transaction, attempt: AttemptRow, result: StageResult) -> bool:
@@ -228,6 +232,33 @@ class HeldAttempt:
     def remember(self, key: str, value: bytes) -> None:
         self._shared.cache.remember(self._tenant(), key, value, self.order.trace.inputs.repo)
 
+    def idle_slots(self) -> int:
+        with self._database.read() as db:
+            return len(self._idle(db, self._held(db)))
+
+    def start_shard(self, shard_id: str) -> None:
+        with self._database.write() as db:
+            db.exclude("dispatch")
+            self._claimed(db)  # The job's lock keeps the attempt from ending meanwhile.
+            attempt = self._held(db)
+            if shards.state_of(db, shard_id) or not (idle := self._idle(db, attempt)):
+                return
+            shards.start(db, attempt, shard_id, idle[0])
+        assert self._shared.dispatcher
+        try:
+            self._shared.dispatcher.publish(shard_id, "shard", idle[0])
+        except Exception as error:  # The sweep withdraws it.
+            structlog.get_logger().warning("publish_failed", error=one_line(repr(error)))
+
+    def is_shard_open(self, shard_id: str) -> bool:
+        with self._database.read() as db:
+            self._held(db)
+            return shards.state_of(db, shard_id) in ("published", "claimed")
+
+    def _idle(self, db: Transaction, attempt: AttemptRow) -> list[str]:
+        isolation = _terms(db, attempt, attempt.worker)[1]
+        return shards.idle(db, self._shared.workers, attempt, isolation) if self._shared.dispatcher else []
+
     def finish(self, result: StageResult) -> bool:
         if result.repair is None:
             return self._record(result, None)
@@ -241,6 +272,12 @@ class HeldAttempt:
             job, attempt = found
             if attempt.state != "claimed":
                 return bool(attempt.state == "finished")
+            if attempt.stage == shards.SHARD:
+                db.execute(
+                    UPDATE_ATTEMPT, {"attempt": self._id, "state": "finished", "status": result.status}
+                )
+                db.afterwards(self._shared.lifecycle.wake)
+                return True
             if self._shared.worth_another_worker(db, attempt, result):
                 result = result.model_copy(update={"status": "lost"})
             trace = self._shared.lifecycle.fold(db, job, attempt, result)

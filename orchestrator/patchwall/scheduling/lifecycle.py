@@ -13,7 +13,7 @@ from sqlalchemy import Row, bindparam, select
 from patchwall import loop
 from patchwall.intake import rounds
 from patchwall.records.jobs import Change
-from patchwall.scheduling import answers, ledger, twins
+from patchwall.scheduling import answers, ledger, shards, twins
 from patchwall.scheduling.changes import Changes
 from patchwall.scheduling.needs import noting_an_older_worker, protocol_for
 from patchwall.scheduling.scheduler import turn_of
@@ -37,7 +37,7 @@ Observer = Callable[[Trace, StageRecord | None], None]
 WhyNoModel = Callable[[Config], str | None]
 
 _OPEN = select(attempts).where(
-    attempts.c.job == bindparam("seq"), attempts.c.state.not_in(["finished", "revoked"])
+    attempts.c.job == bindparam("seq"), attempts.c.state.not_in(["finished", "revoked"]), ~shards.IS_SHARD
 )
 _INSERT_ATTEMPT = attempts.insert()
 UPDATE_ATTEMPT = attempts.update().where(attempts.c.id == bindparam("attempt"))
@@ -90,6 +90,8 @@ class Lifecycle:
             trace = noting_an_older_worker(trace)
         closed = {"state": "finished", "status": result.status, "seconds": result.seconds}
         db.execute(UPDATE_ATTEMPT, {"attempt": attempt.id, **closed})
+        if attempt.queue == "sandbox":
+            shards.revoke_all(db, job.seq)
         lessons.remember_flaky(db, trace, result.tests)
         self._observe(db, trace, trace.stages[-1])
         if queue_of(attempt.stage) == "model":

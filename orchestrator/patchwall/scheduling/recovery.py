@@ -5,7 +5,8 @@ from sqlalchemy import ColumnElement, case, select
 
 from patchwall.records.settings import ServiceSettings
 from patchwall.scheduling.attempts import locked
-from patchwall.scheduling.lifecycle import Lifecycle, past_deadline
+from patchwall.scheduling.lifecycle import UPDATE_ATTEMPT, Lifecycle, past_deadline
+from patchwall.scheduling.shards import IS_SHARD, SHARD
 from patchwall.store.database import Database
 from patchwall.store.tables import attempts
 from patchwall_core.orders import StageResult
@@ -55,6 +56,7 @@ class Recovery:
                 attempts.c.worker.is_not(None) & (attempts.c.published_at < db.now - PREFERENCE_SECONDS)
             )
             unclaimed = attempts.update().where(self._ours, attempts.c.state == "published", stale)
+            db.execute(unclaimed.where(IS_SHARD).values(state="revoked"))  # Its patch's attempt runs it.
             db.execute(unclaimed.values(state="waiting", worker=None))
 
     def _revoke_if_overdue(self, attempt_id: str) -> None:
@@ -62,7 +64,12 @@ class Recovery:
             if not (found := locked(db, attempt_id)) or found[1].state != "claimed":
                 return
             job, attempt = found
-            if self._leases_expire and attempt.lease_until < db.now:
+            is_lost = self._leases_expire and attempt.lease_until < db.now
+            if attempt.stage == SHARD:
+                if is_lost or attempt.deadline < db.now:
+                    db.execute(UPDATE_ATTEMPT, {"attempt": attempt_id, "state": "revoked"})
+                return
+            if is_lost:
                 lost = StageResult(
                     status="lost",
                     reason="worker_lost",

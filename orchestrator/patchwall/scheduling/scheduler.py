@@ -18,9 +18,8 @@ from patchwall.scheduling.needs import Needs, isolation_for
 from patchwall.store.database import Database, Transaction
 from patchwall.store.tables import attempts, tenants
 from patchwall.store.workers import Staffing, Workers
-from patchwall_core.orders import Queue
+from patchwall_core.orders import Queue, Work
 from patchwall_core.text import one_line
-from patchwall_core.trace.stages import StageName
 
 QUEUES: tuple[Queue, ...] = get_args(Queue)
 _UNSTARTED = 1000
@@ -42,7 +41,7 @@ def losers_of(db: Transaction, attempt: Row[Any]) -> set[str]:
 
 
 class Dispatcher(Protocol):
-    def publish(self, attempt_id: str, stage: StageName, worker: str | None) -> None:
+    def publish(self, attempt_id: str, stage: Work, worker: str | None) -> None:
         """Tell one worker, `worker` if given, to claim the attempt. It may be lost, repeated, or raise."""
 
 
@@ -78,7 +77,7 @@ _PUBLISH = attempts.update().where(attempts.c.id == bindparam("attempt"), attemp
 
 class _Message(NamedTuple):
     attempt_id: str
-    stage: StageName
+    stage: Work
     worker: str | None
 
 

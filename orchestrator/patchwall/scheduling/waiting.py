@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from patchwall.scheduling.needs import Needs, isolation_for
+from patchwall.scheduling.shards import IS_SHARD
 from patchwall.store.database import Transaction
 from patchwall.store.tables import attempts, jobs, tenants
 from patchwall.store.workers import Staffing, Workers
@@ -24,7 +25,7 @@ def why_waiting(db: Transaction, workers: Workers, job_ids: Collection[str]) -> 
         return {}
     open_attempts = select(jobs.c.id.label("patch"), attempts).join(jobs, jobs.c.seq == attempts.c.job)
     open_attempts = open_attempts.where(
-        jobs.c.id.in_(job_ids), attempts.c.state.not_in(["finished", "revoked"])
+        jobs.c.id.in_(job_ids), attempts.c.state.not_in(["finished", "revoked"]), ~IS_SHARD
     )
     staffing, busy = workers.staffing(db), db.execute(_BUSY).all()
     accounts = {row.name: row for row in db.execute(select(tenants))}

@@ -53,6 +53,7 @@ def local_worker(
         slots={"sandbox": jobs, "model": jobs},
         model=model_identity(),
         version=VERSION,
+        takes_shards=True,
         backend=os.environ.get("DOCKER_HOST"),  # it decides the default backend
     )
     try:

@@ -23,6 +23,7 @@ from patchwall.records.settings import ServiceSettings
 from patchwall.repositories import Repositories
 from patchwall.repositories.tree_store import TreeStore
 from patchwall.scheduling.scheduler import QUEUES
+from patchwall.scheduling.shards import IS_SHARD
 from patchwall.scheduling.waiting import why_waiting
 from patchwall.store import audit, job_rows, lessons, listing
 from patchwall.store.database import Database, Transaction
@@ -156,7 +157,7 @@ def queue_states(db: Transaction, wanted: ColumnElement[bool]) -> dict[str, Queu
         func.count().filter(~running).label("waiting"),
         func.count().filter(running).label("running"),
         func.min(attempts.c.queued_at).filter(~running).label("since"),
-    ).where(wanted, attempts.c.state.in_(["waiting", "published", "claimed"]))
+    ).where(wanted, ~IS_SHARD, attempts.c.state.in_(["waiting", "published", "claimed"]))
     found: dict[str, QueueState] = dict.fromkeys(QUEUES, QueueState())
     for row in db.execute(query.group_by(attempts.c.queue)):
         oldest_seconds = 0 if row.since is None else db.now - row.since

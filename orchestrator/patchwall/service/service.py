@@ -106,7 +106,7 @@ class Service(Reading):
         self.rechecks = Rechecks(self._admission)
         cache = RunCache(database, limits.run_cache_mb * 2**20)
         self._attempts = Attempts(
-            database, lifecycle, self.workers, cache, self.tree_store, limits.lease_seconds, owner
+            database, lifecycle, self.workers, cache, self.tree_store, limits.lease_seconds, owner, dispatcher
         )
 
     @classmethod

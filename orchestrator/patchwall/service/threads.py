@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING
 import structlog
 
 from patchwall.scheduling.scheduler import QUEUES
-from patchwall_core.orders import Attempt, Queue, StageResult, queue_of
+from patchwall_core.orders import Attempt, Queue, StageResult, Work, queue_of
 from patchwall_core.text import one_line
-from patchwall_core.trace.stages import StageName
 from patchwall_core.wire import WorkerReport
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ class ThreadWorker:
         self._halted = False
         self._messages: dict[Queue, SimpleQueue[str | None]] = {queue: SimpleQueue() for queue in QUEUES}
 
-    def publish(self, attempt_id: str, stage: StageName, worker: str | None) -> None:
+    def publish(self, attempt_id: str, stage: Work, worker: str | None) -> None:
         self._messages[queue_of(stage)].put(attempt_id)
 
     def halt(self) -> None:

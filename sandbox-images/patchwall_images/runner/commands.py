@@ -10,6 +10,7 @@ from patchwall_images.runner.kernel import kill_all, reap
 from patchwall_images.runner.limits import Limits
 from patchwall_images.runner.preload import Preloader
 from patchwall_images.runner.spawn import User
+from patchwall_images.runner.watches import OpenWatch
 from patchwall_images.runner.wire import Header
 
 SAMPLE_SECONDS = 0.05
@@ -50,13 +51,14 @@ class Commands:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
 
-    def run(self, request: Header, stdin: bytes) -> tuple[Header, bytes]:
+    def run(self, request: Header, stdin: bytes, watch: OpenWatch | None = None) -> tuple[Header, bytes]:
         (their_input, feed), (output_pipe, their_output) = self._user.pipe(), self._user.pipe()
         pid = self._start(request, [their_input, their_output, their_output])
         started = time.monotonic()
         os.close(their_input)
         output, report = _Capture(output_pipe, TAIL_BYTES), _Capture(self._report_pipe)
-        exit_code, stopped_by = self._wait(pid, started + request["seconds"], feed, stdin, [output, report])
+        deadline = started + request["seconds"]
+        exit_code, stopped_by = self._wait(pid, deadline, feed, stdin, [output, report], watch)
         seconds = time.monotonic() - started
         kill_all(self._preloader.pids)
         self._preloader.drop_touched()
@@ -75,7 +77,13 @@ class Commands:
         return forked or self._user.spawn(request["argv"], request["cwd"], variables, streams)
 
     def _wait(
-        self, pid: int, deadline: float, feed: int, stdin: bytes, captures: list[_Capture]
+        self,
+        pid: int,
+        deadline: float,
+        feed: int,
+        stdin: bytes,
+        captures: list[_Capture],
+        watch: OpenWatch | None,
     ) -> tuple[int, str | None]:
         os.set_blocking(feed, False)
         unsent, feeds = memoryview(stdin), [feed]
@@ -83,6 +91,7 @@ class Commands:
         try:
             while True:
                 readers = [0, self._child_ended, *(capture.pipe for capture in captures)]
+                readers += [watch.events] if watch and watch.events >= 0 else []
                 wait = max(min(sample_at, deadline) - time.monotonic(), 0)
                 readable, writable, _ = select.select(readers, feeds, [], wait)
                 if 0 in readable:  # the worker says nothing during a run, so it is gone
@@ -91,6 +100,8 @@ class Commands:
                     os.close(feeds.pop())
                 for capture in captures:
                     capture.read()
+                if watch and watch.events in readable:
+                    watch.take()
                 if ending := self._ending(pid):
                     return ending
                 if sum(capture.total for capture in captures) > self._limits.output_bytes:

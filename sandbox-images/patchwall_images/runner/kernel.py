@@ -13,8 +13,6 @@ from contextlib import contextmanager, suppress
 libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_DUMPABLE, _MFD_CLOEXEC = 4, 1
 _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _SECCOMP_FILTER, _STEP_BYTES = 22, 38, 2, 8
-_IN_CLOSE_WRITE, _IN_OVERFLOW = 0x8, 0x4000
-_EVENT = struct.Struct("iIII")
 # The arguments that ask for a kind's totals, and which of them is the number of objects.
 _SYSTEM_V = {"shm": ((0, 14), 0), "msg": ((0, 12), 0), "sem": ((0, 0, 19), 7)}
 _MOST_GUESSES = 20_000
@@ -157,39 +155,3 @@ def let_file_clock_pass() -> None:
             os.utime(probe)
     finally:
         os.close(probe)
-
-
-class WriteWatch:
-    """Tells which files were opened for writing. On tmpfs, a write through mmap moves no time stamp."""
-
-    def __init__(self) -> None:
-        self._events = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._folders: dict[int, str] = {}
-
-    def add(self, folder: str) -> int | None:
-        """A number that stands for this very folder, or None if the kernel has no watch to spare."""
-        number: int = libc.inotify_add_watch(self._events, os.fsencode(folder), _IN_CLOSE_WRITE)
-        if number < 0:
-            return None
-        self._folders[number] = folder
-        return number
-
-    def forget_all_but(self, numbers: Collection[int | None]) -> None:
-        self._folders = {number: path for number, path in self._folders.items() if number in numbers}
-
-    def written(self) -> set[str] | None:
-        """Paths since the last call; None if there were too many to tell."""
-        paths, overflowed = set(), False
-        while self._events >= 0:
-            try:
-                events, at = os.read(self._events, 1 << 16), 0
-            except BlockingIOError:
-                break
-            while at < len(events):
-                number, mask, _, length = _EVENT.unpack_from(events, at)
-                at += _EVENT.size + length
-                overflowed |= bool(mask & _IN_OVERFLOW)
-                if number in self._folders:
-                    name = os.fsdecode(events[at - length : at].rstrip(b"\0"))
-                    paths.add(f"{self._folders[number]}/{name}")
-        return None if overflowed else paths

@@ -117,7 +117,12 @@ class Runner:
             raise failure
 
     def run(self, request: Header, body: bytes) -> Header:
-        _send(*self._commands.run(request, body))
+        watch = self._places.watch_opens() if request.get("watch") else None
+        try:
+            header, output = self._commands.run(request, body, watch)
+        finally:
+            opened = watch and watch.finish()
+        _send({**header, "opened": opened}, output)
         return {}
 
     def survey(self, request: Header, body: bytes) -> Header:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from patchwall_images.runner.files import BUILD, HOME, TMP, WORK, content, empty, entries, remove, renew, walk
-from patchwall_images.runner.kernel import WriteWatch, let_file_clock_pass
+from patchwall_images.runner.kernel import let_file_clock_pass
+from patchwall_images.runner.watches import OpenWatch, WriteWatch
 from patchwall_images.runner.wire import CHUNK_BYTES
 
 Spec = tuple[int, str, int]
@@ -90,6 +91,9 @@ class Places:
         self._watch.written()
         self._watch.forget_all_but({watch for watch, _ in self._folders.values()})
         let_file_clock_pass()
+
+    def watch_opens(self) -> OpenWatch:
+        return OpenWatch([folder for folder in self._folders if f"{folder}/".startswith(f"{WORK}/")])
 
     def survey(self, most_bytes: int) -> dict[str, tuple[int, str, int, int]] | None:
         """Mode, blob, mtime and size of all that is in WORK and BUILD; None if that is too much to keep."""

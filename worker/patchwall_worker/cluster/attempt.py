@@ -67,6 +67,15 @@ class HttpAttempt:
         if self._may_cache():
             self._call("PUT", "cache", params={"key": key}, content=value)
 
+    def idle_slots(self) -> int:
+        return int(self._call("GET", "shards").json())
+
+    def start_shard(self, shard_id: str) -> None:
+        self._call("PUT", f"shards/{shard_id}")
+
+    def is_shard_open(self, shard_id: str) -> bool:
+        return bool(self._call("GET", f"shards/{shard_id}").json())
+
     def finish(self, result: StageResult) -> bool:
         try:
             self._call("POST", "finish", result)

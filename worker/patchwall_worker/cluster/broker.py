@@ -10,13 +10,12 @@ import structlog
 from celery import Celery
 
 from patchwall_core.errors import UsageError
-from patchwall_core.orders import Queue
-from patchwall_core.trace.stages import StageName
+from patchwall_core.orders import Queue, Work
 
 _DIRECT_QUEUE_SECONDS = 600
 
 
-def task_name(stage: StageName) -> str:
+def task_name(stage: Work) -> str:
     return f"patchwall.{stage}"
 
 

@@ -8,8 +8,7 @@ from celery import Celery
 from celery.worker import state
 from kombu.asynchronous import set_event_loop
 
-from patchwall_core.orders import Queue
-from patchwall_core.trace.stages import StageName
+from patchwall_core.orders import Queue, Work
 from patchwall_worker.cluster.broker import broker_queue, task_name
 
 
@@ -20,7 +19,7 @@ class Lane:
         def run_attempt(attempt_id: str) -> None:
             run(attempt_id)
 
-        for stage in get_args(StageName):
+        for stage in get_args(Work):
             app.task(name=task_name(stage), shared=False)(run_attempt)
         app.conf.task_queues = [broker_queue(queue, worker), broker_queue(queue)]
         # The pool's threads look tasks up in the default app, and every lane has the same tasks.

@@ -65,6 +65,7 @@ def run_worker(settings: WorkerSettings, slots: dict[Queue, int], name: str | No
             slots=slots,
             model=model_identity(),
             version=VERSION,
+            takes_shards=True,
             backend=choose_backend(None) if slots["sandbox"] else None,
         )
         connection = Connection(

@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Literal
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.judging.observations import Edit
-from patchwall_core.results import TestId, TestMap, TestRun
+from patchwall_core.maps import TestMap
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.results import TestSource as TestSource
 from patchwall_core.trace.generation import Draft
 from patchwall_core.tree import Tree
@@ -156,6 +157,12 @@ class Toolchain(ABC):
     """Its build sees which files it reads, and so drops whatever came from a file that has since changed."""
     compiles_dependencies: ClassVar[bool] = False
     """Its first build is mostly set-up, and it tells by itself which products of another tree still hold."""
+    shares_one_process: ClassVar[bool] = False
+    """All its files of tests do, unless a request asks for them `apart`."""
+    maps_in_passing: ClassVar[bool] = False
+    """Recording a map changes nothing in how its tests run, so the baseline can do that."""
+    embeds_files: ClassVar[bool] = False
+    """Its compiler may put any file into a program, and is not seen to read it."""
     manifests: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
@@ -257,8 +264,12 @@ class Toolchain(ABC):
         """Those of the base's tests, in these changed test files, that the changes cannot reach."""
         return ()
 
+    def takes_version_from_tags(self) -> bool:
+        """Whether its build gives the project the version that git describes."""
+        return False
+
     def maps_tests(self) -> bool:
-        """Whether its runner takes `mapped` and `without`. Its tests' ids then start with `FILE::`."""
+        """Whether its runner takes `mapped` and `without`."""
         return False
 
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:

@@ -1,56 +1,100 @@
 """The base's own test run, made once per base and then recalled."""
 
-import re
 import threading
 import weakref
+from contextlib import suppress
 from dataclasses import replace
 
+from patchwall_core.maps import TestMap
 from patchwall_core.orders import cache_key
-from patchwall_core.results import ANYTHING, OUTSIDE, TestMap, TestResult, TestRun
+from patchwall_core.results import OUTSIDE, TestResult, TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.observation import Observation
-from patchwall_worker.observing.selection.choice import WholeSuite, choose, obstacle
-from patchwall_worker.observing.selection.lineage import Lineage, family, recalled, remember
-from patchwall_worker.observing.selection.running import run_selected
-from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.observing.selection import mapping
+from patchwall_worker.observing.selection.choice import WholeSuite
+from patchwall_worker.observing.selection.lineage import MOST_STEPS, Lineage, family
+from patchwall_worker.observing.selection.mapping import WHOLE as WHOLE
+from patchwall_worker.observing.selection.running import follow, unaffected
+from patchwall_worker.observing.selection.storing import recalled, remember
 from patchwall_worker.workbench import Workbench
 
-WHOLE = TestRequest(plain=True)
-LEAST_GAIN_ON_A_BASE = 0.1
-"""A whole run of a new base would be recorded too."""
 WORTH_HANDING_ON_SECONDS = 2
 _making: weakref.WeakValueDictionary[str, threading.Semaphore] = weakref.WeakValueDictionary()
 _making_guard = threading.Lock()
 
 
+def why_unselectable(bench: Workbench, baseline: TestRun | None = None) -> str:
+    """Why every run of this suite is whole, as a clause. Empty if it need not be."""
+    config = bench.project.config
+    if bench.context.nearest_tests:
+        return "only the nearest tests fit the time limit"
+    if config.build.command or config.test.prepare:
+        return "a command of the configuration may read any file before the tests start"
+    if baseline and baseline.seconds <= config.test.long_suite_seconds:
+        return "it is too short to gain from selection"
+    return "the base's run did not complete" if baseline and baseline.status != "completed" else ""
+
+
 def baseline_run(bench: Workbench) -> TestRun:
-    context, (key, setting) = bench.context, _keys(bench)
-    with _making_guard:
-        turn = _making.setdefault(context.trace.tenant + key, threading.Semaphore())
-    with turn:
+    key, setting = _keys(bench)
+    with _turn(bench, key):
         if not (run := recalled(bench, key, TestRun)):
-            lineage = None if context.nearest_tests or obstacle(bench.project) else Lineage(bench, setting)
-            run, steps = (lineage and _carried_over(bench, lineage)) or (_whole(bench, lineage, setting), 0)
-            if run.status == "completed" and not run.killed:
-                remember(bench, key, run)
-                if lineage:
-                    lineage.add(key, run, steps)
+            run = _handed_on(bench, setting) or _carried_over(bench, setting) or _whole(bench)
+            _keep(bench, run)
             return run
-    bench.record("baseline", context.base, run, 0, cached=True)
+    bench.record("baseline", bench.context.base, run, 0, cached=True)
     return run
+
+
+def with_map(bench: Workbench, baseline: TestRun) -> TestRun:
+    """A map that needs a run of its own is made only once a patch has a use for it."""
+    if baseline.map:
+        return baseline
+    key, setting = _keys(bench)
+    if why := mapping.obstacle(bench.project) or Lineage(bench, setting).obstacle:
+        raise WholeSuite(why)
+    with _turn(bench, key):
+        if (stored := recalled(bench, key, TestRun)) and stored.map:
+            return baseline.model_copy(update={"map": stored.map})
+        seen = mapping.usable(mapping.record_apart(bench, baseline), baseline)
+        _keep(bench, baseline := baseline.model_copy(update={"map": seen}))
+    return baseline
 
 
 def known_baseline(bench: Workbench) -> TestRun | None:
     return recalled(bench, _keys(bench)[0], TestRun)
 
 
-def hand_on(bench: Workbench, submitted: TestRun) -> None:
+def hand_on(bench: Workbench, submitted: TestRun, baseline: TestRun) -> None:
     """Once the patch is merged, its tree is a base, and this run of it can be that base's."""
-    is_whole = submitted.status == "completed" and not (submitted.cut_short or submitted.left_out)
+    left_out = set(submitted.left_out)
+    kept = {i: result for i, result in baseline.results.items() if (result.part_of or i) in left_out}
+    carried = baseline.carried + 1 if kept or submitted.map else 0
+    is_whole = submitted.status == "completed" and not submitted.cut_short and carried < MOST_STEPS
     is_sound = not (submitted.killed or submitted.forgery or bench.changed_manifests)
-    if is_whole and is_sound and submitted.seconds > WORTH_HANDING_ON_SECONDS:
-        remember(bench, _key_as_patch(bench, bench.context.patched, _keys(bench)[1]), submitted)
+    if is_whole and is_sound and submitted.seconds > min(WORTH_HANDING_ON_SECONDS, _long(bench)):
+        run = submitted.model_copy(
+            update={"results": kept | submitted.results, "left_out": (), "carried": carried}
+        )
+        remember(bench, _key_as_patch(bench, bench.context.patched, _keys(bench)[1]), run)
+
+
+def _long(bench: Workbench) -> float:
+    return bench.project.config.test.long_suite_seconds
+
+
+def _turn(bench: Workbench, key: str) -> threading.Semaphore:
+    with _making_guard:
+        return _making.setdefault(bench.context.trace.tenant + key, threading.Semaphore())
+
+
+def _keep(bench: Workbench, run: TestRun) -> None:
+    key, setting = _keys(bench)
+    if run.status == "completed" and not run.killed:
+        remember(bench, key, run)
+        if not why_unselectable(bench, run):
+            Lineage(bench, setting).add(key, run)
 
 
 def _key_as_patch(bench: Workbench, tree: Tree, setting: str) -> str:
@@ -65,39 +109,41 @@ def _keys(bench: Workbench) -> tuple[str, str]:
     return cache_key("baseline", base.id, bench.settings_hash, setting), setting
 
 
-def _carried_over(bench: Workbench, lineage: Lineage) -> tuple[TestRun, int] | None:
+def _handed_on(bench: Workbench, setting: str) -> TestRun | None:
+    base = bench.context.base
+    if not (run := recalled(bench, _key_as_patch(bench, base, setting), TestRun)):
+        return None
+    bench.record("baseline", base, run, 0, cached=True)
+    # Results that were followed from an earlier base's agree with those, whose failures have had their rerun.
+    return run if run.carried else _without_chance(Observation(bench, "baseline", base, WHOLE, run))
+
+
+def _carried_over(bench: Workbench, setting: str) -> TestRun | None:
     """The nearest base's results, with new ones for the tests that the commits between can affect."""
     base = bench.context.base
-    try:
-        old, known, steps = lineage.nearest()
-        choice = choose(bench.project, known, old, [base], LEAST_GAIN_ON_A_BASE)
-        choice, runs, seen = run_selected(bench, known, choice, {"baseline": (base, WHOLE)})
-    except WholeSuite:
+    if why_unselectable(bench) or not bench.project.config.test.selection:
         return None
-    run, left_out = runs["baseline"], set(runs["baseline"].left_out)
-    kept = {i: result for i, result in known.results.items() if (result.part_of or i) in left_out}
-    update = {"results": kept | run.results, "seconds": run.seconds + choice.saved_seconds}
-    return run.model_copy(update={**update, "map": seen, "left_out": ()}), steps + 1
+    with suppress(WholeSuite):
+        old = Lineage(bench, setting).nearest()
+        if known := unaffected(bench.project, old, base):
+            bench.record("baseline", base, known.run, 0, cached=True)
+        run = (known or follow(bench, old, "baseline", base, WHOLE)).run
+        return run.model_copy(update={"carried": old.run.carried + 1})
+    return None
 
 
-def _whole(bench: Workbench, lineage: Lineage | None, setting: str) -> TestRun:
-    base, why = bench.context.base, lineage.obstacle if lineage else ""
-    run = recalled(bench, _key_as_patch(bench, base, setting), TestRun)
-    is_short = run and run.seconds <= bench.project.config.test.long_suite_seconds
-    if lineage and not (why or is_short):
-        run = bench.test("baseline", base, replace(WHOLE, mapped=()), lenient=True)
-        if run.status in ("stopped", "crashed") and not _is_far_too_long(run):
-            run, why = None, "the base's tests did not finish while they were recorded"
-    elif run:
-        bench.record("baseline", base, run, 0, cached=True)
-    run = _without_chance(Observation(bench, "baseline", base, WHOLE, run))
-    return run.model_copy(update={"map": TestMap(obstacle=why)}) if why else run
-
-
-def _is_far_too_long(run: TestRun) -> bool:
-    """Otherwise the recording, which can treble a run's time, may be why it did not finish."""
-    shown = re.findall(r"\[ *(\d+)%\]", run.log)
-    return run.tests_stopped_by == "time" and bool(shown) and int(shown[-1]) < 33
+def _whole(bench: Workbench) -> TestRun:
+    project, base = bench.project, bench.context.base
+    is_wanted = not why_unselectable(bench) and project.config.test.selection
+    is_mapped = is_wanted and project.runner.maps_in_passing and not mapping.obstacle(project)
+    request = replace(WHOLE, watched=is_wanted, mapped=() if is_mapped else None)
+    run = bench.test("baseline", base, request, lenient=True)
+    if is_mapped and run.status == "crashed":  # The recording may be the cause.
+        run = bench.test("baseline", base, WHOLE, lenient=True)
+        run = run.model_copy(
+            update={"map": TestMap(obstacle="the base's tests crashed while they were recorded")}
+        )
+    return _without_chance(Observation(bench, "baseline", base, WHOLE, run))
 
 
 def _without_chance(baseline: Observation) -> TestRun:
@@ -117,15 +163,7 @@ def _without_chance(baseline: Observation) -> TestRun:
 
 def _kept_map(baseline: Observation) -> TestMap | None:
     run, project = baseline.run, baseline.bench.project
-    if not run.map or run.seconds <= project.config.test.long_suite_seconds:
+    if not run.map or why_unselectable(baseline.bench, run):
         return None
-    if OUTSIDE in run.results:
-        return TestMap(obstacle="the base's run fails outside its tests")
-    # A test that failed by chance was not seen to its end.
-    unsure = run.map.users(ANYTHING) | run.map.bits(project.identify(i).file for i in baseline.varied)
-    seen = run.map.model_copy(update={"uses": run.map.uses | {ANYTHING: f"{unsure:x}"}})
-    try:
-        choose(project, run.model_copy(update={"map": seen}), baseline.tree, [])
-    except WholeSuite as whatever_changes:
-        return TestMap(obstacle=str(whatever_changes))
-    return seen
+    varied = run.map.bits(project.identify(i).file for i in baseline.varied)
+    return mapping.usable(mapping.with_doubts(run.map, varied), run)

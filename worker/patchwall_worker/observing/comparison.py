@@ -1,6 +1,6 @@
 """The submitted, guard and contrast runs beside the baseline, with a rerun of each result that decides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import DUEL_ROUNDS, FileChange, RunName
@@ -17,8 +17,7 @@ from patchwall_worker.observing.contrast import (
 from patchwall_worker.observing.lineup import follow
 from patchwall_worker.observing.observation import Observation
 from patchwall_worker.observing.reach import Reaches
-from patchwall_worker.observing.selection.choice import WholeSuite, choose, map_of
-from patchwall_worker.observing.selection.running import run_selected
+from patchwall_worker.observing.selected import run_selected
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
@@ -57,7 +56,11 @@ class Comparison:
         *,
         hurry: bool,
         select: bool = False,
+        made: Mapping[str, TestRun] | None = None,
     ) -> None:
+        """`made` has runs, by name, that are already there."""
+        self._made = dict(made or {})
+        self._edited: frozenset[str] | None = None
         self.why_selected = ""
         self.bench, self.files, context = bench, files, bench.context
         self.known_flaky = set(context.attempt.order.known_flaky)
@@ -80,32 +83,25 @@ class Comparison:
 
     def _run_selected(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
         """Reruns are never selected: they are of single tests, or ask how a test fares among all the rest."""
-        bench, baseline, patched = self.bench, self.runs["baseline"].run, self.bench.context.patched
-        map_of(bench.project, baseline)
-        if bench.changed_manifests:
-            raise WholeSuite("the patch changes dependencies")
-        if len(guard_trees) > 1:
-            raise WholeSuite("the patch changes both tests and data that may be source")
-        choice = choose(bench.project, baseline, bench.context.base, [patched, *guard_trees])
-        trees: dict[RunName, tuple[Tree, TestRequest]] = {"submitted": (patched, WHOLE)}
-        for tree in guard_trees:
-            trees["guard"] = (tree, TestRequest())
-        stopping = {str(name): (tree, replace(it, stop_at=stop_at)) for name, (tree, it) in trees.items()}
-        choice, runs, _ = run_selected(bench, baseline, choice, stopping)
-        for name, (tree, request) in trees.items():
-            # Limits for later runs are worked out from the time that a whole one would take.
-            run = runs[name].model_copy(update={"seconds": runs[name].seconds + choice.saved_seconds})
-            self.runs[name] = Observation(bench, name, tree, request, run)
-        self.why_selected = choice.why
+        selected = run_selected(self.bench, self.runs["baseline"].run, guard_trees, stop_at)
+        for name, run in selected.runs.items():
+            tree, request = (
+                (guard_trees[0], TestRequest()) if name == "guard" else (self.bench.context.patched, WHOLE)
+            )
+            self.runs[name] = Observation(self.bench, name, tree, request, run)
+        self.why_selected, self._edited = selected.why, selected.edited
 
     def _run_patched_source(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
         """The submitted run is the project's own, whole and in its order. Only the guard run may reorder."""
-        bench, request = self.bench, replace(WHOLE, stop_at=stop_at)
+        bench, request = self.bench, replace(WHOLE, stop_at=stop_at, watched=bool(stop_at))
         apart = self._edited_apart(guard_trees) if stop_at else None
-        guards_first = bool(stop_at) and apart is None
+        made = self._made.get("submitted")
+        guards_first = bool(stop_at) and apart is None and not made
         if guards_first and (guard := self._run_guard(guard_trees, stop_at)) and guard.run.cut_short:
             request = TestRequest(only=tuple(i for i in stop_at if guard.status(i) in RED))
-        submitted = self.runs["submitted"] = Observation(bench, "submitted", bench.context.patched, request)
+        submitted = self.runs["submitted"] = Observation(
+            bench, "submitted", bench.context.patched, request, made
+        )
         if request.only is not None:
             submitted.run = submitted.run.model_copy(update={"cut_short": True})
         if apart and self._each_has_results(apart.edited) and self._guard_only(guard_trees[0], apart.mates):
@@ -159,7 +155,9 @@ class Comparison:
         """Data that may be source or test is tried in each version, and a loss with either counts."""
         for tree in trees:
             request = TestRequest(stop_at=stop_at, likely_first=bool(stop_at))
-            guard = self.runs["guard"] = Observation(self.bench, "guard", tree, request)
+            guard = self.runs["guard"] = Observation(
+                self.bench, "guard", tree, request, self._made.pop("guard", None)
+            )
             if guard.run.status != "completed" or any(guard.status(i) != "passed" for i in self._passed):
                 break
         return self.runs.get("guard")
@@ -298,7 +296,7 @@ class Comparison:
         baseline, submitted = self.runs["baseline"], self.runs["submitted"]
         present = [row for row in self.rows if "submitted" in row.ids]
         steady = {r.text for r in present if all(self.status(name, r) == "passed" for name in self.runs)}
-        self._place_contrast(run_contrast(submitted, self.test_paths, steady))
+        self._place_contrast(run_contrast(submitted, self.test_paths, steady, self._edited))
         if baseline.run.status == "crashed":
             new = [row.text for row in present if "baseline" not in row.ids]
             single_out_stuck(baseline, submitted, [i for i in new if self._is_old(i)])

@@ -13,8 +13,16 @@ MOST_STUCK = 4
 """How many tests that hang or crash on the base are singled out. One is proof enough."""
 
 
-def run_contrast(submitted: Observation, test_paths: Sequence[str], steady: Collection[str]) -> Observation:
-    """`steady` tests have passed in every run so far, and are left out if no test edit reaches them."""
+def run_contrast(
+    submitted: Observation,
+    test_paths: Sequence[str],
+    steady: Collection[str],
+    edited: Collection[str] | None = None,
+) -> Observation:
+    """`steady` tests have passed in every run so far, and are left out if no test edit reaches them.
+
+    `edited` are the tests that a map shows the edits to reach.
+    """
     bench, run = submitted.bench, submitted.run
     project, patched = bench.project, bench.context.patched
     tree = project.mix(bench.context.base, patched)
@@ -32,7 +40,8 @@ def run_contrast(submitted: Observation, test_paths: Sequence[str], steady: Coll
         tests = [project.identify(i) for i in ids if i.startswith(inner) and i not in known]
         ids = [test.text for test in tests]
         request = TestRequest(only=tuple(dict.fromkeys(test.function for test in tests)))
-    elif files is None and run.left_out:
+    elif files is None and edited is not None and len(edited) < len(ids) + len(run.left_out):
+        ids = [test_id for test_id in ids if test_id in edited]
         request = TestRequest(only=tuple(dict.fromkeys(project.identify(i).function for i in ids)))
     if files == () or request.only == ():
         return Observation(bench, "contrast", tree, request, TestRun())

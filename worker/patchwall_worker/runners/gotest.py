@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from patchwall_core.maps import ANYTHING
 from patchwall_core.results import TestResult
 from patchwall_core.tree import Tree
-from patchwall_worker.runners.formats import short_message
-from patchwall_worker.runners.protocol import Command, Files, Report
+from patchwall_worker.runners.formats import BadReport, short_message
+from patchwall_worker.runners.protocol import Command, Files, Report, ask, tell
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.runners.tally import MOST_NAMES, any_red, events, failed, reporting
 from patchwall_worker.sandbox.protocol import Outcome
@@ -54,6 +55,12 @@ class _Package:
         return failed(prefix + (self.text(name) or below)).model_copy(update={"part_of": whole})
 
 
+def _as_alone(command: Command, folder: str, outcome: Outcome, files: Files) -> Report:
+    report = command.read(outcome, files)
+    is_whole = all(part.finished for part in report.parts)  # Otherwise another command runs the rest.
+    return replace(report, alone=(folder,), uses={folder: set() if is_whole else {ANYTHING}})
+
+
 @dataclass(frozen=True)
 class GoTest:
     """Folders are from the project's root, which is `.`."""
@@ -79,8 +86,35 @@ class GoTest:
             folders, names = [f for f, _, _ in wanted], {name.partition("/")[0] for _, _, name in wanted}
         elif request.files is not None:
             folders = [f for path in request.files if (f := posixpath.dirname(path) or ".") in self.tested]
+        elif request.without or request.mapped is not None:
+            yield from self._by_package(request)
+            return
         if folders:
             yield self._command(request, folders, names, vets=request.plain and request.only is None)
+
+    def _by_package(self, request: TestRequest) -> Iterator[Command]:
+        """For a map, each has a command of its own. Go opens every file that goes into its tests."""
+        tags = re.findall(r"(?<!\S)--?tags[= ](\S+)", " ".join(self.arguments))
+        listing = [
+            *self.go,
+            "list",
+            "-e",
+            *(f"-tags={each}" for each in tags),
+            *self._targets(self.everything),
+        ]
+        outcome, _ = yield from ask("go list", reporting(listing), folder=self.folder)
+        if not outcome.ok:
+            raise BadReport(f"`go list` failed: {short_message(outcome.output)}")
+        folders = list(map(self.locate, outcome.report.decode(errors="replace").split()))
+        spared = request.spared_files.intersection(folders)
+        yield tell(Report(left_out=[i for i in request.without if i.partition("::")[0] in spared]))
+        due = [folder for folder in folders if folder not in spared]
+        apart = [folder for folder in due if folder in self.tested and request.mapped is not None]
+        for folder in apart:
+            command = self._command(request, [folder], None, vets=request.plain)
+            yield replace(command, read=partial(_as_alone, command, folder))
+        if rest := [folder for folder in due if folder not in apart]:
+            yield self._command(request, rest, None, vets=request.plain)
 
     def _targets(self, folders: Collection[str]) -> list[str]:
         if self.folder != ".":

@@ -61,10 +61,11 @@ class JavaScriptRunner:
             imports = [form.format(canary + name, module) for name, module in self.imports.items()]
             return f"\n// @ts-ignore\n;{' '.join([*imports, self.canary.format(canary)])}\n"
 
+        added = [*self.add, *(() if plain else self.add_unless_plain), *self.add_if_narrowed * narrowed]
         return {
             "program": self.program,
             "canary": {"module": line(_IMPORT), "script": line(self.script_import)},
-            "add": [*self.add, *(() if plain else self.add_unless_plain), *self.add_if_narrowed * narrowed],
+            "add": list(dict.fromkeys(added)),
             "drop": whole(self.drop, "" if plain else self.drop_unless_plain),
             "dropWithValue": whole(self.drop_with_value),
             "filter": self._filter(names, canary) if names and self.name_filter else [],
@@ -104,7 +105,7 @@ RUNNERS = {
         drop=r"-b|--bail|--(no-)?watch(All|man)?",
         add_unless_plain=("--coverage=false", "--passWithNoTests", "--forceExit"),
         drop_unless_plain=f"{_COVERAGE}|--passWithNoTests|--forceExit",
-        add_if_narrowed=(f"--filter={WATCHER}/jest_filter.cjs",),
+        add_if_narrowed=(f"--filter={WATCHER}/jest_filter.cjs", "--passWithNoTests"),
         name_filter="--testNamePattern",
         own_filter=r"-t|--test-?[nN]ame-?[pP]attern",
     ),

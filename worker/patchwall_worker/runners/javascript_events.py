@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
+from patchwall_core.maps import TestMap
 from patchwall_core.results import TestResult
 from patchwall_core.text import uncoloured
 from patchwall_worker.runners.command import MISSING_NAME
@@ -40,6 +41,9 @@ class Event(BaseModel):
     crashed: bool = False
     done: bool = False
     status: int | None = None
+    seconds: float | None = Field(default=None, ge=0, le=1e6)
+    judged: bool = False
+    """A threshold of coverage may judge the run as a whole."""
 
 
 def read_events(outcome: Outcome, request: TestRequest) -> tuple[Report, list[Event]]:
@@ -61,6 +65,10 @@ def read_events(outcome: Outcome, request: TestRequest) -> tuple[Report, list[Ev
         report.unloaded |= call.unloaded
         report.outside |= call.outside
         report.finished &= call.finished
+        for event in (event for event in sent if event.seconds is not None and event.file):
+            report.seconds[str(event.file)] = report.seconds.get(str(event.file), 0) + (event.seconds or 0)
+        if any(event.judged for event in sent):
+            report.map = TestMap(obstacle="a coverage threshold may judge the run as a whole")
     return report, [sent[0] for sent in calls.values() if sent[0].runner]
 
 

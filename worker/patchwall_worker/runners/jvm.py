@@ -6,7 +6,7 @@ A test's id is `path/CalcTest.java::CalcTest$Nested#method(int)[1]`.
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from xml.etree.ElementTree import Element
 
@@ -16,7 +16,7 @@ from patchwall_images.tools.patchwall_jvm.run import OUT, OVERTIME
 from patchwall_worker.runners.formats import merge
 from patchwall_worker.runners.formats.junit import read_junit
 from patchwall_worker.runners.formats.lcov import read_lcov
-from patchwall_worker.runners.protocol import Command, Files, Report, Results
+from patchwall_worker.runners.protocol import Command, Files, Report, Results, tell
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.runners.tally import reporting
 from patchwall_worker.sandbox.protocol import ENV, TOOLS, Outcome
@@ -57,6 +57,11 @@ class Suite:
 
     def commands(self, request: TestRequest) -> Iterator[Command]:
         rows = self._selection(request)
+        if rows is None and (spared := request.spared_files & self.classes.keys()):
+            yield tell(Report(left_out=[i for i in request.without if i.partition("::")[0] in spared]))
+            due = tuple(path for path in self.classes if path not in spared)
+            # The build's own gates must run even if no test does.
+            rows = self._selection(replace(request, files=due)) or ["none\tNone\t"]
         if rows == []:
             return
         variables = {"PATCHWALL_CANARY": request.canary, "PATCHWALL_FORCE": "on" * bool(request.forced_files)}

@@ -74,7 +74,9 @@ class Libtest:
                 test_id.removeprefix(prefix) for test_id in request.only or () if test_id.startswith(prefix)
             ]
             in_files = request.files is None or any(self.holds(target.root, path) for path in request.files)
-            if names or (request.only is None and in_files):
+            if request.only is None and target.root in request.spared_files:
+                yield tell(Report(left_out=[i for i in request.without if i.startswith(prefix)]))
+            elif names or (request.only is None and in_files):
                 yield self._program(request, target, names, alone=bool(built.errors))
         if any(target.has_doctests and not target.is_test for target in built.targets):
             yield from self._doctests(request)
@@ -93,7 +95,7 @@ class Libtest:
 
         def read_status(outcome: Outcome, files: Files) -> Report:
             result = TestResult(status="passed") if outcome.ok else failed(outcome.output)
-            return Report({} if outcome.stopped_by else {root: {f"{root}::main": result}})
+            return Report({} if outcome.stopped_by else {root: {f"{root}::main": result}}, alone=(root,))
 
         if not self.has_harness(target):
             return Command(root, argv, read_status, variables)
@@ -113,6 +115,7 @@ class Libtest:
                     armed={root} if has_canary and canary not in done else set(),
                     outside={root: outcome.output} if odd_status and not outcome.stopped_by else {},
                     explains_status=True,
+                    alone=(root,),
                     finished=finished,
                     culprits={f"{root}::{name}": root for name in running},
                     # The canary runs again, so that the process which ends well has one too.
@@ -131,6 +134,11 @@ class Libtest:
         if any(_EXAMPLE.search(self.tree.read(path)) for path in self.tree if path.endswith(".rs")):
             filters = self.arguments or sorted({(match[2] or match[1]).split()[-1] for match in wanted})
             argv = [*self._cargo_test(request, "--doc", "--no-fail-fast"), *_JSON, *filters]
+            files = {match[1] for match in map(DOCTEST_ID.fullmatch, request.without) if match and not wanted}
+            # A filter matches any part of a name, and rustdoc splits its arguments at spaces.
+            spared = {f for f in files if " " not in f and sum(f in path for path in self.tree) == 1}
+            yield tell(Report(left_out=[i for i in request.without if i.partition(" -")[0] in spared]))
+            argv += [f"--skip={file}" for file in sorted(spared)]
             yield Command("cargo test --doc", reporting(argv), _read_doctests, _PROFILES)
 
     def _coverage(self, wanted: Sequence[str], targets: Sequence[Target]) -> Command:
@@ -155,9 +163,16 @@ class Libtest:
         return Command("llvm-cov", reporting(argv), read, runs_tests=False)
 
 
-def _read_doctests(outcome: Outcome, files: Files) -> Report:
-    (by_line, _, finished), seen, results = _read_events(outcome), Counter[str](), {}
+def _read_doctests(outcome: Outcome, _: Files) -> Report:
+    (by_line, _running, finished), seen, results = _read_events(outcome), Counter[str](), {}
     for match in sorted(filter(None, map(_DOCTEST.fullmatch, by_line)), key=lambda match: int(match[2])):
         seen[match[1]] += 1
         results[f"{match[1].rstrip()} (doctest {seen[match[1]]})"] = by_line[match[0]]
-    return Report({"the doctests": results}, finished=finished or outcome.ok)
+    # rustdoc opens the source of every package, which says nothing of what the examples read.
+    files = dict.fromkeys(test_id.partition(" -")[0] for test_id in results)
+    return Report(
+        {"the doctests": results},
+        finished=finished or outcome.ok,
+        uses={file: {f"read {file}"} for file in files},
+        seconds=dict.fromkeys(files, outcome.seconds / (len(files) or 1)),
+    )

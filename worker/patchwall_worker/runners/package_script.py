@@ -3,13 +3,14 @@
 import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from patchwall_worker.runners.javascript import RUNNERS, WATCHER, gates
 from patchwall_worker.runners.javascript_events import read_events
+from patchwall_worker.runners.javascript_footprints import LOG, read_footprints
 from patchwall_worker.runners.protocol import Command, Files, Report
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.runners.tally import MOST_NAMES
@@ -30,6 +31,7 @@ class PackageScript:
     """The files that declare tests."""
     layout: Mapping[str, Any]
     """For the watcher: the tree's `root`, its `packages` and `scripts`, and the user's `args`."""
+    tree: Container[str] = ()
 
     def commands(self, request: TestRequest) -> Iterator[Command]:
         wanted = self._wanted(request)
@@ -49,24 +51,33 @@ class PackageScript:
     def _command(self, argv: Sequence[str], request: TestRequest, *, is_last: bool) -> Command:
         wanted = self._wanted(request)
         names = [name for each in (wanted or {}).values() for name in each or ()]
-        whole = wanted is None and not request.coverage
+        spared = sorted(request.spared_files) if wanted is None else []
+        whole = wanted is None and not request.coverage and (request.plain or not spared)
         plain = request.plain and wanted is None
         runners = {
-            name: runner.for_watcher(request.canary, names, plain=plain, narrowed=wanted is not None)
+            name: runner.for_watcher(
+                request.canary, names, plain=plain, narrowed=wanted is not None or bool(spared)
+            )
             for name, runner in RUNNERS.items()
         }
         plan = {"canary": request.canary, "plain": plain, "tests": self.tests, "wanted": wanted}
         plan |= {"files": list(wanted or ()) if request.forced_files else [], "runners": runners}
+        plan |= {"without": spared, "mapped": request.mapped is not None}
         return Command(
             place=" ".join(argv),
             argv=["sh", f"{WATCHER}/watched.sh", *argv],
             read=partial(self._read, request, is_last),
             folder=self.folder,
+            reports=(LOG,) * (request.mapped is not None),
             stdin=json.dumps({**plan, **self.layout, "gates": gates(plain=plain, whole=whole)}).encode(),
         )
 
-    def _read(self, request: TestRequest, is_last: bool, outcome: Outcome, _: Files) -> Report:
+    def _read(self, request: TestRequest, is_last: bool, outcome: Outcome, files: Files) -> Report:
         report, starts = read_events(outcome, request)
+        if self._wanted(request) is None:
+            report.left_out = [i for i in request.without if i.partition("::")[0] in self.tree]
+        report.seconds = dict.fromkeys(report.results, 0.0) | report.seconds
+        report.uses = read_footprints(files.get(LOG, b""), lambda path: path not in self.tree)
         # After a part of the tests, a later step of the script may fail. Each runner has its own status.
         report.explains_status = self._wanted(request) is not None or bool(
             request.coverage and not request.plain

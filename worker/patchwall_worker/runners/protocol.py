@@ -9,7 +9,8 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from patchwall_core.results import TestMap, TestResult
+from patchwall_core.maps import TestMap
+from patchwall_core.results import TestResult
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.sandbox.protocol import Outcome
 
@@ -81,6 +82,13 @@ class Report:
     left_out: list[str] = field(default_factory=list)
     """The tests of `without` that it found and did not run."""
     map: TestMap | None = None
+    """Where one command runs all tests. Otherwise the driver makes it, from the next three."""
+    uses: dict[str, set[str]] = field(default_factory=dict)
+    """The keys of a map that each file of tests has used. Under "" are those of all."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """Of each file of tests that ran."""
+    alone: tuple[str, ...] = ()
+    """The files of tests that had the command to themselves, and so used whatever it opened."""
 
 
 def tell(report: Report) -> Command:
@@ -93,6 +101,7 @@ def ask(
     argv: Sequence[str] = (),
     variables: Mapping[str, str] | None = None,
     reports: tuple[str, ...] = (),
+    folder: str = "",
 ) -> Generator[Command, None, tuple[Outcome, Files]]:
     """For `yield from` in `Runner.commands`, where the next commands depend on a listing or a file."""
     answers = []
@@ -101,7 +110,7 @@ def ask(
         answers.append((outcome, files))
         return Report()
 
-    yield Command(place, argv, read, variables or {}, reports=reports, runs_tests=False)
+    yield Command(place, argv, read, variables or {}, folder, reports, runs_tests=False)
     return answers[0]
 
 

@@ -44,7 +44,7 @@ class Pytest:
         asked = ("only", "plain", "coverage", "recorded", "witnessed", "canary", "explain")
         order = {
             **self.project,
-            **{key: getattr(request, key) for key in (*asked, "without", "mapped")},
+            **{key: getattr(request, key) for key in (*asked, "without", "mapped", "apart")},
             "files": request.forced_files,
             "secret": secret,
             "within": within,
@@ -56,7 +56,7 @@ class Pytest:
             report = Events(self.tree, request, self.role).read(outcome, secret)
             if doubted:
                 return Report() if report.finished and OUTSIDE not in report.results else doubted
-            if OUTSIDE in report.results and request.canary and not report.forgery:
+            if OUTSIDE in report.results and request.canary and not (report.forgery or request.apart):
                 # A gate that counts or inspects the tests may have objected to a canary.
                 failure = Report({OUTSIDE: report.results.pop(OUTSIDE)})
                 again = self._command(replace(request, canary="", mapped=None), within, failure)

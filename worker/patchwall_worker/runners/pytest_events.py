@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from patchwall_core.results import OUTSIDE, TestMap, TestResult
+from patchwall_core.maps import TestMap
+from patchwall_core.results import OUTSIDE, TestResult
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.runners.protocol import Report

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from patchwall_worker.sandbox.protocol import WORK, Outcome, Sandbox
 
@@ -15,6 +16,8 @@ class Shell:
     deadline: float
     cwd: str = WORK
     on_outcome: Callable[[Outcome], None] | None = None
+    watches: bool = field(default=False, kw_only=True)
+    """Each outcome says what was opened."""
 
     def run(
         self,
@@ -25,8 +28,9 @@ class Shell:
         preload: str | None = None,
     ) -> Outcome:
         seconds = max(self.deadline - time.monotonic(), 0.001)
+        watch = {"watch": True} if self.watches else {}  # An older sandbox takes no such argument.
         outcome = self.sandbox.run(
-            argv, seconds=seconds, cwd=self.cwd, variables=variables, stdin=stdin, preload=preload
+            argv, seconds=seconds, cwd=self.cwd, variables=variables, stdin=stdin, preload=preload, **watch
         )
         if self.on_outcome:
             self.on_outcome(outcome)
@@ -76,6 +80,15 @@ class TestRequest:
     """Record what each file of tests uses. The map starts with these files, in this order."""
     as_configured: bool = False
     """Of `files`, run only what a whole run would."""
+    watched: bool = False
+    """Record which of the tree's files any process opens."""
+    apart: tuple[tuple[str, ...], ...] = ()
+    """Sets of files of tests, each to run in a process of its own, where they would otherwise share one."""
+
+    @cached_property
+    def spared_files(self) -> frozenset[str]:
+        """For ids that start with `FILE::`."""
+        return frozenset(test_id.partition("::")[0] for test_id in self.without)
 
     @property
     def forced_files(self) -> tuple[str, ...] | None:

@@ -61,7 +61,14 @@ class Services:
 
     def serving(self, shell: Shell) -> Shell:
         return (
-            ServedShell(shell.sandbox, shell.deadline, shell.cwd, shell.on_outcome, services=self)
+            ServedShell(
+                shell.sandbox,
+                shell.deadline,
+                shell.cwd,
+                shell.on_outcome,
+                watches=shell.watches,
+                services=self,
+            )
             if self
             else shell
         )

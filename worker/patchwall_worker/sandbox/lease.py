@@ -85,10 +85,18 @@ class Session:
         variables: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         preload: str | None = None,
+        watch: bool = False,
     ) -> Outcome:
         connection, merged = self.connection, {**self._variables, "PWD": cwd, **(variables or {})}
         (header, body), _ = connection.converse(
-            "run", stdin, argv=list(argv), seconds=seconds, cwd=cwd, variables=merged, preload=preload
+            "run",
+            stdin,
+            argv=list(argv),
+            seconds=seconds,
+            cwd=cwd,
+            variables=merged,
+            preload=preload,
+            watch=watch,
         )
         if header["stopped_by"]:
             connection.close()
@@ -98,6 +106,7 @@ class Session:
             report=body[header["output"] :],
             stopped_by=header["stopped_by"],
             seconds=header["seconds"],
+            opened=None if header["opened"] is None else frozenset(header["opened"]),
         )
 
     def read(self, pattern: str) -> dict[str, bytes]:

@@ -77,6 +77,9 @@ class Outcome:
     """What was written to REPORT."""
     stopped_by: Limit | None = None
     seconds: float = 0
+    opened: frozenset[str] | None = None
+    """With `watch`, what any process opened in WORK, by absolute path. A folder's ends in a slash.
+    None if that is not known."""
 
     @property
     def ok(self) -> bool:
@@ -112,6 +115,7 @@ class Sandbox(Protocol):
         variables: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         preload: str | None = None,
+        watch: bool = False,
     ) -> Outcome:
         """Run a command as the sandbox user. No process outlives it; its files stay until `reset`.
 

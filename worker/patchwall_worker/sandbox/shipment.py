@@ -10,7 +10,7 @@ from patchwall_worker.sandbox.protocol import TOOLS
 
 IMAGES = Path(patchwall_images.__file__).parent
 # Each imports only those before it.
-_MODULES = ("wire", "kernel", "files", "places", "limits", "spawn", "preload", "commands", "main")
+_MODULES = ("wire", "kernel", "watches", "files", "places", "limits", "spawn", "preload", "commands", "main")
 _BOOT = """\
 import json, sys
 for name, source in json.loads(sys.stdin.buffer.readline()):

@@ -4,14 +4,14 @@ A stage function knows of one project. It is given the trace as if that project 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from dataclasses import replace
+from typing import TypeVar
 
 from patchwall_core.errors import EnvironmentFailed
 from patchwall_core.judging.behaviour import notes_on, together
 from patchwall_core.judging.projects import beside_the_edits, summed
 from patchwall_core.judging.reasons import Reason
-from patchwall_core.orders import Attempt, Order, StageResult
+from patchwall_core.orders import StageResult
 from patchwall_core.submission import HiddenChecks
 from patchwall_core.text import storable
 from patchwall_core.trace import Trace
@@ -31,18 +31,9 @@ Stage = Callable[[StageContext], StageResult]
 _Labelled = TypeVar("_Labelled", RunRecord, TestRecord)
 
 
-@dataclass(frozen=True)
-class _WithOrder:
-    attempt: Attempt
-    order: Order
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.attempt, name)
-
-
 def run(stage: Stage, context: StageContext) -> StageResult:
     trace, name = context.attempt.order.trace, context.attempt.order.stage
-    if name == "combine" or not (due := _due(trace)):
+    if name in ("combine", "shard") or not (due := _due(trace)):
         return stage(context)
     if name in ("build", "verify"):
         return _test_each(stage, context, due)
@@ -84,10 +75,7 @@ def _narrowed(context: StageContext, part: Part, *, whole: bool = False, **secti
     prefix = in_project(part.name, "")
     flaky = tuple(name.removeprefix(prefix) for name in order.known_flaky if name.startswith(prefix))
     narrow = {"trace": trace.model_copy(update=own | sections), "hidden": hidden, "known_flaky": flaky}
-    attempt = cast(Attempt, _WithOrder(context.attempt, order.model_copy(update=narrow)))
-    return StageContext(
-        attempt, context.sandboxes, context.deadline, context.stop, part=None if whole else part, share=share
-    )
+    return replace(context.with_order(**narrow), part=None if whole else part, share=share)
 
 
 def _hidden(checks: HiddenChecks, part: Part, trace: Trace) -> tuple[HiddenChecks, HiddenShare]:

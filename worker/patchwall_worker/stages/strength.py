@@ -83,14 +83,12 @@ def _run_with_coverage(
 
 def _unaffected(workbench: Workbench) -> Tests:
     """They run no changed line, so they can neither cover one nor notice its mutant."""
-    context = workbench.context
-    suite = context.trace.evidence.suite
-    if not (suite and suite.unselected and (baseline := known_baseline(workbench))):
+    context, project = workbench.context, workbench.project
+    baseline = known_baseline(workbench) if context.trace.selection else None
+    if not (baseline and (seen := baseline.map)) or seen.obstacle or workbench.changed_manifests:
         return ()
-    try:
-        return choice.choose(workbench.project, baseline, context.base, [context.patched], 0).without
-    except choice.WholeSuite:
-        return ()
+    files = choice.needed(seen, choice.impact_of(project, seen, context.base, context.patched).affected)
+    return choice.spared(project, baseline, seen, files)
 
 
 def _measure(

@@ -24,6 +24,7 @@ from patchwall_worker.observing.comparison import Comparison
 from patchwall_worker.observing.examples import run_examples
 from patchwall_worker.observing.hidden import run_hidden
 from patchwall_worker.observing.selection.choice import WholeSuite
+from patchwall_worker.observing.selection.running import LostTest
 from patchwall_worker.observing.tricks import find_tricks
 from patchwall_worker.review.reproduce import run_commands
 from patchwall_worker.stages.results import goes_on, result_of
@@ -59,7 +60,7 @@ def _verify(bench: Workbench, baseline: TestRun) -> StageResult:
     if found.outcome == "error":
         return result_of(found)
     if found.outcome != "rejected" and (submitted := seen.runs.get("submitted")):
-        hand_on(bench, submitted)
+        hand_on(bench, submitted, baseline)
     reproduce = run_commands(bench, context) if goes_on(found) else ()
     # Cut apart, so that the visible list does not give away how many hidden tests there are.
     listed, left_out = _listed([test for test in found.records if test.origin != "hidden"])
@@ -82,13 +83,16 @@ def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...])
     try:
         runs = Comparison(bench, baseline, files, hurry=True, select=True)
     except WholeSuite as whole:
-        return _compare_whole(bench, baseline, files), whole.why
+        made = {whole.name: whole.run} if isinstance(whole, LostTest) else {}
+        return _compare_whole(bench, baseline, files, made), whole.why
     return _observed(runs), runs.why_selected
 
 
-def _compare_whole(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...]) -> Observations:
+def _compare_whole(
+    bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...], made: dict[str, TestRun]
+) -> Observations:
     is_long = baseline.seconds > bench.project.config.test.long_suite_seconds
-    runs = Comparison(bench, baseline, files, hurry=is_long)
+    runs = Comparison(bench, baseline, files, hurry=is_long, made=made)
     seen = _observed(runs)
     if runs.cut_short and (runs.order_matters or not _is_plain_failure(seen)):
         return _observed(Comparison(bench, baseline, files, hurry=False))

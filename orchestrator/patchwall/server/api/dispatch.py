@@ -3,8 +3,7 @@
 from pathlib import Path
 from uuid import uuid4
 
-from patchwall_core.orders import queue_of
-from patchwall_core.trace.stages import StageName
+from patchwall_core.orders import Work, queue_of
 from patchwall_worker.cluster.broker import broker_queue, check_broker, create_celery, task_name
 
 
@@ -15,7 +14,7 @@ class CeleryDispatcher:
         self._app.conf.broker_transport_options |= {"max_retries": 0}
         check_broker(self._app)
 
-    def publish(self, attempt_id: str, stage: StageName, worker: str | None) -> None:
+    def publish(self, attempt_id: str, stage: Work, worker: str | None) -> None:
         queue = broker_queue(queue_of(stage), worker)
         # Celery's task message, less all that is optional. `send_task` takes half as long again.
         headers = {"lang": "py", "task": task_name(stage), "id": str(uuid4()), "ignore_result": True}

@@ -3,11 +3,16 @@ const { arm, describe, isCanary, report, send } = require("./session.cjs");
 module.exports = class {
   canaries = 0;
 
+  constructor({ collectCoverage, coverageThreshold }) {
+    if (collectCoverage && coverageThreshold) send({ judged: true });
+  }
+
   onTestStart({ path }) {
     arm(path, "jest");
   }
 
-  onTestResult({ path: file }, { testResults, testExecError, failureMessage }) {
+  onTestResult({ path: file }, { testResults, testExecError, failureMessage, perfStats }) {
+    report(file, { seconds: (perfStats?.end - perfStats?.start) / 1000 || 0 });
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {
       const names = [...ancestorTitles, title];
       if (status === "failed" && isCanary(names)) this.canaries++;

@@ -32,7 +32,8 @@ function sourceOf(file) {
   return alike.sort((one, other) => likeness(other) - likeness(one))[0] || own;
 }
 
-const isWanted = (file) => !plan.wanted || sourceOf(file) in plan.wanted;
+const spared = new Set(plan.without);
+const isWanted = (file) => (plan.wanted ? sourceOf(file) in plan.wanted : !spared.has(sourceOf(file)));
 
 function isModule(file, text) {
   if (/\.[cm][jt]s$/.test(file)) return /\.m[jt]s$/.test(file);

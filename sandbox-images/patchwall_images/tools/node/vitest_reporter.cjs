@@ -16,6 +16,9 @@ function reportTask(file, task, names) {
 module.exports = class {
   onInit({ config }) {
     this.config = config;
+    const { enabled, thresholds, lines, functions, branches, statements } = config.coverage ?? {};
+    const limits = [...Object.values(thresholds ?? {}), lines, functions, branches, statements, config.coverage?.[100]];
+    if (enabled && limits.some(Boolean)) send({ judged: true });
     // The canaries fail, and would switch off the project's own thresholds.
     if (config.coverage) config.coverage.reportOnFailure = true;
     config.sequence.sequencer = class extends config.sequence.sequencer {
@@ -37,6 +40,8 @@ module.exports = class {
     this.done = true;
     for (const file of files.filter((each) => isWanted(each.filepath))) {
       reportTask(file.filepath, file, []);
+      const times = [file.prepareDuration, file.environmentLoad, file.setupDuration, file.collectDuration, file.result?.duration];
+      report(file.filepath, { seconds: times.reduce((sum, each) => sum + (each || 0), 0) / 1000 });
       const isEmpty = file.tasks.length && file.tasks.every(({ name }) => isCanary([name]));
       const unloaded = "The file has no test, and Vitest fails it for that.";
       if (isEmpty && !this.config.passWithNoTests) report(file.filepath, { unloaded });

@@ -62,6 +62,7 @@ function start(argv, variables = {}) {
   env.PATH = env.PATH.replace(`${STATE}/bin:`, "");
   // An old Node needs this file to count lines.
   if (process.getBuiltinModule !== require) env.NODE_OPTIONS = env.NODE_OPTIONS.split(`--require=${__filename}`).join("");
+  if (plan.mapped) env.NODE_OPTIONS += ` --require=${__dirname}/footprints.cjs`;
   if (!env.NODE_OPTIONS.trim()) delete env.NODE_OPTIONS;
   // Under `node --test`, standard output carries the parent's own protocol.
   const ended = spawnSync(argv[0], argv.slice(1), { env, stdio: [0, NODE_TEST_CONTEXT ? 2 : 1, 2] });
@@ -121,6 +122,7 @@ function watchRunner(runner, program, words) {
   const starter = () => (runner === "bun" ? startBun : startInNode)(program, words, runner);
   const { signal, status } = runner === "node" ? startNodeTest(program, words) : alone(starter);
   fs.unlinkSync(`${STATE}/${call}.running`);
+  if (runner === "node") send({ file: sourceOf(program), seconds: process.uptime() });
   send({ status: signal ? -os.constants.signals[signal] : status });
   if (signal) console.error(`${runner} ended with signal=${signal}`);
   return signal ? 128 + os.constants.signals[signal] : 0;
@@ -129,6 +131,7 @@ function watchRunner(runner, program, words) {
 // The failure of a linter or a compiler never keeps the tests from running.
 function watchGate({ counts, runs }, program, words) {
   if (!runs) return 0;
+  if (/\/(c8|nyc)\/bin\//.test(program)) send({ judged: true });
   const env = { ...process.env, PATCHWALL_GATE: program };
   const options = { env, encoding: "utf8", maxBuffer: 2 ** 28 };
   const { signal, status, stderr, stdout } = spawnSync(realNode, [...process.execArgv, program, ...words], options);

@@ -22,6 +22,10 @@ class Channel:
         os.close(opened)
         self._secret, self._pid, self._encode = secret, getpid(), JSONEncoder().encode
 
+    def adopt(self) -> None:
+        """For a child that we forked to run tests."""
+        self._pid = getpid()
+
     def send(self, *event: object) -> None:
         if getpid() != self._pid:  # A test forked, and its child ran on.
             return

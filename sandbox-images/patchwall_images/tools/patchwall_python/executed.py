@@ -6,8 +6,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType
 from typing import Any
+
+from . import places
+from .probes import Marks, probed
 
 TOOL = 4
 """An id of sys.monitoring that no debugger, profiler or coverage tool claims."""
@@ -41,6 +45,55 @@ class Monitored:
 
     def stop(self) -> None:
         self._monitoring.set_events(TOOL, 0)
+
+
+class Probed:
+    """In Python 3.11, the tree's functions say so themselves when they start."""
+
+    is_blind = False
+
+    def __init__(self) -> None:
+        from _pytest.assertion import rewrite
+
+        self._marks = Marks()
+        self._originals: list[CodeType] = []
+        self._unprobed: list[CodeType] = []
+        get_code, read_pyc, rewrite_test = SourceFileLoader.get_code, rewrite._read_pyc, rewrite._rewrite_test
+
+        def rewritten(*arguments: Any) -> Any:
+            status, code = rewrite_test(*arguments)
+            return status, self._probed(code)
+
+        SourceFileLoader.get_code = lambda *given: self._probed(get_code(*given))  # type: ignore[method-assign]
+        rewrite._read_pyc = lambda *given: self._probed(read_pyc(*given))
+        rewrite._rewrite_test = rewritten  # type: ignore[assignment]
+        sys.addaudithook(self._on_event)
+
+    def _probed(self, code: CodeType | None) -> CodeType | None:
+        is_own = code and code.co_filename.startswith(places.WORK)
+        return probed(code, self._marks, self._originals) if code and is_own else code
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Of code that no loader of ours has seen, such as a doctest's, every function counts as run."""
+        pending = [arguments[0]] if event == "exec" and type(arguments[0]) is CodeType else []
+        for code in pending:
+            is_foreign = code.co_filename.startswith("/") and not code.co_filename.startswith(places.WORK)
+            if not is_foreign and not any(each is self._marks for each in code.co_consts[-2:]):
+                self._unprobed.append(code)
+                pending += [each for each in code.co_consts if type(each) is CodeType]
+
+    def take(self) -> list[CodeType]:
+        codes, self._unprobed = self._unprobed, []
+        while self._marks:  # Another thread may add to it meanwhile.
+            codes.append(self._originals[self._marks.pop()])
+        return codes
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        yield
+
+    def stop(self) -> None:
+        pass
 
 
 class Profiled:
@@ -85,5 +138,7 @@ class Profiled:
         self._set_for_threads(None)
 
 
-def watch_calls() -> Monitored | Profiled:
-    return Monitored() if hasattr(sys, "monitoring") else Profiled()
+def watch_calls() -> Monitored | Probed | Profiled:
+    if hasattr(sys, "monitoring"):
+        return Monitored()
+    return Probed() if (sys.implementation.name, *sys.version_info[:2]) == ("cpython", 3, 11) else Profiled()

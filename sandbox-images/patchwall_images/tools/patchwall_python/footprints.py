@@ -1,10 +1,11 @@
-"""What each file of tests runs, names, reads and leaves behind. The worker's `impact` reads the keys.
+"""What each file of tests runs, names, reads and leaves behind.
 
-A scope is a bit: one for each file of tests, and two for what all of them share.
+A scope is a bit: one for each file of tests, and one for what all of them share.
 """
 
 from __future__ import annotations
 
+import _posixsubprocess
 import importlib
 import linecache
 import os
@@ -12,32 +13,26 @@ import sys
 from _thread import get_ident
 from collections import defaultdict
 from collections.abc import Callable
-from os.path import basename, dirname, exists, isdir, realpath, relpath
+from os.path import relpath
 from posix import getcwd, readlink
 from time import monotonic
-from types import CodeType, FrameType, FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
 from . import places
 from .executed import watch_calls
+from .keys import SHARED, Keys
 from .leftovers import EVERYONE, Leftovers, file_of, modules
-from .mentions import REFLECTION, mentioned
 from .tracer import STARTS
 
-EARLY, LATE = 1, 2
-"""Shared: before the first test, and later, as a session's fixture or a late import is."""
+MANY_FILES, PAUSE_FACTOR = 30, 15
 UNSEEN = STARTS | {"os.fork", "os.forkpty", "os.spawn", "sys.setprofile"}
 """After these, code may run that is not recorded."""
-ASKS_THE_SYSTEM = ("platform", "ctypes.util", "uuid", "patchwall_python.executed")
+ASKS_THE_SYSTEM = ("platform", "ctypes.util", "uuid", "patchwall_python.executed", "patchwall_python.apart")
 WRITES = frozenset({"os.remove", "os.rename", "os.truncate", "sqlite3.connect"})
 OF_FILES = WRITES | {"open", "os.listdir", "os.scandir", "ctypes.dlopen"}
 RUNNER = ("_pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov")
 WRITING = os.O_WRONLY | os.O_RDWR
-
-
-def stem_of(path: str) -> str:
-    name = basename(path).partition(".")[0]
-    return basename(dirname(path)) if name == "__init__" else name
 
 
 class Footprints:
@@ -46,61 +41,67 @@ class Footprints:
 
         That map already says what the `spared` ones leave behind when they are collected.
         """
-        self.files = {file: 4 << at for at, file in enumerate(known)}
+        self.files = {file: 2 << at for at, file in enumerate(known)}
         self._spared = sum(bit for file, bit in self.files.items() if file in spared)
         self.seconds: dict[int, float] = defaultdict(float)
-        self.uses: dict[str, int] = defaultdict(int)
-        self.leaves: dict[str, int] = defaultdict(int)
+        self.keys = Keys(root)
         self.leftovers = Leftovers()
         self.private: set[str] = set()
         """Test modules whose body ran in their own scope."""
-        self.shared = EARLY
+        self.is_collecting, self._is_among_spared = True, False
         self._root, self._thread, self._is_on = root, get_ident(), True
-        self._file = self._depth = self._spilt = self._imports = 0
-        self._since = monotonic()
+        self._file = self._depth = self._imports = self._unsettled = 0
+        self._since = self._next_look = monotonic()
+        self._entered: tuple[str, ...] = ()
         self._ran: dict[int, list[Any]] = {}
-        self._touched: dict[tuple[str, str], int] = defaultdict(int)
         self.leftovers.add_modules()
         self._calls = watch_calls()
         self._wrap_imports()
+        self._wrap_spawning()
         sys.addaudithook(self._on_event)
 
     @property
     def scope(self) -> int:
-        if self._file and not self._depth:
-            return self._file
-        return LATE | self._file if self.shared == LATE else EARLY
+        return SHARED if self._depth or not self._file else self._file
 
     @property
     def _is_spared(self) -> bool:
-        return self.shared == EARLY and bool(self._file & self._spared)
+        return self.is_collecting and bool(self._file & self._spared)
 
-    def enter(self, file: str | None) -> None:
-        """What happens from now on is this file's doing, or with None that of all."""
-        bit = self.files.setdefault(file, 4 << len(self.files)) if file is not None else 0
-        if bit == self._file:
+    def number(self, *files: str) -> int:
+        return sum(self.files.setdefault(file, 2 << len(self.files)) for file in files)
+
+    def enter(self, *files: str) -> None:
+        """What happens from now on is these files' doing, or with none that of all."""
+        if files == self._entered:
             return
+        bits, self._entered = self.number(*files), files
         self._take()
-        if not (self._is_spared and bit & self._spared):
-            self._settle(0 if self._is_spared else self._file)
-        self.seconds[self._file] += monotonic() - self._since if self.shared == LATE else 0
-        self._file, self._since = bit, monotonic()
+        self.seconds[self._file] += 0 if self.is_collecting else monotonic() - self._since
+        self._unsettled |= 0 if self._is_spared else self._file
+        was_spared = self._is_among_spared
+        self._is_among_spared = self.is_collecting and (bool(bits & self._spared) if bits else was_spared)
+        # Among very many files, a look after each would take longer than their tests.
+        is_due = len(self.files) <= MANY_FILES or monotonic() > self._next_look
+        is_needless = not self._unsettled and (self._is_among_spared or not self.is_collecting)
+        if not is_needless and (is_due or was_spared != self._is_among_spared):
+            self.settle()
+        self._file, self._since = bits, monotonic()
 
-    def _settle(self, file: int, *, unfinished: bool = False) -> None:
-        """Put down to this file what has changed since the last call."""
+    def settle(self, *, unfinished: bool = False) -> None:
+        """Put what has changed since the last call down to the files that have had a turn since."""
+        started, files, self._unsettled = monotonic(), self._unsettled, 0
         with self._calls.paused():
             for name in self.leftovers.changes():
-                self.leaves[name if name == EVERYONE else f"name {name}"] |= file
+                self.keys.leaves[name if name.startswith(EVERYONE) else f"name {name}"] |= files
             self.leftovers.add_modules(self.private, unfinished=unfinished)
+        self._next_look = monotonic() + PAUSE_FACTOR * (monotonic() - started)
 
-    def share(self) -> None:
-        """Until `unshare`, what runs does so once for all tests."""
-        self._take()
-        self._depth += 1
-
-    def unshare(self) -> None:
-        self._take()
-        self._depth -= 1
+    def end_turn(self) -> None:
+        """Before the session's fixtures undo what later files would have met."""
+        self._unsettled |= self._file
+        self.settle()
+        self.leftovers.freeze()
 
     def forget_sources(self) -> None:
         """Or inspect.getsource would open a file only for the first test that asks."""
@@ -109,11 +110,11 @@ class Footprints:
                 linecache.cache.pop(name, None)
 
     def _take(self) -> None:
-        scope, self._spilt = self.scope | self._spilt, 0
+        scope = self.scope
         for code in self._calls.take():
             self._ran.setdefault(id(code), [code, 0])[1] |= scope
         if self._calls.is_blind:
-            self.uses[EVERYONE] |= scope
+            self.keys.uses[EVERYONE] |= scope
 
     def _wrap_imports(self) -> None:
         machinery = vars(importlib)["_bootstrap"]
@@ -129,7 +130,7 @@ class Footprints:
 
         def _gcd_import(name: Any, package: Any = None, level: int = 0) -> Any:
             if isinstance(name, str) and _asker(sys._getframe(1)) != "runner":
-                self.uses[f"name {name.rpartition('.')[2]}"] |= self.scope
+                self.keys.uses[f"name {name.rpartition('.')[2]}"] |= self.scope
             return by_name(name, package, level)
 
         for each in (_load_unlocked, _gcd_import):
@@ -146,35 +147,48 @@ class Footprints:
         try:
             return step()
         except Exception:
-            self.uses[EVERYONE] |= EARLY
+            self.keys.uses[EVERYONE] |= SHARED
             return None
 
+    def _wrap_spawning(self) -> None:
+        """multiprocessing starts a program with no audit event."""
+        usual = _posixsubprocess.fork_exec
+
+        def fork_exec(*arguments: Any) -> int:
+            if sys._getframe(1).f_globals.get("__name__") != "subprocess":
+                self.keys.uses[EVERYONE] |= self.scope
+            return usual(*arguments)
+
+        _posixsubprocess.fork_exec = fork_exec
+
     def _importing(self, origin: str) -> Callable[[], None] | None:
-        is_own = origin.startswith(places.WORK)
-        if not self._is_on or origin in self.private:
+        if not self._is_on or origin in self.private or get_ident() != self._thread:
             return None
-        if get_ident() != self._thread:
-            self._spilt |= self.shared if is_own else 0
-            return None
+        # Every run makes the imports of the collection, whichever of its tests it leaves out.
+        is_shared = self.is_collecting and origin.startswith(places.WORK)
         is_outermost = not (self._imports or self._is_spared)
-        if is_outermost and self.shared == EARLY:
-            self._settle(self._file, unfinished=True)
+        looks = is_outermost and self.is_collecting and len(self.files) <= MANY_FILES
+        if looks:
+            self._unsettled |= self._file
+            self.settle(unfinished=True)
         self._imports += 1
-        if is_own:
-            self.share()
+        self._nest(is_shared)
 
         def end() -> None:
             self._imports -= 1
-            if is_own:
-                self.unshare()
-            if is_outermost and self.shared == EARLY:
-                # Every run makes these imports, whichever of its tests it leaves out.
-                self._settle(0, unfinished=True)
-            elif is_outermost:  # The running test may yet undo what it has changed.
+            self._nest(-is_shared)
+            if looks:
+                self.settle(unfinished=True)
+            elif is_outermost:  # The running file may yet change what it has imported.
                 with self._calls.paused():
-                    self.leftovers.add_modules(self.private)
+                    self.leftovers.add_modules(self.private, unfinished=self.is_collecting)
 
         return end
+
+    def _nest(self, step: int) -> None:
+        if step:
+            self._take()
+            self._depth += step
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in OF_FILES and self._is_on:
@@ -188,7 +202,7 @@ class Footprints:
                 frame = frame.f_back
             asker = frame.f_globals.get("__name__") if frame else ""
             if asker not in ASKS_THE_SYSTEM and (asker, event) != ("threading", "sys.setprofile"):
-                self.uses[EVERYONE] |= self.scope
+                self.keys.uses[EVERYONE] |= self.scope
 
     def _on_file(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         is_listing = event in ("os.listdir", "os.scandir")
@@ -205,11 +219,11 @@ class Footprints:
                 path = f"{readlink(f'/proc/self/fd/{folder}') if folder >= 0 else getcwd()}/{path}"
             if asker == "runner" and (is_listing or is_write or path.endswith(".py")):
                 continue
-            # A library may keep what it has read, where no later test is seen to use it.
-            scope = self.scope | (self.shared if asker == "library" and path.startswith(places.WORK) else 0)
-            self._touched["list" if is_listing else "read", path] |= scope
+            # What a library reads during the collection, it may keep for all.
+            is_kept = self.is_collecting and asker == "library" and path.startswith(places.WORK)
+            self.keys.touched["list" if is_listing else "read", path] |= SHARED if is_kept else self.scope
             if is_write:
-                self._touched["write", path] |= self._file
+                self.keys.touched["write", path] |= self._file
 
     def loaded(self) -> list[str]:
         """The tree's modules and the installed packages that have been imported."""
@@ -222,69 +236,14 @@ class Footprints:
         self._calls.stop()
         self._is_on = False
 
-    def finish(self) -> None:
-        self.enter(None)
-        self.stop()
-        self._name_code()
-        self._name_files()
-        for name in self.leftovers.sealed():
-            self.leaves[f"name {name}"] |= self.uses.get(f"name {name}", 0) & ~(EARLY | LATE)
-        for file, bit in self.files.items():
-            if f"{self._root}/{file}" in self.private:
-                self.leaves[f"import {stem_of(file)}"] |= bit
-
-    def _name_code(self) -> None:
-        uses, paths, handed_on = self.uses, {}, []
-        for code, scope in self._ran.values():
-            file = code.co_filename
-            if code.co_name == "spawnv_passfds":  # multiprocessing starts a program with no audit event.
-                uses[EVERYONE] |= scope
-            if file.startswith(("<frozen", sys.base_prefix + "/lib", places.ENV, dirname(__file__))):
-                continue
-            if file not in paths:
-                paths[file] = relpath(realpath(os.path.join(self._root, file)), self._root)
-            path, (names, imports) = paths[file], mentioned(code, file)
-            uses[f"code {path} {_owner(code)}"] |= scope
-            uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
-            if "__subclasses__" in names:  # Any file may define one, and so change the answer.
-                uses[EVERYONE] |= scope & ~(EARLY | LATE)
-            for name in names:
-                uses[f"name {name}"] |= scope
-            for module, name in imports:
-                uses[f"import {name or module}"] |= scope & ~EARLY | (LATE if scope & EARLY else 0)
-                # An import inside a test fails that test, whether or not it uses the name.
-                uses[f"from {module} {name}"] |= scope & ~(EARLY | LATE) if scope & LATE else 0
-                handed_on.append((f"from {module} {name}", path))
-        for key, path in handed_on:
-            uses[key] |= uses.get(f"name {stem_of(path)}", 0) | uses[f"globals {path}"]
-        for file in self.private:
-            # A function imports by the same names that it uses.
-            uses[f"import {stem_of(file)}"] |= uses.get(f"name {stem_of(file)}", 0)
-
-    def _name_files(self) -> None:
-        touched: dict[tuple[str, str], int] = defaultdict(int)
-        for (how, path), scope in self._touched.items():
-            touched[how, realpath(path)] |= scope
-        for (how, path), scope in touched.items():
-            is_own, name = f"{path}/".startswith(places.WORK), relpath(path, self._root)
-            readers = touched.get(("read", path), 0) if ("write", path) in touched else 0
-            is_passed_on = readers & (readers - 1) and not (path.startswith("/dev/") or isdir(path))
-            if how == "read" and path.startswith(places.SITE) and not _describes_the_package(path):
-                self.uses[EVERYONE] |= scope  # The build made it, from any of the tree's files.
-            elif how != "write" and (is_own or is_passed_on):
-                self.uses[f"{how} {name}"] |= scope
-            elif is_own or is_passed_on:
-                self.leaves[f"read {name}"] |= scope
-                self.leaves[f"list {dirname(name) or '.'}"] |= scope if is_own and exists(path) else 0
-
-
-def _describes_the_package(path: str) -> bool:
-    return ".dist-info" in path or "version" in basename(path)
-
-
-def _owner(code: CodeType) -> str:
-    """The function or method whose text holds the code. Before Python 3.11, its own bare name."""
-    return getattr(code, "co_qualname", code.co_name).partition(".<locals>")[0]
+    def name_all(self) -> Keys:
+        """All that has been seen so far."""
+        self._take()
+        ran, self._ran = self._ran, {}
+        for code, scope in ran.values():
+            self.keys.add_code(code, scope)
+        self.keys.sealed.update(self.leftovers.sealed())
+        return self.keys
 
 
 def _decoded(path: Any) -> str:

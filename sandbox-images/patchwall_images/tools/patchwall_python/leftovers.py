@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import deque
 from collections.abc import Container
 from contextvars import copy_context
 from gc import get_referents
@@ -18,12 +19,13 @@ from typing import Any
 from . import places
 
 EVERYONE = "*"
-"""In place of a name, for what any code may depend on, such as the environment."""
-MOST_OBJECTS, CHUNK = 400_000, 128
+"""It starts the name of what any code may depend on, such as a variable of the environment."""
+MOST_OBJECTS, DEEPEST, CHUNK = 60_000, 5, 128
+"""How many objects are watched, and how many references away from a module or a class."""
 ATOMS = frozenset(map(id, (str, bytes, int, float, bool, complex, type(None), CodeType, FrameType)))
 UNFOLLOWED = ("_pytest", "pluggy", "patchwall_python", "logging", "typing", "_abc", "os", "_frozen_importlib")
 RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py_warnings")
-SEALED = ("Connection", "socket", "bytearray", "count", "Random", "StringIO", "BytesIO", "ndarray", "mmap")
+SEALED = ("Connection", "socket", "bytearray", "StringIO", "BytesIO", "mmap")
 """Types whose state the collector cannot see. Whoever names such an object may have changed it."""
 BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"})
 CAPTURED = ("stdin", "stdout", "stderr")
@@ -70,7 +72,6 @@ def _configured_loggers() -> set[tuple[str, object, bool, bool]]:
 
 class Leftovers:
     def __init__(self) -> None:
-        self.is_full = False
         self._known: dict[int, Any] = {id(sys.modules): sys.modules}
         self._holders: dict[int, list[int | str]] = {}
         """For each object, the objects and the names that hold it."""
@@ -85,6 +86,7 @@ class Leftovers:
         self._environ = vars(os.environ)["_data"]
         self._process, self._modules = self._process_state(), dict(sys.modules)
         self._context, self._loggers = copy_context(), _configured_loggers()
+        self._room, self._is_frozen = MOST_OBJECTS, False
 
     def add_modules(self, private: Container[str] = (), *, unfinished: bool = False) -> None:
         """Those loaded since the last call. What the `private` files define is their own business.
@@ -135,43 +137,49 @@ class Leftovers:
         self._contents.append(get_referents(value))
         self._chunks[-1] += self._contents[-1]
 
-    def _follow(self, pending: list[tuple[Any, Any]]) -> None:
-        while pending and not self.is_full:
-            holder, value = pending.pop()
+    def _follow(self, members: list[tuple[Any, Any]]) -> None:
+        """The nearest objects first."""
+        pending = deque((holder, value, 1) for holder, value in members)
+        while pending:
+            holder, value, depth = pending.popleft()
             kind, key = type(value), id(value)
             if id(kind) in ATOMS or issubclass(kind, ModuleType):
+                continue
+            if key not in self._known and depth > (DEEPEST if self._room > 0 else 1):
                 continue
             self._holders.setdefault(key, []).append(holder)
             if key in self._known:
                 continue
-            self._known[key], self.is_full = value, len(self._known) > MOST_OBJECTS
+            self._known[key] = value
             if issubclass(kind, type):
                 if _package_of(value) in self._own_packages:
-                    pending += self._add_namespace(get_referents(_dict_of(value))[0], _name_of(value), True)
+                    inside = self._add_namespace(get_referents(_dict_of(value))[0], _name_of(value), True)
+                    pending.extendleft((name, member, 1) for name, member in inside)
             elif kind is FunctionType:
                 parts = (value.__defaults__, value.__kwdefaults__, value.__closure__, value.__dict__)
-                pending += [(key, part) for part in parts]
+                pending += [(key, part, depth + 1) for part in parts]
             elif _package_of(kind) not in UNFOLLOWED:
                 if _name_of(kind) in SEALED:
                     self._sealed.append(key)
                 self._watch(value)
-                pending += [(key, part) for part in self._contents[-1] if part is not kind]
+                self._room -= 1
+                pending += [(key, part, depth + 1) for part in self._contents[-1] if part is not kind]
 
-    def _process_state(self) -> tuple[object, ...]:
+    def _process_state(self) -> set[tuple[str, object]]:
         try:
             folder = getcwd()
         except OSError:
             folder = ""
         logging = getattr(sys.modules.get("logging"), "root", None)
         levels = (logging.level, logging.manager.disable) if logging else ()
-        return folder, levels, {k: v for k, v in self._environ.items() if k != b"PYTEST_CURRENT_TEST"}
+        variables = [(ascii(k), v) for k, v in list(self._environ.items()) if k != b"PYTEST_CURRENT_TEST"]
+        return {("folder", folder), ("logging", levels), *variables}
 
-    def _has_swapped_a_module(self) -> bool:
+    def _swapped_modules(self) -> list[str]:
         before, now = self._modules, dict(sys.modules)
         self._modules = now
-        if not all(map(is_, before.values(), map(now.get, before))):
-            return True
-        return any(not issubclass(type(now[name]), ModuleType) for name in now.keys() - before.keys())
+        fakes = [name for name in now.keys() - before.keys() if not issubclass(type(now[name]), ModuleType)]
+        return fakes + [name for name, module in before.items() if now.get(name) is not module]
 
     def _set_variables(self) -> list[int]:
         """The value of a ContextVar is held by the thread, and not by the variable."""
@@ -179,17 +187,24 @@ class Leftovers:
         self._context = now
         return [id(each) for each in {*old, *now} if old.get(each, _ABSENT) is not now.get(each, _ABSENT)]
 
-    def _has_configured_a_logger(self) -> bool:
-        """One of the project's own, whose records a later test may expect."""
+    def _changed_loggers(self) -> list[str]:
+        """The project's own, whose records a later test may expect."""
         before, self._loggers = self._loggers, _configured_loggers()
-        return any(name.partition(".")[0] in self._own_packages for name, *_ in before ^ self._loggers)
+        return [name for name, *_ in before ^ self._loggers if name.partition(".")[0] in self._own_packages]
+
+    def freeze(self) -> None:
+        """No later change counts."""
+        self._is_frozen = True
 
     def changes(self) -> set[str]:
         """The names that lead to something that has changed since the last call."""
+        if self._is_frozen:
+            return set()
         before, self._process = self._process, self._process_state()
-        found: list[int | str] = [] if before == self._process else [EVERYONE]
-        found += [EVERYONE] if self._has_swapped_a_module() else []
-        found += [EVERYONE] if self._has_configured_a_logger() else []
+        of_all = (
+            [name for name, _ in before ^ self._process] + self._swapped_modules() + self._changed_loggers()
+        )
+        found: list[int | str] = [f"{EVERYONE} {name}" for name in of_all]
         found += self._set_variables()
         fresh: list[tuple[Any, Any]] = []
         for number, chunk in enumerate(self._chunks):
@@ -225,10 +240,12 @@ class Leftovers:
         if is_own:
             fresh += self._members(names, keys)
             return [*(key for key in keys if type(key) is str), owner] if keys else []
-        keys = [key for key in keys if key not in CAPTURED]
+        keys = [key for key in keys if type(key) is str and key not in CAPTURED]
         # A library's function may be called by other libraries, whose names are not recorded.
-        replaced = (issubclass(type(old.get(key)), (FunctionType, BuiltinFunctionType, type)) for key in keys)
-        return [EVERYONE] if any(replaced) else [key for key in keys if type(key) is str]
+        called = (FunctionType, BuiltinFunctionType, type)
+        return [
+            f"{EVERYONE} {owner}.{key}" if issubclass(type(old.get(key)), called) else key for key in keys
+        ]
 
     def sealed(self) -> set[str]:
         return self._names(list(self._sealed))

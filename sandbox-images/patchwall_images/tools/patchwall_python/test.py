@@ -86,7 +86,8 @@ class Watched:
 
     def __init__(self, request: dict[str, Any]) -> None:
         root, sys.dont_write_bytecode = os.getcwd(), True
-        self.send = send = Channel(request["secret"]).send
+        channel = Channel(request["secret"])
+        self.send = send = channel.send
         self.installed, namespaces = warm_up()
         pack = Pack(request["compiled"])
         pack.serve()
@@ -103,7 +104,8 @@ class Watched:
         workers = 1 if self.reach or request["within"] is not None else max(2, request["cores"])
         startup = Startup(self.installed, pack, watch, send, gated=gated, workers=workers)
         self.plugins: list[object] = [startup, self.reporter]
-        self.mapping = None if request["mapped"] is None else Mapping(root, request)
+        self.mapping = None if request["mapped"] is None else Mapping(root, request, channel.adopt)
+        self._is_only_for_the_map = bool(request["apart"])
         if self.mapping:
             self.plugins.append(self.mapping)
         if request["load_tests"]:
@@ -128,6 +130,8 @@ class Watched:
         if self.mapping:
             manager.unregister(self.mapping)
             self.mapping.abandon("pytest-xdist deals the tests out afresh in each run")
+            if self._is_only_for_the_map:
+                pytest.exit("No map can be made.")
         if self.reach:
             self.reach.abandon()
             self.reach = None

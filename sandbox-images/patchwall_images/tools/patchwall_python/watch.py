@@ -16,7 +16,7 @@ from .namespaces import ABSENT, Namespace, Namespaces
 from .origins import home_of, is_code, plain_definitions, unwrapped
 
 RUNNER = ("pytest", "_pytest", "pluggy", "unittest", "doctest", "patchwall_python")
-RUNNERS_OWN_PATCHES = ("_pytest.legacypath", "patchwall_python.bytecode")
+RUNNERS_OWN_PATCHES = ("_pytest.legacypath", "patchwall_python.bytecode", "patchwall_python.executed")
 JUDGES = re.compile(
     r"pytest|unittest\.case\.(TestCase|_Outcome|_Assert\w+)|doctest\.OutputChecker"
     r"|_pytest\.\w+\.(\w*Raises\w*|Approx\w+|WarningsChecker)"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchwall_core.results import SHARED, TestMap
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.impact import affected_tests
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
+from patchwall_core.maps import TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Additions, Drafting, Role
 from patchwall_worker.languages.common.language import Described, Language
@@ -183,6 +184,17 @@ class Go(Described):
             return None
         folders = sorted(set(map(folder_of, changed)))
         return tuple(path for folder in folders for path in self.files_holding(tree, folder))
+
+    def maps_tests(self) -> bool:
+        """Go lists its folders by another path in a project from before modules."""
+        return super().detect(self.base)
+
+    def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        """Whoever is built with a package has listed its folder, and gets any file that joins it."""
+        if not path.endswith(".go"):
+            return None
+        own = seen.bits([folder := folder_of(path)])
+        return own if path.endswith("_test.go") else own | seen.users(f"list {folder}")
 
     def files_holding(self, tree: Tree, file: str) -> list[str]:
         return test_files(tree).get(file, [])

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from patchwall_core.errors import EnvironmentFailed
+from patchwall_core.maps import TestMap
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
@@ -17,7 +18,7 @@ from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.common.pruning import Cut, Pruned, Sources, build_pruned, write
 from patchwall_worker.languages.conventions import is_test_path
-from patchwall_worker.languages.jvm import sources
+from patchwall_worker.languages.jvm import impact, sources
 from patchwall_worker.languages.jvm.build_tool import BuildTool
 from patchwall_worker.languages.jvm.drafting import JvmDrafting
 from patchwall_worker.languages.jvm.gradle import Gradle
@@ -39,6 +40,7 @@ _RUNNER_SETTINGS = re.compile(r"(^|/)(junit-platform\.properties|META-INF/servic
 
 class Jvm(Described):
     name = "jvm"
+    maps_in_passing = embeds_files = True
     language = Language(
         image="jvm",
         programs=("java", "javac"),
@@ -153,7 +155,8 @@ class Jvm(Described):
                 self._pruned(shell, tree, attempt)  # A gate may need git or a network.
         else:
             attempt()
-        return runs[-1]
+        seen = None if request.mapped is None else impact.map_of(self.tool, tree, runs[-1])
+        return runs[-1].model_copy(update={"map": seen})
 
     def _suite(self, tree: Tree, request: TestRequest, seconds: float) -> jvm.Suite:
         measured = [p for p in request.coverage if p in tree and p.endswith(sources.SUFFIXES)]
@@ -188,6 +191,12 @@ class Jvm(Described):
             }
             added = {path for path in words.keys() - affected if not names.isdisjoint(words[path])}
         return tuple(sorted(affected & words.keys()))
+
+    def maps_tests(self) -> bool:
+        return not self.config.test.args and len(self.tool.needs(self.base)) > 1
+
+    def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        return impact.affected_tests(self.tool, path, old, new, seen)
 
     def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         if not self.tool.keeps_modules_apart(tree, self.config.test.args):

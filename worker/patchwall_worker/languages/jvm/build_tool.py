@@ -64,6 +64,10 @@ class BuildTool(ABC):
         """Whether each module's tests surely get a JVM of their own, with no other module's test classes."""
         return False
 
+    def needs(self, tree: Tree) -> dict[str, set[str]]:
+        """For each module's folder, those of the modules that it may be built on. Empty if not known."""
+        return {}
+
     def module_of(self, tree: Tree, path: str) -> str:
         """The nearest folder with a manifest. The root is the empty string."""
         while (path := posixpath.dirname(path)) and not any(f"{path}/{m}" in tree for m in self.manifests):

@@ -14,6 +14,9 @@ _WITHOUT_WRAPPER = "8.11.1"
 _CATALOG = ".versions.toml"
 _DATA = re.compile(r"(^|/)src/(\w*[tT]est\w*|\w+/resources)/")
 _BUILD_LOGIC = re.compile(r"(^|/)(buildSrc|build-logic)/")
+_COMMON = "/"
+_RENAMES = re.compile(r"projectDir|(?<!rootProject)\.name\s*=|includeBuild\W+(?!build-logic)")
+_REACHES_OUT = re.compile(r"""\bproject\(\s*(?!(path\s*[:=]\s*)?["'][\w:.-]+["'])|srcDirs?\b.*(\.\.|root)""")
 _PINS = re.compile(r"(\.versions\.toml|\.lockfile|^gradle/verification-metadata\.xml)$")
 _TOOLCHAIN = re.compile(r"(?:JavaLanguageVersion\.of|jvmToolchain)\(\W?(\d+)")
 _LEVEL = re.compile(
@@ -72,8 +75,24 @@ class Gradle(BuildTool):
 
     def module_of(self, tree: Tree, path: str) -> str:
         """A subproject needs no script of its own."""
-        folder, found, _ = f"/{path}".partition("/src/main/")
-        return folder[1:] if found else super().module_of(tree, path)
+        found = re.match(r"(.*?)/src/(main|test)/", f"/{path}")
+        return found[1][1:] if found else super().module_of(tree, path)
+
+    def needs(self, tree: Tree) -> dict[str, set[str]]:
+        """Scripts are programs, so a module counts as needed wherever its name occurs."""
+        modules = {self.module_of(tree, path) for path in tree if re.search(r"(^|/)src/(main|test)/", path)}
+        texts = dict.fromkeys([*modules, _COMMON], "")
+        for path in (path for path in tree if _is_script(path) or _BUILD_LOGIC.search(path)):
+            folder, text = posixpath.dirname(path), tree.text(path)
+            if posixpath.basename(path).startswith("settings.") and _RENAMES.search(text):
+                return {}
+            if not posixpath.basename(path).startswith("settings."):
+                is_own = folder and folder in modules and not any(m.startswith(f"{folder}/") for m in modules)
+                texts[folder if is_own else _COMMON] += text
+        if _REACHES_OUT.search("".join(texts.values())):
+            return {}
+        words = {module: _plain(texts[module] + texts[_COMMON]) for module in modules}
+        return {own: {m for m in modules if _plain(posixpath.basename(m)) in words[own]} for own in modules}
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         ours, theirs = source.text(path), tests.text(path)
@@ -91,6 +110,11 @@ class Gradle(BuildTool):
             if text.split() == tree.text(path).split() and (path in tree or path not in self.manifests):
                 return tree.read(path) if path in tree else None
         return text.encode()
+
+
+def _plain(text: str) -> str:
+    """An accessor spells the module `my-lib` as `myLib`."""
+    return re.sub(r"[-_]", "", text.lower())
 
 
 def _is_script(path: str) -> bool:

@@ -22,6 +22,7 @@ _SHARES_TESTS = re.compile(
     r"<type>\s*test-jar|<classifier>\s*test|add-test-source|testSourceDirectory|test-classes|dependenciesToScan"
     r"|fork(Count[>=]\s*[0$]|Mode[>=])"
 )
+_REACHES_OUT = re.compile(r"(\.\.|\})/\S+/(src|target)\b")
 _FOR_PLUGINS = (".//plugin/dependencies/dependency", ".//annotationProcessorPaths/*")
 _RELEASE, _MOST_FOR_PLUGINS = re.compile(r"[\w.-]+:[\w.-]+:[\w.-]+"), 20
 _COORDINATES = ("groupId", "artifactId", "version", "classifier", "type", "scope")
@@ -99,6 +100,25 @@ class Maven(BuildTool):
         every = [tree.text(each.path) for each in poms(tree)]
         options = [tree.text(".mvn/maven.config"), *self.arguments, *test_arguments]
         return len(every) > 1 and not any(map(_SHARES_TESTS.search, every + options))
+
+    def needs(self, tree: Tree) -> dict[str, set[str]]:
+        every = poms(tree)
+        folders = {
+            each.expand(each.root.findtext("artifactId")): posixpath.dirname(each.path) for each in every
+        }
+        if len(folders) < len(every) or not self.keeps_modules_apart(tree, ()):
+            return {}
+        needs = {}
+        for each in every:
+            managed = set(each.root.iterfind(".//dependencyManagement//artifactId"))
+            named = [each.expand(it.text) for it in each.root.iter("artifactId") if it not in managed]
+            settings = " ".join(text for build in each.root.iter("build") for text in build.itertext())
+            is_free = any("${" in name for name in named) or _REACHES_OUT.search(
+                each.expand(settings) + settings
+            )
+            own = set(folders.values()) if is_free else {folders[name] for name in named if name in folders}
+            needs[posixpath.dirname(each.path)] = own
+        return needs
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return pom.mix(path, source, tests)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from patchwall_core.judging.observations import Edit
+from patchwall_core.maps import TestMap
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.driver import drive
@@ -16,7 +17,7 @@ from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
-from patchwall_worker.languages.node import installers, package, sources
+from patchwall_worker.languages.node import impact, installers, package, sources
 from patchwall_worker.languages.node.additions import additions
 from patchwall_worker.languages.node.building import RUN, run_builds
 from patchwall_worker.languages.node.calling import NodeCalling
@@ -44,12 +45,10 @@ _STRICT_NAME = re.compile(r"\.(\w+-)?(test|spec)(-d)?\.[cm]?[jt]sx?$")
 _NAMED_AS_TEST = re.compile(r"\.(test|spec)\.[cm]?[jt]sx?$")
 _LOOSE_NAME = re.compile(r"([-_](test|spec)|[a-z](Test|Spec))s?\.[cm]?[jt]sx?$")
 _EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
-_IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
 _STEERS = re.compile(r"\.(ba)?sh$|(?i:config|setup|register|opts|rc\b)[^/]*$")
 """A file like this that the test script names belongs to the tests."""
 _SHARES_MODULES = re.compile(r"\bisolate\b(?!\W+true)|test-isolation\W+none")
-_SNAPSHOT = re.compile(r"(.*?)(?:__snapshots__/)?([^/]*)\.snap(?:shot)?")
 _NAMES_RUNNER = {
     "vitest": r"\bvitest\b",
     "jest": r"\bjest\b|\breact-scripts\b",
@@ -59,13 +58,9 @@ _NAMES_RUNNER = {
 }
 
 
-def _module(path: str) -> str:
-    """The same for every way in which an import may name the file."""
-    return re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", posixpath.normpath(path))
-
-
 class Node(Described):
     name = "node"
+    maps_in_passing = True
     language = Language(
         image="node",
         programs=("node", "npm", "npx"),
@@ -195,7 +190,11 @@ class Node(Described):
         if posixpath.basename(path) == "package.json":
             return package.shipped(json_object(tree.text(path)))
         is_code = path.endswith((*sources.SUFFIXES, ".vue", ".svelte")) and not _TOOLING.search(path)
-        return [re.sub(r"^[@~#]/", "", name) for name in _IMPORT.findall(tree.text(path))] if is_code else []
+        return (
+            [re.sub(r"^[@~#]/", "", name) for name in sources.IMPORT.findall(tree.text(path))]
+            if is_code
+            else []
+        )
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         return package.mix(path, source, tests, self._script_names)
@@ -246,7 +245,9 @@ class Node(Described):
             own = [n for n in self._runner_names if re.search(_NAMES_RUNNER[n], json.dumps(each.manifest))]
             script = self._run_tests(each)
             runner = [*own, *self._runner_names][0]
-            yield PackageScript(folder=each.folder, script=script, runner=runner, tests=tests, layout=layout)
+            yield PackageScript(
+                folder=each.folder, script=script, runner=runner, tests=tests, layout=layout, tree=tree
+            )
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         measured = request.coverage if self._runner_names else ()
@@ -286,25 +287,34 @@ class Node(Described):
         is_known = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
         return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
 
+    def maps_tests(self) -> bool:
+        return self._isolates_test_files
+
+    def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        return impact.affected_tests(path, old, new, seen, is_test=self.role(path) == "test")
+
     def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         return tuple(files) if self._isolates_test_files else None
 
     def affected_files(self, changed: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         """Where each file of tests runs apart, a change to it or to its snapshots reaches no other."""
-        files = {_SNAPSHOT.sub(r"\1\2", path) if _SNAPSHOT.fullmatch(path) else path for path in changed}
+        files = {
+            sources.SNAPSHOT.sub(r"\1\2", path) if sources.SNAPSHOT.fullmatch(path) else path
+            for path in changed
+        }
         is_apart = self._isolates_test_files and files <= set(self._test_files(tree))
         return tuple(sorted(files)) if is_apart and not self._is_any_shared(files, tree) else None
 
     def _is_any_shared(self, files: set[str], tree: Tree) -> bool:
         """A file that exports nothing may still be imported, for its mocks or its tests."""
         imported = {
-            _module(posixpath.join(posixpath.dirname(user), name) if name.startswith(".") else name)
+            sources.module_of(posixpath.join(posixpath.dirname(user), name) if name.startswith(".") else name)
             for user in self._tests_and_helpers(tree)
             for name in self.references(tree, user)
         }
         return any(
             _EXPORTS.search(tree.text(path))
-            or any(f"/{_module(path)}".endswith(f"/{name}") for name in imported)
+            or any(f"/{sources.module_of(path)}".endswith(f"/{name}") for name in imported)
             for path in files
         )
 

@@ -18,6 +18,13 @@ _CALL = re.compile(
 )
 _CHECK = re.compile(r"(t\.)?(assert|expect)\w*\b|(strictEqual|deepStrictEqual|deepEqual|equal|ok|throws)$")
 _FRAMEWORK = {"assert", "expect", "t"}
+IMPORT = re.compile(r"""\b(?:from|import|require|URL)[\s(]*["'`]((?:[.@~#]|\w+/)[^"'`\n*]*)""")
+SNAPSHOT = re.compile(r"(.*?)(?:__snapshots__/)?([^/]*)\.snap(?:shot)?")
+
+
+def module_of(path: str) -> str:
+    """The same for every way in which an import may name the file."""
+    return re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", posixpath.normpath(path))
 
 
 def _title(node: Node) -> str | None:

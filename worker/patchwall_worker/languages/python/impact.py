@@ -1,4 +1,4 @@
-"""Which tests a change to a module can affect, by the keys that patchwall_python.footprints records."""
+"""Which tests a change to a module can affect, by the keys that patchwall_python.keys records."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ from collections import Counter
 from functools import reduce
 from operator import or_
 
-from patchwall_core.results import SHARED, TestMap
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.outline import Outline, Statement, outline
@@ -22,8 +22,10 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
         return SHARED
     if not path.endswith(".py") or (path in old and not loaders):
         return None
-    if path in old and not loaders & SHARED:
-        return loaders  # Its body ran anew for each file of tests that uses it.
+    if path in old and not loaders & SHARED:  # Its body ran anew for each file of tests that uses it.
+        return (
+            loaders if is_test_module or path not in new else _of_late_module(path, old, new, seen, loaders)
+        )
     stem = posixpath.basename(posixpath.dirname(path)) if name == "__init__.py" else name[:-3]
     # A new module may take the place of another, or of the want of one.
     reached = loaders & ~SHARED if path in old else seen.users(f"import {stem}", f"name {stem}")
@@ -36,6 +38,28 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
         return reached | _Module(path, stem, outline(before), seen).affected_by(outline(after))
     except RecursionError:
         return SHARED
+
+
+def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int) -> int:
+    before, after = (parse_python(tree.read(path)) for tree in (old, new))
+    try:
+        if (
+            not (before and after)
+            or (was := outline(before)).statements != (now := outline(after)).statements
+        ):
+            return loaders
+        reached = _Module(path, "", was, seen).affected_by(now)
+    except RecursionError:
+        return loaders
+    # One of them must show that it still loads.
+    return loaders if reached & SHARED else reached & loaders or loaders & -loaders
+
+
+def neighbours(path: str, old: Tree, seen: TestMap) -> int:
+    """For a new file among the tests' data. Whoever asks if it exists is not seen to, but uses its folder."""
+    folder = posixpath.dirname(path)
+    beside = [each for each in old if posixpath.dirname(each) == folder]
+    return seen.bits(beside) | seen.users(*(f"read {each}" for each in beside))
 
 
 class _Module:

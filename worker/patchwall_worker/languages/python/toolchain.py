@@ -10,7 +10,8 @@ from typing import Any
 
 from patchwall_core.config import Config
 from patchwall_core.judging.observations import Edit
-from patchwall_core.results import TestId, TestMap, TestRun
+from patchwall_core.maps import TestMap
+from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.prose import is_build_file
@@ -57,7 +58,7 @@ def _is_unedited(name: str, edited: set[str]) -> bool:
 
 class Python(Toolchain):
     name = "python"
-    watches_build = True
+    watches_build = shares_one_process = True
     manifests = ("pyproject.toml", "setup.py")
     _compiled = Compiled()
     """Of the latest build's environment, since a patch's own may have another Python."""
@@ -309,10 +310,15 @@ class Python(Toolchain):
         named = map(self.identify, ids)
         return tuple(each.text for each in named if each.file in paths and _is_unedited(each.name, edited))
 
+    def takes_version_from_tags(self) -> bool:
+        return plan.is_tied_to_git(self.base) or bool(self._members)
+
     def maps_tests(self) -> bool:
         return not self._django
 
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        if path not in old and not path.endswith(".py") and self.role(path) == "test":
+            return impact.neighbours(path, old, seen)
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
 
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:

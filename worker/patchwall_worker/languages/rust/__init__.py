@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
@@ -13,6 +14,7 @@ from patchwall_worker.languages.base import Additions, Drafting, Role, TestSourc
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.common.manifests import Table, parse_toml
+from patchwall_worker.languages.common.packages import dependents
 from patchwall_worker.languages.common.pruning import Pruned, build_pruned
 from patchwall_worker.languages.conventions import is_test_path
 from patchwall_worker.languages.rust import building, cargo, items
@@ -33,7 +35,7 @@ _INCLUDES = re.compile(r'(?:\binclude\w*!\s*\(|#\[path\s*=)\s*r?#*"([^"\n]+)"')
 
 class Rust(Described):
     name = "rust"
-    compiles_dependencies = True
+    compiles_dependencies = maps_in_passing = embeds_files = True
     language = Language(
         image="rust",
         programs=("cargo", "rustc", "rustdoc", "cc"),
@@ -152,6 +154,23 @@ class Rust(Described):
         changed = {cargo.package_of(path, folders) for path in self.base.changed(tree)}
         roots = [root for root in cargo.crate_roots(tree) if cargo.package_of(root, folders) in changed]
         return tree.with_files({root: tree.read(root) + _CANARY.format(canary).encode() for root in roots})
+
+    def maps_tests(self) -> bool:
+        return not self.config.test.args
+
+    def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        if not path.endswith(".rs"):
+            return None
+        needs, name = cargo.local_needs(new), posixpath.basename(path)
+        code = (each for each in new if each.endswith(".rs") and name.encode() in new.read(each))
+        includers = (
+            each for each in code if any(i.endswith(name) for i in _INCLUDES.findall(new.text(each)))
+        )
+        homes = {cargo.package_of(each, needs) for each in (path, *includers)}
+        if not homes <= needs.keys():
+            return SHARED
+        reached = dependents(needs, homes)
+        return seen.bits(file for file in seen.files if cargo.package_of(file, needs) in reached)
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         if doctest := DOCTEST_ID.fullmatch(test_id):

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import tomlkit
@@ -18,6 +18,7 @@ _FOR_TESTS = re.compile(
     r"test|bench|(target/.*/)?dev[-_]dependencies|profile/(dev|test)"
     r"|lib/(test|doctest|harness)|package/auto(tests|benches)|workspace/default-members"
 )
+_REACHES_OUT = re.compile(r"""["'/]\.\.["'/]|\.parent\(\)""")
 _USUAL_ROOT = re.compile(r"src/(lib|main)\.rs|(src/bin|tests)/[^/]+(/main)?\.rs")
 
 
@@ -27,7 +28,7 @@ def manifests(tree: Tree) -> dict[str, Table]:
     return {path.removesuffix("Cargo.toml"): parse_toml(tree.text(path)) for path in paths}
 
 
-def package_of(path: str, folders: dict[str, Table]) -> str:
+def package_of(path: str, folders: Iterable[str]) -> str:
     return max((folder for folder in folders if path.startswith(folder)), key=len, default="")
 
 
@@ -35,12 +36,16 @@ def products(manifest: Table) -> list[Table]:
     return [table(manifest.get("lib")), *tables(manifest.get("bin"))]
 
 
+def _targets(manifest: Table) -> list[Table]:
+    return [*products(manifest), *tables(manifest.get("test"))]
+
+
 def crate_roots(tree: Tree) -> list[str]:
     """The first files of libraries, programs and integration tests."""
     folders = manifests(tree)
     code = [path for path in tree if path.endswith(".rs")]
     usual = {path for path in code if _USUAL_ROOT.fullmatch(path.removeprefix(package_of(path, folders)))}
-    named = {f + str(t.get("path")) for f, m in folders.items() for t in products(m) + tables(m.get("test"))}
+    named = {f + str(t.get("path")) for f, m in folders.items() for t in _targets(m)}
     return sorted(usual | set(map(posixpath.normpath, named)).intersection(code))
 
 
@@ -54,6 +59,29 @@ def has_harness(tree: Tree, root: str, target: Target) -> bool:
 def library_name(manifest: Table) -> str:
     name = table(manifest.get("lib")).get("name") or table(manifest.get("package")).get("name")
     return str(name).replace("-", "_")
+
+
+def local_needs(tree: Tree) -> dict[str, set[str]]:
+    """For each package's folder, those of the packages that it may be compiled with."""
+    every = manifests(tree)
+    folders = {table(manifest.get("package")).get("name"): folder for folder, manifest in every.items()}
+    top = every.get("", {})
+    shared = table(table(top.get("workspace")).get("dependencies"))
+    # A crate from a registry may be made to use one of the repository's.
+    patched = [name for each in table(top.get("patch")).values() for name in table(each)]
+    needs = {}
+    for folder, manifest in every.items():
+        holders = (manifest, *table(manifest.get("target")).values())
+        lists = (table(table(h)[key]) for h in holders for key in filter(_DEPENDENCIES.fullmatch, table(h)))
+        specs = [
+            (name, table(shared.get(name)) | table(spec)) for each in lists for name, spec in each.items()
+        ]
+        names = [*patched, *(str(spec.get("package", name)) for name, spec in specs)]
+        is_free = top.get("replace") or _REACHES_OUT.search(
+            " ".join([*map(str, _targets(manifest)), tree.text(f"{folder}build.rs")])
+        )
+        needs[folder] = set(every) if is_free else {folders[name] for name in names if name in folders}
+    return needs
 
 
 def _required(manifest: Table) -> Iterator[tuple[str, Any]]:

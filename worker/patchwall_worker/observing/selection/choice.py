@@ -1,17 +1,20 @@
 """Which files of tests a change calls for. It runs nothing."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from patchwall_core.results import ANYTHING, LATE, SHARED, TestMap, TestRun, unpacked
+from patchwall_core.maps import ANYTHING, SHARED, TestMap, unpacked
+from patchwall_core.results import TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
 from patchwall_worker.project import Project
 
-LEAST_GAIN = 0.5
-"""A selected run is recorded, which can double its time. It must leave this share of the time out."""
+LEAST_GAIN = 0.1
+"""Unless this share of the time is saved, the whole suite runs, which leaves no doubt."""
+TURNED_OFF = "selection is turned off"
 
 
 class WholeSuite(Exception):
@@ -23,61 +26,36 @@ class WholeSuite(Exception):
 
 
 @dataclass(frozen=True)
-class Choice:
+class Impact:
     changed: Sequence[str]
     """As the project spells them."""
     affected: int
     """The files of tests that the change reaches directly, as bits of the map."""
-    without: tuple[str, ...]
-    saved_seconds: float
-    least_gain: float
+    cause: str = ""
+    """With SHARED among the bits, why, as a clause."""
 
-    @property
-    def why(self) -> str:
-        more = f" and {counted(len(self.changed) - 3, 'other file')}" * (len(self.changed) > 3)
-        names = one_line(", ".join(self.changed[:3]), 240)
-        return f"On the base, the other tests used nothing that changes in {names}{more}."
+    def widened(self, bits: int, cause: str = "") -> "Impact":
+        return Impact(self.changed, self.affected | bits, self.cause or cause)
 
 
-def obstacle(project: Project) -> str:
-    """Why no map is recorded for this project. Empty if one is."""
-    config = project.config
-    if not config.test.selection:
-        return "selection is turned off"
-    if not project.runner.maps_tests():
-        return "this test runner does not record what its tests use"
-    if config.services:
-        return "the tests share a service, whose state cannot be seen"
-    if config.build.command or config.test.prepare:
-        return "a command of the configuration may read any file before the tests start"
-    return ""
+def unused(changed: Sequence[str], others: str = "the other tests") -> str:
+    more = f" and {counted(len(changed) - 3, 'other file')}" * (len(changed) > 3)
+    return (
+        f"On the base, {others} used nothing that changes in {one_line(', '.join(changed[:3]), 240)}{more}."
+    )
 
 
-def map_of(project: Project, baseline: TestRun) -> TestMap:
-    if why := obstacle(project):
-        raise WholeSuite(why)
-    if baseline.seconds <= project.config.test.long_suite_seconds:
-        raise WholeSuite("it is too short to gain from selection")
-    if not (seen := baseline.map):
-        raise WholeSuite("there is no record of what its tests use on the base")
-    if seen.obstacle:
-        raise WholeSuite(one_line(seen.obstacle))
-    return seen
-
-
-def choose(
-    project: Project, baseline: TestRun, old: Tree, new: Sequence[Tree], least_gain: float = LEAST_GAIN
-) -> Choice:
-    """For the changes from `old`, where `baseline` ran, to any of the trees `new`."""
-    seen, affected, changed = map_of(project, baseline), 0, dict[str, None]()
-    for tree in new:
-        mentions = Mentions(tree, project.role, project.root)
-        for path in old.changed(tree):
-            changed[project.from_root(path)] = None
-            if (reached := _reached_by(project, seen, path, old, tree, mentions)) & SHARED:
-                raise WholeSuite(f"the change to {one_line(path, 120)} may affect any test")
-            affected |= reached
-    return leaving_out(baseline, seen, list(changed), affected, least_gain)
+def impact_of(project: Project, seen: TestMap, old: Tree, new: Tree) -> Impact:
+    """`seen` is the map of `old`."""
+    paths, mentions = old.changed(new), Mentions(new, project.role, project.root)
+    impact = Impact([project.from_root(path) for path in paths], 0)
+    if not project.config.test.selection:
+        return impact.widened(SHARED, TURNED_OFF)
+    for path in paths:
+        if (reached := _reached_by(project, seen, path, old, new, mentions)) & SHARED:
+            return impact.widened(reached, f"the change to {one_line(path, 120)} may affect any test")
+        impact = impact.widened(reached)
+    return impact
 
 
 def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree, mentions: Mentions) -> int:
@@ -94,39 +72,38 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
         by_code = project.runner.affected_tests(own, project.inner(old), project.inner(new), seen)
         if by_code is not None:
             return reached | by_code
-    # Native code reads files unseen, and so does a test for whether one exists.
-    is_known = (readers and is_in_both) or (project.role(path) == "source" and mentions.inert([path]))
-    return reached if is_known else SHARED
+    # Native code and compilers read files unseen, and so does a test for whether one exists.
+    is_known = readers and is_in_both and not project.runner.embeds_files
+    return reached if is_known or (project.role(path) == "source" and mentions.inert([path])) else SHARED
 
 
-def leaving_out(
-    baseline: TestRun, seen: TestMap, changed: Collection[str], affected: int, least_gain: float
-) -> Choice:
-    needed = _with_what_they_share(seen, affected)
-    spare = {file: seconds for at, (file, seconds) in enumerate(seen.files.items()) if not needed >> at & 4}
-    tests = (i for i, result in baseline.results.items() if not result.part_of)
-    # An id without a file stands for a module that skipped itself, which is collected in any case.
-    without = tuple(i for i in tests if "::" in i and i.partition("::")[0] in spare)
-    saved = sum(spare[file] for file in {i.partition("::")[0] for i in without})
-    if not without or saved < least_gain * baseline.seconds:
-        cause = "the change may affect" if affected else "processes and shared state tie together"
-        raise WholeSuite(f"{cause} the tests that take most of its time")
-    return Choice(list(changed), affected, without, saved, least_gain)
-
-
-def _with_what_they_share(seen: TestMap, affected: int) -> int:
+def needed(seen: TestMap, affected: int) -> int:
     """Add the files that get state from the affected ones, then those that leave state for any of these."""
-    if seen.users(ANYTHING) & SHARED:
-        raise WholeSuite("something that all its tests share, such as a process, cannot be watched")
-    everyone = ((4 << len(seen.files)) - 1) & ~SHARED
-    links = {
-        (writers := unpacked(bits), writers | (everyone if key == ANYTHING else seen.users(key)))
-        for key, bits in seen.leaves.items()
-    }
-    affected = _spread(affected | seen.users(ANYTHING), links)
-    if affected & LATE:
-        raise WholeSuite("the affected tests leave state behind that any other may use")
-    return _spread(affected & ~SHARED, {(readers, writers) for writers, readers in links})
+    affected |= seen.users(ANYTHING)
+    if affected & SHARED:
+        return seen.everyone
+    links = _links(seen)
+    return _spread(_spread(affected, links), {(readers, writers) for writers, readers in links})
+
+
+def independent_sets(seen: TestMap, files: int) -> list[int]:
+    """These files, in sets between which no state passes."""
+    pairs = (pair for link in _links(seen) for pair in (link, link[::-1]))
+    links, sets = {(one & files, other & files) for one, other in pairs}, []
+    while files:
+        sets.append(_spread(files & -files, links))
+        files &= ~sets[-1]
+    return sets
+
+
+def _links(seen: TestMap) -> set[tuple[int, int]]:
+    """Pairs of the files that leave some state, and of those that can meet it."""
+    caches, links = set(seen.caches), {(unpacked(group), unpacked(group)) for group in seen.groups}
+    for key in seen.leaves.keys() - caches:
+        writers = unpacked(seen.leaves[key]) & ~SHARED
+        readers = seen.everyone if key.startswith(ANYTHING) else seen.users(key) & ~SHARED
+        links.add((writers, writers | readers))
+    return {(writers, readers) for writers, readers in links if readers & (readers - 1)}
 
 
 def _spread(bits: int, links: set[tuple[int, int]]) -> int:
@@ -135,3 +112,29 @@ def _spread(bits: int, links: set[tuple[int, int]]) -> int:
         for _, target in reached:
             bits |= target
     return bits
+
+
+def chosen(seen: TestMap, impact: Impact, least_gain: float = LEAST_GAIN) -> tuple[int, str]:
+    """The files to run, and why, as a sentence."""
+    files = needed(seen, impact.affected)
+    if files != seen.everyone and seen.seconds(~files) >= least_gain * seen.seconds(seen.everyone):
+        return files, unused(impact.changed)
+    cause = impact.cause or "the change may affect the tests that take most of its time"
+    return seen.everyone, WholeSuite(cause).why
+
+
+def ids_by_file(project: Project, run: TestRun, files: Collection[str] = ()) -> dict[str, list[str]]:
+    """Without subtests. The `files` are known ones, which spares most ids a closer look."""
+    found = defaultdict[str, list[str]](list)
+    for test_id in (i for i, result in run.results.items() if not result.part_of):
+        file = start if (start := test_id.partition("::")[0]) in files else project.identify(test_id).file
+        # An id that is a file stands for a module that skipped itself, which is collected in any case.
+        if file and file != test_id:
+            found[file].append(test_id)
+    return found
+
+
+def spared(project: Project, known: TestRun, seen: TestMap, files: int) -> tuple[str, ...]:
+    """The tests outside these files."""
+    tests = ids_by_file(project, known, seen.files)
+    return tuple(test_id for file in seen.named(~files) for test_id in tests.get(file, ()))

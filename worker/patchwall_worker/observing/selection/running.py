@@ -1,95 +1,151 @@
-"""A run of some tests, and the checks that let it stand for a run of all."""
+"""From one tree's results to another's, by running only the tests that the difference can affect."""
 
-import re
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
-from patchwall_core.results import OUTSIDE, TestMap, TestRun, unpacked
+from patchwall_core.maps import SHARED, TestMap
+from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
-from patchwall_worker.observing.selection.choice import Choice, WholeSuite, leaving_out, map_of
+from patchwall_worker.observing.selection import choice, shards
+from patchwall_worker.observing.selection.choice import WholeSuite
+from patchwall_worker.observing.selection.merging import general_effect, merged
+from patchwall_worker.observing.selection.unopened import changes_nothing_opened
+from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
-MOST_TRIES = 2
+MOST_TRIES = 3
 
 
-def run_selected(
-    bench: Workbench, baseline: TestRun, choice: Choice, trees: Mapping[str, tuple[Tree, TestRequest]]
-) -> tuple[Choice, dict[str, TestRun], TestMap]:
-    """The choice that held, the run of each tree by its name, and the map with what those runs added.
+@dataclass(frozen=True)
+class Known:
+    """A tree, with a result for each of its tests."""
 
-    What the runs record can only widen the choice, since the code in them may be a patch's.
+    tree: Tree
+    run: TestRun
+    carried: frozenset[str] = frozenset()
+    """The tests whose results come from the tree before."""
+    why: str = ""
+
+    @property
+    def map(self) -> TestMap:
+        seen = self.run.map
+        if not seen or seen.obstacle:
+            raise WholeSuite(one_line(seen.obstacle) if seen else "there is no record of what its tests use")
+        return seen
+
+    def without(self, ids: Collection[str]) -> TestRun:
+        """As a run that left these tests out."""
+        results = {i: result for i, result in self.run.results.items() if (result.part_of or i) not in ids}
+        left_out = tuple(i for i in self.run.results if i in ids)
+        return self.run.model_copy(update={"results": results, "left_out": left_out})
+
+
+class LostTest(WholeSuite):
+    """A run of every test has stopped at one that passed before, and need not be made again."""
+
+    def __init__(self, why: str, name: str, run: TestRun) -> None:
+        super().__init__(why)
+        self.name, self.run = name, run
+
+
+def unaffected(project: Project, old: Known, tree: Tree) -> Known | None:
+    """The same results, if the tree differs in nothing that the run opened."""
+    if not (project.config.test.selection and changes_nothing_opened(project, old.run, old.tree, tree)):
+        return None
+    why = choice.unused(old.tree.changed(tree), "the tests")
+    return Known(tree, old.run.model_copy(update={"log": ""}), _all_tests(old.run, tree), why)
+
+
+def _all_tests(run: TestRun, tree: Tree) -> frozenset[str]:
+    """An id that is a file stands for a module that skipped itself."""
+    return frozenset(i for i, result in run.results.items() if not result.part_of and i not in tree)
+
+
+def follow(
+    bench: Workbench,
+    old: Known,
+    name: str,
+    tree: Tree,
+    request: TestRequest,
+    free: Collection[str] = (),
+    *,
+    base: TestRun | None = None,
+) -> Known:
+    """Raises WholeSuite at any result that only a whole run can explain, except in the `free` files.
+
+    Results are held against those of `base`, if `old` is not the base itself.
     """
-    project, seen = bench.project, map_of(bench.project, baseline)
+    project, seen = bench.project, old.map
+    if not old.tree.changed(tree):
+        return Known(tree, old.run, _all_tests(old.run, tree))
+    impact, may_split = choice.impact_of(project, seen, old.tree, tree), True
+    free_ids = choice.spared(project, old.run, seen, ~seen.bits(free)) if free else ()
+    request = replace(request, stop_at=request.stop_at.difference(free_ids), watched=True)
     for _ in range(MOST_TRIES):
-        runs, spared = {}, set(choice.without)
-        for name, (tree, request) in trees.items():
-            request = replace(request, without=choice.without, mapped=tuple(seen.files))
-            run = runs[name] = bench.test(name, tree, request, lenient=name != "submitted")
-            _check(baseline, run, () if name == "guard" else choice.changed)
-            seen = _merged(seen, run, choice.changed)
-            # A file whose tests have other ids has run after all.
-            differing = {project.identify(i).file for i in spared.difference(run.left_out)}
-            affected = choice.affected | seen.bits([*choice.changed, *differing, *_new_files(baseline, run)])
-            choice = leaving_out(baseline, seen, choice.changed, affected, choice.least_gain)
-            if not set(choice.without).issuperset(run.left_out) or _differ(runs.values()):
-                break
-        else:
-            return choice, runs, seen
+        files, why = choice.chosen(seen, impact)
+        parts = shards.split(bench, old.run, seen, files) if may_split else [files]
+        requests = [
+            replace(request, without=choice.spared(project, old.run, seen, part), mapped=tuple(seen.files))
+            for part in parts
+        ]
+        runs = shards.run_all(bench, name, tree, requests)
+        run = shards.joined(runs)
+        if surprise := _surprise(project, base or old.run, run, impact.changed, free):
+            is_whole = len(runs) == 1 and run.cut_short and not run.left_out
+            raise (
+                LostTest(surprise, name, run.model_copy(update={"map": None}))
+                if is_whole
+                else WholeSuite(surprise)
+            )
+        before, turns = seen, [set(choice.ids_by_file(project, each, seen.files)) for each in runs]
+        for each, ran in zip(runs, turns, strict=True):
+            seen = merged(seen, each.map, impact, ran, shared=project.runner.shares_one_process)
+        # A file that is new, or whose tests have other ids, has run without being chosen.
+        impact = impact.widened(seen.bits(set().union(*turns)) & ~files)
+        impact = (
+            impact.widened(SHARED, effect) if (effect := general_effect(before, seen, impact)) else impact
+        )
+        may_split = may_split and not effect and _are_independent(seen, turns)
+        missed = set(choice.spared(project, old.run, seen, ~choice.needed(seen, impact.affected)))
+        if missed.isdisjoint(run.left_out) and (may_split or len(runs) == 1):
+            return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why)
     raise WholeSuite("the selected tests keep turning out to share state with others")
 
 
-def _differ(runs: Collection[TestRun]) -> bool:
-    return len({frozenset(run.left_out) for run in runs}) > 1
+def _are_independent(seen: TestMap, turns: list[set[str]]) -> bool:
+    parts = list(map(seen.bits, turns))
+    sets = choice.independent_sets(seen, seen.bits(set().union(*turns))) if parts[1:] else ()
+    return all(any(not each & ~part for part in parts) for each in sets)
 
 
-def _new_files(baseline: TestRun, run: TestRun) -> set[str]:
-    return set(run.map.files if run.map else ()).difference(baseline.map.files if baseline.map else ())
+def _completed(old: TestRun, run: TestRun, seen: TestMap) -> TestRun:
+    left_out = set(run.left_out)
+    kept = {i: result for i, result in old.results.items() if (result.part_of or i) in left_out}
+    touched = None if old.touched is None or run.touched is None else tuple({*old.touched, *run.touched})
+    update = {"results": kept | run.results, "left_out": (), "map": seen, "touched": touched}
+    # Limits for later runs are worked out from the time that a whole one would take.
+    return run.model_copy(update=update | {"seconds": max(run.seconds, old.seconds) if kept else run.seconds})
 
 
-def _check(baseline: TestRun, run: TestRun, changed: Collection[str]) -> None:
-    """A surprise may be due to the absence of other tests, so only the whole suite can explain it."""
-    if run.status != "completed" or run.killed or set(run.forgery) - set(baseline.forgery):
-        raise WholeSuite("the run of the selected tests did not end as it should")
-    if OUTSIDE in run.results or run.unloaded.keys() != baseline.unloaded.keys():
-        raise WholeSuite("the run of the selected tests differs from the base's outside its tests")
-    left_out, edited = set(run.left_out), set(changed)
-    for test_id in {**baseline.results, **run.results}:
-        before, after = baseline.result(test_id), run.result(test_id)
+def _surprise(
+    project: Project, old: TestRun, run: TestRun, changed: Collection[str], free: Collection[str]
+) -> str:
+    """It may be due to the absence of other tests, or to the recording."""
+    if run.status != "completed" or run.killed or set(run.forgery) - set(old.forgery):
+        return "the run of the selected tests did not end as it should"
+    unloaded = (prefix.partition("::")[0] for prefix in run.unloaded.keys() ^ old.unloaded.keys())
+    if OUTSIDE in run.results or any(file not in free for file in unloaded):
+        return "the run of the selected tests differs from the base's outside its tests"
+    left_out = set(run.left_out)
+    for test_id in {**run.results, **old.results}:
+        before, after = old.result(test_id), run.result(test_id)
         if before.status == after.status or (before.part_of or test_id) in left_out:
             continue
-        is_expected = before.status == "missing" or test_id.partition("::")[0] in edited
-        if after.status in RED or not is_expected:
-            raise WholeSuite(f"{one_line(test_id, 160)} has another result than on the base")
-
-
-def _is_litter(key: str) -> bool:
-    """Tools keep their caches in hidden folders, under names that vary."""
-    how, _, folder = key.partition(" ")
-    return how == "list" and not re.search(r"(^|/)(\.\w|__pycache__)", folder)
-
-
-def _merged(old: TestMap, run: TestRun, changed: Collection[str]) -> TestMap:
-    new = run.map
-    if not new or new.obstacle or list(new.files)[: len(old.files)] != list(old.files):
-        raise WholeSuite(
-            one_line(new.obstacle) if new and new.obstacle else "the selected run left no record"
-        )
-    if others := sorted(set(old.loaded).symmetric_difference(new.loaded).difference(changed)):
-        raise WholeSuite(f"the change decides whether {one_line(others[0], 120)} is imported")
-    if any(
-        _is_litter(key) and unpacked(b) & ~unpacked(old.leaves.get(key, "0")) for key, b in new.leaves.items()
-    ):
-        raise WholeSuite("a test now leaves a file in the tree, and any other may ask whether it exists")
-
-    def union(ours: dict[str, str], theirs: dict[str, str]) -> dict[str, str]:
-        differing = (key for key, bits in theirs.items() if ours.get(key, bits) != bits)
-        return ours | theirs | {key: f"{unpacked(ours[key]) | unpacked(theirs[key]):x}" for key in differing}
-
-    spared = {test_id.partition("::")[0] for test_id in run.left_out}
-    files = new.files | {file: seconds for file, seconds in old.files.items() if file in spared}
-    return new.model_copy(
-        update={"files": files, "uses": union(old.uses, new.uses), "leaves": union(old.leaves, new.leaves)}
-    )
+        file = project.identify(test_id).file
+        is_expected = before.status == "missing" or before.status in RED or file in changed
+        if file not in free and (after.status in RED or not is_expected):
+            return f"{one_line(test_id, 160)} has another result than on the base"
+    return "the run of the selected tests stopped early" if run.cut_short else ""

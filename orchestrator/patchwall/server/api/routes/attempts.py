@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from anyio import to_thread
-from fastapi import Depends, Header, Request, Response
+from fastapi import Depends, Header, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
 from patchwall.scheduling.attempts import HeldAttempt
@@ -27,6 +27,7 @@ from patchwall_core.wire import (
 
 _SPOKEN = {str(protocol) for protocol in range(FIRST_PROTOCOL, PROTOCOL + 1)}
 Protocol = Annotated[int, Header(alias=PROTOCOL_HEADER)]
+ShardId = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 Claim = Annotated[str, Header(alias=CLAIM_HEADER, min_length=16, max_length=64)]
 
 
@@ -123,3 +124,18 @@ def recall(attempt: Held, key: Text) -> Response:
 @router.put("/attempts/{attempt_id}/cache", status_code=204)
 async def remember(attempt: Held, key: Text, request: Request) -> None:
     await to_thread.run_sync(attempt.remember, key, await request.body())
+
+
+@router.get("/attempts/{attempt_id}/shards")
+def idle_slots(attempt: Held) -> int:
+    return attempt.idle_slots()
+
+
+@router.put("/attempts/{attempt_id}/shards/{shard_id}", status_code=204)
+def start_shard(attempt: Held, shard_id: ShardId) -> None:
+    attempt.start_shard(shard_id)
+
+
+@router.get("/attempts/{attempt_id}/shards/{shard_id}")
+def is_shard_open(attempt: Held, shard_id: ShardId) -> bool:
+    return attempt.is_shard_open(shard_id)

@@ -1,0 +1,74 @@
+"""What each file of tests was seen to use. A set of such files is the bits of an integer."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import reduce
+from operator import or_
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from patchwall_core.records import Record, Text
+
+Bits = Annotated[str, Field(pattern="^[0-9a-f]+(<[0-9]{1,4})?$")]
+"""In hexadecimal, and how far to shift it. The first file is the bit 2."""
+SHARED = 1
+"""The bit of what runs once for all tests."""
+ANYTHING = "*"
+_MOST_SHIFTED = 9999
+
+
+def unpacked(bits: Bits) -> int:
+    digits, _, shift = bits.partition("<")
+    return int(digits, 16) << int(shift or 0)
+
+
+def packed(bits: int) -> Bits:
+    """Most keys belong to one file, and the zeros below it would make a map's size quadratic."""
+    shift = min((bits & -bits).bit_length() - 1, _MOST_SHIFTED)
+    return f"{bits >> shift:x}<{shift}" if shift > 0 else f"{bits:x}"
+
+
+class TestMap(Record):
+    __test__ = False
+
+    obstacle: Text = ""
+    """Why no part of this suite can stand for the whole, as a clause."""
+    files: dict[Text, float] = {}
+    """As the tests' ids name them, with the seconds that they took. In Go, they are packages."""
+    uses: dict[Text, Bits] = {}
+    """`read PATH`, `list FOLDER`, ANYTHING for what cannot be watched, and keys of the runner's own."""
+    leaves: dict[Text, Bits] = {}
+    """The files that changed what the users of a key will find. For one that starts with ANYTHING, all do."""
+    caches: tuple[Text, ...] = ()
+    """The keys of `leaves` that several files change, each of which fares the same alone."""
+    groups: tuple[Bits, ...] = ()
+    """Files that only run together."""
+    loaded: tuple[Text, ...] = ()
+    """The modules and packages that were imported before the first test."""
+
+    @classmethod
+    def of(cls, files: Mapping[str, float], uses: Mapping[str, Collection[str]]) -> Self:
+        """`uses` has each file's keys, and under "" those of all. A file that it lacks may use anything."""
+        bits = defaultdict[str, int](int)
+        for file, bit in [("", SHARED), *((file, 2 << at) for at, file in enumerate(files))]:
+            for key in uses.get(file, [ANYTHING] * bool(file)):
+                bits[key] |= bit
+        return cls(files=dict(files), uses={key: packed(each) for key, each in bits.items()})
+
+    @property
+    def everyone(self) -> int:
+        return (2 << len(self.files)) - 2
+
+    def users(self, *keys: str) -> int:
+        return reduce(or_, (unpacked(self.uses.get(key, "0")) for key in keys), 0)
+
+    def bits(self, files: Iterable[str]) -> int:
+        wanted = set(files)
+        return sum(2 << at for at, file in enumerate(self.files) if file in wanted)
+
+    def named(self, bits: int) -> list[str]:
+        return [file for at, file in enumerate(self.files) if bits >> at & 2]
+
+    def seconds(self, bits: int) -> float:
+        return sum(self.files[file] for file in self.named(bits))

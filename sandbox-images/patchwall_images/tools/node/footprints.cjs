@@ -1,0 +1,145 @@
+// Loaded by a test runner and its workers. It writes down which of the tree's files each file of tests uses.
+// A turn is a process or a thread, or in Jest the time from one file of tests to the next. All that a turn uses
+// is put down to the files of tests that it loads, and if it loads none, to every test.
+const childProcess = require("child_process");
+const fs = require("fs");
+const path = require("path");
+const { fileURLToPath } = require("url");
+const threads = require("worker_threads");
+const { STATE, plan } = require("./session.cjs");
+
+const RUNNER = /\/node_modules\/(vite|vite-node|vitest|@vitest\/[^/]+|jest(-[^/]+)?|@jest\/[^/]+|tsx)\/(?!.*node_modules)/;
+const BETWEEN = /^node:|\/node_modules\/graceful-fs\/|\/footprints\.cjs$/;
+const CODE = /\.([cm]?[jt]sx?|vue|svelte|snap|map)$/;
+const OF_TOOLS = /(^|\/)(coverage|\.\w[^/]*)\//;
+const { appendFileSync, existsSync, realpathSync } = fs;
+const { stringify } = JSON;
+const { captureStackTrace } = Error;
+const tests = new Set(plan.tests);
+const isJest = /jest|react-scripts/.test(process.env.PATCHWALL_PROGRAM || "");
+let [turn, turns, seen, isInTest, isBusy] = [`${process.pid}.${threads.threadId}`, 0, new Set(), false, false];
+
+function write(owner, key) {
+  const line = stringify([owner, key]) + "\n";
+  if (!seen.has(line)) appendFileSync(`${STATE}/footprints`, line);
+  seen.add(line);
+}
+
+function stack() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const holder = {};
+  Object.assign(Error, { prepareStackTrace: (error, frames) => frames, stackTraceLimit: 14 });
+  try {
+    captureStackTrace(holder);
+    return holder.stack.map((frame) => frame.getFileName() || "node:");
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
+// From the project's root. Undefined for what lies outside the repository, or among its dependencies.
+function placeOf(given) {
+  if (typeof given === "number") return;
+  let file = path.resolve(/^file:/.test(given) ? fileURLToPath(String(given)) : String(given));
+  if (!`${file}/`.startsWith("/work/")) return;
+  try {
+    file = realpathSync.native(file);
+  } catch {}
+  if (`${file}/`.startsWith("/work/") && !file.includes("/node_modules/")) return path.relative(plan.root, file) || ".";
+}
+
+function begin(file) {
+  isInTest = true;
+  write(turn, `tests ${file}`);
+  // A program that a test starts is no part of the runner.
+  process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(`--require=${__filename}`, "");
+}
+
+function onFile(how, given) {
+  const file = placeOf(given);
+  if (!file) return;
+  const frames = stack();
+  const isLoaded = /^node:internal\/modules\//.test(frames.find((each) => !/^node:fs|footprints\.cjs$/.test(each)));
+  const asker = frames.find((each) => !BETWEEN.test(each)) || "";
+  // "uses" is for a file that is there, and "read" for one that is only looked for.
+  const key = `${how === "list" ? "list" : how === "read" && existsSync(given) ? "uses" : "read"} ${file}`;
+  if (asker.startsWith(__dirname) && !isLoaded) return;
+  // Jest's worker outlives a turn, and so do its transformers and what they have read.
+  if (isLoaded) return write(isJest ? "" : turn, key);
+  if (!RUNNER.test(asker)) {
+    const isKept = asker.includes("/node_modules/") && (isJest || !isInTest);
+    return how !== "read" && isKept && !isInTest ? undefined : write(isKept ? "" : turn, key);
+  }
+  if (how !== "read") return;
+  if (isJest && tests.has(file) && asker.includes("/jest-runner/")) {
+    turn = `${process.pid}.${threads.threadId}.${++turns}`;
+    begin(file);
+  }
+  // Outside a test, the runner reads code in order to hand it to a worker, which is seen to run it.
+  if (isInTest || !(CODE.test(file) || OF_TOOLS.test(file))) write(turn, key);
+}
+
+function onUnseen() {
+  const frames = stack();
+  const asker = frames.find((each) => !BETWEEN.test(each)) || "";
+  const isOwn = frames.some((each) => /^(file:\/\/)?\/work\//.test(each) && !each.includes("/node_modules/"));
+  const isCompiler = frames.some((each) => each.includes("/node_modules/tsx/")) || RUNNER.test(asker);
+  if (!isCompiler && (isOwn || isInTest)) write(turn, "*");
+}
+
+// A fault of ours must not reach the test, and leaves the map in doubt.
+function quietly(note) {
+  if (isBusy) return;
+  isBusy = true;
+  try {
+    note();
+  } catch {
+    write(turn, "*");
+  } finally {
+    isBusy = false;
+  }
+}
+
+function before(holder, names, note) {
+  for (const name of names.filter((each) => holder[each])) {
+    const noting = (call) => (target, self, given) => (quietly(() => note(given[0])), call(target, self, given));
+    const construct = noting((target, self, given) => Reflect.construct(target, given, self));
+    holder[name] = new Proxy(holder[name], {
+      apply: noting(Reflect.apply),
+      construct: (target, given, self) => construct(target, self, given),
+    });
+  }
+}
+
+function onScript({ params: { url } }) {
+  if (url.includes("/node_modules/.vite/")) return write(turn, "*"); // It may be a bundle of the tree's files.
+  const file = /^(file:\/\/)?\/(@fs\/)?work\//.test(url) && placeOf(url.replace("/@fs/", "/").replace(/\?.*/, ""));
+  if (!file || /\.timestamp-[\w-]+\.mjs$/.test(file)) return;
+  if (tests.has(file)) begin(file);
+  write(turn, `${existsSync(path.join(plan.root, file)) ? "uses" : "read"} ${file}`);
+}
+
+const both = (...names) => names.flatMap((name) => [name, `${name}Sync`]);
+for (const holder of [fs, fs.promises]) {
+  before(holder, [...both("readFile", "open", "copyFile"), "createReadStream"], (file) => onFile("read", file));
+  before(holder, both("exists", "stat", "lstat", "access"), (file) => onFile("ask", file));
+  before(holder, both("readdir", "opendir"), (folder) => onFile("list", folder));
+  before(holder, both("glob", "cp"), onUnseen);
+}
+before(childProcess, ["spawnSync", "execFileSync", "execSync"], onUnseen);
+before(childProcess.ChildProcess.prototype, ["spawn"], onUnseen);
+before(threads, ["Worker"], onUnseen);
+before(process, ["dlopen"], () => isJest || onUnseen());
+require("module").syncBuiltinESMExports();
+// node:test has a process for each file, whose other threads only load its modules.
+if (process.env.PATCHWALL_FILE) {
+  turn = String(process.pid);
+  begin(placeOf(process.env.PATCHWALL_FILE));
+}
+if (!isJest) {
+  const session = new (require("inspector").Session)();
+  session.connect();
+  session.on("Debugger.scriptParsed", (event) => quietly(() => onScript(event)));
+  session.post("Debugger.enable", { maxScriptsCacheSize: 0 });
+  session.post("Debugger.setSkipAllPauses", { skip: true });
+}

@@ -1,0 +1,106 @@
+"""Turns the code and the files that were used into the keys of a map. The worker's `impact` reads them."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from collections import defaultdict
+from os.path import basename, dirname, exists, isdir, realpath, relpath
+from types import CodeType
+
+from . import places
+from .leftovers import EVERYONE
+from .mentions import REFLECTION, mentioned
+
+SHARED = 1
+
+
+def stem_of(path: str) -> str:
+    name = basename(path).partition(".")[0]
+    return basename(dirname(path)) if name == "__init__" else name
+
+
+class Keys:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self.uses: dict[str, int] = defaultdict(int)
+        self.leaves: dict[str, int] = defaultdict(int)
+        self.touched: dict[tuple[str, str], int] = defaultdict(int)
+        self.sealed: set[str] = set()
+        """The names that lead to an object whose state cannot be seen."""
+        self._handed_on: set[tuple[str, str]] = set()
+        self._paths: dict[str, str] = {}
+
+    def dumped(self) -> bytes:
+        tables = dict(self.uses), dict(self.leaves), dict(self.touched)
+        return marshal.dumps((*tables, self.sealed, self._handed_on))
+
+    def take_in(self, dumped: bytes) -> None:
+        """What a child has seen."""
+        uses, leaves, touched, sealed, handed_on = marshal.loads(dumped)
+        for key, scope in uses.items():
+            self.uses[key] |= scope
+        for key, scope in leaves.items():
+            self.leaves[key] |= scope
+        for key, scope in touched.items():
+            self.touched[key] |= scope
+        self.sealed |= sealed
+        self._handed_on |= handed_on
+
+    def add_code(self, code: CodeType, scope: int) -> None:
+        uses, file = self.uses, code.co_filename
+        if file.startswith(("<frozen", sys.base_prefix + "/lib", places.ENV, dirname(__file__))):
+            return
+        if file not in self._paths:
+            self._paths[file] = relpath(realpath(os.path.join(self._root, file)), self._root)
+        path, (names, imports) = self._paths[file], mentioned(code, file)
+        uses[f"code {path} {_owner(code)}"] |= scope
+        uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
+        if "__subclasses__" in names:  # Any file may define one, and so change the answer.
+            uses[EVERYONE] |= scope & ~SHARED
+        for name in names:
+            uses[f"name {name}"] |= scope
+        for module, name in imports:
+            uses[f"import {name or module}"] |= scope
+            # An import fails its file's tests, whether or not they use the name.
+            uses[f"from {module} {name}"] |= scope & ~SHARED
+            self._handed_on.add((f"from {module} {name}", path))
+
+    def complete(self, test_modules: dict[str, int]) -> None:
+        """Add what follows from all scopes together."""
+        uses = self.uses
+        for key, path in self._handed_on:
+            uses[key] |= uses.get(f"name {stem_of(path)}", 0) | uses.get(f"globals {path}", 0)
+        for name in self.sealed:
+            self.leaves[f"held {name}"] = uses[f"held {name}"] = uses.get(f"name {name}", 0) & ~SHARED
+        for file, bit in test_modules.items():
+            # A function imports by the same names that it uses.
+            uses[f"import {stem_of(file)}"] |= uses.get(f"name {stem_of(file)}", 0)
+            self.leaves[f"import {stem_of(file)}"] |= bit
+        self._name_files()
+
+    def _name_files(self) -> None:
+        touched: dict[tuple[str, str], int] = defaultdict(int)
+        for (how, path), scope in self.touched.items():
+            touched[how, realpath(path)] |= scope
+        for (how, path), scope in touched.items():
+            is_own, name = f"{path}/".startswith(places.WORK), relpath(path, self._root)
+            readers = touched.get(("read", path), 0) if ("write", path) in touched else 0
+            is_passed_on = readers & (readers - 1) and not (path.startswith("/dev/") or isdir(path))
+            if how == "read" and path.startswith(places.SITE) and not _describes_the_package(path):
+                self.uses[EVERYONE] |= scope  # The build made it, from any of the tree's files.
+            elif how != "write" and (is_own or is_passed_on):
+                self.uses[f"{how} {name}"] |= scope
+            elif is_own or is_passed_on:
+                self.leaves[f"read {name}"] |= scope
+                self.leaves[f"list {dirname(name) or '.'}"] |= scope if is_own and exists(path) else 0
+
+
+def _describes_the_package(path: str) -> bool:
+    return ".dist-info" in path or "version" in basename(path)
+
+
+def _owner(code: CodeType) -> str:
+    """The function or method whose text holds the code. Before Python 3.11, its own bare name."""
+    return getattr(code, "co_qualname", code.co_name).partition(".<locals>")[0]

@@ -1,0 +1,55 @@
+"""Which files of tests a change can affect, beyond those that were seen to read the changed file."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from patchwall_core.maps import SHARED, TestMap
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.node.sources import IMPORT, SNAPSHOT, SUFFIXES, module_of
+
+_CODE = (*SUFFIXES, ".vue", ".svelte")
+_SETTINGS = re.compile(r"(^|/)(__mocks__/|\.(env|\w+rc)[^/]*$|[^/]*(config|workspace|preset)[^/]*$)", re.I)
+_OF_A_TOOL = re.compile(r"(^|/)(vite|jest|babel|\.babelrc)[^/]*$")
+_GATHERS = re.compile(
+    r"import\.meta\.glob|require\.context|\b(import|require)\(\s*(?![\"'][^\"'\n]*[\"']\s*\))"
+)
+
+
+def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int | None:
+    """None for a file that is neither code nor a snapshot."""
+    is_tools = _SETTINGS.search(path) and not (path.endswith(_CODE) and seen.users(f"read {path}"))
+    if is_tools or (path not in old and "__mocks__/" in path) or module_of(path) in _bundled_settings(old):
+        return SHARED
+    if snapshot := SNAPSHOT.fullmatch(path):
+        owner = snapshot[1] + snapshot[2]
+        return seen.bits([owner]) if owner in old or owner in new else None
+    if path.endswith(_CODE) and path in old and path in new:
+        return 0  # Whoever loads it has been seen to.
+    if not path.endswith((*_CODE, ".json")):
+        return None
+    # A file that comes or goes changes what a name resolves to. Node's own loader reads JSON unseen.
+    name = re.compile(rf"""[/"'`]{re.escape(posixpath.basename(module_of(path)).partition(".")[0])}[."'`/]""")
+    loaded = (each for each in old if each.endswith(_CODE) and f"read {each}" in seen.uses)
+    askers = (each for each in loaded if name.search(text := old.text(each)) or _GATHERS.search(text))
+    is_named = bool(module_of(path).strip("."))
+    if not is_named or (path.endswith(".json") and not seen.users(f"read {path}") and not is_test):
+        return None
+    return seen.users(*(f"read {each}" for each in askers))
+
+
+@lru_cache(maxsize=4)
+def _bundled_settings(tree: Tree) -> set[str]:
+    """Vite bundles its configuration with what that imports, in a program that is not watched."""
+    files = {module_of(path): path for path in tree if path.endswith(_CODE)}
+    found = [module for module, path in files.items() if _OF_A_TOOL.search(path)]
+    for module in found:
+        found += set(_imported(tree, files[module])) - set(found) if module in files else ()
+    return set(found)
+
+
+def _imported(tree: Tree, path: str) -> Iterator[str]:
+    for found in IMPORT.finditer(tree.text(path)):
+        if found[1].startswith(".") and not found[0].startswith("URL"):
+            yield module_of(posixpath.join(posixpath.dirname(path), found[1]))

@@ -1,0 +1,69 @@
+"""The submitted and guard runs of a long suite, each as a step from a tree whose results are known."""
+
+from dataclasses import dataclass, replace
+
+from patchwall_core.judging.observations import RunName
+from patchwall_core.maps import SHARED
+from patchwall_core.results import TestRun
+from patchwall_core.tree import Tree
+from patchwall_worker.observing.baseline import WHOLE, why_unselectable, with_map
+from patchwall_worker.observing.selection import choice, shards
+from patchwall_worker.observing.selection.choice import TURNED_OFF, WholeSuite
+from patchwall_worker.observing.selection.running import Known, follow, unaffected
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Selected:
+    runs: dict[RunName, TestRun]
+    """Each has a result for every test that ran on either tree, and leaves the others out."""
+    why: str
+    edited: frozenset[str] | None = None
+    """The tests that the patch's edits of tests can reach. None for any."""
+
+
+def run_selected(
+    bench: Workbench, baseline: TestRun, guards: list[Tree], stop_at: frozenset[str]
+) -> Selected:
+    """Raises WholeSuite where only plain, whole runs will do."""
+    project, base, patched = bench.project, bench.context.base, bench.context.patched
+    if not (project.config.test.selection or shards.idle_slots(bench)):
+        raise WholeSuite(TURNED_OFF)
+    if why := why_unselectable(bench, baseline):
+        raise WholeSuite(why)
+    if bench.changed_manifests:
+        raise WholeSuite("the patch changes dependencies")
+    if not guards and (same := unaffected(project, Known(base, baseline), patched)):
+        return Selected({"submitted": same.without(same.carried)}, same.why)
+    if len(guards) > 1:
+        raise WholeSuite("the patch changes both tests and data that may be source")
+    known, request = Known(base, with_map(bench, baseline)), replace(WHOLE, stop_at=stop_at)
+    if not guards:
+        submitted = follow(bench, known, "submitted", patched, request)
+        return Selected({"submitted": submitted.without(submitted.carried)}, submitted.why)
+    guard, submitted, edited = _both(bench, known, guards[0], request)
+    left_out = guard.carried & submitted.carried
+    is_whole = [each.why for each in (guard, submitted) if not each.carried]
+    changed = [project.from_root(path) for path in bench.changed_paths]
+    why = next(iter(is_whole), choice.unused(changed))
+    return Selected({"submitted": submitted.without(left_out), "guard": guard.without(left_out)}, why, edited)
+
+
+def _both(
+    bench: Workbench, base: Known, tree: Tree, request: TestRequest
+) -> tuple[Known, Known, frozenset[str]]:
+    """The guard, the submitted, and the tests in which they can differ. The second step runs only those."""
+    project, patched, seen = bench.project, bench.context.patched, base.map
+    # An old test may fail where the patch edits it, and the judge has its own rules for that.
+    edits = choice.impact_of(project, seen, tree, patched).affected
+    free = () if edits & SHARED else seen.named(edits)
+    if project.runner.shares_one_process:
+        # The patch's tests could hide a failure from the old ones, which therefore run without them.
+        guard = follow(bench, base, "guard", tree, request, free)
+        second = submitted = follow(bench, guard, "submitted", patched, request, base=base.run)
+    else:
+        submitted = follow(bench, base, "submitted", patched, request)
+        request = TestRequest(stop_at=request.stop_at)
+        second = guard = follow(bench, submitted, "guard", tree, request, free)
+    return guard, submitted, frozenset(submitted.run.results.keys() - second.carried)

@@ -1,0 +1,92 @@
+"""Makes a base's map, and sees which of its files of tests fare the same alone as among the rest."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
+from patchwall_core.results import OUTSIDE, TestRun
+from patchwall_worker.observing.selection.choice import ids_by_file
+from patchwall_worker.project import Project
+from patchwall_worker.runners.requests import TestRequest
+from patchwall_worker.workbench import Workbench
+
+WHOLE = TestRequest(plain=True)
+MANY_FILES = 100
+"""Beyond this, quick files share a process, since each new one has to fill the project's caches again."""
+PATIENCE, MARGIN_SECONDS = 4, 20
+
+
+def obstacle(project: Project) -> str:
+    """Why no map is recorded for this project. Empty if one is."""
+    if not project.runner.maps_tests():
+        return "this test runner does not record what its tests use"
+    if project.config.services:
+        return "the tests share a service, whose state cannot be seen"
+    return ""
+
+
+def record_apart(bench: Workbench, baseline: TestRun) -> TestMap:
+    """In a run of its own, whose results count for nothing but the map."""
+    project, tests = bench.project, ids_by_file(bench.project, baseline)
+    seconds = {file: sum(baseline.results[i].seconds for i in ids) for file, ids in tests.items()}
+    sets = tuple(_sets(seconds)) if project.runner.shares_one_process else ()
+    request = replace(WHOLE, mapped=tuple(tests), apart=sets)
+    limit = PATIENCE * baseline.seconds + MARGIN_SECONDS
+    run = bench.test("map", bench.context.base, request, lenient=True, test_seconds=limit)
+    if run.map and run.map.obstacle:
+        return run.map
+    if not run.map or run.status != "completed" or run.unloaded.keys() != baseline.unloaded.keys():
+        return TestMap(obstacle="the base's tests did not finish when their files ran apart")
+    seen = run.map.model_copy(update={"files": run.map.files | seconds} if any(seconds.values()) else {})
+    seen = _with_caches(seen, [seen.bits(files) for files in sets if files[1:]])
+    differing = (
+        i for i in {**baseline.results, **run.results} if baseline.result(i).status != run.result(i).status
+    )
+    return with_doubts(seen, seen.bits(project.identify(i).file for i in differing))
+
+
+def _sets(seconds: Mapping[str, float]) -> Iterator[tuple[str, ...]]:
+    share = sum(seconds.values()) / MANY_FILES if len(seconds) > MANY_FILES else 0
+    quick, total = list[str](), 0.0
+    for file, own in seconds.items():
+        if own >= share / 2:
+            yield (file,)
+            continue
+        quick, total = [*quick, file], total + own
+        if total >= share:
+            yield tuple(quick)
+            quick, total = [], 0
+    yield from [tuple(quick)] * bool(quick)
+
+
+def _with_caches(seen: TestMap, sets: list[int]) -> TestMap:
+    def has_several_writers(key: str) -> bool:
+        writers = unpacked(seen.leaves[key])
+        return bool(writers & (writers - 1)) and all(writers & ~each for each in sets)
+
+    in_memory = (key for key in seen.leaves if key.startswith(("name ", ANYTHING)))
+    update = {"caches": tuple(filter(has_several_writers, in_memory)), "groups": tuple(map(packed, sets))}
+    return seen.model_copy(update=update)
+
+
+def with_doubts(seen: TestMap, doubtful: int) -> TestMap:
+    """Files whose results varied were not seen to their end. They always run, with all that they may need."""
+    groups = list(seen.groups)
+    for bit in (seen.bits([file]) for file in seen.named(doubtful)):
+        used = (key for key in seen.leaves if key.startswith(ANYTHING) or seen.users(key) & bit)
+        group = bit
+        for key in used:
+            group |= unpacked(seen.leaves[key]) & (bit - 1) & ~SHARED
+        groups.append(packed(group))
+    unseen = seen.users(ANYTHING) | doubtful
+    return seen.model_copy(update={"uses": seen.uses | {ANYTHING: packed(unseen)}, "groups": tuple(groups)})
+
+
+def usable(seen: TestMap, baseline: TestRun) -> TestMap:
+    if seen.obstacle:
+        return seen
+    if OUTSIDE in baseline.results:
+        return TestMap(obstacle="the base's run fails outside its tests")
+    if seen.users(ANYTHING) & SHARED:
+        return TestMap(obstacle="something that all its tests share, such as a process, cannot be watched")
+    return seen
