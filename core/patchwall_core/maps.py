@@ -15,6 +15,8 @@ Bits = Annotated[str, Field(pattern="^[0-9a-f]+(<[0-9]{1,4})?$")]
 SHARED = 1
 """The bit of what runs once for all tests."""
 ANYTHING = "*"
+EARLY = "early "
+"""Before a key of `leaves`, it says that the state is left in every run, whichever files are chosen."""
 _MOST_SHIFTED = 9999
 
 

@@ -255,6 +255,12 @@ class HeldAttempt:
             self._held(db)
             return shards.state_of(db, shard_id) in ("published", "claimed")
 
+    def stop_shards(self) -> None:
+        with self._database.write() as db:
+            self._claimed(db)
+            shards.revoke_all(db, self._held(db).job)
+            db.afterwards(self._shared.lifecycle.wake)
+
     def _idle(self, db: Transaction, attempt: AttemptRow) -> list[str]:
         isolation = _terms(db, attempt, attempt.worker)[1]
         return shards.idle(db, self._shared.workers, attempt, isolation) if self._shared.dispatcher else []

@@ -19,13 +19,14 @@ _IS_OPEN = attempts.c.state.in_(["waiting", "published", "claimed"])
 def idle(db: Transaction, workers: Workers, parent: Row[Any], isolation: list[str]) -> list[str]:
     """A worker's name for each such slot. Those of the parent's worker, which has its build, come first."""
     ours = (attempts.c.owner == parent.owner) & (attempts.c.queue == "sandbox")
-    # A recheck looks for what splitting a suite can miss.
-    is_recheck = exists().where(rechecks.c.recheck == jobs.c.id, jobs.c.seq == parent.job)
+    # A recheck looks for what a map can miss, and after a miss the repository's maps are not trusted.
+    has_missed = (rechecks.c.state == "missed") & (rechecks.c.repo == jobs.c.repo)
+    must_be_whole = exists().where((rechecks.c.recheck == jobs.c.id) | has_missed, jobs.c.seq == parent.job)
     is_wanted = exists().where(ours, attempts.c.state == "waiting")
     if (
         parent.stage == SHARD
         or parent.queue != "sandbox"
-        or db.execute(select(is_recheck | is_wanted)).scalar()
+        or db.execute(select(must_be_whole | is_wanted)).scalar()
     ):
         return []
     busy = Counter(db.execute(select(attempts.c.worker).where(ours, _IS_OPEN)).scalars())

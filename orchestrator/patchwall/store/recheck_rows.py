@@ -13,10 +13,17 @@ _A_MISS = select(rechecks.c.patch).where(_MISSED, rechecks.c.repo == bindparam("
 
 
 def sample(db: Transaction, trace: Trace, share: float) -> None:
-    left_some_out = trace.selection and trace.selection.ran < trace.selection.of and not trace.answered_from
-    if left_some_out and trace.verdict and trace.verdict.outcome == "verified" and random.random() < share:
+    if _rests_on_a_map(trace) and trace.verdict and trace.verdict.outcome == "verified" and random.random() < share:
         whose = {"patch": trace.id, "tenant": trace.tenant, "repo": trace.inputs.repo}
         db.add(rechecks, {**whose, "state": "due", "at": db.now})
+
+
+def _rests_on_a_map(trace: Trace) -> bool:
+    """Tests were left out, or ran in shards or only beside the base's version of the others."""
+    if not (selection := trace.selection) or trace.answered_from:
+        return False
+    last = {run.project: sum(run.counts.values()) for run in trace.runs if run.name == "submitted"}
+    return selection.ran < selection.of or 0 < sum(last.values()) < selection.of
 
 
 def has_missed(db: Transaction, repo: str) -> bool:

@@ -68,13 +68,18 @@ class HttpAttempt:
             self._call("PUT", "cache", params={"key": key}, content=value)
 
     def idle_slots(self) -> int:
-        return int(self._call("GET", "shards").json())
+        with suppress(Refused):  # An older orchestrator knows no shards.
+            return int(self._call("GET", "shards").json())
+        return 0
 
     def start_shard(self, shard_id: str) -> None:
         self._call("PUT", f"shards/{shard_id}")
 
     def is_shard_open(self, shard_id: str) -> bool:
         return bool(self._call("GET", f"shards/{shard_id}").json())
+
+    def stop_shards(self) -> None:
+        self._call("DELETE", "shards")
 
     def finish(self, result: StageResult) -> bool:
         try:

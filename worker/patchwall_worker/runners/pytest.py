@@ -44,7 +44,7 @@ class Pytest:
         asked = ("only", "plain", "coverage", "recorded", "witnessed", "canary", "explain")
         order = {
             **self.project,
-            **{key: getattr(request, key) for key in (*asked, "without", "mapped", "apart")},
+            **{key: getattr(request, key) for key in (*asked, "without", "mapped", "apart", "changed")},
             "files": request.forced_files,
             "secret": secret,
             "within": within,

@@ -87,8 +87,8 @@ def _unaffected(workbench: Workbench) -> Tests:
     baseline = known_baseline(workbench) if context.trace.selection else None
     if not (baseline and (seen := baseline.map)) or seen.obstacle or workbench.changed_manifests:
         return ()
-    files = choice.needed(seen, choice.impact_of(project, seen, context.base, context.patched).affected)
-    return choice.spared(project, baseline, seen, files)
+    impact = choice.impact_of(project, seen, context.base, context.patched, baseline.touched)
+    return choice.spared(project, baseline, seen, choice.needed(seen, impact.affected))
 
 
 def _measure(

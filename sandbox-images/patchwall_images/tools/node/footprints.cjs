@@ -8,11 +8,19 @@ const { fileURLToPath } = require("url");
 const threads = require("worker_threads");
 const { STATE, plan } = require("./session.cjs");
 
+// Vitest starts this for its tests of types, which leave no footprint and so always run.
+if (/\/(typescript|vue-tsc)\/bin\/|\/\.bin\/(vue-)?tsc$/.test(process.argv[1])) return;
+
 const RUNNER = /\/node_modules\/(vite|vite-node|vitest|@vitest\/[^/]+|jest(-[^/]+)?|@jest\/[^/]+|tsx)\/(?!.*node_modules)/;
-const BETWEEN = /^node:|\/node_modules\/graceful-fs\/|\/footprints\.cjs$/;
+const COMPILES = /\/node_modules\/(tsx|@jest\/transform)\//;
+const BETWEEN = /^node:|\/node_modules\/(graceful-fs|jest-mock|@vitest\/spy|tinyspy)\/|\/footprints\.cjs$/;
+const REPORTS_COVERAGE = /\/node_modules\/(istanbul-[^/]+|(ast-)?v8-to-istanbul|test-exclude)\//;
 const CODE = /\.([cm]?[jt]sx?|vue|svelte|snap|map)$/;
 const OF_TOOLS = /(^|\/)(coverage|\.\w[^/]*)\//;
-const { appendFileSync, existsSync, realpathSync } = fs;
+// Tests replace these, and Node's other ways to write would call the replacements.
+const { realpathSync, statSync, writeSync } = fs;
+const log = fs.openSync(`${STATE}/footprints`, "a");
+const startedAt = statSync(`${STATE}/plan.json`).mtimeMs;
 const { stringify } = JSON;
 const { captureStackTrace } = Error;
 const tests = new Set(plan.tests);
@@ -21,7 +29,7 @@ let [turn, turns, seen, isInTest, isBusy] = [`${process.pid}.${threads.threadId}
 
 function write(owner, key) {
   const line = stringify([owner, key]) + "\n";
-  if (!seen.has(line)) appendFileSync(`${STATE}/footprints`, line);
+  if (!seen.has(line)) writeSync(log, line);
   seen.add(line);
 }
 
@@ -55,15 +63,22 @@ function begin(file) {
   process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(`--require=${__filename}`, "");
 }
 
+// "uses" is for a file that is there, and "read" for one that is only looked for.
+function keyOfUse(file) {
+  const found = statSync(path.join(plan.root, file), { throwIfNoEntry: false });
+  // An earlier step of the script may have built it, from any of the tree's files.
+  if (found?.mtimeMs > startedAt && CODE.test(file) && !tests.has(file) && !file.endsWith(".snap")) return "*";
+  return `${found ? "uses" : "read"} ${file}`;
+}
+
 function onFile(how, given) {
   const file = placeOf(given);
   if (!file) return;
   const frames = stack();
   const isLoaded = /^node:internal\/modules\//.test(frames.find((each) => !/^node:fs|footprints\.cjs$/.test(each)));
   const asker = frames.find((each) => !BETWEEN.test(each)) || "";
-  // "uses" is for a file that is there, and "read" for one that is only looked for.
-  const key = `${how === "list" ? "list" : how === "read" && existsSync(given) ? "uses" : "read"} ${file}`;
-  if (asker.startsWith(__dirname) && !isLoaded) return;
+  const key = how === "read" ? keyOfUse(file) : `${how === "list" ? "list" : "read"} ${file}`;
+  if ((asker.startsWith(__dirname) && !isLoaded) || REPORTS_COVERAGE.test(asker)) return;
   // Jest's worker outlives a turn, and so do its transformers and what they have read.
   if (isLoaded) return write(isJest ? "" : turn, key);
   if (!RUNNER.test(asker)) {
@@ -82,9 +97,10 @@ function onFile(how, given) {
 function onUnseen() {
   const frames = stack();
   const asker = frames.find((each) => !BETWEEN.test(each)) || "";
-  const isOwn = frames.some((each) => /^(file:\/\/)?\/work\//.test(each) && !each.includes("/node_modules/"));
-  const isCompiler = frames.some((each) => each.includes("/node_modules/tsx/")) || RUNNER.test(asker);
-  if (!isCompiler && (isOwn || isInTest)) write(turn, "*");
+  const own = frames.findIndex((each) => /^(file:\/\/)?\/work\//.test(each) && !each.includes("/node_modules/"));
+  const above = own < 0 ? frames : frames.slice(0, own);
+  const isCompiler = RUNNER.test(asker) || above.some((each) => COMPILES.test(each));
+  if (!isCompiler && (own >= 0 || isInTest)) write(turn, "*");
 }
 
 // A fault of ours must not reach the test, and leaves the map in doubt.
@@ -116,7 +132,7 @@ function onScript({ params: { url } }) {
   const file = /^(file:\/\/)?\/(@fs\/)?work\//.test(url) && placeOf(url.replace("/@fs/", "/").replace(/\?.*/, ""));
   if (!file || /\.timestamp-[\w-]+\.mjs$/.test(file)) return;
   if (tests.has(file)) begin(file);
-  write(turn, `${existsSync(path.join(plan.root, file)) ? "uses" : "read"} ${file}`);
+  write(turn, keyOfUse(file));
 }
 
 const both = (...names) => names.flatMap((name) => [name, `${name}Sync`]);
@@ -129,7 +145,9 @@ for (const holder of [fs, fs.promises]) {
 before(childProcess, ["spawnSync", "execFileSync", "execSync"], onUnseen);
 before(childProcess.ChildProcess.prototype, ["spawn"], onUnseen);
 before(threads, ["Worker"], onUnseen);
-before(process, ["dlopen"], () => isJest || onUnseen());
+// Jest's own parts are native too. An addon that a test asks for comes through its runtime.
+const isAskedByTest = () => /\/jest-runtime\//.test(stack().find((each) => !BETWEEN.test(each)));
+before(process, ["dlopen"], () => (isJest ? isAskedByTest() && write(turn, "*") : onUnseen()));
 require("module").syncBuiltinESMExports();
 // node:test has a process for each file, whose other threads only load its modules.
 if (process.env.PATCHWALL_FILE) {

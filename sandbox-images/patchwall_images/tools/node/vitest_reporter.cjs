@@ -1,4 +1,4 @@
-const { arm, describe, isCanary, isWanted, report, send } = require("./session.cjs");
+const { arm, describe, isCanary, isWanted, plan, report, send } = require("./session.cjs");
 
 const RESULTS = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
 // Vitest has named a file to run in three ways.
@@ -48,7 +48,7 @@ module.exports = class {
     }
     for (const error of this.config.dangerouslyIgnoreUnhandledErrors ? [] : errors) send({ outside: describe(error) });
     // All that has set the status so far is reported above. Coverage thresholds are checked later.
-    if (files.length) process.exitCode = 0;
+    if (files.length || plan.without.length) process.exitCode = 0;
     send({ done: true });
   }
 };

@@ -147,6 +147,9 @@ function main([, script = "", ...words]) {
   if (/\/yarn([^/]*|\/lib\/cli\.js)$/.test(program)) process.execPath = `${STATE}/bin/node`;
   const runner = RUNS_NO_TEST.test(words.join(" ")) ? null : runnerOf(program);
   const gate = plan.gates.find(({ command }) => matches(command, [program, ...words].join(" ")));
+  // A program of the project's own may be a server that its tests will use.
+  const isOwn = program.startsWith("/work/") && !program.includes("/node_modules/");
+  if (plan.mapped && isOwn && !runner && !isBelowRunner()) require("./footprints.cjs");
   if (!(runner || (gate && process.env.PATCHWALL_GATE !== program)) || isBelowRunner()) return;
   process.exit(runner ? watchRunner(runner, program, words) : alone(() => watchGate(gate, program, words)));
 }

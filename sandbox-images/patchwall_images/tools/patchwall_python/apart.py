@@ -13,6 +13,7 @@ from typing import Any
 
 from .footprints import Footprints
 from .keys import Keys
+from .leftovers import EVERYONE
 
 
 def run_apart(
@@ -25,7 +26,10 @@ def run_apart(
             if pid := os.fork():
                 os.waitpid(pid, 0)
                 answer.seek(0)
-                whole.take_in(answer.read() or Keys(root).dumped())
+                if dumped := answer.read():
+                    whole.take_in(dumped)
+                else:
+                    whole.uses[EVERYONE] |= seen.number(*files)
                 continue
             try:
                 in_child()

@@ -17,13 +17,30 @@ TOOL = 4
 """An id of sys.monitoring that no debugger, profiler or coverage tool claims."""
 
 
-class Monitored:
+class Calls:
+    is_blind = False
+
+    def take(self) -> list[CodeType]:
+        """What has run since the last call."""
+        raise NotImplementedError
+
+    def on_exec(self, started: object) -> None:
+        """Code that is about to run outside any import."""
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        yield
+
+    def stop(self) -> None:
+        pass
+
+
+class Monitored(Calls):
     """From Python 3.12, a function costs something only at its first call after each `take`."""
 
     def __init__(self) -> None:
         self._codes: dict[int, CodeType] = {}
         self._monitoring = monitoring = vars(sys)["monitoring"]
-        self.is_blind = False
 
         def on_start(code: CodeType, offset: int) -> Any:
             self._codes[id(code)] = code
@@ -39,18 +56,12 @@ class Monitored:
         self._monitoring.restart_events()
         return list(codes.values())
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        yield
-
     def stop(self) -> None:
         self._monitoring.set_events(TOOL, 0)
 
 
-class Probed:
+class Probed(Calls):
     """In Python 3.11, the tree's functions say so themselves when they start."""
-
-    is_blind = False
 
     def __init__(self) -> None:
         from _pytest.assertion import rewrite
@@ -67,15 +78,14 @@ class Probed:
         SourceFileLoader.get_code = lambda *given: self._probed(get_code(*given))  # type: ignore[method-assign]
         rewrite._read_pyc = lambda *given: self._probed(read_pyc(*given))
         rewrite._rewrite_test = rewritten  # type: ignore[assignment]
-        sys.addaudithook(self._on_event)
 
     def _probed(self, code: CodeType | None) -> CodeType | None:
         is_own = code and code.co_filename.startswith(places.WORK)
         return probed(code, self._marks, self._originals) if code and is_own else code
 
-    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def on_exec(self, started: object) -> None:
         """Of code that no loader of ours has seen, such as a doctest's, every function counts as run."""
-        pending = [arguments[0]] if event == "exec" and type(arguments[0]) is CodeType else []
+        pending = [started] if type(started) is CodeType else []
         for code in pending:
             is_foreign = code.co_filename.startswith("/") and not code.co_filename.startswith(places.WORK)
             if not is_foreign and not any(each is self._marks for each in code.co_consts[-2:]):
@@ -88,15 +98,8 @@ class Probed:
             codes.append(self._originals[self._marks.pop()])
         return codes
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        yield
 
-    def stop(self) -> None:
-        pass
-
-
-class Profiled:
+class Profiled(Calls):
     """Before that, cProfile's hook is the cheapest, since it is written in C."""
 
     def __init__(self) -> None:
@@ -138,7 +141,7 @@ class Profiled:
         self._set_for_threads(None)
 
 
-def watch_calls() -> Monitored | Probed | Profiled:
+def watch_calls() -> Calls:
     if hasattr(sys, "monitoring"):
         return Monitored()
     return Probed() if (sys.implementation.name, *sys.version_info[:2]) == ("cpython", 3, 11) else Profiled()

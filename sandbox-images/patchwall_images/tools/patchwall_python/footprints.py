@@ -9,6 +9,7 @@ import _posixsubprocess
 import importlib
 import linecache
 import os
+import re
 import sys
 from _thread import get_ident
 from collections import defaultdict
@@ -26,31 +27,30 @@ from .leftovers import EVERYONE, Leftovers, file_of, modules
 from .tracer import STARTS
 
 MANY_FILES, PAUSE_FACTOR = 30, 15
+EARLY = "early "
+"""It starts the key of state that is left during the collection, and so in every run."""
 UNSEEN = STARTS | {"os.fork", "os.forkpty", "os.spawn", "sys.setprofile"}
 """After these, code may run that is not recorded."""
 ASKS_THE_SYSTEM = ("platform", "ctypes.util", "uuid", "patchwall_python.executed", "patchwall_python.apart")
 WRITES = frozenset({"os.remove", "os.rename", "os.truncate", "sqlite3.connect"})
 OF_FILES = WRITES | {"open", "os.listdir", "os.scandir", "ctypes.dlopen"}
+LOOKS_FOR_MODULES = re.compile(r"_frozen_importlib|importlib[._](_?bootstrap|metadata)")
 RUNNER = ("_pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov")
 WRITING = os.O_WRONLY | os.O_RDWR
 
 
 class Footprints:
-    def __init__(self, root: str, known: list[str], spared: set[str]) -> None:
-        """The `known` files keep the bits that they have in an earlier map.
-
-        That map already says what the `spared` ones leave behind when they are collected.
-        """
+    def __init__(self, root: str, known: list[str]) -> None:
+        """The `known` files keep the bits that they have in an earlier map."""
         self.files = {file: 2 << at for at, file in enumerate(known)}
-        self._spared = sum(bit for file, bit in self.files.items() if file in spared)
         self.seconds: dict[int, float] = defaultdict(float)
         self.keys = Keys(root)
         self.leftovers = Leftovers()
         self.private: set[str] = set()
         """Test modules whose body ran in their own scope."""
-        self.is_collecting, self._is_among_spared = True, False
+        self.is_collecting = True
         self._root, self._thread, self._is_on = root, get_ident(), True
-        self._file = self._depth = self._imports = self._unsettled = 0
+        self._file = self._depth = self._imports = self._unsettled = self._suspects = 0
         self._since = self._next_look = monotonic()
         self._entered: tuple[str, ...] = ()
         self._ran: dict[int, list[Any]] = {}
@@ -66,7 +66,11 @@ class Footprints:
 
     @property
     def _is_spared(self) -> bool:
-        return self.is_collecting and bool(self._file & self._spared)
+        return self.is_collecting and not self._file & self._suspects
+
+    def suspect(self, file: str) -> None:
+        """Look at what this file leaves behind when it is collected."""
+        self._suspects |= self.number(file)
 
     def number(self, *files: str) -> int:
         return sum(self.files.setdefault(file, 2 << len(self.files)) for file in files)
@@ -77,14 +81,16 @@ class Footprints:
             return
         bits, self._entered = self.number(*files), files
         self._take()
-        self.seconds[self._file] += 0 if self.is_collecting else monotonic() - self._since
         self._unsettled |= 0 if self._is_spared else self._file
-        was_spared = self._is_among_spared
-        self._is_among_spared = self.is_collecting and (bool(bits & self._spared) if bits else was_spared)
-        # Among very many files, a look after each would take longer than their tests.
-        is_due = len(self.files) <= MANY_FILES or monotonic() > self._next_look
-        is_needless = not self._unsettled and (self._is_among_spared or not self.is_collecting)
-        if not is_needless and (is_due or was_spared != self._is_among_spared):
+        if self.is_collecting:
+            is_due = bool(self._unsettled or bits & self._suspects)
+        else:
+            self.seconds[self._file] += monotonic() - self._since
+            # Among very many files, a look after each would take longer than their tests.
+            is_due = bool(self._unsettled) and (
+                len(self.files) <= MANY_FILES or monotonic() > self._next_look
+            )
+        if is_due:
             self.settle()
         self._file, self._since = bits, monotonic()
 
@@ -93,7 +99,8 @@ class Footprints:
         started, files, self._unsettled = monotonic(), self._unsettled, 0
         with self._calls.paused():
             for name in self.leftovers.changes():
-                self.keys.leaves[name if name.startswith(EVERYONE) else f"name {name}"] |= files
+                key = name if name.startswith(EVERYONE) else f"name {name}"
+                self.keys.leaves[EARLY * self.is_collecting + key] |= files
             self.leftovers.add_modules(self.private, unfinished=unfinished)
         self._next_look = monotonic() + PAUSE_FACTOR * (monotonic() - started)
 
@@ -167,7 +174,7 @@ class Footprints:
         # Every run makes the imports of the collection, whichever of its tests it leaves out.
         is_shared = self.is_collecting and origin.startswith(places.WORK)
         is_outermost = not (self._imports or self._is_spared)
-        looks = is_outermost and self.is_collecting and len(self.files) <= MANY_FILES
+        looks = is_outermost and self.is_collecting
         if looks:
             self._unsettled |= self._file
             self.settle(unfinished=True)
@@ -191,7 +198,9 @@ class Footprints:
             self._depth += step
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in OF_FILES and self._is_on:
+        if event == "exec":
+            self._calls.on_exec(arguments[0])
+        elif event in OF_FILES and self._is_on:
             try:  # noqa: SIM105
                 self._on_file(event, arguments, sys._getframe().f_back)
             except (AttributeError, OSError, TypeError, ValueError):
@@ -207,7 +216,8 @@ class Footprints:
     def _on_file(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         is_listing = event in ("os.listdir", "os.scandir")
         is_write = event in WRITES or (event == "open" and arguments[2] & WRITING)
-        if frame and frame.f_code.co_name == "_fill_cache":
+        # These list the import path for modules and for installed packages, which have rules of their own.
+        if frame and is_listing and LOOKS_FOR_MODULES.match(str(frame.f_globals.get("__name__"))):
             return
         asker = _asker(frame)
         folder = arguments[-1] if event in ("os.remove", "os.rename") else -1
@@ -215,6 +225,8 @@ class Footprints:
             if isinstance(given, int):
                 continue
             path = _decoded("." if given is None else given)
+            if event == "sqlite3.connect" and (not path or "memory" in path.partition(":")[2]):
+                continue
             if not path.startswith("/"):
                 path = f"{readlink(f'/proc/self/fd/{folder}') if folder >= 0 else getcwd()}/{path}"
             if asker == "runner" and (is_listing or is_write or path.endswith(".py")):
@@ -248,7 +260,7 @@ class Footprints:
 
 def _decoded(path: Any) -> str:
     path = path if isinstance(path, (str, bytes)) else type(path).__fspath__(path)
-    return path if isinstance(path, str) else path.decode("utf-8", "surrogateescape")
+    return str.__str__(path) if isinstance(path, str) else path.decode("utf-8", "surrogateescape")
 
 
 def _asker(frame: FrameType | None) -> str:

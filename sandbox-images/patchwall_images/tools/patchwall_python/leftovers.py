@@ -20,9 +20,11 @@ from . import places
 
 EVERYONE = "*"
 """It starts the name of what any code may depend on, such as a variable of the environment."""
+_id = object.__hash__
+"""It tells objects apart as `id` does, which would call every audit hook."""
 MOST_OBJECTS, DEEPEST, CHUNK = 60_000, 5, 128
 """How many objects are watched, and how many references away from a module or a class."""
-ATOMS = frozenset(map(id, (str, bytes, int, float, bool, complex, type(None), CodeType, FrameType)))
+ATOMS = frozenset(map(_id, (str, bytes, int, float, bool, complex, type(None), CodeType, FrameType)))
 UNFOLLOWED = ("_pytest", "pluggy", "patchwall_python", "logging", "typing", "_abc", "os", "_frozen_importlib")
 RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py_warnings")
 SEALED = ("Connection", "socket", "bytearray", "StringIO", "BytesIO", "mmap")
@@ -72,7 +74,7 @@ def _configured_loggers() -> set[tuple[str, object, bool, bool]]:
 
 class Leftovers:
     def __init__(self) -> None:
-        self._known: dict[int, Any] = {id(sys.modules): sys.modules}
+        self._known: dict[int, Any] = {_id(sys.modules): sys.modules}
         self._holders: dict[int, list[int | str]] = {}
         """For each object, the objects and the names that hold it."""
         self._namespaces: dict[int, tuple[str, dict[str, Any], bool]] = {}
@@ -93,15 +95,15 @@ class Leftovers:
 
         With `unfinished`, such a file may still be loading.
         """
-        new = [(name, names) for name, names in modules() if id(names) not in self._known]
+        new = [(name, names) for name, names in modules() if _id(names) not in self._known]
         new = [(name, names) for name, names in new if not (unfinished and file_of(names) in private)]
         own = {name for name, names in new if file_of(names).startswith(places.WORK)}
         self._own_packages.update(name.partition(".")[0] for name in own)
         for name, names in sorted(new, key=lambda module: file_of(module[1]) in private):
-            self._known[id(names)] = names
+            self._known[_id(names)] = names
             if file_of(names) in private:
                 for alias, value in list(names.items()):
-                    self._holders.get(id(value), []).append(alias)
+                    self._holders.get(_id(value), []).append(alias)
             elif name.partition(".")[0] not in RESET_BY_THE_RUNNER:
                 self._follow(self._add_namespace(names, name.rpartition(".")[2], name in own))
 
@@ -109,15 +111,15 @@ class Leftovers:
         self._follow([(name, value)])
 
     def _add_namespace(self, names: dict[str, Any], owner: str, is_own: bool) -> list[tuple[Any, Any]]:
-        self._namespaces[id(names)] = (owner, dict(names), is_own)
+        self._namespaces[_id(names)] = (owner, dict(names), is_own)
         self._watch(names)
         if is_own:
             return self._members(names, list(names))
         # Of a library, only the members of its modules and their classes are watched, and not what they hold.
         for value in list(names.values()) if "__spec__" in names else ():
             is_library_class = issubclass(type(value), type) and _flags_of(value) & CAN_BE_PATCHED
-            if is_library_class and id(value) not in self._known and not self._is_anothers(value):
-                self._known[id(value)] = value
+            if is_library_class and _id(value) not in self._known and not self._is_anothers(value):
+                self._known[_id(value)] = value
                 self._add_namespace(get_referents(_dict_of(value))[0], _name_of(value), False)
         return []
 
@@ -126,7 +128,7 @@ class Leftovers:
 
     def _members(self, names: dict[str, Any], keys: list[str]) -> list[tuple[Any, Any]]:
         """A special method is called through its class's name, and not through its own."""
-        owner = self._namespaces[id(names)][0]
+        owner = self._namespaces[_id(names)][0]
         wanted = (key for key in keys if type(key) is str and key not in BOOKKEEPING)
         return [(owner if key.startswith("__") else key, names.get(key)) for key in wanted]
 
@@ -142,8 +144,8 @@ class Leftovers:
         pending = deque((holder, value, 1) for holder, value in members)
         while pending:
             holder, value, depth = pending.popleft()
-            kind, key = type(value), id(value)
-            if id(kind) in ATOMS or issubclass(kind, ModuleType):
+            kind, key = type(value), _id(value)
+            if _id(kind) in ATOMS or issubclass(kind, ModuleType):
                 continue
             if key not in self._known and depth > (DEEPEST if self._room > 0 else 1):
                 continue
@@ -158,12 +160,18 @@ class Leftovers:
             elif kind is FunctionType:
                 parts = (value.__defaults__, value.__kwdefaults__, value.__closure__, value.__dict__)
                 pending += [(key, part, depth + 1) for part in parts]
+            elif kind is tuple:
+                pending += [(key, part, depth + 1) for part in value if _id(type(part)) not in ATOMS]
             elif _package_of(kind) not in UNFOLLOWED:
                 if _name_of(kind) in SEALED:
                     self._sealed.append(key)
                 self._watch(value)
                 self._room -= 1
-                pending += [(key, part, depth + 1) for part in self._contents[-1] if part is not kind]
+                pending += [
+                    (key, part, depth + 1)
+                    for part in self._contents[-1]
+                    if _id(type(part)) not in ATOMS and part is not kind
+                ]
 
     def _process_state(self) -> set[tuple[str, object]]:
         try:
@@ -185,7 +193,7 @@ class Leftovers:
         """The value of a ContextVar is held by the thread, and not by the variable."""
         old, now = self._context, copy_context()
         self._context = now
-        return [id(each) for each in {*old, *now} if old.get(each, _ABSENT) is not now.get(each, _ABSENT)]
+        return [_id(each) for each in {*old, *now} if old.get(each, _ABSENT) is not now.get(each, _ABSENT)]
 
     def _changed_loggers(self) -> list[str]:
         """The project's own, whose records a later test may expect."""
@@ -219,18 +227,18 @@ class Leftovers:
                 self._chunks[number] += now
                 if _same(old, now):
                     continue
-                if id(value) in self._namespaces:
+                if _id(value) in self._namespaces:
                     found += self._rebound(value, fresh)
                 else:
-                    had = {id(type(value)), *map(id, old)}
-                    found.append(id(value))
-                    fresh += [(id(value), part) for part in now if id(part) not in had]
+                    had = {_id(type(value)), *map(_id, old)}
+                    found.append(_id(value))
+                    fresh += [(_id(value), part) for part in now if _id(part) not in had]
         self._follow(fresh)
         return self._names(found)
 
     def _rebound(self, names: dict[str, Any], fresh: list[tuple[Any, Any]]) -> list[str]:
-        (owner, old, is_own), now = self._namespaces[id(names)], dict(names)
-        self._namespaces[id(names)] = (owner, now, is_own)
+        (owner, old, is_own), now = self._namespaces[_id(names)], dict(names)
+        self._namespaces[_id(names)] = (owner, now, is_own)
         keys = [
             key
             for key in {*old, *now} - BOOKKEEPING

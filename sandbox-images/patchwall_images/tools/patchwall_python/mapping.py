@@ -28,8 +28,8 @@ PLAIN_ITEMS = ("Function", "TestCaseFunction", "DoctestItem", "Coroutine")
 
 class Mapping:
     def __init__(self, root: str, request: dict[str, Any], in_child: Callable[[], None]) -> None:
-        spared = {test_id.partition("::")[0] for test_id in request["without"]}
-        self._seen, self._most_bytes = Footprints(root, request["mapped"], spared), request["map_bytes"]
+        self._seen, self._most_bytes = Footprints(root, request["mapped"]), request["map_bytes"]
+        self._changed = set(request["changed"])
         self._root, self._in_child = root, in_child
         self._apart = {file: tuple(files) for files in request["apart"] for file in files}
         self._loaded: list[str] = []
@@ -42,6 +42,8 @@ class Mapping:
         is_test_module = type(file) is pytest.Module
         if is_test_module and collector is file:
             self._seen.private.add(str(file.path))
+            if self._apart or file.nodeid in self._changed:  # An earlier map has seen the others.
+                self._seen.suspect(file.nodeid)
         is_own = is_test_module or (file and file.path.suffix != ".py")
         self._seen.enter(*[file.nodeid] if is_own else [])
         yield

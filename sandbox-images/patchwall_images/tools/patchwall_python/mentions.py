@@ -24,6 +24,8 @@ def _strings(constants: Any) -> Iterator[str]:
 
 
 def _steps(code: CodeType) -> list[dis.Instruction]:
+    # dis would spell out every constant.
+    code = code.replace(co_consts=tuple(each if type(each) is int else None for each in code.co_consts))
     return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
 
 

@@ -14,6 +14,7 @@ _WITHOUT_WRAPPER = "8.11.1"
 _CATALOG = ".versions.toml"
 _DATA = re.compile(r"(^|/)src/(\w*[tT]est\w*|\w+/resources)/")
 _BUILD_LOGIC = re.compile(r"(^|/)(buildSrc|build-logic)/")
+_GATHERS = re.compile(r"\b(subprojects|allprojects|childProjects)\b")
 _COMMON = "/"
 _RENAMES = re.compile(r"projectDir|(?<!rootProject)\.name\s*=|includeBuild\W+(?!build-logic)")
 _REACHES_OUT = re.compile(r"""\bproject\(\s*(?!(path\s*[:=]\s*)?["'][\w:.-]+["'])|srcDirs?\b.*(\.\.|root)""")
@@ -92,7 +93,8 @@ class Gradle(BuildTool):
         if _REACHES_OUT.search("".join(texts.values())):
             return {}
         words = {module: _plain(texts[module] + texts[_COMMON]) for module in modules}
-        return {own: {m for m in modules if _plain(posixpath.basename(m)) in words[own]} for own in modules}
+        named = {own: {m for m in modules if _plain(posixpath.basename(m)) in words[own]} for own in modules}
+        return named | {own: modules for own in modules if _GATHERS.search(texts[own])}
 
     def mix_file(self, path: str, source: Tree, tests: Tree) -> bytes | None:
         ours, theirs = source.text(path), tests.text(path)

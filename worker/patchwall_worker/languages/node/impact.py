@@ -13,7 +13,7 @@ _CODE = (*SUFFIXES, ".vue", ".svelte")
 _SETTINGS = re.compile(r"(^|/)(__mocks__/|\.(env|\w+rc)[^/]*$|[^/]*(config|workspace|preset)[^/]*$)", re.I)
 _OF_A_TOOL = re.compile(r"(^|/)(vite|jest|babel|\.babelrc)[^/]*$")
 _GATHERS = re.compile(
-    r"import\.meta\.glob|require\.context|\b(import|require)\(\s*(?![\"'][^\"'\n]*[\"']\s*\))"
+    r"import\.meta\.glob|require\.context|\b(import|require)\(\s*+(?![\"'][^\"'\n]*[\"']\s*\))"
 )
 
 
@@ -30,7 +30,9 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: b
     if not path.endswith((*_CODE, ".json")):
         return None
     # A file that comes or goes changes what a name resolves to. Node's own loader reads JSON unseen.
-    name = re.compile(rf"""[/"'`]{re.escape(posixpath.basename(module_of(path)).partition(".")[0])}[."'`/]""")
+    name = re.compile(
+        rf"""[/"'`]{re.escape(posixpath.basename(module_of(path)).removesuffix(".json"))}[."'`/]"""
+    )
     loaded = (each for each in old if each.endswith(_CODE) and f"read {each}" in seen.uses)
     askers = (each for each in loaded if name.search(text := old.text(each)) or _GATHERS.search(text))
     is_named = bool(module_of(path).strip("."))

@@ -20,6 +20,7 @@ _LOCAL = re.compile(r"(?:file|link|portal):(.+)")
 _CODE = re.compile(r"\.[cm]?js$|^[^.]*$")
 _RESOLVES_ITSELF = re.compile(r"alias|moduleNameMapper|[tT]sconfigPaths|[cC]onditions")
 _RUNNER_CONFIG = re.compile(r"(^|/)(vitest|vite|jest)[.-][^/]*$")
+_FOLDER_ABOVE = re.compile(r"""["']((?:\.\./?)+)["']""")
 _BUILD_SCRIPTS = ("build", "compile", "prepare")
 
 
@@ -159,12 +160,17 @@ class Workspace:
 
     def _is_tested_built(self, owner: Package, tests: Sequence[str]) -> bool:
         folders = "|".join(re.escape(posixpath.basename(each)) for each in self._products(owner))
-        loads = re.compile(
-            rf"""["'](?:\.\./)+(?:{folders})\b|["']\.\./?(?:\.\./?)*["']|["']{re.escape(owner.name)}["'/]"""
-        )
+        named = re.compile(rf"""["'](?:\.\./)+(?:{folders})\b|["']{re.escape(owner.name)}["'/]""")
+
+        def loads(path: str) -> bool:
+            """`..` may as well be a folder of the source, with an index of its own."""
+            text, here = self._tree.text(path), posixpath.dirname(path)
+            above = (posixpath.normpath(posixpath.join("/", here, up)) for up in _FOLDER_ABOVE.findall(text))
+            return bool(named.search(text)) or posixpath.normpath(f"/{owner.folder}") in above
+
         script = " ".join(str(owner.scripts[name]) for name in owner.test_scripts)
-        own = (self._tree.text(path) for path in tests if path.startswith(owner.folder))
-        is_loaded = bool(re.search(rf"\b({folders})/", script)) or any(map(loads.search, own))
+        own = (path for path in tests if path.startswith(owner.folder))
+        is_loaded = bool(re.search(rf"\b({folders})/", script)) or any(map(loads, own))
         return is_loaded and not owner.tests_build
 
     def builds(self, needed: Sequence[Package], is_test: Callable[[str], bool]) -> list[Build]:

@@ -23,6 +23,7 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
     if not path.endswith(".py") or (path in old and not loaders):
         return None
     if path in old and not loaders & SHARED:  # Its body ran anew for each file of tests that uses it.
+        loaders |= seen.users(*(key for key in seen.uses if key.startswith(f"code {path} ")))
         return (
             loaders if is_test_module or path not in new else _of_late_module(path, old, new, seen, loaders)
         )

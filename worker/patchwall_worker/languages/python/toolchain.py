@@ -10,7 +10,7 @@ from typing import Any
 
 from patchwall_core.config import Config
 from patchwall_core.judging.observations import Edit
-from patchwall_core.maps import TestMap
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
@@ -24,7 +24,7 @@ from patchwall_worker.languages.python.drafting import PythonDrafting
 from patchwall_worker.languages.python.edited_tests import borrows, edited_tests
 from patchwall_worker.languages.python.examples import PythonExamples
 from patchwall_worker.languages.python.habits import speaks_of_pytest
-from patchwall_worker.languages.python.layout import Layout
+from patchwall_worker.languages.python.layout import RUNNER_FILES, Layout
 from patchwall_worker.languages.python.members import Member
 from patchwall_worker.languages.python.package import Package, read_package
 from patchwall_worker.languages.python.pytest_config import PytestConfig, mix_shared_file
@@ -318,7 +318,11 @@ class Python(Toolchain):
 
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         if path not in old and not path.endswith(".py") and self.role(path) == "test":
-            return impact.neighbours(path, old, seen)
+            return (
+                SHARED
+                if RUNNER_FILES.fullmatch(posixpath.basename(path))
+                else impact.neighbours(path, old, seen)
+            )
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
 
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:

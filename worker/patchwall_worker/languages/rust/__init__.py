@@ -30,6 +30,8 @@ from patchwall_worker.syntax import text_of, walk
 
 _CANARY = "\n#[test]\nfn {}() {{\n    assert_eq!(1, 2);\n}}\n"
 _OWN_ASSERT = re.compile(r"(?:macro_rules\s*!|\bas)\s*(?:r#)?(assert|assert_eq|assert_ne|panic)\b")
+_STARTS_PROGRAMS = re.compile(r"\b(cargo_bin|Command::new|escargot|libloading|trybuild|trycmd)")
+"""It may be another package's program, which no manifest can say."""
 _INCLUDES = re.compile(r'(?:\binclude\w*!\s*\(|#\[path\s*=)\s*r?#*"([^"\n]+)"')
 
 
@@ -161,15 +163,22 @@ class Rust(Described):
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         if not path.endswith(".rs"):
             return None
-        needs, name = cargo.local_needs(new), posixpath.basename(path)
-        code = (each for each in new if each.endswith(".rs") and name.encode() in new.read(each))
-        includers = (
-            each for each in code if any(i.endswith(name) for i in _INCLUDES.findall(new.text(each)))
-        )
-        homes = {cargo.package_of(each, needs) for each in (path, *includers)}
+        needs, texts = cargo.local_needs(new), {each: new.text(each) for each in new if each.endswith(".rs")}
+        homes = {cargo.package_of(path, needs)}
         if not homes <= needs.keys():
             return SHARED
-        reached = dependents(needs, homes)
+        for user, text in texts.items():
+            included = (posixpath.join(posixpath.dirname(user), each) for each in _INCLUDES.findall(text))
+            # A module brings those beside it along.
+            folders = (
+                posixpath.dirname(posixpath.normpath(each)) for each in included if each.endswith(".rs")
+            )
+            if any(f"/{path}".startswith(f"/{folder}/".replace("//", "/")) for folder in folders):
+                homes.add(cargo.package_of(user, needs))
+        starters = {
+            cargo.package_of(user, needs) for user, text in texts.items() if _STARTS_PROGRAMS.search(text)
+        }
+        reached = dependents(needs, homes | starters)
         return seen.bits(file for file in seen.files if cargo.package_of(file, needs) in reached)
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:

@@ -63,9 +63,9 @@ def library_name(manifest: Table) -> str:
 
 def local_needs(tree: Tree) -> dict[str, set[str]]:
     """For each package's folder, those of the packages that it may be compiled with."""
-    every = manifests(tree)
+    top = manifests(tree).get("", {})
+    every = {folder: manifest for folder, manifest in manifests(tree).items() if "package" in manifest}
     folders = {table(manifest.get("package")).get("name"): folder for folder, manifest in every.items()}
-    top = every.get("", {})
     shared = table(table(top.get("workspace")).get("dependencies"))
     # A crate from a registry may be made to use one of the repository's.
     patched = [name for each in table(top.get("patch")).values() for name in table(each)]

@@ -1,15 +1,15 @@
 """Which files of tests a change calls for. It runs nothing."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from patchwall_core.maps import ANYTHING, SHARED, TestMap, unpacked
+from patchwall_core.maps import ANYTHING, EARLY, SHARED, TestMap, unpacked
 from patchwall_core.results import TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
+from patchwall_worker.observing.selection.unopened import relisted_folders, unopened
 from patchwall_worker.project import Project
 
 LEAST_GAIN = 0.1
@@ -45,13 +45,16 @@ def unused(changed: Sequence[str], others: str = "the other tests") -> str:
     )
 
 
-def impact_of(project: Project, seen: TestMap, old: Tree, new: Tree) -> Impact:
-    """`seen` is the map of `old`."""
+def impact_of(
+    project: Project, seen: TestMap, old: Tree, new: Tree, touched: Collection[str] | None = None
+) -> Impact:
+    """`seen` is the map of `old`, and `touched` what any process of its run opened."""
     paths, mentions = old.changed(new), Mentions(new, project.role, project.root)
     impact = Impact([project.from_root(path) for path in paths], 0)
     if not project.config.test.selection:
         return impact.widened(SHARED, TURNED_OFF)
-    for path in paths:
+    harmless = unopened(project, touched, old, new)
+    for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
         if (reached := _reached_by(project, seen, path, old, new, mentions)) & SHARED:
             return impact.widened(reached, f"the change to {one_line(path, 120)} may affect any test")
         impact = impact.widened(reached)
@@ -64,17 +67,15 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
     readers = seen.users(f"read {own}")
-    reached, folder = readers | seen.bits([own]), path
-    while folder and not is_in_both:
-        folder = posixpath.dirname(folder)
-        reached |= seen.users(f"list {project.from_root(folder)}")
+    relisted = () if is_in_both else relisted_folders(path, old, new)
+    reached = readers | seen.bits([own]) | seen.users(*(f"list {project.from_root(f)}" for f in relisted))
     if project.inner_paths([path]):
         by_code = project.runner.affected_tests(own, project.inner(old), project.inner(new), seen)
         if by_code is not None:
             return reached | by_code
     # Native code and compilers read files unseen, and so does a test for whether one exists.
-    is_known = readers and is_in_both and not project.runner.embeds_files
-    return reached if is_known or (project.role(path) == "source" and mentions.inert([path])) else SHARED
+    is_known = (readers and is_in_both) or (project.role(path) == "source" and mentions.inert([path]))
+    return reached if is_known and not project.runner.embeds_files else SHARED
 
 
 def needed(seen: TestMap, affected: int) -> int:
@@ -82,13 +83,14 @@ def needed(seen: TestMap, affected: int) -> int:
     affected |= seen.users(ANYTHING)
     if affected & SHARED:
         return seen.everyone
-    links = _links(seen)
-    return _spread(_spread(affected, links), {(readers, writers) for writers, readers in links})
+    links = _links(seen, early=False)
+    affected = _spread(affected, links | _links(seen, early=True))
+    return _spread(affected, {(readers, writers) for writers, readers in links})
 
 
 def independent_sets(seen: TestMap, files: int) -> list[int]:
     """These files, in sets between which no state passes."""
-    pairs = (pair for link in _links(seen) for pair in (link, link[::-1]))
+    pairs = (pair for link in _links(seen, early=False) for pair in (link, link[::-1]))
     links, sets = {(one & files, other & files) for one, other in pairs}, []
     while files:
         sets.append(_spread(files & -files, links))
@@ -96,12 +98,12 @@ def independent_sets(seen: TestMap, files: int) -> list[int]:
     return sets
 
 
-def _links(seen: TestMap) -> set[tuple[int, int]]:
+def _links(seen: TestMap, *, early: bool) -> set[tuple[int, int]]:
     """Pairs of the files that leave some state, and of those that can meet it."""
-    caches, links = set(seen.caches), {(unpacked(group), unpacked(group)) for group in seen.groups}
-    for key in seen.leaves.keys() - caches:
-        writers = unpacked(seen.leaves[key]) & ~SHARED
-        readers = seen.everyone if key.startswith(ANYTHING) else seen.users(key) & ~SHARED
+    links = {(unpacked(group), unpacked(group)) for group in seen.groups}
+    for key in (key for key in seen.leaves.keys() - set(seen.caches) if key.startswith(EARLY) == early):
+        writers, name = unpacked(seen.leaves[key]) & ~SHARED, key.removeprefix(EARLY)
+        readers = seen.everyone if name.startswith(ANYTHING) else seen.users(name) & ~SHARED
         links.add((writers, writers | readers))
     return {(writers, readers) for writers, readers in links if readers & (readers - 1)}
 

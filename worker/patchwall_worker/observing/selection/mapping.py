@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
 from patchwall_core.results import OUTSIDE, TestRun
-from patchwall_worker.observing.selection.choice import ids_by_file
+from patchwall_worker.observing.selection.choice import WholeSuite, ids_by_file
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
@@ -33,6 +33,8 @@ def record_apart(bench: Workbench, baseline: TestRun) -> TestMap:
     request = replace(WHOLE, mapped=tuple(tests), apart=sets)
     limit = PATIENCE * baseline.seconds + MARGIN_SECONDS
     run = bench.test("map", bench.context.base, request, lenient=True, test_seconds=limit)
+    if run.killed:  # That may be our own failure, so it is not kept as an obstacle.
+        raise WholeSuite("the run that records what its tests use was killed")
     if run.map and run.map.obstacle:
         return run.map
     if not run.map or run.status != "completed" or run.unloaded.keys() != baseline.unloaded.keys():

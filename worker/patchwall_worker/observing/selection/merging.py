@@ -1,48 +1,62 @@
 """Adds to a map what a later run has recorded. That only ever widens a choice."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
-from patchwall_core.maps import SHARED, TestMap, packed, unpacked
+from patchwall_core.diff import compare
+from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
 from patchwall_core.text import one_line
-from patchwall_worker.observing.selection.choice import Impact, WholeSuite
+from patchwall_core.tree import Tree
+from patchwall_worker.observing.edits import WORD
+from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of
+from patchwall_worker.project import Project
 
-MANY_FILES = 30
-"""Up to this many, Python's recorder looks at the state after each one."""
 
-
-def merged(old: TestMap, new: TestMap | None, impact: Impact, ran: set[str], *, shared: bool) -> TestMap:
-    """`ran` are the files that had a turn. With `shared`, they had it in one process."""
+def merged(
+    old: TestMap, new: TestMap | None, impact: Impact, ran: set[str], written: set[str] | None
+) -> TestMap:
+    """`ran` are the files that had a turn. Where that was in one process, `written` has the new words."""
     if not new or new.obstacle:
         raise WholeSuite(one_line(new.obstacle) if new else "the selected run left no record")
-    files = old.files | {file: seconds for file, seconds in new.files.items() if file in ran}
-    uses, leaves, groups = _renumbered(new, list(files))
-    both = TestMap(files=files)
-    edited = both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone
-    present = both.bits(ran)
+    both = TestMap(files=old.files | {file: seconds for file, seconds in new.files.items() if file in ran})
+    uses, leaves, groups = _renumbered(new, list(both.files))
+    edited, present = (
+        both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone,
+        both.bits(ran),
+    )
     affected = present if impact.affected & SHARED else present & (impact.affected | edited)
+    # What a newly named function calls, all those have called that have called the function.
+    named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in (written or ()))
+    callers = {bits for bits in map(old.users, named) if bits and affected & ~edited & ~bits}
     for key, bits in uses.items():
         known = old.users(key)
-        if shared and bits & ~SHARED:
-            # One file may have filled a cache for another, which then shows none of the code behind it.
-            bits |= affected if bits & ~(known | edited | SHARED) else 0
-            bits |= edited if bits & present else 0
-        uses[key] = bits | known
+        # One file may have filled a cache for another, which then shows none of the code behind it.
+        is_shared = written is not None and bits & present and (key != ANYTHING or bits & ~known & ~edited)
+        is_new = bits & ~(known | edited | SHARED) or any(not each & ~known for each in callers)
+        uses[key] = bits | known | ((edited | affected * bool(is_new)) if is_shared else 0)
     for key, bits in leaves.items():
         known = unpacked(old.leaves.get(key, "0"))
-        # Several bits are files that were looked at together, and a known one explains what was found.
-        leaves[key] = (
-            known if bits & known and bits & (bits - 1) and len(files) > MANY_FILES else bits | known
-        )
+        # Several files are looked at together where there are many, and a known one explains what was found.
+        leaves[key] = known | (bits & (impact.affected | edited) if bits & known else bits)
     return old.model_copy(
         update={
-            "files": files,
+            "files": both.files,
             "uses": old.uses | {key: packed(bits) for key, bits in uses.items()},
             "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items()},
             "groups": tuple(dict.fromkeys([*old.groups, *map(packed, groups)])),
             "loaded": new.loaded,
         }
     )
+
+
+def new_words(old: Tree, new: Tree, paths: Sequence[str]) -> set[str]:
+    """Those of the added lines that are in none of the removed ones."""
+    words = set[str]()
+    for file in compare(old, old.taking(new, paths), context=0):
+        before, after = (set(WORD.findall(" ".join(lines.values()))) for lines in (file.removed, file.added))
+        words |= after - before
+    return words
 
 
 def _renumbered(seen: TestMap, files: list[str]) -> tuple[dict[str, int], dict[str, int], list[int]]:
@@ -60,14 +74,25 @@ def _renumbered(seen: TestMap, files: list[str]) -> tuple[dict[str, int], dict[s
     return uses, leaves, list(map(moved, seen.groups))
 
 
-def general_effect(old: TestMap, new: TestMap, impact: Impact) -> str:
-    """What the change has turned out to do to every test, as a clause. Empty for nothing."""
-    if others := sorted(set(old.loaded).symmetric_difference(new.loaded).difference(impact.changed)):
-        return f"the change decides whether {one_line(others[0], 120)} is imported"
-    for key in filter(_is_litter, new.leaves):
-        if unpacked(new.leaves[key]) & ~unpacked(old.leaves.get(key, "0")):
-            return "a test now leaves a file in the tree, and any other may ask whether it exists"
-    return ""
+def side_effects(project: Project, old: TestMap, new: TestMap, tree: Tree, impact: Impact) -> Impact:
+    """With what the run has shown the change to do beyond the files that it was known to reach."""
+    for name in sorted(set(old.loaded).symmetric_difference(new.loaded)):
+        path, cause = (
+            project.outer_path(name),
+            f"the change decides whether {one_line(name, 120)} is imported",
+        )
+        if name in new.loaded and path in tree:  # That is the same as if the module were new.
+            reached = impact_of(project, old, tree.with_files({path: None}), tree).affected
+        else:
+            reached = 0 if name in impact.changed and path not in tree else SHARED
+        impact = impact.widened(reached, cause * (reached & SHARED))
+    littering = "a test now leaves a file in the tree, and any other may look for it"
+    return impact.widened(SHARED, littering) if has_new_litter(old, new) else impact
+
+
+def has_new_litter(old: TestMap, new: TestMap) -> bool:
+    keys = filter(_is_litter, new.leaves)
+    return any(unpacked(new.leaves[key]) & ~unpacked(old.leaves.get(key, "0")) for key in keys)
 
 
 def _is_litter(key: str) -> bool:

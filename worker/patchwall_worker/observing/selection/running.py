@@ -3,15 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from patchwall_core.maps import SHARED, TestMap
+from patchwall_core.maps import TestMap
 from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.selection import choice, shards
 from patchwall_worker.observing.selection.choice import WholeSuite
-from patchwall_worker.observing.selection.merging import general_effect, merged
-from patchwall_worker.observing.selection.unopened import changes_nothing_opened
+from patchwall_worker.observing.selection.merging import has_new_litter, merged, new_words, side_effects
+from patchwall_worker.observing.selection.unopened import unopened
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
@@ -53,9 +54,12 @@ class LostTest(WholeSuite):
 
 def unaffected(project: Project, old: Known, tree: Tree) -> Known | None:
     """The same results, if the tree differs in nothing that the run opened."""
-    if not (project.config.test.selection and changes_nothing_opened(project, old.run, old.tree, tree)):
+    changed = old.tree.changed(tree)
+    if not project.config.test.selection or OUTSIDE in old.run.results:
         return None
-    why = choice.unused(old.tree.changed(tree), "the tests")
+    if not unopened(project, old.run.touched, old.tree, tree).issuperset(changed):
+        return None
+    why = choice.unused(changed, "the tests")
     return Known(tree, old.run.model_copy(update={"log": ""}), _all_tests(old.run, tree), why)
 
 
@@ -81,9 +85,13 @@ def follow(
     project, seen = bench.project, old.map
     if not old.tree.changed(tree):
         return Known(tree, old.run, _all_tests(old.run, tree))
-    impact, may_split = choice.impact_of(project, seen, old.tree, tree), True
-    free_ids = choice.spared(project, old.run, seen, ~seen.bits(free)) if free else ()
-    request = replace(request, stop_at=request.stop_at.difference(free_ids), watched=True)
+    impact, may_split = choice.impact_of(project, seen, old.tree, tree, old.run.touched), True
+    stop_at = frozenset(i for i in request.stop_at if not (free and project.identify(i).file in free))
+    request = replace(request, stop_at=stop_at, changed=tuple(impact.changed))
+    source = [
+        path for path in old.tree.changed(tree) if CODE.fullmatch(path) and project.role(path) != "test"
+    ]
+    written = new_words(old.tree, tree, source) if project.runner.shares_one_process else None
     for _ in range(MOST_TRIES):
         files, why = choice.chosen(seen, impact)
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
@@ -102,13 +110,11 @@ def follow(
             )
         before, turns = seen, [set(choice.ids_by_file(project, each, seen.files)) for each in runs]
         for each, ran in zip(runs, turns, strict=True):
-            seen = merged(seen, each.map, impact, ran, shared=project.runner.shares_one_process)
+            seen = merged(seen, each.map, impact, ran, written)
         # A file that is new, or whose tests have other ids, has run without being chosen.
         impact = impact.widened(seen.bits(set().union(*turns)) & ~files)
-        impact = (
-            impact.widened(SHARED, effect) if (effect := general_effect(before, seen, impact)) else impact
-        )
-        may_split = may_split and not effect and _are_independent(seen, turns)
+        impact = side_effects(project, before, seen, tree, impact)
+        may_split = may_split and not has_new_litter(before, seen) and _are_independent(seen, turns)
         missed = set(choice.spared(project, old.run, seen, ~choice.needed(seen, impact.affected)))
         if missed.isdisjoint(run.left_out) and (may_split or len(runs) == 1):
             return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why)
@@ -146,6 +152,7 @@ def _surprise(
             continue
         file = project.identify(test_id).file
         is_expected = before.status == "missing" or before.status in RED or file in changed
+        is_expected |= not project.runner.shares_one_process  # It had the company that it always has.
         if file not in free and (after.status in RED or not is_expected):
             return f"{one_line(test_id, 160)} has another result than on the base"
     return "the run of the selected tests stopped early" if run.cut_short else ""

@@ -92,6 +92,7 @@ def run_all(bench: Workbench, name: str, tree: Tree, requests: Sequence[TestRequ
         if run := recalled(bench, result_key(shard), TestRun):
             bench.record(f"{name}, shard", tree, run, run.seconds)
         runs.append(run or run_one(bench, name, tree, request))
+    attempt.stop_shards()
     return runs
 
 

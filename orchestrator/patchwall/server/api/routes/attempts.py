@@ -139,3 +139,8 @@ def start_shard(attempt: Held, shard_id: ShardId) -> None:
 @router.get("/attempts/{attempt_id}/shards/{shard_id}")
 def is_shard_open(attempt: Held, shard_id: ShardId) -> bool:
     return attempt.is_shard_open(shard_id)
+
+
+@router.delete("/attempts/{attempt_id}/shards", status_code=204)
+def stop_shards(attempt: Held) -> None:
+    attempt.stop_shards()
