@@ -43,7 +43,9 @@ class TestMap(Record):
     leaves: dict[Text, Bits] = {}
     """The files that changed what the users of a key will find. For one that starts with ANYTHING, all do."""
     caches: tuple[Text, ...] = ()
-    """The keys of `leaves` that several files change, each of which fares the same alone."""
+    """The keys of `leaves` that tie no files together, since each fares the same alone."""
+    setters: Bits = "0"
+    """Files that change what all later ones share, such as the environment, with no effect on the base."""
     groups: tuple[Bits, ...] = ()
     """Files that only run together."""
     loaded: tuple[Text, ...] = ()

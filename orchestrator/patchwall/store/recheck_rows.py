@@ -13,7 +13,12 @@ _A_MISS = select(rechecks.c.patch).where(_MISSED, rechecks.c.repo == bindparam("
 
 
 def sample(db: Transaction, trace: Trace, share: float) -> None:
-    if _rests_on_a_map(trace) and trace.verdict and trace.verdict.outcome == "verified" and random.random() < share:
+    if (
+        _rests_on_a_map(trace)
+        and trace.verdict
+        and trace.verdict.outcome == "verified"
+        and random.random() < share
+    ):
         whose = {"patch": trace.id, "tenant": trace.tenant, "repo": trace.inputs.repo}
         db.add(rechecks, {**whose, "state": "due", "at": db.now})
 

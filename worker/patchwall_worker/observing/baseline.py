@@ -68,16 +68,24 @@ def known_baseline(bench: Workbench) -> TestRun | None:
 
 def hand_on(bench: Workbench, submitted: TestRun, baseline: TestRun) -> None:
     """Once the patch is merged, its tree is a base, and this run of it can be that base's."""
-    left_out = set(submitted.left_out)
-    kept = {i: result for i, result in baseline.results.items() if (result.part_of or i) in left_out}
-    carried = baseline.carried + 1 if kept or submitted.map else 0
+    same = {*submitted.left_out, *bench.context.attempt.order.known_flaky}
+    kept = {i: result for i, result in baseline.results.items() if not same.isdisjoint((i, result.part_of))}
+    carried = baseline.carried + 1 if submitted.left_out or submitted.map else 0
     is_whole = submitted.status == "completed" and not submitted.cut_short and carried < MOST_STEPS
     is_sound = not (submitted.killed or submitted.forgery or bench.changed_manifests)
-    if is_whole and is_sound and submitted.seconds > min(WORTH_HANDING_ON_SECONDS, _long(bench)):
-        run = submitted.model_copy(
-            update={"results": kept | submitted.results, "left_out": (), "carried": carried}
-        )
-        remember(bench, _key_as_patch(bench, bench.context.patched, _keys(bench)[1]), run)
+    # Following this base's map to the next costs less than making a new one.
+    loses_map = (
+        not submitted.map and (known := known_baseline(bench)) and known.map and not known.map.obstacle
+    )
+    if (
+        is_whole
+        and is_sound
+        and not loses_map
+        and submitted.seconds > min(WORTH_HANDING_ON_SECONDS, _long(bench))
+    ):
+        update = {"results": submitted.results | kept, "left_out": (), "carried": carried}
+        key = _key_as_patch(bench, bench.context.patched, _keys(bench)[1])
+        remember(bench, key, submitted.model_copy(update=update))
 
 
 def _long(bench: Workbench) -> float:

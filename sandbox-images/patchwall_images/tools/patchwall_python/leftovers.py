@@ -15,6 +15,7 @@ from operator import is_
 from posix import getcwd
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
+from zlib import crc32
 
 from . import places
 
@@ -209,9 +210,11 @@ class Leftovers:
         if self._is_frozen:
             return set()
         before, self._process = self._process, self._process_state()
-        of_all = (
-            [name for name, _ in before ^ self._process] + self._swapped_modules() + self._changed_loggers()
-        )
+        values = dict(self._process)
+        of_all = [
+            f"set {name} {crc32(ascii(values.get(name)).encode())}" for name, _ in before ^ self._process
+        ]
+        of_all += self._swapped_modules() + self._changed_loggers()
         found: list[int | str] = [f"{EVERYONE} {name}" for name in of_all]
         found += self._set_variables()
         fresh: list[tuple[Any, Any]] = []

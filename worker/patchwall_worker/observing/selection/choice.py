@@ -52,12 +52,12 @@ def impact_of(
     paths, mentions = old.changed(new), Mentions(new, project.role, project.root)
     impact = Impact([project.from_root(path) for path in paths], 0)
     if not project.config.test.selection:
-        return impact.widened(SHARED, TURNED_OFF)
+        impact = impact.widened(SHARED, TURNED_OFF)
     harmless = unopened(project, touched, old, new)
     for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
-        if (reached := _reached_by(project, seen, path, old, new, mentions)) & SHARED:
-            return impact.widened(reached, f"the change to {one_line(path, 120)} may affect any test")
-        impact = impact.widened(reached)
+        reached = _reached_by(project, seen, path, old, new, mentions)
+        cause = f"the change to {one_line(path, 120)} may affect any test"
+        impact = impact.widened(reached, cause if reached & SHARED else "")
     return impact
 
 
@@ -66,6 +66,8 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
     if len(modes) > 1 or modes & {LINK, SUBMODULE} or is_build_file(path, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
+    if seen.bits([own]) & unpacked(seen.setters):
+        return SHARED
     readers = seen.users(f"read {own}")
     relisted = () if is_in_both else relisted_folders(path, old, new)
     reached = readers | seen.bits([own]) | seen.users(*(f"list {project.from_root(f)}" for f in relisted))
@@ -80,12 +82,12 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
 
 def needed(seen: TestMap, affected: int) -> int:
     """Add the files that get state from the affected ones, then those that leave state for any of these."""
-    affected |= seen.users(ANYTHING)
-    if affected & SHARED:
+    always = seen.users(ANYTHING) | unpacked(seen.setters)
+    if (affected | always) & SHARED:
         return seen.everyone
     links = _links(seen, early=False)
     affected = _spread(affected, links | _links(seen, early=True))
-    return _spread(affected, {(readers, writers) for writers, readers in links})
+    return _spread(affected | always, {(readers, writers) for writers, readers in links})
 
 
 def independent_sets(seen: TestMap, files: int) -> list[int]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
 from patchwall_core.results import OUTSIDE, TestRun
+from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.selection.choice import WholeSuite, ids_by_file
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
@@ -29,7 +32,12 @@ def record_apart(bench: Workbench, baseline: TestRun) -> TestMap:
     """In a run of its own, whose results count for nothing but the map."""
     project, tests = bench.project, ids_by_file(bench.project, baseline)
     seconds = {file: sum(baseline.results[i].seconds for i in ids) for file, ids in tests.items()}
-    sets = tuple(_sets(seconds)) if project.runner.shares_one_process else ()
+    kinds = (
+        {f: s for f, s in seconds.items() if bool(CODE.fullmatch(f)) == is_code} for is_code in (True, False)
+    )
+    sets = (
+        tuple(files for kind in kinds for files in _sets(kind)) if project.runner.shares_one_process else ()
+    )
     request = replace(WHOLE, mapped=tuple(tests), apart=sets)
     limit = PATIENCE * baseline.seconds + MARGIN_SECONDS
     run = bench.test("map", bench.context.base, request, lenient=True, test_seconds=limit)
@@ -51,7 +59,7 @@ def _sets(seconds: Mapping[str, float]) -> Iterator[tuple[str, ...]]:
     share = sum(seconds.values()) / MANY_FILES if len(seconds) > MANY_FILES else 0
     quick, total = list[str](), 0.0
     for file, own in seconds.items():
-        if own >= share / 2:
+        if own >= share / 2 or not share:
             yield (file,)
             continue
         quick, total = [*quick, file], total + own
@@ -67,7 +75,15 @@ def _with_caches(seen: TestMap, sets: list[int]) -> TestMap:
         return bool(writers & (writers - 1)) and all(writers & ~each for each in sets)
 
     in_memory = (key for key in seen.leaves if key.startswith(("name ", ANYTHING)))
-    update = {"caches": tuple(filter(has_several_writers, in_memory)), "groups": tuple(map(packed, sets))}
+    caches = set(filter(has_several_writers, in_memory))
+    # The key of a variable or a folder holds its value, so a change of what is set makes another key.
+    settings = {key for key in seen.leaves if key.startswith(ANYTHING)} - caches
+    setters = reduce(or_, (unpacked(seen.leaves[key]) for key in settings), 0) & ~SHARED
+    update = {
+        "caches": tuple(caches | settings),
+        "groups": tuple(map(packed, sets)),
+        "setters": packed(setters),
+    }
     return seen.model_copy(update=update)
 
 

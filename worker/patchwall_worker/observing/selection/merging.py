@@ -25,7 +25,7 @@ def merged(
         both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone,
         both.bits(ran),
     )
-    affected = present if impact.affected & SHARED else present & (impact.affected | edited)
+    affected = present & (impact.affected | edited)
     # What a newly named function calls, all those have called that have called the function.
     named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in (written or ()))
     callers = {bits for bits in map(old.users, named) if bits and affected & ~edited & ~bits}
@@ -36,14 +36,14 @@ def merged(
         is_new = bits & ~(known | edited | SHARED) or any(not each & ~known for each in callers)
         uses[key] = bits | known | ((edited | affected * bool(is_new)) if is_shared else 0)
     for key, bits in leaves.items():
-        known = unpacked(old.leaves.get(key, "0"))
-        # Several files are looked at together where there are many, and a known one explains what was found.
-        leaves[key] = known | (bits & (impact.affected | edited) if bits & known else bits)
+        # Where files are many, several are looked at together. Those out of the change's reach act as before.
+        is_anyones = impact.affected & SHARED and key not in old.leaves
+        leaves[key] = unpacked(old.leaves.get(key, "0")) | (bits if is_anyones else bits & affected)
     return old.model_copy(
         update={
             "files": both.files,
             "uses": old.uses | {key: packed(bits) for key, bits in uses.items()},
-            "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items()},
+            "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items() if bits},
             "groups": tuple(dict.fromkeys([*old.groups, *map(packed, groups)])),
             "loaded": new.loaded,
         }

@@ -101,7 +101,7 @@ def follow(
         ]
         runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)
-        if surprise := _surprise(project, base or old.run, run, impact.changed, free):
+        if surprise := _surprise(bench, base or old.run, run, impact.changed, free):
             is_whole = len(runs) == 1 and run.cut_short and not run.left_out
             raise (
                 LostTest(surprise, name, run.model_copy(update={"map": None}))
@@ -137,7 +137,7 @@ def _completed(old: TestRun, run: TestRun, seen: TestMap) -> TestRun:
 
 
 def _surprise(
-    project: Project, old: TestRun, run: TestRun, changed: Collection[str], free: Collection[str]
+    bench: Workbench, old: TestRun, run: TestRun, changed: Collection[str], free: Collection[str]
 ) -> str:
     """It may be due to the absence of other tests, or to the recording."""
     if run.status != "completed" or run.killed or set(run.forgery) - set(old.forgery):
@@ -145,10 +145,11 @@ def _surprise(
     unloaded = (prefix.partition("::")[0] for prefix in run.unloaded.keys() ^ old.unloaded.keys())
     if OUTSIDE in run.results or any(file not in free for file in unloaded):
         return "the run of the selected tests differs from the base's outside its tests"
-    left_out = set(run.left_out)
+    # A test that is known to vary gets reruns of its own, whatever it does here.
+    project, left_out = bench.project, {*run.left_out, *bench.context.attempt.order.known_flaky}
     for test_id in {**run.results, **old.results}:
         before, after = old.result(test_id), run.result(test_id)
-        if before.status == after.status or (before.part_of or test_id) in left_out:
+        if before.status == after.status or not left_out.isdisjoint((test_id, before.part_of)):
             continue
         file = project.identify(test_id).file
         is_expected = before.status == "missing" or before.status in RED or file in changed
