@@ -500,3 +500,17 @@ def test_a_document_needs_a_run_only_if_some_process_opens_or_may_find_it(judge,
     config = {"test": {"long_suite_seconds": 0, "command": "sh -e check.sh"}}
     trace = judge(files, base=BY_COMMAND, config=config)
     assert (trace.verdict.outcome, "submitted" in dict(runs_made(trace))) == (outcome, runs)
+
+
+def test_a_mutant_of_a_line_that_runs_on_import_still_meets_tests_that_call_nothing(judge):
+    base = SLOW | {
+        "shelf.py": "class Shelf:\n    size = 2\n",
+        "tests/test_shelf.py": "from shelf import Shelf\n\ndef test_it():\n    assert Shelf.size % 2 == 0\n",
+    }
+    proof = "import shelf\n\ndef test_large():\n    assert shelf.Shelf.size > 3\n"
+    fix = {"shelf.py": base["shelf.py"].replace("2", "4"), "tests/test_large.py": proof}
+    trace = judge(fix, base=base, config=LONG_SUITE, quick=False)
+    assert {mutant.kind: mutant.killed_by for mutant in trace.strength.mutants} == {
+        "constant": "tests/test_shelf.py::test_it",
+        "revert": "tests/test_large.py::test_large",
+    }

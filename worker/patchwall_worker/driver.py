@@ -80,7 +80,7 @@ class _Run:
                 self._cut_short = True
                 continue
             outcome, whole = self._start(command)
-            self._put_down(outcome, whole.alone)
+            self._put_down(command, outcome, whole.alone)
             reports, following = [whole, *whole.parts], []
             for report in reports:
                 self.add(outcome, report)
@@ -95,10 +95,11 @@ class _Run:
             elif command.runs_tests and not (outcome.ok or any(map(self._explains_status, reports))):
                 self.add(outcome, Report(outside={command.place: outcome.output}))
 
-    def _put_down(self, outcome: Outcome, files: tuple[str, ...]) -> None:
+    def _put_down(self, command: Command, outcome: Outcome, files: tuple[str, ...]) -> None:
         keys = {ANYTHING} if outcome.opened is None else set()
         for path in outcome.opened or () if files else ():
-            keys.add(f"{'list' if path.endswith('/') else 'read'} {posixpath.relpath(path, self._shell.cwd)}")
+            if (how := "list" if path.endswith("/") else "read") == "read" or not command.lists_folders:
+                keys.add(f"{how} {posixpath.relpath(path, self._shell.cwd)}")
         for file in files:
             self._uses[file] |= keys
             self._times[file] += outcome.seconds / len(files)

@@ -98,7 +98,7 @@ class Libtest:
             return Report({} if outcome.stopped_by else {root: {f"{root}::main": result}}, alone=(root,))
 
         if not self.has_harness(target):
-            return Command(root, argv, read_status, variables)
+            return Command(root, argv, read_status, variables, lists_folders=True)
         # Names would add to the user's own filters, and `--exact` would change their meaning.
         argv += [*_JSON, "--test-threads=1", *(self.arguments or ["--exact", *names])]
         argv += [canary] if canary and names and not self.arguments else []
@@ -122,7 +122,8 @@ class Libtest:
                     rest=without([*done, *(name for name in results if name != canary), *running]),
                 )
 
-            return Command(root, reporting([*argv, *(f"--skip={name}" for name in done)]), read, variables)
+            skipping = reporting([*argv, *(f"--skip={name}" for name in done)])
+            return Command(root, skipping, read, variables, lists_folders=True)
 
         return without([])
 

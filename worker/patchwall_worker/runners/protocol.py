@@ -37,6 +37,8 @@ class Command:
     stdin: bytes = b""
     preload: str | None = None
     """As for `Sandbox.run`."""
+    lists_folders: bool = False
+    """It does so whichever tests it runs, so a listing says nothing about them."""
 
 
 @dataclass

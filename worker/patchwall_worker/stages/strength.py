@@ -8,6 +8,7 @@ from patchwall_core.generation import kept_drafts
 from patchwall_core.judging.behaviour import notes_on
 from patchwall_core.judging.judge import judge
 from patchwall_core.judging.observations import Observations
+from patchwall_core.maps import SHARED
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.summary import of_strength
@@ -25,11 +26,14 @@ from patchwall_worker.strength import notes
 from patchwall_worker.strength.changes import ChangedFile, changed_source
 from patchwall_worker.strength.coverage import Coverage, Tests
 from patchwall_worker.strength.mutants import Candidate, choose, tells_nothing_new
+from patchwall_worker.strength.scope import Scope
 from patchwall_worker.strength.trials import Trials
 from patchwall_worker.workbench import Workbench
 
 _COVERAGE_SHARE = 0.75
 """The rest of the time is left for mutants."""
+_SHARE_FOR_MUTANTS, _LEAST_FOR_MUTANTS = 0.5, 15
+"""In a long suite, no mutant is begun after this share of one run of it, or after these seconds."""
 _MORE_TIME = "Raise budget.strength_seconds to let it complete."
 
 
@@ -45,11 +49,12 @@ def run(context: StageContext) -> StageResult:
         started = time.monotonic()
         seconds = trace.budget.strength_seconds - spent
         calls = prepare(workbench)
-        measured = _run_with_coverage(workbench, files, calls, seconds * _COVERAGE_SHARE)
+        scope = _scope(workbench, files)
+        measured = _run_with_coverage(workbench, files, calls, scope, seconds * _COVERAGE_SHARE)
         paused = time.monotonic()
         behaviour = compare(calls, measured) if calls else None
         started += time.monotonic() - paused  # The comparison has a limit of its own.
-        strength = _measure(workbench, files, measured, deadline=started + seconds)
+        strength = _measure(workbench, files, measured, scope, deadline=started + seconds)
         if trace.inputs.refactoring:
             strength = _with_removals(workbench, strength, started + seconds - time.monotonic())
     if earlier and not strength.completed and (earlier.completed or strength.covered is None):
@@ -68,7 +73,7 @@ def run(context: StageContext) -> StageResult:
 
 
 def _run_with_coverage(
-    workbench: Workbench, files: Sequence[ChangedFile], calls: Session | None, seconds: float
+    workbench: Workbench, files: Sequence[ChangedFile], calls: Session | None, scope: Scope, seconds: float
 ) -> TestRun:
     context = workbench.context
     if seconds <= 0:
@@ -76,23 +81,35 @@ def _run_with_coverage(
     paths = tuple(dict.fromkeys([*(file.new.path for file in files), *(calls.paths if calls else ())]))
     recorded = calls.calling.recorded_names if calls else ()
     request = TestRequest(
-        only=_tests_that_fit(context.trace), coverage=paths, recorded=recorded, without=_unaffected(workbench)
+        only=_tests_that_fit(context.trace),
+        coverage=paths,
+        recorded=recorded,
+        without=(*scope.unaffected, *scope.far),
     )
     return workbench.test("coverage", _with_kept_tests(context), request, seconds=seconds, record=False)
 
 
-def _unaffected(workbench: Workbench) -> Tests:
-    """They run no changed line, so they can neither cover one nor notice its mutant."""
+def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
     context, project = workbench.context, workbench.project
-    baseline = known_baseline(workbench) if context.trace.selection else None
-    if not (baseline and (seen := baseline.map)) or seen.obstacle or workbench.changed_manifests:
-        return ()
-    impact = choice.impact_of(project, seen, context.base, context.patched, baseline.touched)
-    return choice.spared(project, baseline, seen, choice.needed(seen, impact.affected))
+    is_selected = (
+        context.trace.selection and project.config.test.selection and not workbench.changed_manifests
+    )
+    baseline = known_baseline(workbench) if is_selected else None
+    if not (baseline and (seen := baseline.map)) or seen.obstacle:
+        return Scope()
+    affected = choice.impact_of(project, seen, context.base, context.patched, baseline.touched).affected
+    unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
+    if not (affected & SHARED and project.runner.shares_one_process):
+        return Scope(unaffected, (), baseline)
+    own = tuple(f"code {project.from_root(file.new.path)} " for file in files)
+    near = affected | seen.users(*(key for key in seen.uses if key.startswith(own)))
+    return Scope(
+        unaffected, choice.spared(project, baseline, seen, choice.needed(seen, near & ~SHARED)), baseline
+    )
 
 
 def _measure(
-    workbench: Workbench, files: Sequence[ChangedFile], measured: TestRun, deadline: float
+    workbench: Workbench, files: Sequence[ChangedFile], measured: TestRun, scope: Scope, deadline: float
 ) -> Strength:
     context, trace = workbench.context, workbench.context.trace
     only = _tests_that_fit(trace)
@@ -103,20 +120,28 @@ def _measure(
         *context.attempt.order.known_flaky,
         *(t.id for t in trace.tests if "flaky" in (t.base, t.patched)),
     }
-    trials = Trials(workbench, _with_kept_tests(context), deadline, flaky, measured if is_sound else None)
+    trials = Trials(
+        workbench, _with_kept_tests(context), deadline, flaky, scope.completed(measured) if is_sound else None
+    )
     candidates = choose(files, trace.config.strength.mutants, reverts=not trace.inputs.refactoring)
     mutants: list[Mutant] = []
-    is_long = measured.seconds > trace.config.test.long_suite_seconds
+    suite_seconds = max(measured.seconds, scope.baseline.seconds)
+    is_long = suite_seconds > trace.config.test.long_suite_seconds
     may_stop = is_long and not (trace.config.strength.min_killed or trace.inputs.refactoring)
+    enough_at = time.monotonic() + max(_SHARE_FOR_MUTANTS * suite_seconds, _LEAST_FOR_MUTANTS)
+    near = tuple(i for i, result in measured.results.items() if not result.part_of) if scope.far else ()
     for candidate in candidates:
-        if may_stop and tells_nothing_new(candidate.mutant, mutants):
+        if may_stop and (
+            tells_nothing_new(candidate.mutant, mutants) or (mutants and time.monotonic() > enough_at)
+        ):
             continue
         tests = coverage.tests_of(candidate.source, candidate.lines)
         if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
             tests = None  # The old lines may run where the new ones do not.
-        mutants.append(
-            _settled(trace, candidate) or trials.judge(candidate, only if tests is None else tests)
-        )
+        mutant = _settled(trace, candidate)
+        if not mutant and tests is None and only is None and near:
+            mutant = tried if (tried := trials.judge(candidate, near)).result != "survived" else None
+        mutants.append(mutant or trials.judge(candidate, only if tests is None else tests))
     in_time = measured.stopped_by != "time" and all(mutant.result != "not_run" for mutant in mutants)
     return Strength(
         completed=in_time and only is None,

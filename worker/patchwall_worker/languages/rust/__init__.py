@@ -179,7 +179,11 @@ class Rust(Described):
             cargo.package_of(user, needs) for user, text in texts.items() if _STARTS_PROGRAMS.search(text)
         }
         reached = dependents(needs, homes | starters)
-        return seen.bits(file for file in seen.files if cargo.package_of(file, needs) in reached)
+        beside = (
+            each for each in old if path not in old and posixpath.dirname(each) == posixpath.dirname(path)
+        )
+        finders = seen.users(*(f"read {each}" for each in beside))
+        return finders | seen.bits(file for file in seen.files if cargo.package_of(file, needs) in reached)
 
     def test_source(self, tree: Tree, test_id: str) -> TestSource | None:
         if doctest := DOCTEST_ID.fullmatch(test_id):

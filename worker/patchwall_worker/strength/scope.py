@@ -1,0 +1,25 @@
+"""Which tests take part in coverage and in mutants, where the base has a map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from patchwall_core.results import TestRun
+from patchwall_worker.strength.coverage import Tests
+
+
+@dataclass(frozen=True)
+class Scope:
+    unaffected: Tests = ()
+    """The patch cannot reach them, so they can notice no mutant."""
+    far: Sequence[str] = ()
+    """They call nothing in an edited file, and can only notice a line that runs on import."""
+    baseline: TestRun = field(default_factory=TestRun)
+
+    def completed(self, measured: TestRun) -> TestRun:
+        """The coverage run, as if the far tests had been in it."""
+        far = set(self.far).intersection(measured.left_out)
+        if not far:
+            return measured
+        results = {i: result for i, result in self.baseline.results.items() if (result.part_of or i) in far}
+        update = {"results": results | measured.results, "left_out": self.unaffected}
+        return measured.model_copy(update=update | {"seconds": measured.seconds + self.baseline.seconds})
