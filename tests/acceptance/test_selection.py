@@ -514,3 +514,33 @@ def test_a_mutant_of_a_line_that_runs_on_import_still_meets_tests_that_call_noth
         "constant": "tests/test_shelf.py::test_it",
         "revert": "tests/test_large.py::test_large",
     }
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "import os, pytest\nos.environ['SHOP'] = '1'\npytest.importorskip('absent')\n",
+        "import sys, types\n\ndef test_new():\n    sys.modules['shop.late'] = types.ModuleType('late')\n",
+    ],
+    ids=["skipped file", "stub"],
+)
+def test_what_a_new_file_leaves_counts_though_it_runs_no_test_or_replaces_nothing(judge, top):
+    base = LIBRARY | {"tests/test_late.py": "def test_it():\n    from shop.late import one\n"}
+    assert judge({"tests/test_c.py": top}, base=base, config=LONG_SUITE).verdict.outcome == "rejected"
+
+
+def test_state_that_edited_source_leaves_while_an_old_file_is_collected(judge):
+    base = LIBRARY | {
+        "tests/test_c.py": "from shop import parts\nparts.shown()\n\ndef test_it():\n    pass\n"
+    }
+    del base["tests/test_source.py"]
+    leaking = LIBRARY["shop/parts.py"].replace("return 11", "import os; os.environ['SHOP'] = '1'")
+    trace = judge({"shop/parts.py": leaking}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_environment.py::test_it",)
+
+
+def test_new_settings_of_the_runner_reach_every_test(judge):
+    base = SLOW | {"pytest.ini": None, "setup.py": "from setuptools import setup\nsetup(name='calc')\n"}
+    base["tests/test_warns.py"] = "import warnings\n\ndef test_it():\n    warnings.warn('old')\n"
+    trace = judge({"pytest.ini": "[pytest]\nfilterwarnings = error\n"}, base=base, config=LONG_SUITE)
+    assert trace.verdict.outcome == "rejected"

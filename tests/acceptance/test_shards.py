@@ -104,3 +104,10 @@ def test_a_shard_runs_on_another_worker(tmp_path):
             w.name for w in cluster.workers if any(e["stage"] == "shard" for e in w.events("stage_finished"))
         ]
         assert set(helpers) - {trace.stage("verify").worker}
+
+
+def test_a_setting_that_one_file_leaves_is_met_in_every_shard(verify):
+    base = SUITE | {"tests/test_a.py": WAITING.format("os.environ['MODE'] = 'odd'")}
+    base["tests/test_c.py"] = WAITING.format("assert calc.double(1) == 2")
+    reading = FIXED.replace("return n * 2", "import os; return n * 2 + ('MODE' in os.environ and n == 1)")
+    assert verify(reading, base).verdict.tests == ("tests/test_c.py::test_it",)

@@ -68,8 +68,8 @@ def known_baseline(bench: Workbench) -> TestRun | None:
 
 def hand_on(bench: Workbench, submitted: TestRun, baseline: TestRun) -> None:
     """Once the patch is merged, its tree is a base, and this run of it can be that base's."""
-    same = {*submitted.left_out, *bench.context.attempt.order.known_flaky}
-    kept = {i: result for i, result in baseline.results.items() if not same.isdisjoint((i, result.part_of))}
+    left_out = set(submitted.left_out)
+    kept = {i: result for i, result in baseline.results.items() if (result.part_of or i) in left_out}
     carried = baseline.carried + 1 if submitted.left_out or submitted.map else 0
     is_whole = submitted.status == "completed" and not submitted.cut_short and carried < MOST_STEPS
     is_sound = not (submitted.killed or submitted.forgery or bench.changed_manifests)
@@ -83,9 +83,20 @@ def hand_on(bench: Workbench, submitted: TestRun, baseline: TestRun) -> None:
         and not loses_map
         and submitted.seconds > min(WORTH_HANDING_ON_SECONDS, _long(bench))
     ):
-        update = {"results": submitted.results | kept, "left_out": (), "carried": carried}
+        update = {"results": kept | _steadied(bench, submitted, baseline), "left_out": (), "carried": carried}
         key = _key_as_patch(bench, bench.context.patched, _keys(bench)[1])
         remember(bench, key, submitted.model_copy(update=update))
+
+
+def _steadied(bench: Workbench, run: TestRun, earlier: TestRun) -> dict[str, TestResult]:
+    """A test that is known to vary keeps its earlier result."""
+    flaky = (i for i in bench.context.attempt.order.known_flaky if i in run.results and i in earlier.results)
+    return run.results | {i: earlier.results[i] for i in flaky}
+
+
+def run_of_the_patch(bench: Workbench) -> TestRun | None:
+    """What `hand_on` has kept."""
+    return recalled(bench, _key_as_patch(bench, bench.context.patched, _keys(bench)[1]), TestRun)
 
 
 def _long(bench: Workbench) -> float:
@@ -136,7 +147,9 @@ def _carried_over(bench: Workbench, setting: str) -> TestRun | None:
         if known := unaffected(bench.project, old, base):
             bench.record("baseline", base, known.run, 0, cached=True)
         run = (known or follow(bench, old, "baseline", base, WHOLE)).run
-        return run.model_copy(update={"carried": old.run.carried + 1})
+        return run.model_copy(
+            update={"results": _steadied(bench, run, old.run), "carried": old.run.carried + 1}
+        )
     return None
 
 
@@ -144,6 +157,7 @@ def _whole(bench: Workbench) -> TestRun:
     project, base = bench.project, bench.context.base
     is_wanted = not why_unselectable(bench) and project.config.test.selection
     is_mapped = is_wanted and project.runner.maps_in_passing and not mapping.obstacle(project)
+    is_mapped = is_mapped and not Lineage(bench, _keys(bench)[1]).obstacle
     request = replace(WHOLE, watched=is_wanted, mapped=() if is_mapped else None)
     run = bench.test("baseline", base, request, lenient=True)
     if is_mapped and run.status == "crashed":  # The recording may be the cause.

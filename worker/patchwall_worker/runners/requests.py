@@ -85,7 +85,7 @@ class TestRequest:
     apart: tuple[tuple[str, ...], ...] = ()
     """Sets of files of tests, each to run in a process of its own, where they would otherwise share one."""
     changed: tuple[str, ...] = ()
-    """The paths that differ from the tree of the map that `mapped` comes from."""
+    """The files of tests that may load otherwise than they did for the map that `mapped` comes from."""
 
     @cached_property
     def spared_files(self) -> frozenset[str]:

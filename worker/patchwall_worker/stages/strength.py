@@ -16,7 +16,7 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
-from patchwall_worker.observing.baseline import known_baseline
+from patchwall_worker.observing.baseline import known_baseline, run_of_the_patch
 from patchwall_worker.observing.behaviour import compare, prepare
 from patchwall_worker.observing.behaviour.session import Session
 from patchwall_worker.observing.selection import choice
@@ -99,12 +99,15 @@ def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
         return Scope()
     affected = choice.impact_of(project, seen, context.base, context.patched, baseline.touched).affected
     unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
-    if not (affected & SHARED and project.runner.shares_one_process):
+    # The patch may lead tests into code that they never ran on the base.
+    patched = run_of_the_patch(workbench) if affected & SHARED and project.runner.shares_one_process else None
+    if not (patched and (now := patched.map)):
         return Scope(unaffected, (), baseline)
     own = tuple(f"code {project.from_root(file.new.path)} " for file in files)
-    near = affected | seen.users(*(key for key in seen.uses if key.startswith(own)))
+    near = now.bits(seen.named(affected)) | now.users(*(key for key in now.uses if key.startswith(own)))
+    near |= now.everyone & ~now.bits(seen.files)
     return Scope(
-        unaffected, choice.spared(project, baseline, seen, choice.needed(seen, near & ~SHARED)), baseline
+        unaffected, choice.spared(project, patched, now, choice.needed(now, near & ~SHARED)), patched
     )
 
 
@@ -131,17 +134,11 @@ def _measure(
     enough_at = time.monotonic() + max(_SHARE_FOR_MUTANTS * suite_seconds, _LEAST_FOR_MUTANTS)
     near = tuple(i for i, result in measured.results.items() if not result.part_of) if scope.far else ()
     for candidate in candidates:
-        if may_stop and (
-            tells_nothing_new(candidate.mutant, mutants) or (mutants and time.monotonic() > enough_at)
-        ):
-            continue
-        tests = coverage.tests_of(candidate.source, candidate.lines)
-        if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
-            tests = None  # The old lines may run where the new ones do not.
-        mutant = _settled(trace, candidate)
-        if not mutant and tests is None and only is None and near:
-            mutant = tried if (tried := trials.judge(candidate, near)).result != "survived" else None
-        mutants.append(mutant or trials.judge(candidate, only if tests is None else tests))
+        is_enough = tells_nothing_new(candidate.mutant, mutants) or (mutants and time.monotonic() > enough_at)
+        if settled := _settled(trace, candidate):
+            mutants.append(settled)
+        elif not (may_stop and is_enough):
+            mutants.append(_tried(trials, candidate, coverage, only, near))
     in_time = measured.stopped_by != "time" and all(mutant.result != "not_run" for mutant in mutants)
     return Strength(
         completed=in_time and only is None,
@@ -150,6 +147,22 @@ def _measure(
         unmeasured=coverage.unmeasured,
         mutants=tuple(sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))),
     )
+
+
+def _tried(
+    trials: Trials, candidate: Candidate, coverage: Coverage, only: Tests | None, near: Tests
+) -> Mutant:
+    tests = coverage.tests_of(candidate.source, candidate.lines)
+    if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
+        tests = None  # The old lines may run where the new ones do not.
+    if (
+        tests is None
+        and only is None
+        and near
+        and (mutant := trials.judge(candidate, near)).result != "survived"
+    ):
+        return mutant
+    return trials.judge(candidate, only if tests is None else tests)
 
 
 def _with_removals(workbench: Workbench, strength: Strength, seconds: float) -> Strength:
@@ -190,5 +203,6 @@ def _tests_that_fit(trace: Trace) -> Tests | None:
     latest = {run.name: run.seconds for run in trace.runs}
     # The baseline is slowed by its recording, and may hold tests that the patch cannot affect.
     suite_seconds = max(latest.get("submitted", latest.get("baseline", 0)), latest.get("guard", 0))
+    suite_seconds += sum(run.seconds for run in trace.runs if run.name.endswith(", shard"))
     own = tuple(t.id for t in trace.tests if t.origin in ("patch", "generated") and t.patched == "passed")
     return own if own and suite_seconds > trace.budget.strength_seconds * _COVERAGE_SHARE else None

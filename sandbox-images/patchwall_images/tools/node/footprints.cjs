@@ -118,7 +118,7 @@ function quietly(note) {
 
 function before(holder, names, note) {
   for (const name of names.filter((each) => holder[each])) {
-    const noting = (call) => (target, self, given) => (quietly(() => note(given[0])), call(target, self, given));
+    const noting = (call) => (target, self, given) => (quietly(() => note(...given)), call(target, self, given));
     const construct = noting((target, self, given) => Reflect.construct(target, given, self));
     holder[name] = new Proxy(holder[name], {
       apply: noting(Reflect.apply),
@@ -139,7 +139,7 @@ const both = (...names) => names.flatMap((name) => [name, `${name}Sync`]);
 for (const holder of [fs, fs.promises]) {
   before(holder, [...both("readFile", "open", "copyFile"), "createReadStream"], (file) => onFile("read", file));
   before(holder, both("exists", "stat", "lstat", "access"), (file) => onFile("ask", file));
-  before(holder, both("readdir", "opendir"), (folder) => onFile("list", folder));
+  before(holder, both("readdir", "opendir"), (folder, how) => (how?.recursive ? onUnseen() : onFile("list", folder)));
   before(holder, both("glob", "cp"), onUnseen);
 }
 before(childProcess, ["spawnSync", "execFileSync", "execSync"], onUnseen);

@@ -26,6 +26,7 @@ _id = object.__hash__
 MOST_OBJECTS, DEEPEST, CHUNK = 60_000, 5, 128
 """How many objects are watched, and how many references away from a module or a class."""
 ATOMS = frozenset(map(_id, (str, bytes, int, float, bool, complex, type(None), CodeType, FrameType)))
+SIZED = frozenset(map(_id, (list, tuple, dict, set, frozenset, deque)))
 UNFOLLOWED = ("_pytest", "pluggy", "patchwall_python", "logging", "typing", "_abc", "os", "_frozen_importlib")
 RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py_warnings")
 SEALED = ("Connection", "socket", "bytearray", "StringIO", "BytesIO", "mmap")
@@ -60,6 +61,10 @@ def modules() -> list[tuple[str, dict[str, Any]]]:
 def file_of(names: dict[str, Any]) -> str:
     file = names.get("__file__")
     return file if type(file) is str else ""
+
+
+def _is_fake(module: Any) -> bool:
+    return not issubclass(type(module), ModuleType) or _globals_of(module).get("__spec__") is None
 
 
 def _configured_loggers() -> set[tuple[str, object, bool, bool]]:
@@ -148,6 +153,10 @@ class Leftovers:
             kind, key = type(value), _id(value)
             if _id(kind) in ATOMS or issubclass(kind, ModuleType):
                 continue
+            if (
+                _id(kind) in SIZED and len(value) > MOST_OBJECTS
+            ):  # A copy of it could exceed the memory limit.
+                continue
             if key not in self._known and depth > (DEEPEST if self._room > 0 else 1):
                 continue
             self._holders.setdefault(key, []).append(holder)
@@ -187,7 +196,7 @@ class Leftovers:
     def _swapped_modules(self) -> list[str]:
         before, now = self._modules, dict(sys.modules)
         self._modules = now
-        fakes = [name for name in now.keys() - before.keys() if not issubclass(type(now[name]), ModuleType)]
+        fakes = [name for name in now.keys() - before.keys() if _is_fake(now[name])]
         return fakes + [name for name, module in before.items() if now.get(name) is not module]
 
     def _set_variables(self) -> list[int]:

@@ -56,6 +56,8 @@ def impact_of(
     harmless = unopened(project, touched, old, new)
     for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
         reached = _reached_by(project, seen, path, old, new, mentions)
+        # What such a file leaves in place of a library's function is the tests' own code.
+        reached |= SHARED if reached & unpacked(seen.setters) and project.role(path) == "test" else 0
         cause = f"the change to {one_line(path, 120)} may affect any test"
         impact = impact.widened(reached, cause if reached & SHARED else "")
     return impact
@@ -66,8 +68,6 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
     if len(modes) > 1 or modes & {LINK, SUBMODULE} or is_build_file(path, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
-    if seen.bits([own]) & unpacked(seen.setters):
-        return SHARED
     readers = seen.users(f"read {own}")
     relisted = () if is_in_both else relisted_folders(path, old, new)
     reached = readers | seen.bits([own]) | seen.users(*(f"list {project.from_root(f)}" for f in relisted))

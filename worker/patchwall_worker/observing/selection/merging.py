@@ -19,13 +19,12 @@ def merged(
     """`ran` are the files that had a turn. Where that was in one process, `written` has the new words."""
     if not new or new.obstacle:
         raise WholeSuite(one_line(new.obstacle) if new else "the selected run left no record")
+    ran = ran | set(impact.changed).intersection(new.files)  # One with no test to run is still collected.
     both = TestMap(files=old.files | {file: seconds for file, seconds in new.files.items() if file in ran})
     uses, leaves, groups = _renumbered(new, list(both.files))
-    edited, present = (
-        both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone,
-        both.bits(ran),
-    )
-    affected = present & (impact.affected | edited)
+    present = both.bits(ran)
+    edited = both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone
+    affected, is_general = present & (impact.affected | edited), impact.affected & SHARED
     # What a newly named function calls, all those have called that have called the function.
     named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in (written or ()))
     callers = {bits for bits in map(old.users, named) if bits and affected & ~edited & ~bits}
@@ -34,11 +33,12 @@ def merged(
         # One file may have filled a cache for another, which then shows none of the code behind it.
         is_shared = written is not None and bits & present and (key != ANYTHING or bits & ~known & ~edited)
         is_new = bits & ~(known | edited | SHARED) or any(not each & ~known for each in callers)
-        uses[key] = bits | known | ((edited | affected * bool(is_new)) if is_shared else 0)
+        others = present if is_new and is_general and not known else affected * bool(is_new)
+        uses[key] = bits | known | (edited | others if is_shared else 0)
     for key, bits in leaves.items():
         # Where files are many, several are looked at together. Those out of the change's reach act as before.
-        is_anyones = impact.affected & SHARED and key not in old.leaves
-        leaves[key] = unpacked(old.leaves.get(key, "0")) | (bits if is_anyones else bits & affected)
+        reached = present if is_general and key not in old.leaves else affected | old.users(ANYTHING)
+        leaves[key] = unpacked(old.leaves.get(key, "0")) | bits & reached
     return old.model_copy(
         update={
             "files": both.files,
@@ -86,6 +86,8 @@ def side_effects(project: Project, old: TestMap, new: TestMap, tree: Tree, impac
         else:
             reached = 0 if name in impact.changed and path not in tree else SHARED
         impact = impact.widened(reached, cause * (reached & SHARED))
+    for key in new.leaves.keys() - set(new.caches):
+        impact = impact.widened(unpacked(new.leaves[key]) & ~unpacked(old.leaves.get(key, "0")))
     littering = "a test now leaves a file in the tree, and any other may look for it"
     return impact.widened(SHARED, littering) if has_new_litter(old, new) else impact
 

@@ -87,7 +87,7 @@ def follow(
         return Known(tree, old.run, _all_tests(old.run, tree))
     impact, may_split = choice.impact_of(project, seen, old.tree, tree, old.run.touched), True
     stop_at = frozenset(i for i in request.stop_at if not (free and project.identify(i).file in free))
-    request = replace(request, stop_at=stop_at, changed=tuple(impact.changed))
+    request = replace(request, stop_at=stop_at)
     source = [
         path for path in old.tree.changed(tree) if CODE.fullmatch(path) and project.role(path) != "test"
     ]
@@ -95,10 +95,9 @@ def follow(
     for _ in range(MOST_TRIES):
         files, why = choice.chosen(seen, impact)
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
-        requests = [
-            replace(request, without=choice.spared(project, old.run, seen, part), mapped=tuple(seen.files))
-            for part in parts
-        ]
+        suspects = seen.named(impact.affected) if parts != [seen.everyone] else ()
+        recorded = replace(request, mapped=tuple(seen.files), changed=(*impact.changed, *suspects))
+        requests = [replace(recorded, without=choice.spared(project, old.run, seen, part)) for part in parts]
         runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)
         if surprise := _surprise(bench, base or old.run, run, impact.changed, free):
@@ -112,7 +111,7 @@ def follow(
         for each, ran in zip(runs, turns, strict=True):
             seen = merged(seen, each.map, impact, ran, written)
         # A file that is new, or whose tests have other ids, has run without being chosen.
-        impact = impact.widened(seen.bits(set().union(*turns)) & ~files)
+        impact = impact.widened(seen.bits(set(impact.changed).union(*turns)) & ~files)
         impact = side_effects(project, before, seen, tree, impact)
         may_split = may_split and not has_new_litter(before, seen) and _are_independent(seen, turns)
         missed = set(choice.spared(project, old.run, seen, ~choice.needed(seen, impact.affected)))

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import cast
 
 from patchwall_core.errors import AttemptLost
-from patchwall_core.maps import TestMap
+from patchwall_core.maps import TestMap, unpacked
 from patchwall_core.orders import Sharing, cache_key
 from patchwall_core.records import Record
 from patchwall_core.results import TestRun
@@ -49,15 +49,16 @@ def split(bench: Workbench, known: TestRun, seen: TestMap, files: int) -> list[i
     least = bench.project.config.test.long_suite_seconds
     if seen.seconds(files) * scale <= 2 * least or not (idle := idle_slots(bench)):
         return [files]
-    sets = sorted(
-        ((seen.seconds(each) * scale, each) for each in independent_sets(seen, files)), reverse=True
-    )
+    every, setters = independent_sets(seen, files), unpacked(seen.setters)
+    common = sum(each for each in every if each & setters)  # All later files meet what these leave.
+    sets = sorted(((seen.seconds(each) * scale, each) for each in every if not each & setters), reverse=True)
+    fixed += seen.seconds(common) * scale
     best = _dealt(sets, 1)
     for count in range(2, min(idle + 1, MOST_SHARDS, len(sets)) + 1):
         dealt = _dealt(sets, count)
         if fixed + dealt[0][0] <= (1 - LEAST_GAIN) * (fixed + best[0][0]) and dealt[-1][0] > least:
             best = dealt
-    return [bits for _, bits in best]
+    return [bits | common for _, bits in best]
 
 
 def _dealt(sets: Sequence[tuple[float, int]], count: int) -> list[tuple[float, int]]:
