@@ -544,3 +544,12 @@ def test_new_settings_of_the_runner_reach_every_test(judge):
     base["tests/test_warns.py"] = "import warnings\n\ndef test_it():\n    warnings.warn('old')\n"
     trace = judge({"pytest.ini": "[pytest]\nfilterwarnings = error\n"}, base=base, config=LONG_SUITE)
     assert trace.verdict.outcome == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("named", "runs"), [("https://example.invalid/README.md", False), ("README.md", True)]
+)
+def test_a_document_that_a_build_script_names_needs_a_run(judge, named, runs):
+    base = SLOW | {"README.md": "Words.", "Makefile": f'words:\n\t: "{named}"\n'}
+    trace = judge({"README.md": "More."}, base=base, config=LONG_SUITE)
+    assert ("submitted" in dict(runs_made(trace))) == runs

@@ -9,6 +9,7 @@ from patchwall_core.results import OUTSIDE
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.node.probes import Probes
+from patchwall_worker.languages.node.workspace import Workspace
 from patchwall_worker.runners.formats import BadReport
 from patchwall_worker.runners.javascript_events import read_events
 from patchwall_worker.runners.protocol import Report
@@ -370,3 +371,10 @@ def test_vitests_own_type_tests_run_although_its_package_is_read_only(pool, vers
     expected = {"calc.test.ts::value": "passed", "calc.test-d.ts::type": "passed"}
     assert (statuses(run), run.forgery) == (expected, ()), run.log
     assert loosened.result("calc.test-d.ts::type").status == "failed", loosened.log
+
+
+@pytest.mark.parametrize(("path", "is_built"), [("test/a.test.js", True), ("src/tests/a.test.js", False)])
+def test_the_folder_above_a_test_calls_for_a_build_only_if_it_is_the_package(path, is_built):
+    manifest = {"name": "shop", "main": "dist/index.js", "scripts": {"build": "tsc", "test": "jest"}}
+    tree = Tree.of({"package.json": json.dumps(manifest), "src/index.ts": "", path: "require('..')"})
+    assert bool(Workspace(tree).needed([path])) == is_built

@@ -350,3 +350,14 @@ def test_a_missing_package_is_told_from_a_missing_module_of_the_project():
     assert lacks("ModuleNotFoundError: No module named 'yaml'")
     assert not lacks("ModuleNotFoundError: No module named 'calc.new'")
     assert not lacks("AssertionError: assert 1 == 2")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_shared"), [("version=read()", True), ("setup_requires=['setuptools_scm']", False)]
+)
+def test_a_new_tag_needs_a_new_environment_only_if_the_version_comes_from_git(arguments, is_shared):
+    tree = Tree.of({"setup.py": f"from setuptools import setup\nsetup(name='shop', {arguments})\n"})
+    first, second = (
+        Project(tree, Config(toolchain="python"), tag).environment(tree) for tag in ("v1.0", "v1.1")
+    )
+    assert (first == second) == is_shared

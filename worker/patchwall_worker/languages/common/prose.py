@@ -40,6 +40,17 @@ _NAMED = re.compile(
     r"""|["'](?:\.\.?/)*([\w-]+/)(?=["'{*%]|\w+["'])|\b(?:from|import) (\w+)"""
 )
 """A file's name at the end of a string, an embedded file, and a folder that is listed or imported."""
+_MOST_REMEMBERED = 10_000
+_names_by_blob: dict[str, frozenset[str]] = {}
+"""A verdict asks several times, and the next patch mostly has the same files."""
+
+
+def _names_in(text: str) -> frozenset[str]:
+    names = set[str]()
+    for file, embedded, folder, module in _NAMED.findall(text):
+        names.update((file, folder, f"{module}/"))
+        names.update(name for each in embedded.split() for name in (each, f"{each.partition('/')[0]}/"))
+    return frozenset(names)
 
 
 def is_build_file(path: str, tree: Tree) -> bool:
@@ -87,10 +98,13 @@ class Mentions:
         return self._names(p for p in self._tree if CODE.fullmatch(p) and self._role(p) == "test")
 
     def _names(self, paths: Iterable[str]) -> set[str]:
+        if len(_names_by_blob) > _MOST_REMEMBERED:
+            _names_by_blob.clear()
         names = set[str]()
-        for file, embedded, folder, module in (m for p in paths for m in _NAMED.findall(self._tree.text(p))):
-            names.update((file, folder, f"{module}/"))
-            names.update(name for each in embedded.split() for name in (each, f"{each.partition('/')[0]}/"))
+        for path in paths:
+            if (found := _names_by_blob.get(blob := self._tree.entries[path].blob)) is None:
+                found = _names_by_blob[blob] = _names_in(self._tree.text(path))
+            names |= found
         return names
 
     def _looks(self, path: str) -> Literal["prose", "tooling"] | None:

@@ -24,6 +24,8 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
         return SHARED | seen.everyone
     if name == "__init__.py" and (path in old) != (path in new):
         return SHARED
+    if path.endswith(".pyi") and path in old and path in new:
+        return 0  # Python never runs it, and whoever reads it is seen to.
     if not path.endswith(".py") or (path in old and not loaders):
         return None
     if path in old and not loaders & SHARED:  # Its body ran anew for each file of tests that uses it.

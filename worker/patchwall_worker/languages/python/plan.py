@@ -224,7 +224,11 @@ def build_requirements(tree: Tree) -> list[str]:
 
 def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: str | None) -> Environment:
     package, roots = read_package(tree), layout.roots
-    needs, build = read_needs(tree, package), recipe(base, tree, package, tagged)
+    # Otherwise each release would need a new environment, and a new baseline with it.
+    needs, build = (
+        read_needs(tree, package),
+        recipe(base, tree, package, tagged if is_tied_to_git(tree) else None),
+    )
     computes = bool(build and build["computes"])
     if build and not computes:  # Nothing of it is built in the set-up, so other projects can share that.
         build = {key: build[key] for key in ("requires", "essential", "computes", "tree")}

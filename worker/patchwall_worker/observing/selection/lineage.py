@@ -7,7 +7,6 @@ from patchwall_core.records import Record, Text
 from patchwall_core.results import TestRun
 from patchwall_core.text import storable
 from patchwall_core.tree import EXECUTABLE, FILE, Entry, Tree
-from patchwall_worker.languages.common.git_checkout import looks_for_git
 from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.selection.choice import WholeSuite
 from patchwall_worker.observing.selection.running import Known
@@ -43,7 +42,7 @@ def family(bench: Workbench, setting: str) -> str:
     context, project = bench.context, bench.project
     # Every commit has a description of its own, and those after one tag give a package one version.
     release = re.sub(r"-\d+-g[0-9a-f]+$", "+", context.trace.inputs.base_version or "")
-    is_seen = project.toolchain.takes_version_from_tags() or looks_for_git(context.base)
+    is_seen = project.toolchain.takes_version_from_tags()
     return cache_key(
         "lineage", context.trace.inputs.repo, setting, bench.settings_hash_with(release * is_seen)
     )

@@ -76,7 +76,7 @@ def _with_caches(seen: TestMap, sets: list[int]) -> TestMap:
 
     in_memory = (key for key in seen.leaves if key.startswith(("name ", ANYTHING)))
     caches = set(filter(has_several_writers, in_memory))
-    # The key of a variable or a folder holds its value, so a change of what is set makes another key.
+    # These did no harm on the base. A variable's key holds its value, so another value is a new key.
     settings = {key for key in seen.leaves if key.startswith(ANYTHING)} - caches
     setters = reduce(or_, (unpacked(seen.leaves[key]) for key in settings), 0) & ~SHARED
     update = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from patchwall_core.diff import compare
 from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
@@ -11,6 +12,16 @@ from patchwall_core.tree import Tree
 from patchwall_worker.observing.edits import WORD
 from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of
 from patchwall_worker.project import Project
+
+
+class _Turns(NamedTuple):
+    """The files of one run, as bits."""
+
+    present: int
+    edited: int
+    affected: int
+    is_general: bool
+    """The change may also reach any other."""
 
 
 def merged(
@@ -24,17 +35,9 @@ def merged(
     uses, leaves, groups = _renumbered(new, list(both.files))
     present = both.bits(ran)
     edited = both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone
-    affected, is_general = present & (impact.affected | edited), impact.affected & SHARED
-    # What a newly named function calls, all those have called that have called the function.
-    named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in (written or ()))
-    callers = {bits for bits in map(old.users, named) if bits and affected & ~edited & ~bits}
-    for key, bits in uses.items():
-        known = old.users(key)
-        # One file may have filled a cache for another, which then shows none of the code behind it.
-        is_shared = written is not None and bits & present and (key != ANYTHING or bits & ~known & ~edited)
-        is_new = bits & ~(known | edited | SHARED) or any(not each & ~known for each in callers)
-        others = present if is_new and is_general and not known else affected * bool(is_new)
-        uses[key] = bits | known | (edited | others if is_shared else 0)
+    affected, is_general = present & (impact.affected | edited), bool(impact.affected & SHARED)
+    if written is not None:
+        uses = _past_caches(old, uses, _Turns(present, edited, affected, is_general), written)
     for key, bits in leaves.items():
         # Where files are many, several are looked at together. Those out of the change's reach act as before.
         reached = present if is_general and key not in old.leaves else affected | old.users(ANYTHING)
@@ -42,12 +45,32 @@ def merged(
     return old.model_copy(
         update={
             "files": both.files,
-            "uses": old.uses | {key: packed(bits) for key, bits in uses.items()},
+            "uses": old.uses | {key: packed(bits | old.users(key)) for key, bits in uses.items()},
             "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items() if bits},
             "groups": tuple(dict.fromkeys([*old.groups, *map(packed, groups)])),
             "loaded": new.loaded,
         }
     )
+
+
+def _past_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: set[str]) -> dict[str, int]:
+    """One file may have filled a cache for another, which then shows none of the code behind it.
+
+    So an edited file gets every key of the run, and an affected one those that the change may have led to.
+    """
+    present, edited, affected, is_general = turns
+    # Whoever called a newly named function on the base also has the keys of what that function calls.
+    named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in written)
+    callers = {bits for bits in map(old.users, named) if bits and affected & ~edited & ~bits}
+    widened = dict(uses)
+    for key, bits in uses.items():
+        known = old.users(key)
+        if not bits & present or (key == ANYTHING and not bits & ~known & ~edited):
+            continue
+        widened[key] |= edited
+        if bits & ~(known | edited | SHARED) or any(not each & ~known for each in callers):
+            widened[key] |= present if is_general and not known else affected
+    return widened
 
 
 def new_words(old: Tree, new: Tree, paths: Sequence[str]) -> set[str]:
@@ -77,10 +100,8 @@ def _renumbered(seen: TestMap, files: list[str]) -> tuple[dict[str, int], dict[s
 def side_effects(project: Project, old: TestMap, new: TestMap, tree: Tree, impact: Impact) -> Impact:
     """With what the run has shown the change to do beyond the files that it was known to reach."""
     for name in sorted(set(old.loaded).symmetric_difference(new.loaded)):
-        path, cause = (
-            project.outer_path(name),
-            f"the change decides whether {one_line(name, 120)} is imported",
-        )
+        path = project.outer_path(name)
+        cause = f"the change decides whether {one_line(name, 120)} is imported"
         if name in new.loaded and path in tree:  # That is the same as if the module were new.
             reached = impact_of(project, old, tree.with_files({path: None}), tree).affected
         else:

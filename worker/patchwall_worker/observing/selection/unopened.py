@@ -8,6 +8,7 @@ from patchwall_core.tree import FILE, Tree
 from patchwall_worker.languages.common.prose import CODE, Mentions, is_build_file
 from patchwall_worker.project import Project
 
+_PART_OF_A_PATH = re.compile(r"""https?://\S+|(?<=["'/])([\w.-]+)(?=["'/])""")
 _ONLY_DECLARES = re.compile(r".*\.(toml|json|lock|cfg|in|txt|xml|sum|mod)")
 
 
@@ -30,7 +31,7 @@ def unopened(project: Project, touched: Collection[str] | None, old: Tree, new: 
     mentions = Mentions(new, project.role, project.root)
     paths = [path for path in mentions.inert(paths) if not mentions.only_in_tests(path)]
     scripts = (p for p in (new if paths else ()) if is_build_file(p, new) and not _ONLY_DECLARES.fullmatch(p))
-    named = set(re.findall(r"""(?<=["'/])[\w.-]+(?=["'/])""", " ".join(map(new.text, scripts))))
+    named = set(_PART_OF_A_PATH.findall(" ".join(map(new.text, scripts))))
     return {path for path in paths if named.isdisjoint(path.split("/"))}
 
 
