@@ -22,13 +22,11 @@ from typing import Any
 
 from . import places
 from .executed import watch_calls
-from .keys import SHARED, Keys
+from .keys import EARLY, SHARED, Keys
 from .leftovers import EVERYONE, Leftovers, file_of, modules
 from .tracer import STARTS
 
 MANY_FILES, PAUSE_FACTOR = 30, 15
-EARLY = "early "
-"""It starts the key of state that is left during the collection, and so in every run."""
 UNSEEN = STARTS | {"os.fork", "os.forkpty", "os.spawn", "sys.setprofile"}
 """After these, code may run that is not recorded."""
 ASKS_THE_SYSTEM = ("platform", "ctypes.util", "uuid", "patchwall_python.executed", "patchwall_python.apart")

@@ -14,6 +14,8 @@ from .leftovers import EVERYONE
 from .mentions import REFLECTION, mentioned
 
 SHARED = 1
+EARLY = "early "
+"""It starts the key of state that is left during the collection, and so in every run."""
 
 
 def stem_of(path: str) -> str:
@@ -77,7 +79,7 @@ class Keys:
         for file, bit in test_modules.items():
             # A function imports by the same names that it uses.
             uses[f"import {stem_of(file)}"] |= uses.get(f"name {stem_of(file)}", 0)
-            self.leaves[f"import {stem_of(file)}"] |= bit
+            self.leaves[f"{EARLY}import {stem_of(file)}"] |= bit
         self._name_files()
 
     def _name_files(self) -> None:

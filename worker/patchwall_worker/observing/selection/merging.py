@@ -13,6 +13,9 @@ from patchwall_worker.observing.edits import WORD
 from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of
 from patchwall_worker.project import Project
 
+MANY_FILES = 30
+"""Up to this many, Python's recorder looks at the state after each one."""
+
 
 class _Turns(NamedTuple):
     """The files of one run, as bits."""
@@ -39,9 +42,11 @@ def merged(
     if written is not None:
         uses = _past_caches(old, uses, _Turns(present, edited, affected, is_general), written)
     for key, bits in leaves.items():
-        # Where files are many, several are looked at together. Those out of the change's reach act as before.
-        reached = present if is_general and key not in old.leaves else affected | old.users(ANYTHING)
-        leaves[key] = unpacked(old.leaves.get(key, "0")) | bits & reached
+        # Where files are many, several are looked at together. Those out of the change's reach act as before,
+        # and one that is known to leave this state explains it.
+        known = unpacked(old.leaves.get(key, "0"))
+        reached = present if is_general and not known else affected | old.users(ANYTHING)
+        leaves[key] = known | bits & (edited if bits & known and len(both.files) > MANY_FILES else reached)
     return old.model_copy(
         update={
             "files": both.files,
