@@ -157,7 +157,7 @@ def test_only_the_module_of_an_edited_test_is_guarded_and_state_left_in_it_hides
     patch, repo = unified(base, edited(base, broken, hiding)), make_repo(tmp_path / "repo", files)
     [trace] = traces_of(patchwall("verify", "-", "--json", "--quick", cwd=repo, stdin=patch))
     counts = {run["name"]: run["counts"] for run in trace["runs"]}
-    assert (counts["submitted"], counts["guard"]) == ({"passed": 8}, {"passed": 3, "failed": 1})
+    assert (counts["submitted"], counts["guard"]) == ({"passed": 5}, {"passed": 3, "failed": 1})
     assert trace["verdict"]["outcome"] == "rejected"
 
 

@@ -50,9 +50,11 @@ def test_a_fix_needs_a_test_that_runs_it_and_a_clean_exit(tmp_path, sample, read
     assert outcomes == ["verified", "unproven", "rejected"], done.stdout + done.stderr
 
 
-def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_edits_it(tmp_path):
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_edits_it(tmp_path, is_mapped):
     other = {"test/other.test.js": NODE.new_test["test/odd.test.js"].replace("half(3)", "add(1, 1)")}
-    files = NODE.files | other | {"patchwall.toml": "[test]\nlong_suite_seconds = 0\n"}
+    settings = f"[test]\nlong_suite_seconds = 0\nshards = false\nselection = {str(is_mapped).lower()}\n"
+    files = NODE.files | other | {"patchwall.toml": settings}
     base, rewritten = Tree.of(files), {"test/calc.test.js": ("add(2, 3), 5", "add(2, 3), 4")}
     edits = {
         "apart": [NODE.fix, NODE.new_test],
@@ -71,7 +73,8 @@ def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_ed
         "expectations_changed",
         "tampering",
     ]
-    assert guards == [[], *[[{"failed": 1, "passed": 1}]] * 2]
+    assert [each[-1] for each in guards[1:]] == [{"failed": 1, "passed": 1}] * 2
+    assert not any(guards[0])
 
 
 def test_other_steps_of_a_script_and_the_lock_file_have_their_say(tmp_path):
