@@ -148,7 +148,8 @@ def test_a_module_gets_its_sibling_from_the_tree_with_nothing_stale(pool):
 def test_only_the_module_of_an_edited_test_is_guarded_and_state_left_in_it_hides_nothing(tmp_path):
     first, later = (f"core/src/test/java/calc/Calc{letter}Test.java" for letter in "AZ")
     ordered = MODULES["pom.xml"].replace("<argLine>", "<runOrder>alphabetical</runOrder><argLine>")
-    files = MODULES | {"pom.xml": ordered, "patchwall.toml": "[test]\nlong_suite_seconds = 0\n"}
+    unmapped = "[test]\nlong_suite_seconds = 0\nselection = false\nshards = false\n"
+    files = MODULES | {"pom.xml": ordered, "patchwall.toml": unmapped}
     files[first] = java_class("CalcATest", jvm.EVEN)
     files[later] = java_class("CalcZTest", case("six", "assertEquals(3, Calc.half(6))"))
     broken = {f"core/{jvm.SOURCE}": ("n / 2", 'n == 6 && !Boolean.getBoolean("kind") ? 0 : n / 2')}
@@ -157,7 +158,7 @@ def test_only_the_module_of_an_edited_test_is_guarded_and_state_left_in_it_hides
     patch, repo = unified(base, edited(base, broken, hiding)), make_repo(tmp_path / "repo", files)
     [trace] = traces_of(patchwall("verify", "-", "--json", "--quick", cwd=repo, stdin=patch))
     counts = {run["name"]: run["counts"] for run in trace["runs"]}
-    assert (counts["submitted"], counts["guard"]) == ({"passed": 5}, {"passed": 3, "failed": 1})
+    assert (counts["submitted"], counts["guard"]) == ({"passed": 8}, {"passed": 3, "failed": 1})
     assert trace["verdict"]["outcome"] == "rejected"
 
 
