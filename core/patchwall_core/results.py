@@ -1,6 +1,7 @@
 """What one run of a test suite reported, whatever the language."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -112,6 +113,10 @@ class TestRun(Record):
             if test_id.startswith(prefix):
                 return TestResult(status="error", message=error, missing_name=True)
         return TestResult(status="missing")
+
+    def results_of(self, ids: Container[str]) -> dict[str, TestResult]:
+        """With those of their subtests."""
+        return {i: result for i, result in self.results.items() if (result.part_of or i) in ids}
 
     def counts(self) -> dict[TestStatus, int]:
         counts = Counter(result.status for result in self.results.values())

@@ -83,7 +83,8 @@ def sizes(trace):
 def test_only_the_new_test_of_an_old_file_is_run_on_the_base(judge, config):
     trace = judge({"calc.py": FIXED, PATH: TESTS + ODD}, config=config)
     assert verdict(trace) == ("verified", "fail_to_pass")
-    assert sizes(trace).items() >= {"baseline": 2, "guard": 2, "submitted": 3, "contrast": 1}.items()
+    of_the_map = {"map": 2} if config else {}
+    assert sizes(trace) == {"baseline": 2, "guard": 2, "submitted": 3, "contrast": 1, **of_the_map}
 
 
 def test_a_new_test_may_need_its_neighbours(judge):

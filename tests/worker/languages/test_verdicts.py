@@ -75,6 +75,7 @@ def test_a_long_suite_of_files_that_run_apart_is_guarded_only_where_the_patch_ed
     ]
     assert [each[-1] for each in guards[1:]] == [{"failed": 1, "passed": 1}] * 2
     assert not any(guards[0])
+    assert is_mapped or guards == [[], *[[{"failed": 1, "passed": 1}]] * 2]
 
 
 def test_other_steps_of_a_script_and_the_lock_file_have_their_say(tmp_path):

@@ -68,8 +68,7 @@ def known_baseline(bench: Workbench) -> TestRun | None:
 
 def hand_on(bench: Workbench, submitted: TestRun, baseline: TestRun) -> None:
     """Once the patch is merged, its tree is a base, and this run of it can be that base's."""
-    left_out = set(submitted.left_out)
-    kept = {i: result for i, result in baseline.results.items() if (result.part_of or i) in left_out}
+    kept = baseline.results_of(set(submitted.left_out))
     carried = baseline.carried + 1 if submitted.left_out or submitted.map else 0
     is_whole = submitted.status == "completed" and not submitted.cut_short and carried < MOST_STEPS
     is_sound = not (submitted.killed or submitted.forgery or bench.changed_manifests)

@@ -107,7 +107,7 @@ class GoTest:
             raise BadReport(f"`go list` failed: {short_message(outcome.output)}")
         folders = list(map(self.locate, outcome.report.decode(errors="replace").split()))
         spared = request.spared_files.intersection(folders)
-        yield tell(Report(left_out=[i for i in request.without if i.partition("::")[0] in spared]))
+        yield tell(Report(left_out=request.spared_in(spared)))
         due = [folder for folder in folders if folder not in spared]
         apart = [folder for folder in due if folder in self.tested and request.mapped is not None]
         for folder in apart:

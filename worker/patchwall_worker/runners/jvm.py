@@ -58,7 +58,7 @@ class Suite:
     def commands(self, request: TestRequest) -> Iterator[Command]:
         rows = self._selection(request)
         if rows is None and (spared := request.spared_files & self.classes.keys()):
-            yield tell(Report(left_out=[i for i in request.without if i.partition("::")[0] in spared]))
+            yield tell(Report(left_out=request.spared_in(spared)))
             due = tuple(path for path in self.classes if path not in spared)
             # The build's own gates must run even if no test does.
             rows = self._selection(replace(request, files=due)) or ["none\tNone\t"]

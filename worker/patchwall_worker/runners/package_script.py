@@ -75,7 +75,7 @@ class PackageScript:
     def _read(self, request: TestRequest, is_last: bool, outcome: Outcome, files: Files) -> Report:
         report, starts = read_events(outcome, request)
         if self._wanted(request) is None:
-            report.left_out = [i for i in request.without if i.partition("::")[0] in self.tree]
+            report.left_out = request.spared_in(self.tree)
         report.seconds = dict.fromkeys(report.results, 0.0) | report.seconds
         report.uses = read_footprints(files.get(LOG, b""), lambda path: path not in self.tree)
         # After a part of the tests, a later step of the script may fail. Each runner has its own status.

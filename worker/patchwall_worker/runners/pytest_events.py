@@ -127,8 +127,7 @@ class Events:
                 self._report.coverage += [(path, lines, ()), *hits]
 
     def _on_left_out(self, files: list[str]) -> None:
-        gone = set(files)
-        self._report.left_out = [i for i in self._request.without if i.partition("::")[0] in gone]
+        self._report.left_out = self._request.spared_in(set(files))
 
     def _on_map(self, recorded: dict[str, Any]) -> None:
         with suppress(ValueError):

@@ -1,7 +1,7 @@
 """What a build or a test run is asked for, and the shell that it runs in."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -91,6 +91,10 @@ class TestRequest:
     def spared_files(self) -> frozenset[str]:
         """For ids that start with `FILE::`."""
         return frozenset(test_id.partition("::")[0] for test_id in self.without)
+
+    def spared_in(self, files: Container[str]) -> list[str]:
+        """The ids of `without` that lie in these files."""
+        return [test_id for test_id in self.without if test_id.partition("::")[0] in files]
 
     @property
     def forced_files(self) -> tuple[str, ...] | None:

@@ -20,6 +20,6 @@ class Scope:
         far = set(self.far).intersection(measured.left_out)
         if not far:
             return measured
-        results = {i: result for i, result in self.baseline.results.items() if (result.part_of or i) in far}
+        results = self.baseline.results_of(far)
         update = {"results": results | measured.results, "left_out": self.unaffected}
         return measured.model_copy(update=update | {"seconds": measured.seconds + self.baseline.seconds})

@@ -18,9 +18,8 @@ _READ_BY_OTHERS = re.compile(r"__(?!doc__)\w+__|pytest\w*|(set_?up|tear_?down)_?
 def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_module: bool) -> int | None:
     """None if the file is no module, or one that no test was seen to load."""
     loaders, name = seen.users(f"code {path} <module>"), posixpath.basename(path)
-    if (
-        name == "conftest.py"
-    ):  # Its fixtures may lead every file into code that only the first is seen to run.
+    if name == "conftest.py":
+        # Its fixtures may lead every file into code that only the first is seen to run.
         return SHARED | seen.everyone
     if name == "__init__.py" and (path in old) != (path in new):
         return SHARED

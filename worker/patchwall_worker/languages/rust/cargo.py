@@ -63,8 +63,9 @@ def library_name(manifest: Table) -> str:
 
 def local_needs(tree: Tree) -> dict[str, set[str]]:
     """For each package's folder, those of the packages that it may be compiled with."""
-    top = manifests(tree).get("", {})
-    every = {folder: manifest for folder, manifest in manifests(tree).items() if "package" in manifest}
+    found = manifests(tree)
+    top = found.get("", {})
+    every = {folder: manifest for folder, manifest in found.items() if "package" in manifest}
     folders = {table(manifest.get("package")).get("name"): folder for folder, manifest in every.items()}
     shared = table(table(top.get("workspace")).get("dependencies"))
     # A crate from a registry may be made to use one of the repository's.

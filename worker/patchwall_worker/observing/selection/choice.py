@@ -118,10 +118,10 @@ def _spread(bits: int, links: set[tuple[int, int]]) -> int:
     return bits
 
 
-def chosen(seen: TestMap, impact: Impact, least_gain: float = LEAST_GAIN) -> tuple[int, str]:
+def chosen(seen: TestMap, impact: Impact) -> tuple[int, str]:
     """The files to run, and why, as a sentence."""
     files = needed(seen, impact.affected)
-    if files != seen.everyone and seen.seconds(~files) >= least_gain * seen.seconds(seen.everyone):
+    if files != seen.everyone and seen.seconds(~files) >= LEAST_GAIN * seen.seconds(seen.everyone):
         return files, unused(impact.changed)
     cause = impact.cause or "the change may affect the tests that take most of its time"
     return seen.everyone, WholeSuite(cause).why

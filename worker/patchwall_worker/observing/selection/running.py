@@ -127,8 +127,7 @@ def _are_independent(seen: TestMap, turns: list[set[str]]) -> bool:
 
 
 def _completed(old: TestRun, run: TestRun, seen: TestMap) -> TestRun:
-    left_out = set(run.left_out)
-    kept = {i: result for i, result in old.results.items() if (result.part_of or i) in left_out}
+    kept = old.results_of(set(run.left_out))
     touched = None if old.touched is None or run.touched is None else tuple({*old.touched, *run.touched})
     update = {"results": kept | run.results, "left_out": (), "map": seen, "touched": touched}
     # Limits for later runs are worked out from the time that a whole one would take.

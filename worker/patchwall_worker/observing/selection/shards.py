@@ -76,9 +76,9 @@ def run_all(bench: Workbench, name: str, tree: Tree, requests: Sequence[TestRequ
         return [run_one(bench, name, tree, own)]
     attempt, trace = cast(Sharing, bench.context.attempt), bench.context.trace
     trace = trace.model_copy(update={"mends": (), "projects": ()})
-    ids = [secrets.token_hex(16) for _ in others]
+    ids, setting = [secrets.token_hex(16) for _ in others], setting_of(bench, tree)
     for shard, request in zip(ids, others, strict=True):
-        order = ShardOrder(trace=trace, name=name, request=request, setting=setting_of(bench, tree))
+        order = ShardOrder(trace=trace, name=name, request=request, setting=setting)
         remember(bench, order_key(shard), order)
         attempt.start_shard(shard)
     started = time.monotonic()
