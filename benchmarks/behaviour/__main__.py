@@ -6,6 +6,7 @@ A set is a pattern such as `Python-3`. The rewrites of Python's own library alwa
 """
 
 import difflib
+import importlib
 import json
 import re
 import statistics
@@ -15,12 +16,12 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.behaviour import fifth_functions, fourth_functions, functions, more_functions, third_functions
 from benchmarks.behaviour.functions import Subject
 from benchmarks.behaviour.rewrites import rewritten_modules
 from patchwall_core.trace import Trace
 
 Files = dict[str, str]
+SETS = ("", "more_", "third_", "fourth_", "fifth_", "sixth_", "seventh_")
 SETTINGS = {"patchwall.toml": "[strength]\nmutants = 0\n"}
 PYTHON_HEAD = "import os\nimport re\nfrom dataclasses import dataclass\nfrom datetime import date\n\n\n"
 NODE_TEST = 'import assert from "node:assert";\nimport test from "node:test";\n'
@@ -112,9 +113,8 @@ def a_million_calls() -> None:
 def main() -> None:
     wanted = re.compile("|".join(sys.argv[1:]))
     languages: dict[str, tuple[Mapping[str, Subject], Files, Files]] = {}
-    for number, own in enumerate(
-        (functions, more_functions, third_functions, fourth_functions, fifth_functions), 1
-    ):
+    for number, prefix in enumerate(SETS, 1):
+        own = importlib.import_module(f"benchmarks.behaviour.{prefix}functions")
         languages[f"Python-{number}"] = own.PYTHON, *python_project(own.PYTHON)
         languages[f"TypeScript-{number}"] = own.TYPESCRIPT, *typescript_project(own.TYPESCRIPT)
     rewrites, refactorings = 0, list[Trace]()

@@ -286,3 +286,22 @@ def test_calls_are_watched_under_other_runners(judge, runner, version):
     patch = {"shop.js": replaced(source, BREAKS)}
     trace = judge(patch, base=base | {"shop.test.js": heading + USES}, quick=False, config=ON_NODE)
     assert {"shop.label", "shop.owed", "shop.kind"} <= set(differences(trace)), trace.behaviour
+
+
+GATES = """\
+def route(a: int, b: int, c: int, d: int):
+    if a == 4711:
+        if b == 815:
+            if c == 1234:
+                return d + 1
+    return 0
+"""
+
+
+@pytest.mark.parametrize(("new", "reason"), [("d + 2", "untested_change"), ("1 + d", "fail_to_pass")])
+def test_the_search_follows_coverage_to_an_edit_behind_several_conditions(judge, new, reason):
+    patch = FIX | {"gates.py": GATES.replace("d + 1", new)}
+    trace = judge(patch, base={"gates.py": GATES}, quick=False, config=NO_MUTANTS)
+    assert trace.verdict.reason == reason
+    inputs = [each.input for each in trace.behaviour.differences if not each.tested]
+    assert [each.startswith("route(4711, 815, 1234, ") for each in inputs] == [True] * (new == "d + 2")

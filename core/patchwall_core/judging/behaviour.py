@@ -62,6 +62,8 @@ class CallFacts:
     """It takes an object that a test has made."""
     is_suggested: bool = False
     """A model has named its input."""
+    lines: frozenset[tuple[str, int]] = frozenset()
+    """Those of the edited files that it runs with the patch."""
 
     @property
     def hangs(self) -> bool:
@@ -207,6 +209,11 @@ def _real(calls: Sequence[CallFacts], compared: Sequence[_Compared]) -> list[_Co
     tried = Counter(call.guess for call in calls if call.base)
     stumbled = Counter(call.guess for call in calls if call.base and call.base.is_accident)
     works -= {guess for guess in tried if guess and stumbled[guess] > _NEARLY_ALL * tried[guess]}
+    # One that runs only a part of the lines that another runs fits the code less well.
+    ran = {guess: set[tuple[str, int]]() for guess in works}
+    for each in (each for each in compared if each.call.guess in works):
+        ran[each.call.guess] |= each.call.lines
+    works -= {guess for guess in works if guess and any(ran[guess] < other for other in ran.values())}
     is_unanimous = bool(works) and works <= {each.call.guess for each in differing}
     return [each for each in differing if is_unanimous or not each.call.guess]
 

@@ -13,6 +13,7 @@ from tests.support.traces import LOSS, PROOF
 
 EDIT, OTHER = (Edit("shop.py", (line,), ("f",), range(1, 9)) for line in (3, 5))
 ONE, TWO, HANG = CallResult("1"), CallResult("2"), CallResult(hangs=True)
+NEAR, FAR = (frozenset(("shop.py", line) for line in range(last)) for last in (2, 4))
 REFUSAL = CallResult(errors=("ValueError", "Exception"))
 ACCIDENT = CallResult(errors=("IndexError", "Exception"), is_accident=True)
 
@@ -44,6 +45,8 @@ def standing(behaviour):
         ([call(ACCIDENT, REFUSAL)], "unreached"),
         ([call(ONE, TWO, guess="text"), call(ACCIDENT, ACCIDENT, guess="number")], "certain"),
         ([call(ONE, TWO, guess="text"), call(ONE, ONE, guess="number")], "unchecked"),
+        ([call(ONE, TWO, guess="text", lines=FAR), call(ONE, ONE, guess="number", lines=NEAR)], "certain"),
+        ([call(ONE, TWO, guess="text", lines=NEAR), call(ONE, ONE, guess="number", lines=FAR)], "unchecked"),
         ([call(REFUSAL, ONE, guess="text")], "unchecked"),
         ([call(ONE, ONE, under_test=TWO)], "certain"),
         ([call(ACCIDENT, ONE, guess="text")], "unreached"),

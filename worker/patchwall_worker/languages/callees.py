@@ -1,11 +1,12 @@
 """Functions as the behaviour stage sees them, and the calls that it makes of them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.inputs import Parameter, Values
+from patchwall_worker.languages.uses import Uses
 
 READS, SETS = "__getattribute__", "__setattr__"
 """The methods by which a property is read and set."""
@@ -30,6 +31,8 @@ class Function:
     the kind `other`, such as an operator, is never called directly."""
     stores: bool = False
     """It assigns to an attribute."""
+    read_uses: Callable[[dict[str, Uses]], None] = field(default=lambda uses: None, compare=False)
+    """Adds what it does with each of its parameters."""
 
 
 class Call(NamedTuple):

@@ -1,6 +1,7 @@
 """Finds the edited functions and their callers, and writes the calls that are made on both trees."""
 
 import posixpath
+import random
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -13,6 +14,7 @@ from typing import Any, ClassVar
 from patchwall_core.judging.behaviour import CallResult
 from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.arguments import MOST_INSTANCES, Arguments
 from patchwall_worker.languages.callees import (
     READS,
     SETS,
@@ -27,9 +29,8 @@ from patchwall_worker.languages.callees import (
     Witnessed,
 )
 from patchwall_worker.languages.callers import module_word, touched, users_of
-from patchwall_worker.languages.inputs import KEYWORDS, Input, Parameter, Source, Values, inputs
-from patchwall_worker.languages.sequences import sequences, shorter
-from patchwall_worker.languages.shrinking import smaller_inputs
+from patchwall_worker.languages.inputs import Parameter, Source, Values
+from patchwall_worker.languages.sequences import crossed, sequences, shorter
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
 
@@ -48,7 +49,7 @@ __all__ = [
 
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _ENOUGH_CALLS = 3, 30
-_MOST_INSTANCES, _MOST_RECORDED_NAMES, _MOST_OTHER_FILES = 60, 200, 3
+_MOST_RECORDED_NAMES, _MOST_OTHER_FILES, _SHARE_OF_NEW_OBJECTS = 200, 3, 0.3
 _MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
 _OF_AN_OBJECT = ("method", "property")
 _CALLS_OF_EDITED, _CALLS_OF_CALLERS, _FEWEST_CALLS = 1500, 750, 60
@@ -61,6 +62,8 @@ class Calling(ABC):
     constructor: ClassVar[str]
     new: ClassVar[str] = ""
     """What stands before a class's name to make an object."""
+    callbacks: ClassVar[Sequence[Source]] = ()
+    """For an argument of no declared type that the code calls."""
     asks_for_runner: ClassVar[re.Pattern[str] | None] = None
     """Source that can mean nothing but the question whether it runs under test."""
     is_thorough = False
@@ -83,9 +86,7 @@ class Calling(ABC):
         self.chosen = [
             (path, names, not is_caller) for is_caller, path, names in sorted(found)[:MOST_FUNCTIONS]
         ]
-        self._records: Records = {}
-        self._values: dict[tuple[str, Names, str], Values] = {}
-        """What each written list of arguments holds."""
+        self._arguments = Arguments(self, {})
 
     def add_callers(self, edits: Sequence[Edit], sources: Iterable[str]) -> None:
         """A constant or a private function shows in the results of other files' functions, or not at all."""
@@ -187,15 +188,35 @@ class Calling(ABC):
         if call.name == STEPS:
             texts = dict.fromkeys(map("\n".join, shorter(call.arguments.split("\n"))))
             return [call._replace(arguments=each) for each in texts if each != call.arguments]
-        if (values := self._values.get((callee.path, callee.names, call.arguments))) is None:
-            return []
-        parameters = self.files[callee.path][0][callee.names].parameters
-        written = self._noted(callee.path, callee.names, smaller_inputs(parameters, values))
-        return [
-            call._replace(arguments=each)
-            for each in dict.fromkeys(written)
-            if each is not None and len(each) < len(call.arguments)
-        ]
+        smaller = self._arguments.smaller(callee.path, callee.names, call.arguments)
+        return [call._replace(arguments=each) for each in smaller]
+
+    def varied(
+        self, callee: Callee, call: Call, other: Call, chance: random.Random, *, is_bold: bool
+    ) -> Call:
+        """A call near this one. The `other` has the same guess at the types, and may lend its steps."""
+        if call.name == STEPS:
+            vary = partial(self._varied_step, callee)
+            steps = crossed(call.arguments.split("\n"), other.arguments.split("\n"), vary, chance)
+            call = call._replace(arguments="\n".join(steps))
+        else:
+            arguments = self._arguments.varied(callee.path, callee.names, call.arguments, is_bold=is_bold)
+            call = call._replace(arguments=arguments)
+        maker, bracket, given = call.owner.partition("(")
+        if bracket and (call.name == READS or chance.random() < _SHARE_OF_NEW_OBJECTS):
+            names = (callee.names[0], self.constructor)
+            given = self._arguments.varied(callee.path, names, given[:-1], is_bold=False)
+            return call._replace(owner=f"{maker}({given})")
+        return call
+
+    def _varied_step(self, callee: Callee, step: str) -> str:
+        method, bracket, given = step.partition("(")
+        names = (callee.names[0], method.removeprefix("it."))
+        return (
+            f"{method}({self._arguments.varied(callee.path, names, given[:-1], is_bold=False)})"
+            if bracket
+            else step
+        )
 
     @staticmethod
     def numbered(callees: Sequence[Callee], turn: Turn) -> list[list[tuple[int, Call]]]:
@@ -214,7 +235,7 @@ class Calling(ABC):
     def callees(self, shell: Shell | None, suggested: str = "") -> list[Callee]:
         """`suggested` is code with further calls, such as a model's."""
         records, found = dict(self.records(shell)), []
-        self._records = records
+        self._arguments = Arguments(self, records)
         extra = {key: self._fitting(key, calls, records) for key, calls in self.records_in(suggested).items()}
         for key, more in extra.items():
             records[key] = [*records.get(key, ()), *more]
@@ -232,25 +253,25 @@ class Calling(ABC):
         classes = dict.fromkeys(
             (path, n[0]) for path, n, is_edited in self.chosen if is_edited and len(n) > 1
         )
-        records = {key: list(map(self._plain, calls)) for key, calls in self._records.items()}
-        found = [self._sequences(path, name, records) for path, name in list(classes)[:_MOST_CLASSES]]
+        plain = self._arguments.without_objects()
+        found = [self._sequences(path, name, plain) for path, name in list(classes)[:_MOST_CLASSES]]
         return [
             replace(each, calls=dict(list(each.calls.items())[: len(each.calls) // len(found)]))
             for each in found
         ]
 
-    def _sequences(self, path: str, owner: str, records: Records) -> Callee:
+    def _sequences(self, path: str, owner: str, arguments: Arguments) -> Callee:
         old, new = ({n: f for n, f in own.items() if n[:-1] == (owner,)} for own in self.files[path])
         public = [n for n in old if n[1].isidentifier() and n[1][0] != "_" and old[n].kind in _OF_AN_OBJECT]
 
         def step(names: Names, values: Values) -> str | None:
             if old[names].kind == "property":
                 return f"it.{names[1]}"
-            given = self.arguments(old[names].parameters, values)
+            given = arguments.noted(path, names, values)
             return None if given is None else f"it.{names[1]}({given})"
 
-        methods = [(partial(step, n), self._inputs(path, n, records)) for n in public[:_MOST_METHODS]]
-        made = self._written(path, (owner, self.constructor), records)
+        methods = [(partial(step, n), arguments.inputs(path, n)) for n in public[:_MOST_METHODS]]
+        made = arguments.written(path, (owner, self.constructor))
         found = sequences({f"{self.new}{owner}({given})": guess for given, guess in made.items()}, methods)
         lines = [number for each in new.values() for number in each.lines]
         whole = Function(range(min(lines), max(lines) + 1), (), (), frozenset())
@@ -296,14 +317,14 @@ class Calling(ABC):
         kind, owners = self.files[path][0][names].kind, {"".join(names[:-1]): ""}
         if kind == "constructor":
             yield from (
-                (Call("", names[0], a), guess) for a, guess in self._written(path, names, records).items()
+                (Call("", names[0], a), guess) for a, guess in self._arguments.written(path, names).items()
             )
             return
         if kind in _OF_AN_OBJECT:
-            made = list(self._written(path, (names[0], self.constructor), records).items())
+            made = list(self._arguments.written(path, (names[0], self.constructor)).items())
             # One object for each guess, and then further ones.
             firsts = {guess: arguments for arguments, guess in reversed(made)}
-            most = _MOST_OBJECTS if kind == "method" else _MOST_INSTANCES  # A property has no other input.
+            most = _MOST_OBJECTS if kind == "method" else MOST_INSTANCES  # A property has no other input.
             chosen = [*((a, guess) for guess, a in firsts.items()), *made[:most]]
             owners = {f"{self.new}{names[0]}({a})": guess for a, guess in chosen}
             kin = sorted(
@@ -320,77 +341,15 @@ class Calling(ABC):
         further = min(_FURTHER_IN_ALL // len(self.chosen), _MOST_FURTHER * self.is_thorough) // max(
             len(owners), 1
         )
-        written = self._written(path, names, records, further=further) if kind != "other" else {}
+        written = self._arguments.written(path, names, further=further) if kind != "other" else {}
         for arguments, guess in written.items():
             yield from ((Call(owner, name, first + arguments), its + guess) for owner, its in owners.items())
-
-    def _written(
-        self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None, further: int = 0
-    ) -> dict[str, str]:
-        if not any(names in functions for functions in self.files[path]):
-            return {"": ""}  # A class without a constructor.
-        found = self._inputs(path, names, records, more, further)
-        written = zip(self._noted(path, names, [each.values for each in found]), found, strict=True)
-        return {arguments: each.guess for arguments, each in written if arguments is not None}
-
-    def _inputs(
-        self, path: str, names: Names, records: Records, more: Sequence[Any] | None = None, further: int = 0
-    ) -> list[Input]:
-        """`more` are the constants of the function that will be given these objects."""
-        old, new = (functions.get(names) for functions in self.files[path])
-        if not (old and new) or (renamed := _old_names(old.parameters, new.parameters)) is None:
-            return []
-        calls = records.get((path, names), ())
-        recorded = [{renamed[k]: v for k, v in call.items() if k in renamed} for call in calls]
-        constants, parameters = [*(more or ()), *new.constants, *old.constants], old.parameters
-        if more is None:
-            parameters = [self._with_instances(path, each, records, constants) for each in parameters]
-        beside = (call for key, own in records.items() if key[0] == path for call in own)
-        namesakes = (
-            {name: value for call in beside for name, value in call.items()} if self.sees_state else {}
-        )
-        found, plain = (
-            inputs(parameters, constants, recorded, namesakes, further),
-            list(map(self._plain, recorded)),
-        )
-        # A recorded object may not load.
-        if {name for call in recorded for name in call} != {name for call in plain for name in call}:
-            found += inputs(parameters, constants, plain)
-        return found
-
-    def _plain(self, call: Values) -> Values:
-        return {name: value for name, value in call.items() if self.shown(repr(value)) == repr(value)}
-
-    def _noted(self, path: str, names: Names, given: Sequence[Values]) -> list[str | None]:
-        written = [self.arguments(self.files[path][0][names].parameters, values) for values in given]
-        self._values |= {(path, names, text): v for text, v in zip(written, given, strict=True) if text}
-        return written
-
-    def _with_instances(
-        self, path: str, parameter: Parameter, records: Records, constants: Sequence[Any]
-    ) -> Parameter:
-        if parameter.samples or (names := (parameter.declared, self.constructor)) not in self.files[path][0]:
-            return parameter
-        made = [a for a, guess in self._written(path, names, records, constants).items() if not guess]
-        samples = [Source(f"{self.new}{parameter.declared}({a})") for a in made[:_MOST_INSTANCES]]
-        return replace(parameter, samples=samples)
 
 
 def logged(shell: Shell, path: str) -> list[bytes]:
     """The lines that a run of the tests has written about their calls."""
     written = b"".join(shell.sandbox.read(path).values())
     return [line for line in written.split(b"\n", _MOST_RECORDS)[:-1] if len(line) <= _LONGEST_RECORD]
-
-
-def _old_names(old: Sequence[Parameter], new: Sequence[Parameter]) -> dict[str, str] | None:
-    """By the new ones. None if the same arguments no longer mean the same."""
-    before, after = ([each for each in own if each.name != KEYWORDS] for own in (old, new))
-    renamed = {now.name: then.name for then, now in zip(before, after, strict=False)}
-    is_reordered = any(then != now and now in renamed.values() for now, then in renamed.items())
-    loses = len(after) < len(before) or len(new) - len(after) < len(old) - len(before)
-    if loses or is_reordered or not all(each.is_optional for each in after[len(before) :]):
-        return None
-    return renamed | {KEYWORDS: KEYWORDS}
 
 
 def _kind(value: object) -> type:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from patchwall_worker.languages.mutating import Mutator
+from patchwall_worker.languages.patterns import Pattern
 from patchwall_worker.languages.samples import USUAL as USUAL
 from patchwall_worker.languages.samples import Built, unique
 from patchwall_worker.languages.samples import Source as Source
@@ -23,7 +23,6 @@ KEYWORDS = "**"
 """The name of the parameter that takes all further keywords."""
 _GUESSES: list[Any] = [2, "a b", [3, 1, 2], ["b", "a"], {"a": 1}]
 _MOST_SEEDS, _MOST_CONSTANTS, _MOST_BYTES, _MOST_FIELDS = 100, 8, 100, 6
-_SHARE_CHANGED = 0.6
 Values = Mapping[str, Any]
 
 
@@ -42,6 +41,8 @@ class Parameter:
     """Its type's name, which may be that of a class in the same file."""
     likely: Sequence[Any] = ()
     """One or two guesses at it, from how the function uses it."""
+    is_loose: bool = False
+    """It may hold plain data of any type, at any depth."""
 
 
 class Input(NamedTuple):
@@ -55,14 +56,13 @@ def inputs(
     constants: Sequence[Any],
     recorded: Sequence[Values],
     namesakes: Values | None = None,
-    further: int = 0,
 ) -> list[Input]:
     """Always the same for the same arguments. The likeliest come first.
 
     `namesakes` are values that the tests gave to other functions' parameters, which are one more guess.
-    `further` inputs are several changes away from any known one.
     """
-    constants = [each for each in constants if type(each) in USUAL and sys.getsizeof(each) < _MOST_BYTES]
+    chance = random.Random(0)
+    constants = [each.match(chance) if isinstance(each, Pattern) else each for each in usable(constants)]
     known: dict[str, list[Any]] = {}
     guessed, likely = [], {}
     for each in parameters:
@@ -82,10 +82,15 @@ def inputs(
         starts = known | {name: [value] for name, value in guess.items()}
         pools = {p.name: _pool(p, starts[p.name], constants) for p in parameters if p.name in starts}
         near = _combined(parameters, pools, () if guess else recorded, MOST_INPUTS // len(guesses))
-        far = _mutated(parameters, starts, near, Mutator(constants), further // len(guesses))
-        found.append([Input(values, repr(guess) if guess else "") for values in near + far])
+        found.append([Input(values, repr(guess) if guess else "") for values in near])
     # In turns, so that every guess has been tried wherever time runs out.
     return [each for turn in zip_longest(*found) for each in turn if each]
+
+
+def usable(constants: Sequence[Any]) -> list[Any]:
+    return [
+        each for each in constants if type(each) in (*USUAL, Pattern) and sys.getsizeof(each) < _MOST_BYTES
+    ]
 
 
 def _guesses(names: Sequence[str], likely: Mapping[str, Sequence[Any]], namesakes: Values) -> list[Values]:
@@ -98,36 +103,17 @@ def _guesses(names: Sequence[str], likely: Mapping[str, Sequence[Any]], namesake
     return unique(guess | each for guess in guesses for each in used)
 
 
-def _may_vary(parameter: Parameter, value: Any) -> bool:
+def may_vary(parameter: Parameter, value: Any) -> bool:
     """In a closed type only a sample may, and only if it holds others: it knows what must stay in it."""
     return not parameter.is_closed or (type(value) not in USUAL and value in (parameter.samples or ()))
 
 
 def _pool(parameter: Parameter, values: Sequence[Any], constants: Sequence[Any]) -> list[Any]:
-    varying = (value for value in values if _may_vary(parameter, value))
+    varying = (value for value in values if may_vary(parameter, value))
     return unique([*values, *(near for value in varying for near in _near(value, constants))])
 
 
-def _mutated(
-    parameters: Sequence[Parameter],
-    starts: Mapping[str, Sequence[Any]],
-    near: Sequence[Values],
-    mutator: Mutator,
-    count: int,
-) -> list[Values]:
-    chance, found = mutator.chance, []
-    own = [(each, starts[each.name]) for each in parameters if each.name in starts]
-    for _ in range(count if near else 0):
-        values = dict(chance.choice(near))
-        for each, known in own:
-            if chance.random() < _SHARE_CHANGED or len(own) == 1:
-                value = chance.choice(known if each.is_closed else [*known, values.get(each.name, known[0])])
-                values[each.name] = mutator.changed(value) if _may_vary(each, value) else value
-        found.append(_without_defaults(parameters, values))
-    return unique(found)
-
-
-def _without_defaults(parameters: Sequence[Parameter], values: Values) -> Values:
+def without_defaults(parameters: Sequence[Parameter], values: Values) -> Values:
     defaults = {each.name: repr(each.default) for each in parameters}
     return {name: value for name, value in values.items() if repr(value) != defaults[name]}
 
@@ -151,7 +137,7 @@ def _combined(
     ]
     mixed = [{name: chance.choice(pool) for name, pool in pools.items()} for _ in range(most)]
     chosen = (*seeds, *chance.sample(single, min(len(single), max(most - len(seeds), 0) * 3 // 4)), *mixed)
-    return unique(_without_defaults(parameters, each) for each in chosen)[:most]
+    return unique(without_defaults(parameters, each) for each in chosen)[:most]
 
 
 def _near(value: Any, constants: Sequence[Any], depth: int = 0) -> Iterator[Any]:

@@ -1,91 +1,171 @@
 """Random changes to a value that keep its type. Several in a row reach what no single one does."""
 
 import random
+import re
 import string
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from patchwall_worker.languages.patterns import Pattern
 from patchwall_worker.languages.samples import USUAL, Built, Source, unique
 
 _WORDS = ("a", "b", "Cd", "ef", "1", "25", "0", " ", " ", "\n", ",", ".", "-", "/", "_")
 _ALIKE = {
     each: own for own in (string.digits, string.ascii_lowercase, string.ascii_uppercase) for each in own
 }
-_SHARE_REDRAWN = 0.2
-_MOST_CHANGES, _MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 5, 12, 120, 10_000, 4
+_OF_ANY_TYPE: list[Any] = [0, 1, "", "a", None, True, False, [], {}, [1, "a"], {"a": 1}]
+_TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.S)
+_SHARE_BORROWED, _SHARE_MET, _SHARE_RETYPED = 0.1, 0.15, 0.3
+_CHANGES = (1, 1, 1, 2, 2, 3, 5, 8)
+_MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 12, 120, 10_000, 4
 
 
 class Mutator:
-    """It makes the same changes in every run."""
+    """It makes the same changes in every run. `kin` are other values that may stand in the same place."""
 
-    def __init__(self, constants: Sequence[Any]) -> None:
-        self.chance = random.Random(0)
-        self._numbers = [each for each in constants if type(each) in (int, float) and abs(each) < 10**9]
-        self._texts = unique(each for each in constants if type(each) is str and each)
+    def __init__(self, constants: Sequence[Any], named: Container[str]) -> None:
+        """A key that is `named` in the code may be a field that must be there. Any other may come and go."""
+        self.chance, self.largest = random.Random(0), _LARGEST
+        """A large number soon makes a call hang."""
+        self._named = named
+        self._numbers = unique(each for each in constants if type(each) in (int, float) and abs(each) < 10**9)
+        self._texts = unique(each for each in constants if type(each) in (str, Pattern) and each)
+        self._met = defaultdict[type, list[Any]](list)
+        self._is_loose = False
 
-    def changed(self, value: Any) -> Any:
-        for _ in range(self.chance.randint(1, _MOST_CHANGES)):
-            value = self._once(value, 0)
+    def meet(self, whole: Any) -> None:
+        """The parts of one input, which changes then reuse: much code turns on two of them being equal."""
+        self._met.clear()
+        for each in _leaves(whole, 0):
+            self._met[type(each)].append(each)
+
+    def changed(self, value: Any, kin: Sequence[Any] = (), *, is_loose: bool = False) -> Any:
+        """If `is_loose`, what it holds may also change its type."""
+        self._is_loose = is_loose
+        for _ in range(self.chance.choice(_CHANGES)):
+            value = self._once(value, kin, 0)
         return value
 
-    def _once(self, value: Any, depth: int) -> Any:
-        kind, pick = type(value), self.chance.choice
+    def _once(self, value: Any, kin: Sequence[Any], depth: int) -> Any:
+        kind, pick, draw = type(value), self.chance.choice, self.chance.random
+        if self._is_loose and depth and draw() < _SHARE_RETYPED:
+            return pick([*_OF_ANY_TYPE, [value], [value], {"a": value}])
+        if kind is Source and value.others:
+            return replace(value, text=pick(value.others))
+        if kin and draw() < _SHARE_BORROWED:
+            return pick(kin)
+        if self._met[kind] and draw() < _SHARE_MET:
+            return pick(self._met[kind])
+        if kind is Built:
+            alike = [each.given for each in kin if type(each) is Built and each.maker == value.maker]
+            return replace(value, given=self._once(value.given, alike, depth))
+        if kind in (list, tuple, dict) and depth < _DEEPEST:
+            alike = [each for each in kin if type(each) is kind]
+            return self._list(value, alike, depth) if kind is list else self._record(value, alike, depth)
+        return self._leaf(value)
+
+    def _leaf(self, value: Any) -> Any:
+        kind = type(value)
         if kind in (int, float) and abs(value) < 10**15:
             return self._number(value)
+        if kind is str and value in self._texts and self.chance.random() < 0.5:
+            return self._word(self._texts)  # It may be one of a few that the code knows.
         if kind is str:
             return self._text(value)[: max(len(value), _LONGEST)]
         if kind is bytes:
             return self._text(value.decode("latin-1"))[:_LONGEST].encode("latin-1", "replace")
-        if kind is Source:
-            return replace(value, text=pick(value.others or (value.text,)))
-        if kind is Built:
-            return replace(value, given=self._once(value.given, depth))
-        if kind in (list, tuple, dict) and value and depth < _DEEPEST:
-            return self._group(value, depth)
-        return pick(USUAL.get(kind, [value]))
+        return self.chance.choice(USUAL.get(kind, [value]))
 
     def _number(self, value: float) -> float:
         kind, chance = type(value), self.chance
         other = chance.choice([each for each in (*USUAL[kind], *self._numbers) if type(each) in (int, kind)])
         near = (other, other, value + other, value - other, value * other, value + chance.choice((-1, 1)))
         drawn = round(chance.uniform(0, 10 ** chance.randint(1, 3)), 2)
-        # A large number soon makes a call hang.
-        fitting = [each for each in (*near, drawn) if abs(each) <= max(abs(value), abs(other), _LARGEST)]
-        return kind(chance.choice(fitting))
+        most = max(abs(value), abs(other), self.largest)
+        return kind(chance.choice([each for each in (*near, drawn) if abs(each) <= most]))
 
-    def _word(self) -> str:
-        return self.chance.choice(self._texts if self._texts and self.chance.random() < 0.5 else _WORDS)
+    def _word(self, words: Sequence[Any] = ()) -> str:
+        words = words or self.chance.choice((self._texts, self._texts, self._met[str], _WORDS, _WORDS))
+        word = self.chance.choice(words or _WORDS)
+        return word.match(self.chance) if isinstance(word, Pattern) else str(word)
 
     def _text(self, text: str) -> str:
+        """Half of the changes keep to the bounds of words and numbers, and so to the text's format."""
         chance = self.chance
-        start, end = sorted(chance.randint(0, len(text)) for _ in range(2))
-        if chance.random() < _SHARE_REDRAWN:
-            redrawn = (chance.choice(_ALIKE.get(each, each)) for each in text[start:end])
-            return text[:start] + "".join(redrawn) + text[end:]
-        return chance.choice(
-            [
-                text[:start] + self._word() + text[start:],
-                text[:start] + text[end:],
-                text[:end] + text[start:],
-                text + self._word() + chance.choice(_WORDS[:6]),
-                text + self._word() + text,
-                "".join(self._word() for _ in range(chance.randint(1, 6))),
-            ]
-        )
+        parts = _TOKEN.findall(text) if chance.random() < 0.5 else list(text)
+        start = chance.randint(0, len(parts))
+        end = min(start + 1, len(parts)) if chance.random() < 0.5 else chance.randint(start, len(parts))
+        before, middle, after = ("".join(each) for each in (parts[:start], parts[start:end], parts[end:]))
+        match chance.randrange(10):
+            case 0 | 1 if middle.isdecimal() and len(middle) < 10:
+                width = len(middle) * middle.startswith("0")
+                return before + str(abs(self._number(int(middle)))).zfill(width) + after
+            case 0 | 1:
+                return before + "".join(chance.choice(_ALIKE.get(each, each)) for each in middle) + after
+            case 2 | 3:
+                return before + self._word() + middle * chance.randrange(2) + after
+            case 4:
+                return before + chance.choice(("", middle.swapcase())) + after
+            case 5:
+                return before + middle * 2 + after
+            case 6 | 7:
+                other = chance.choice((text, self._word(), chance.choice(_WORDS[:6])))
+                return text + chance.choice((self._word(), middle[:1])) + other
+            case 8:
+                return self._word()
+        return "".join(self._word() for _ in range(chance.randint(2, 6)))
 
-    def _group(self, group: Any, depth: int) -> Any:
-        """Only a list changes its shape."""
-        chance, copy = self.chance, dict(group) if isinstance(group, dict) else list(group)
-        key = chance.choice(list(group) if isinstance(group, dict) else range(len(group)))
-        changed = self._once(group[key], depth + 1)
-        way = chance.choice(("set", "set", "add", "add", "repeat", "drop", "shuffle"))
-        if not (type(group) is list and isinstance(copy, list)) or way == "set" or len(copy) >= _MOST_ITEMS:
-            copy[key] = changed
+    def _list(self, items: list[Any], kin: Sequence[list[Any]], depth: int) -> list[Any]:
+        chance, copy = self.chance, list(items)
+        if not (known := [*items, *(each for other in kin[:4] for each in other[:_MOST_ITEMS])]):
+            return copy
+        way = chance.choice(("set", "set", "set", "add", "add", "repeat", "drop", "order", "fill"))
+        if way == "fill" or not items:
+            count = chance.randint(1, _MOST_ITEMS // (depth + 2) + 2)
+            return [self._once(each, known, depth + 1) for each in chance.choices(known, k=count)]
+        at = chance.randrange(len(items))
+        if way == "set" or len(items) >= _MOST_ITEMS:
+            copy[at] = self._once(items[at], known, depth + 1)
         elif way == "drop":
-            del copy[key]
-        elif way == "shuffle":
+            del copy[at]
+        elif way == "order":
             chance.shuffle(copy)
         else:
-            copy.insert(chance.randint(0, len(copy)), changed if way == "add" else group[key])
-        return type(group)(copy)
+            added = self._once(items[at], known, depth + 1) if way == "add" else items[at]
+            copy.insert(chance.randint(0, len(copy)), added)
+        return copy
+
+    def _record(self, record: Any, kin: Sequence[Any], depth: int) -> Any:
+        if not record:
+            return record
+        chance, is_dict = self.chance, isinstance(record, dict)
+        copy = dict(record) if is_dict else dict(enumerate(record))
+        key = chance.choice(list(copy))
+        alike = (each for each in kin if (each.keys() == copy.keys() if is_dict else len(each) == len(copy)))
+        copy[key] = self._once(record[key], [each[key] for each in alike], depth + 1)
+        is_free = type(key) in (str, int) and (self._is_loose or key not in self._named)
+        if is_dict and is_free and chance.random() < 0.5:
+            value, way = copy[key], chance.choice(("add", "add", "rename", "drop"))
+            copy = dict(record) if way == "add" else {k: v for k, v in record.items() if k != key}
+            if way != "drop" and len(copy) < _MOST_ITEMS:
+                copy.setdefault(self._key(key), value)
+        return copy if is_dict else tuple(copy.values())
+
+    def _key(self, key: str | int) -> Any:
+        if isinstance(key, str) and key.isdecimal() and len(key) < 10:
+            return str(self._number(int(key)))  # JavaScript has no other numbers as keys.
+        met = self._met[type(key)]
+        found = self.chance.choice(met) if met and self.chance.random() < 0.5 else self._leaf(key)
+        return key if found == "__proto__" else found
+
+
+def _leaves(value: Any, depth: int) -> Iterator[Any]:
+    if type(value) in (int, float, str):
+        yield value
+    elif type(value) is Built:
+        yield from _leaves(list(value.given.values()) if type(value.given) is dict else value.given, depth)
+    elif type(value) in (list, tuple, dict) and depth <= _DEEPEST:
+        for each in [*value, *value.values()] if type(value) is dict else value[:_MOST_ITEMS]:
+            yield from _leaves(each, depth + 1)

@@ -33,11 +33,13 @@ class Built:
     maker: str
     given: Any
     """One argument, or a dictionary of Python's keywords."""
+    after: str = ""
+    """What follows the closing bracket."""
 
     def __repr__(self) -> str:
         if isinstance(self.given, dict):
             return f"{self.maker}({', '.join(f'{name}={value!r}' for name, value in self.given.items())})"
-        return f"{self.maker}({self.given!r})"
+        return f"{self.maker}({self.given!r}){self.after}"
 
 
 def one_of(texts: Iterable[str]) -> list[Any]:
@@ -62,15 +64,7 @@ def variants(fields: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     )
 
 
-def guessed_records(fields: Mapping[str, type | None]) -> list[list[dict[str, Any]]]:
-    """Records for each guess at the types of those fields whose use shows none."""
-    guesses = ({name: USUAL[own or kind] for name, own in fields.items()} for kind in (int, str))
-    return unique(map(variants, guesses)) if fields else []
-
-
-def guessed_values(
-    kind: type | None, fields: Mapping[str, type | None], items: Mapping[str, type | None]
-) -> list[Any]:
-    """For a parameter, by its own use, its fields', and that of its items' fields."""
-    records = [own[0] for own in guessed_records(fields)]
-    return records or guessed_records(items) or (USUAL[kind][:1] if kind else [])
+def lists_of(items: Sequence[Any]) -> list[Any]:
+    """The second has the later members of a union."""
+    rest = [each for each in items[3:] if type(each) is not float]
+    return [list(items[2::-1]), *[rest] * bool(rest)]

@@ -4,8 +4,9 @@ import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -36,13 +37,15 @@ from patchwall_worker.languages.node.definitions import (
     marks_of,
     parameters_of,
     pattern_of,
+    types_in_reach,
 )
 from patchwall_worker.languages.node.examples import entry_modules
 from patchwall_worker.languages.node.probes import Probes
 from patchwall_worker.languages.node.sources import SUFFIXES
-from patchwall_worker.languages.node.usage import likely
+from patchwall_worker.languages.node.usage import CALLBACKS, read_uses
 from patchwall_worker.languages.node.values import children, is_closed, literal, samples, source
 from patchwall_worker.languages.node.watching import LOG, read_value
+from patchwall_worker.languages.patterns import Pattern
 from patchwall_worker.runners.javascript import WATCHER
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
@@ -50,12 +53,12 @@ from patchwall_worker.syntax import text_of, walk
 
 _RECORDER = "\nfunction {name}(line) {{ globalThis.__patchwallRan({number}, line); }}\n"
 _PRIVATE = re.compile(r"\b(?:private|protected)\s+(?:readonly\s+)?([\w$]+)")
-_MOST_TEST_FILES, _MOST_WITNESSES, _MOST_COMPARED = 30, 3, 8
+_MOST_TEST_FILES, _MOST_WITNESSES, _MOST_COMPARED, _MOST_SHARED = 30, 3, 8, 200
 _WITNESSED = TypeAdapter(tuple[str, int, int, str, CallResult])
 
 
 class NodeCalling(Calling):
-    constructor, new = "constructor", "new "
+    constructor, new, callbacks = "constructor", "new ", CALLBACKS
     asks_for_runner = re.compile(
         r"process\.env\.(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT)\b(?!\s*=[^=])"
         r"""|NODE_ENV\s*[!=]==?\s*["']test["']|typeof (jest|vi)\b"""
@@ -70,14 +73,14 @@ class NodeCalling(Calling):
             return {}
         root = root_in(tree, path)
         top = [node.child_by_field_name("declaration") or node for node in children(root)]
-        aliases = {
-            field(node, "name"): body
-            for node in top
-            if node.type in ("type_alias_declaration", "interface_declaration")
-            and (body := node.child_by_field_name("value") or node.child_by_field_name("body"))
+        aliases = types_in_reach(tree, path)
+        values = (node for node in top if node.type in ("lexical_declaration", "variable_declaration"))
+        shared = [each for node in values for each in _constants(node, ("arrow_function", "statement_block"))]
+        found = functions_in(root)
+        beside = {names[0]: node for names, node in found.items() if not names[1:]}
+        return {
+            names: _function(node, aliases, shared[:_MOST_SHARED], beside) for names, node in found.items()
         }
-        shared = [literal(n.child_by_field_name("value")) for node in top for n in children(node)]
-        return {names: _function(node, aliases, shared) for names, node in functions_in(root).items()}
 
     def records(self, shell: Shell | None) -> Records:
         """The sandbox wrote them, so they are only read as JSON. Not every runner can be watched."""
@@ -211,7 +214,9 @@ def _named_by(statement: Node) -> set[str]:
     return {"exported", *(text_of(node) for node in nodes if node.type.endswith("identifier"))}
 
 
-def _function(node: Node, aliases: Mapping[str, Node], shared: Sequence[object]) -> Function:
+def _function(
+    node: Node, aliases: Mapping[str, Node], shared: Sequence[object], beside: Mapping[str, Node]
+) -> Function:
     listed, marks, name = parameters_of(node), marks_of(node), field(node, "name")
     if listed and text_of(listed[-1]).startswith("..."):
         listed += listed[-1:] * 2  # It gets three values.
@@ -223,13 +228,25 @@ def _function(node: Node, aliases: Mapping[str, Node], shared: Sequence[object])
         kind = "property" if "get" in marks else "function" if "static" in marks else "method"
         kind = "other" if is_odd or name == "constructor" else kind
     body = field(node, "body")
+    parameters = [_parameter(place, each, aliases, body) for place, each in enumerate(listed)]
     return Function(
         lines=range(node.start_point.row + 1, node.end_point.row + 2),
-        parameters=[_parameter(place, each, aliases, body) for place, each in enumerate(listed)],
-        constants=[*(literal(each) for each in walk(node) if each.type in ("number", "string")), *shared],
+        parameters=parameters,
+        constants=[*_constants(node), *shared],
         words=frozenset(names_in(node)),
         kind=kind,
+        read_uses=partial(read_uses, node, beside, [each.name for each in parameters]),
     )
+
+
+def _constants(node: Node, skip: tuple[str, ...] = ()) -> Iterator[object]:
+    for each in walk(node, skip):
+        if each.type in ("number", "string"):
+            yield literal(each)
+        elif each.type == "regex_pattern":
+            yield Pattern(text_of(each))
+        elif each.type == "pair" and (key := field(each, "key")).isidentifier():
+            yield key  # The keys of a table are what is looked up in it.
 
 
 def _parameter(place: int, node: Node, aliases: Mapping[str, Node], body: str) -> Parameter:
@@ -252,5 +269,4 @@ def _parameter(place: int, node: Node, aliases: Mapping[str, Node], body: str) -
         default=literal(default),
         is_closed=is_declared and is_named,
         declared=text_of(declared).lstrip(": "),
-        likely=() if is_declared else likely(text_of(pattern), body),
     )

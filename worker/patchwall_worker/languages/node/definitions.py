@@ -1,12 +1,15 @@
 """The functions and classes at the top of a file of JavaScript or TypeScript."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import SETTER
-from patchwall_worker.languages.common.cases import field
+from patchwall_worker.languages.common.cases import field, root_in
+from patchwall_worker.languages.node.sources import module_of
 from patchwall_worker.languages.node.values import children
 from patchwall_worker.syntax import text_of
 
@@ -16,6 +19,7 @@ _FUNCTIONS = (
     "arrow_function",
     "function_expression",
 )
+_MOST_IMPORTS, _NAMES_A_TYPE = 10, re.compile(r"\{[^{}]*\b[A-Z]")
 EXPORTED = re.compile(r"(?:module\.)?exports(?:\.([\w$]+))?")
 
 
@@ -62,3 +66,19 @@ def parameters_of(function: Node) -> list[Node]:
 def pattern_of(parameter: Node) -> Node:
     """Without its type and its default."""
     return parameter.child_by_field_name("pattern") or parameter.child_by_field_name("left") or parameter
+
+
+def types_in_reach(tree: Tree, path: str) -> dict[str, Node]:
+    """Those of the file, and of the files beside it from which it imports a capitalised name."""
+    imports = (node for node in children(root_in(tree, path)) if node.type == "import_statement")
+    named = (field(node, "source")[1:-1] for node in imports if _NAMES_A_TYPE.search(text_of(node)))
+    stems = [module_of(posixpath.join(posixpath.dirname(path), each)) for each in named if each[:1] == "."]
+    files = [stem + ending for stem in stems[:_MOST_IMPORTS] for ending in (".ts", ".d.ts", "/index.ts")]
+    found = {}
+    for statement in (
+        each for file in (*files, path) if file in tree for each in children(root_in(tree, file))
+    ):
+        node = statement.child_by_field_name("declaration") or statement
+        if node.type in ("type_alias_declaration", "interface_declaration", "enum_declaration"):
+            found[field(node, "name")] = node.child_by_field_name("value") or node
+    return found

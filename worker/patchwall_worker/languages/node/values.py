@@ -10,10 +10,20 @@ from tree_sitter import Node
 
 from patchwall_worker.languages.common.cases import field
 from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE
-from patchwall_worker.languages.samples import ANYTHING, USUAL, Built, Source, one_of, only, unique, variants
+from patchwall_worker.languages.samples import (
+    ANYTHING,
+    USUAL,
+    Built,
+    Source,
+    lists_of,
+    one_of,
+    only,
+    unique,
+    variants,
+)
 from patchwall_worker.syntax import text_of
 
-_LONGEST = 400
+_LONGEST, _MOST_MEMBERS, _MOST_BASES, _DEEPEST_BASE = 400, 30, 3, 8
 _PRIMITIVES = {"string": USUAL[str][:3], "number": [*USUAL[int][:3], 1.5], "boolean": USUAL[bool]}
 _DAYS = (
     "2024-01-06T00:00:00Z",
@@ -23,6 +33,7 @@ _DAYS = (
     "2025-07-01T00:00:00Z",
 )
 _PRIMITIVES["Date"] = one_of(f'new Date("{day}")' for day in _DAYS)
+_BY_ARGUMENT = "[Buffer.from(JSON.stringify([a])).reduce((x, y) => x + y) % 3]"
 _IN_JSON = {"\\'": "'", '"': '\\"'}
 _TYPE_PARAMETER = re.compile("[A-Z]")
 _BY_SYNTAX = {"array_type": "Array", "tuple_type": "[,]"}
@@ -59,7 +70,9 @@ def source(value: object) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{json.dumps(key)}: {source(each)}' for key, each in value.items())}}}"
     if isinstance(value, Built):
-        return f"{value.maker}({source(value.given)})"
+        return f"{value.maker}({source(value.given)}){value.after}"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 10**15:
+        return str(int(value))
     return value.text if isinstance(value, Source) else json.dumps(value)
 
 
@@ -69,6 +82,8 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
         return []
     inner, name = children(node), text_of(node)
     if node.type in _WRAPPERS or node.type == "union_type":
+        while inner and inner[0].type == node.type == "union_type":  # Each member nests those before it.
+            inner = [*children(inner[0]), *inner[1:]][:_MOST_MEMBERS]
         return [
             value
             for each in inner
@@ -78,21 +93,49 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
         return [value for value in map(literal, inner) if value is not NO_VALUE]
     if node.type == "function_type":
         return _callbacks(node, aliases, depth)
-    if name in aliases:
+    if (name := field(node, "name") if node.type == "generic_type" else name) in aliases:
         return samples(aliases[name], aliases, depth + 1)
-    if node.type in ("object_type", "interface_body"):
-        needed = [each for each in inner if not any(child.type == "?" for child in each.children)]
-        held = {
-            field(each, "name"): _held(each.child_by_field_name("type"), aliases, depth) for each in inner
-        }
-        is_whole = all(held[field(each, "name")] for each in needed) and all(map(str.isidentifier, held))
-        least = variants({field(each, "name"): held[field(each, "name")] for each in needed})
-        found = variants(held)
-        return unique([*found[:2], least[-1], found[-1]]) if is_whole else []
+    if node.type == "enum_declaration":
+        return _enumerated(children(node.child_by_field_name("body")))
+    if node.type in ("object_type", "interface_declaration", "intersection_type"):
+        members = _members(node, aliases, 0)
+        return [] if members is None else _records(members, aliases, depth)
     if node.type == "generic_type":
-        name, inner = field(node, "name"), children(node.child_by_field_name("type_arguments"))
+        inner = children(node.child_by_field_name("type_arguments"))
     items = [_held(each, aliases, depth) for each in inner]
     return _holding(_BY_SYNTAX.get(node.type, name), items) if all(items) else []
+
+
+def _members(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Node] | None:
+    """With those that it inherits. None if any are unknown."""
+    parts = children(node)
+    if node.type in ("object_type", "interface_body"):
+        return parts
+    if node.type == "interface_declaration":
+        parts = [each for each in parts if each.type in ("extends_type_clause", "interface_body")]
+    elif node.type not in ("intersection_type", "extends_type_clause"):
+        alias = aliases.get(field(node, "name") or text_of(node))
+        parts = [alias] if alias else []
+    found = [_members(each, aliases, depth + 1) for each in parts[:_MOST_BASES] if depth < _DEEPEST_BASE]
+    is_known = found and len(found) == len(parts) and None not in found
+    return [member for each in found for member in each or ()] if is_known else None
+
+
+def _records(inner: list[Node], aliases: Mapping[str, Node], depth: int) -> list[Any]:
+    needed = [each for each in inner if not any(child.type == "?" for child in each.children)]
+    held = {field(each, "name"): _held(each.child_by_field_name("type"), aliases, depth) for each in inner}
+    is_whole = all(held[field(each, "name")] for each in needed) and all(map(str.isidentifier, held))
+    least = variants({field(each, "name"): held[field(each, "name")] for each in needed})
+    found = variants(held)
+    return unique([*found[:2], least[-1], found[-1]]) if is_whole else []
+
+
+def _enumerated(members: list[Node]) -> list[Any]:
+    values: list[Any] = [-1]
+    for each in members:
+        given = each.child_by_field_name("value")
+        values.append(literal(given) if given or type(values[-1]) is not int else values[-1] + 1)
+    return [value for value in values[1:] if value is not NO_VALUE]
 
 
 def _held(node: Node | None, aliases: Mapping[str, Node], depth: int) -> list[Any]:
@@ -113,13 +156,15 @@ def _callbacks(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Any]
     results = (
         ["a"] * (is_free or takes == text_of(result)) + ["{}"] * (text_of(result) == "void") + list(plain)
     )
-    return [Source(f"{'async ' * is_async}(a) => {each}") for each in results]
+    start, held = f"{'async ' * is_async}(a) => ", _held(result, aliases, depth)
+    changing = [Built(start, tuple((held * 3)[:3]), _BY_ARGUMENT)] if held else []
+    return [*(Source(start + each) for each in results), *changing]
 
 
 def _holding(name: str, items: list[list[Any]]) -> list[Any]:
     """Values of the type of that name, given some of each of its type arguments."""
     if items and name in ("Array", "ReadonlyArray", "Iterable"):
-        return [items[0][2::-1]]
+        return lists_of(items[0])
     if items and name in ("Set", "ReadonlySet"):
         return [Built("new Set", items[0][2::-1])]
     if name == "[,]":
@@ -141,4 +186,4 @@ def is_closed(node: Node | None, aliases: Mapping[str, Node]) -> bool:
     texts, left = [text_of(node)], dict(aliases)
     for text in texts:
         texts += [text_of(left.pop(name)) for name in re.findall(r"\w+", text) if name in left]
-    return any(re.search(r"""['"]|\b\d""", text) for text in texts)
+    return any(re.search(r"""['"]|\b\d|\benum\s""", text) for text in texts)

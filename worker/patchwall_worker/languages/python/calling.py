@@ -5,9 +5,10 @@ import json
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -27,22 +28,23 @@ from patchwall_worker.languages.calling import (
     logged,
 )
 from patchwall_worker.languages.inputs import KEYWORDS, NO_VALUE, Parameter, Source, Values, is_rounded
+from patchwall_worker.languages.patterns import Pattern
 from patchwall_worker.languages.python.files import module_of
 from patchwall_worker.languages.python.layout import Layout
-from patchwall_worker.languages.python.usage import Usage
+from patchwall_worker.languages.python.usage import CALLBACKS, Definition, read_uses
 from patchwall_worker.languages.python.values import UNREADABLE, Types, is_record, literal, name_of, source
 from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import BUILD, Outcome
 
 _WITNESSED = TypeAdapter(tuple[str, int, str, int, str, CallResult])
+_MOST_IMPORTS = 30
 _CONSTRUCTORS = ("__init__", "__new__")
 _RECORDED = re.compile(r"\brecorded_\d+\b")
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class PythonCalling(Calling):
-    constructor = "__init__"
+    constructor, callbacks = "__init__", CALLBACKS
     asks_for_runner = re.compile(
         r"""["']_?(pytest|unittest)["'] (not )?in .{0,30}\bmodules\b"""
         r"""|\bmodules\.get\(["']_?(pytest|unittest)["']"""
@@ -63,18 +65,19 @@ class PythonCalling(Calling):
         constants = [
             each for node in body if isinstance(node, ast.Assign | ast.AnnAssign) for each in _constants(node)
         ]
-        types = Types(body)
+        types = Types([*_imported(tree, path, body), *body])
+        top = {node.name: node for node in body if isinstance(node, Definition)}
         found: dict[Names, Function] = {
-            (node.name,): _function(node, types, constants) for node in body if isinstance(node, _Definition)
+            (name,): _function(node, types, constants, top) for name, node in top.items()
         }
         for owner in classes:
             if is_record(owner):
                 fields = types.fields(owner)
                 found[owner.name, self.constructor] = Function(range(0), fields, (), frozenset(), "other")
-            for node in (node for node in owner.body if isinstance(node, _Definition)):
+            for node in (node for node in owner.body if isinstance(node, Definition)):
                 if "deleter" not in (marks := _marks(node)):
                     name = node.name + SETTER * ("setter" in marks)
-                    found[owner.name, name] = _function(node, types, constants, in_class=True)
+                    found[owner.name, name] = _function(node, types, constants, top, in_class=True)
         return found
 
     def records(self, shell: Shell | None) -> Records:
@@ -181,26 +184,49 @@ class PythonCalling(Calling):
         return f"from {module} import {callee.names[0]}\n\n\n{heading}\n    {check}\n"
 
 
+def _imported(tree: Tree, path: str, body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """The definitions of the types that it takes from the tree's other modules."""
+    imports = [node for node in body if isinstance(node, ast.ImportFrom) and node.module]
+    for node in imports[:_MOST_IMPORTS]:
+        names = {each.name for each in node.names if each.name[0].isupper() and not each.asname}
+        folders = PurePosixPath(path).parents
+        folders = folders[node.level - 1 : node.level] if node.level else folders[::-1]
+        files = (f"{folder / str(node.module).replace('.', '/')}.py" for folder in folders)
+        if (
+            names
+            and (file := next(filter(tree.__contains__, files), None))
+            and (module := module_of(tree, file))
+        ):
+            yield from (each for each in module.body if _defined_by(each) in names)
+
+
+def _defined_by(node: ast.stmt) -> str:
+    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", node)
+    return node.name if isinstance(node, ast.ClassDef) else name_of(target)
+
+
 def _needs_only(call: str, name: str) -> bool:
     with suppress(*UNREADABLE):
         return {node.id for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name)} <= {name, "set"}
     return False
 
 
-def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_class: bool = False) -> Function:
+def _function(
+    node: Definition,
+    types: Types,
+    shared: Sequence[Any],
+    top: Mapping[str, Definition],
+    *,
+    in_class: bool = False,
+) -> Function:
     marks = _marks(node) - {"setter"}
     own, is_static = node.args, "staticmethod" in marks
     positional = [*own.posonlyargs, *own.args]
     defaults: list[ast.expr | None] = [None] * (len(positional) - len(own.defaults)) + [*own.defaults]
     ways = {**dict.fromkeys(own.posonlyargs, "position"), **dict.fromkeys(own.kwonlyargs, "name")}
     pairs = zip([*positional, *own.kwonlyargs], [*defaults, *own.kw_defaults], strict=True)
-    usage = Usage(node)
     parameters = [
-        replace(
-            types.parameter(a.arg, a.annotation, default, ways.get(a, "either")),
-            likely=usage.likely(a.arg),
-        )
-        for a, default in pairs
+        types.parameter(a.arg, a.annotation, default, ways.get(a, "either")) for a, default in pairs
     ]
     if own.vararg and not own.defaults:  # It gets three values.
         rest = [types.parameter(f"*{place}", own.vararg.annotation, None, "position") for place in range(3)]
@@ -215,14 +241,26 @@ def _function(node: _Definition, types: Types, shared: Sequence[Any], *, in_clas
         parameters=parameters[in_class and not is_static :],
         constants=[*_constants(node), *shared],
         words=words,
+        read_uses=partial(read_uses, node, top),
         stores=any(isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load) for n in ast.walk(node)),
         kind="constructor" if in_class and node.name in _CONSTRUCTORS else kind,
     )
 
 
 def _constants(node: ast.AST) -> list[Any]:
-    return [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
+    nodes = list(ast.walk(node))
+    calls = (
+        each
+        for each in nodes
+        if isinstance(each, ast.Call) and name_of(getattr(each.func, "value", each)) == "re"
+    )
+    patterns = {given for call in calls for given in call.args[:1]}
+    found = (each for each in nodes if isinstance(each, ast.Constant))
+    return [
+        Pattern(each.value) if each in patterns and isinstance(each.value, str) else each.value
+        for each in found
+    ]
 
 
-def _marks(function: _Definition) -> set[str]:
+def _marks(function: Definition) -> set[str]:
     return set(map(name_of, function.decorator_list))

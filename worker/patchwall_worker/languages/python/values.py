@@ -7,12 +7,23 @@ from itertools import count
 from typing import Any
 
 from patchwall_worker.languages.inputs import DEEPEST, KEYWORDS, NO_VALUE, Parameter
-from patchwall_worker.languages.samples import ANYTHING, USUAL, Built, Source, one_of, only, variants
+from patchwall_worker.languages.samples import (
+    ANYTHING,
+    USUAL,
+    Built,
+    Source,
+    lists_of,
+    one_of,
+    only,
+    unique,
+    variants,
+)
 
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _MOST_FIELDS = 20
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterator": "iter"}
+_BY_ARGUMENTS = "[sum(map(ord, str(a))) % 3]"
 _HOURS = [f"2024, 3, {hour // 3 + 1}, {hour}, {hour % 2 * 30}" for hour in range(24)]
 _OF_THE_LIBRARY = {
     "date": [
@@ -52,10 +63,16 @@ def is_record(owner: ast.ClassDef) -> bool:
 
 
 class Types:
-    """Annotations, with the classes that their file defines."""
+    """Annotations, with the classes and the aliases that some statements define."""
 
     def __init__(self, body: Sequence[ast.stmt]) -> None:
         self._classes = {node.name: node for node in body if isinstance(node, ast.ClassDef)}
+        self._aliases = {
+            name_of(node.targets[0] if isinstance(node, ast.Assign) else node.target): node.value
+            for node in body
+            if isinstance(node, ast.Assign | ast.AnnAssign)
+            and isinstance(node.value, ast.Subscript | ast.BinOp)
+        }
 
     def parameter(
         self, name: str, annotation: ast.expr | None, default: ast.expr | None, passed: str
@@ -93,23 +110,29 @@ class Types:
         names = {name_of(node) for node in ast.walk(annotation)} - seen if annotation else set()
         seen |= names
         classes = (self._classes[name] for name in names & self._classes.keys())
-        inner = (node.annotation for each in classes for _, node in _fields(each))
+        inner = [node.annotation for each in classes for _, node in _fields(each)]
+        inner += (self._aliases[name] for name in names & self._aliases.keys())
         return "Literal" in names or any(self._names_its_values(each, seen) for each in inner)
 
     def _samples(self, annotation: ast.expr | None, depth: int = 0) -> list[Any]:
         """There are none of a type that plain data cannot make."""
-        if annotation is None or depth > DEEPEST + 1:
+        if annotation is None or depth > DEEPEST + 2:
             return []
         if isinstance(annotation, ast.Constant):
             return [None] * (annotation.value is None)
         if isinstance(annotation, ast.BinOp):
-            return self._samples(annotation.left, depth + 1) + self._samples(annotation.right, depth + 1)
+            members: list[ast.expr] = [annotation]
+            while isinstance(first := members[0], ast.BinOp):  # Each member nests those before it.
+                members = [first.left, first.right, *members[1:]][:_MOST_FIELDS]
+            return self._generic("Union", members, depth)
         if isinstance(annotation, ast.Subscript):
             inner = annotation.slice
             parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
             return self._generic(name_of(annotation.value), parts, depth)
         if (name := name_of(annotation)) in self._classes and isinstance(annotation, ast.Name):
             return self._instances(self._classes[name], depth)
+        if name in self._aliases:
+            return self._samples(self._aliases[name], depth + 1)
         if name in _OF_THE_LIBRARY:
             return one_of(_OF_THE_LIBRARY[name])
         return next((values[:3] for kind, values in USUAL.items() if kind.__name__ == name), [])
@@ -130,11 +153,12 @@ class Types:
         if name == "Callable" and len(parts) == 2:
             takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
             results = ["a[0]"] * takes_its_result + list(map(source, held[1]))
-            return [Source(f"lambda *a: {result}") for result in results]
+            changing = [Built("lambda *a: ", tuple((held[1] * 3)[:3]), _BY_ARGUMENTS)] if held[1] else []
+            return [*(Source(f"lambda *a: {result}") for result in results), *changing]
         if not items:
             return []
         if _SEQUENCES.fullmatch(name):
-            return [items]
+            return lists_of(held[0])
         if word in _MAKERS or (word == "tuple" and getattr(parts[-1], "value", None) is Ellipsis):
             return [Built(_MAKERS.get(word, word), items)]
         if word == "tuple" and all(held):
@@ -150,15 +174,17 @@ class Types:
         return []
 
     def _instances(self, owner: ast.ClassDef, depth: int) -> list[Any]:
-        """A parameter that is an object itself gets more of them, from the inputs of its constructor."""
+        """A parameter of any other class gets its objects from the inputs of its constructor."""
         if any(name_of(base).endswith("Enum") for base in owner.bases):
             names = (name_of(node.targets[0]) for node in owner.body if isinstance(node, ast.Assign))
             return one_of(f"{owner.name}.{name}" for name in names if name[:1].isalpha())
-        if not (0 < depth <= DEEPEST and is_record(owner) and len(list(_fields(owner))) <= _MOST_FIELDS):
+        if not (depth <= DEEPEST and is_record(owner) and len(list(_fields(owner))) <= _MOST_FIELDS):
             return []
         held = {name: self._held(node.annotation, depth) for name, node in _fields(owner)}
         is_whole = all(held[name] or node.value for name, node in _fields(owner))
-        return [Built(owner.name, each) for each in variants(held)] if is_whole else []
+        needed = {name: held[name] for name, node in _fields(owner) if not node.value}
+        found = unique([*variants(held), variants(needed)[0]]) if is_whole else []
+        return [Built(owner.name, each) for each in found]
 
 
 def name_of(node: ast.AST) -> str:

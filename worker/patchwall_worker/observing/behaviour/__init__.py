@@ -11,6 +11,7 @@ from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.behaviour.changed_text import ChangedText
 from patchwall_worker.observing.behaviour.in_place import calls_in_place
 from patchwall_worker.observing.behaviour.replay import Replay
+from patchwall_worker.observing.behaviour.searching import searched
 from patchwall_worker.observing.behaviour.session import Session
 from patchwall_worker.observing.behaviour.shrinking import shrunk
 from patchwall_worker.observing.changes import changes_of
@@ -88,5 +89,6 @@ def compare(session: Session, measured: TestRun) -> Behaviour:
         functions[at] = replace(
             functions[at], calls=(*(c for c in functions[at].calls if c.is_borrowed), *calls)
         )
+    callees, functions = searched(session, callees, functions, unproven)
     found = behaviour_of(shrunk(session, callees, functions, unproven), unproven, completed=session.completed)
     return found.model_copy(update={"asks_for_runner": tuple(map(storable, text.asks_for_runner()))})

@@ -62,6 +62,7 @@ class Replay:
                     under_test=hidden,
                     edits=self._to_blame(n, edits) if differs else edits,
                     guess=guess,
+                    lines=frozenset(self._lines.get(n, ())),
                     test=test if len(test) <= _LONGEST_TEST else "",
                 )
             )
