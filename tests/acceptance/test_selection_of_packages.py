@@ -185,6 +185,70 @@ def test_only_what_a_patch_can_reach_runs_and_each_break_is_found(judge, name):
         assert [victim in test for test in trace.verdict.tests] == [True]
 
 
+INDEX = """\
+const sizes = new Map();
+export const half = (n) => Math.floor(n / 2);
+export const quarter = (n) => half(half(n));
+export class Box {
+  async size(name) {
+    if (!sizes.has(name)) sizes.set(name, name.length);
+    return sizes.get(name);
+  }
+}
+export default function wait() {
+  return new Promise((end) => setTimeout(end, 1500));
+}
+"""
+V3, V4 = ({"vitest": v, "vite": "^6.4", "@vitest/coverage-v8": v} for v in ("3.2.4", "4.0.8"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "packages"),
+    [
+        ("node --test", {}),
+        ("vitest run --pool=threads", V3),
+        ("vitest run --coverage", V3),
+        ("vitest run --coverage", V4),
+        ("jest --runInBand", {"jest": "29.7.0", "@babel/preset-env": "7.26.0"}),
+        ("jest -w 2 --coverage --coverageProvider=v8", {"jest": "29.7.0", "@babel/preset-env": "7.26.0"}),
+    ],
+)
+def test_tests_that_all_import_one_index_are_chosen_by_the_functions_that_they_call(judge, script, packages):
+    runner = script.split()[0]
+    head = {"node": "import { test } from 'node:test';", "vitest": "import { test } from 'vitest';"}.get(
+        runner, ""
+    )
+    head += f"{ASSERT}\nimport {{ readFileSync }} from 'node:fs';\nimport wait, * as lib from '../src/index.js';\n"
+    checks = {
+        "half": "lib.half(4) === 2",
+        "quarter": "lib.quarter(16) === 4",
+        "box": "await new lib.Box().size('ab') === 2",
+        "text": "!readFileSync('src/index.js', 'utf8').includes('TODO')",
+        "far": "!await wait()",
+        "odd": "lib.half(3) === 1.5",
+    }
+    files = {
+        f"test/{n}.test.js": f"{head}test('{n}', async () => assert.ok({c}));\n" for n, c in checks.items()
+    }
+    fix = {"src/index.js": INDEX.replace("Math.floor", ""), "test/odd.test.js": files.pop("test/odd.test.js")}
+    manifest = {"scripts": {"test": script}, "devDependencies": packages}
+    manifest |= {"babel": {"presets": ["@babel/preset-env"]}} if runner == "jest" else {"type": "module"}
+    base = NO_PYTHON | files | {"src/index.js": INDEX, "package.json": json.dumps(manifest)}
+    given = {"base": base, "config": LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}}
+    trace = judge(fix, **given)
+    assert verdict(trace) == ("verified", "fail_to_pass"), trace.verdict
+    assert (trace.selection.ran, trace.selection.of) == (4, 6), trace.selection.why
+    breaks = {
+        "quarter": ("n / 2", "n % 10 / 2"),
+        "box": ("name.length", "0"),
+        "text": ("1500", "1500 /* TODO */"),
+    }
+    for victim, edit in breaks.items():
+        trace = judge({"src/index.js": INDEX.replace(*edit)}, **given)
+        assert [victim in test for test in trace.verdict.tests] == [True]
+
+
 @pytest.mark.slow
 def test_a_threshold_of_coverage_keeps_a_javascript_suite_whole(judge):
     files, fix, _, _ = PROJECTS["jest"]

@@ -63,6 +63,13 @@ def uses_of_x(path, source):
         ("[c / 2 for row in x for c in row]", "x.map((row) => row.map((c) => c / 2))", [[["int"]]]),
         ("[a.lower() * (b - 1) for a, b in x]", "x.map(([a, b]) => a.trim() + (b - 1))", [[("str", "int")]]),
         ("half(x['a']['b'])", "const { a } = x; half(a.b);", [{"a": {"b": "int"}}]),
+        ("[n > 1 for n in [r['n'] for r in x]]", "x.map((r) => r.n).map((n) => n > 1)", [[{"n": "int"}]]),
+        (
+            "[r['n'] / 2 for r in x if r['n'] is not None]",
+            "x.map((r) => r.n != null && r.n / 2)",
+            [[{"n": "NoneType"}]],
+        ),
+        ("table[x] = 1", "table.set(x, 1)", ["int", "str"]),
         ("sum(x.values())", "Object.values(x).map(half)", [{"a b": "int", "c d": "int"}]),
     ],
 )

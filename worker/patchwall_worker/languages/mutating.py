@@ -34,6 +34,7 @@ class Mutator:
         self._texts = unique(each for each in constants if type(each) in (str, Pattern) and each)
         self._met = defaultdict[type, list[Any]](list)
         self._is_loose = False
+        self._whole: Any = None
 
     def meet(self, whole: Any) -> None:
         """The parts of one input, which changes then reuse: much code turns on two of them being equal."""
@@ -43,7 +44,7 @@ class Mutator:
 
     def changed(self, value: Any, kin: Sequence[Any] = (), *, is_loose: bool = False) -> Any:
         """If `is_loose`, what it holds may also change its type."""
-        self._is_loose = is_loose
+        self._is_loose, self._whole = is_loose, value if is_loose and len(repr(value)) < _LONGEST else None
         for _ in range(self.chance.choice(_CHANGES)):
             value = self._once(value, kin, 0)
         return value
@@ -51,7 +52,9 @@ class Mutator:
     def _once(self, value: Any, kin: Sequence[Any], depth: int) -> Any:
         kind, pick, draw = type(value), self.chance.choice, self.chance.random
         if self._is_loose and depth and draw() < _SHARE_RETYPED:
-            return pick([*_OF_ANY_TYPE, [value], [value], {"a": value}])
+            return pick([*_OF_ANY_TYPE, [value], [value], {"a": value}, self._whole, [self._whole]])
+        if kind is Built and not value.maker and draw() < _SHARE_RETYPED:
+            return replace(value, given=pick(_OF_ANY_TYPE))
         if kind is Source and value.others:
             return replace(value, text=pick(value.others))
         if kin and draw() < _SHARE_BORROWED:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-ANYTHING: list[Any] = [1, "a b", None]
 USUAL: dict[type, list[Any]] = {
     bool: [True, False],
     int: [1, 0, 2, 3, -1, 7, 10, 100],
@@ -31,15 +30,21 @@ class Built:
     """A value that a call makes from plain data, which can therefore be varied."""
 
     maker: str
+    """Empty for plain data that may take any type."""
     given: Any
     """One argument, or a dictionary of Python's keywords."""
     after: str = ""
     """What follows the closing bracket."""
 
     def __repr__(self) -> str:
+        if not self.maker:
+            return repr(self.given)
         if isinstance(self.given, dict):
             return f"{self.maker}({', '.join(f'{name}={value!r}' for name, value in self.given.items())})"
         return f"{self.maker}({self.given!r}){self.after}"
+
+
+ANYTHING: list[Any] = [Built("", each) for each in (1, "a b", None)]
 
 
 def one_of(texts: Iterable[str]) -> list[Any]:

@@ -7,8 +7,11 @@ from typing import Any, Literal
 
 from patchwall_worker.languages.samples import USUAL, unique, variants
 
-Sign = Literal["number", "text", "list", "map", "sized", "keyed", "called", "asked", "recurs"]
-"""`keyed` may be a list or a map. Of one that is `asked`, the code tests whether it holds others."""
+Sign = Literal[
+    "number", "text", "list", "map", "sized", "keyed", "called", "asked", "recurs", "absent", "kept"
+]
+"""`keyed` may be a list or a map. Of one that is `asked`, the code tests whether it holds others, and of
+one that may be `absent`, whether it is there. One that is `kept` is looked up or stored in a collection."""
 _DEEPEST, _MOST_FIELDS, _MOST_CALLS, _DEEPEST_CALL = 3, 20, 30, 3
 _TREES: list[Any] = [{"a": 1, "b": {"c": [1, "x"]}}, [1, [2, {"a": None}], "x"], 1]
 
@@ -55,6 +58,7 @@ class Uses:
         is_shown = bool(self.fields or self.signs & {"number", "text", "list", "map"}) or self._is_flag
         # Whatever is only gone through may be a text, or the keys of a map.
         is_shown |= bool(inner.fields or inner.items) or bool(inner.signs & {"number", "sized"})
+        is_shown |= self.signs == {"kept"} and not self.items
         return unique(self._values(kind, callbacks)[0] for kind in (int, str)) if is_shown else []
 
     @property
@@ -62,7 +66,11 @@ class Uses:
         return self.reads == self.tests > 0
 
     def _values(self, unknown: type, callbacks: Sequence[Any]) -> list[Any]:
-        signs = self.signs
+        found = self._present(unknown, callbacks)
+        return [*found[:2], None] if "absent" in self.signs else found
+
+    def _present(self, unknown: type, callbacks: Sequence[Any]) -> list[Any]:
+        signs = self.signs - {"absent", "kept"}
         held = {key: each._values(unknown, callbacks) for key, each in self.fields.items()}
         if "called" in signs:
             return list(callbacks)

@@ -66,4 +66,10 @@ def _both(
         submitted = follow(bench, base, "submitted", patched, request)
         request = TestRequest(stop_at=request.stop_at)
         second = guard = follow(bench, submitted, "guard", tree, request, free)
-    return guard, submitted, frozenset(submitted.run.results.keys() - second.carried)
+    ran = submitted.run.results.keys() - second.carried
+    # The others ran only as a precaution, and so need no turn on the base's source.
+    edited = set(free).union(map(project.from_root, tree.changed(patched)))
+    reached = (
+        i for i in ran if edits & SHARED or i not in base.run.results or project.identify(i).file in edited
+    )
+    return guard, submitted, frozenset(reached)

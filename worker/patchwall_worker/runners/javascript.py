@@ -45,6 +45,7 @@ class JavaScriptRunner:
     add_unless_plain: tuple[str, ...] = ()
     drop_unless_plain: str = ""
     add_if_narrowed: tuple[str, ...] = ()
+    no_coverage: str = ""
     name_filter: str = ""
     """The option that selects tests by a pattern, which would widen or replace one of the script's."""
     own_filter: str = ""
@@ -52,7 +53,7 @@ class JavaScriptRunner:
     isolates_files: bool = True
 
     def for_watcher(
-        self, canary: str, names: Sequence[str], *, plain: bool, narrowed: bool
+        self, canary: str, names: Sequence[str], *, plain: bool, narrowed: bool, is_part: bool = False
     ) -> dict[str, Any]:
         def whole(*patterns: str) -> str:
             return f"^({'|'.join(filter(None, patterns))})$" if any(patterns) else ""
@@ -62,11 +63,13 @@ class JavaScriptRunner:
             return f"\n// @ts-ignore\n;{' '.join([*imports, self.canary.format(canary)])}\n"
 
         added = [*self.add, *(() if plain else self.add_unless_plain), *self.add_if_narrowed * narrowed]
+        is_unmeasured = bool(self.no_coverage) and (is_part or not plain)
+        added += [self.no_coverage] * is_unmeasured
         return {
             "program": self.program,
             "canary": {"module": line(_IMPORT), "script": line(self.script_import)},
             "add": list(dict.fromkeys(added)),
-            "drop": whole(self.drop, "" if plain else self.drop_unless_plain),
+            "drop": whole(self.drop, "" if plain else self.drop_unless_plain, _COVERAGE * is_unmeasured),
             "dropWithValue": whole(self.drop_with_value),
             "filter": self._filter(names, canary) if names and self.name_filter else [],
             "ownFilter": whole(self.own_filter),
@@ -92,8 +95,9 @@ RUNNERS = {
         script_import=_IMPORT,
         add=("--bail=0", "--watch=false"),
         drop=r"--bail|-w|--(no-)?watch|--ui",
-        add_unless_plain=("--coverage.enabled=false", "--passWithNoTests"),
-        drop_unless_plain=f"{_COVERAGE}|--passWithNoTests",
+        no_coverage="--coverage.enabled=false",
+        add_unless_plain=("--passWithNoTests",),
+        drop_unless_plain="--passWithNoTests",
         name_filter="--testNamePattern",
         own_filter=r"-t|--test-?[nN]ame-?[pP]attern",
     ),
@@ -103,8 +107,9 @@ RUNNERS = {
         canary='if (typeof it === "function") it("{0}", () => {{ expect(1).toBe(2); }});',
         add=("--no-watchman", "--bail=0", f"--reporters={WATCHER}/jest_reporter.cjs"),
         drop=r"-b|--bail|--(no-)?watch(All|man)?",
-        add_unless_plain=("--coverage=false", "--passWithNoTests", "--forceExit"),
-        drop_unless_plain=f"{_COVERAGE}|--passWithNoTests|--forceExit",
+        no_coverage="--coverage=false",
+        add_unless_plain=("--passWithNoTests", "--forceExit"),
+        drop_unless_plain="--passWithNoTests|--forceExit",
         add_if_narrowed=(f"--filter={WATCHER}/jest_filter.cjs", "--passWithNoTests"),
         name_filter="--testNamePattern",
         own_filter=r"-t|--test-?[nN]ame-?[pP]attern",

@@ -56,7 +56,11 @@ class PackageScript:
         plain = request.plain and wanted is None
         runners = {
             name: runner.for_watcher(
-                request.canary, names, plain=plain, narrowed=wanted is not None or bool(spared)
+                request.canary,
+                names,
+                plain=plain,
+                narrowed=wanted is not None or bool(spared),
+                is_part=request.is_part,
             )
             for name, runner in RUNNERS.items()
         }

@@ -41,7 +41,7 @@ class Pytest:
         self, request: TestRequest, within: list[str] | None, doubted: Report | None = None
     ) -> Command:
         secret = secrets.token_hex(8)
-        asked = ("only", "plain", "coverage", "recorded", "witnessed", "canary", "explain")
+        asked = ("only", "plain", "is_part", "coverage", "recorded", "witnessed", "canary", "explain")
         order = {
             **self.project,
             **{key: getattr(request, key) for key in (*asked, "without", "mapped", "apart", "changed")},

@@ -86,6 +86,8 @@ class TestRequest:
     """Sets of files of tests, each to run in a process of its own, where they would otherwise share one."""
     changed: tuple[str, ...] = ()
     """The files of tests that may load otherwise than they did for the map that `mapped` comes from."""
+    is_part: bool = False
+    """It is a part of a suite that has no threshold of coverage, so none need be measured."""
 
     @cached_property
     def spared_files(self) -> frozenset[str]:

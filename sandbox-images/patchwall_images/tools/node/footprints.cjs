@@ -6,6 +6,7 @@ const fs = require("fs");
 const path = require("path");
 const { fileURLToPath } = require("url");
 const threads = require("worker_threads");
+const traceFunctions = require("./functions.cjs");
 const { STATE, plan } = require("./session.cjs");
 
 // Vitest starts this for its tests of types, which leave no footprint and so always run.
@@ -13,7 +14,7 @@ if (/\/(typescript|vue-tsc)\/bin\/|\/\.bin\/(vue-)?tsc$/.test(process.argv[1])) 
 
 const RUNNER = /\/node_modules\/(vite|vite-node|vitest|@vitest\/[^/]+|jest(-[^/]+)?|@jest\/[^/]+|tsx)\/(?!.*node_modules)/;
 const COMPILES = /\/node_modules\/(tsx|@jest\/transform)\//;
-const BETWEEN = /^node:|\/node_modules\/(graceful-fs|jest-mock|@vitest\/spy|tinyspy)\/|\/footprints\.cjs$/;
+const BETWEEN = /^node:|\/node_modules\/(graceful-fs|jest-mock|@vitest\/spy|tinyspy)\/|\/(footprints|functions)\.cjs$/;
 const REPORTS_COVERAGE = /\/node_modules\/(istanbul-[^/]+|(ast-)?v8-to-istanbul|test-exclude)\//;
 const CODE = /\.([cm]?[jt]sx?|vue|svelte|snap|map)$/;
 const OF_TOOLS = /(^|\/)(coverage|\.\w[^/]*)\//;
@@ -26,6 +27,7 @@ const { captureStackTrace } = Error;
 const tests = new Set(plan.tests);
 const isJest = /jest|react-scripts/.test(process.env.PATCHWALL_PROGRAM || "");
 let [turn, turns, seen, isInTest, isBusy] = [`${process.pid}.${threads.threadId}`, 0, new Set(), false, false];
+let traceAgain;
 
 function write(owner, key) {
   const line = stringify([owner, key]) + "\n";
@@ -33,13 +35,14 @@ function write(owner, key) {
   seen.add(line);
 }
 
+// Empty while another stack is being written.
 function stack() {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const holder = {};
   Object.assign(Error, { prepareStackTrace: (error, frames) => frames, stackTraceLimit: 14 });
   try {
     captureStackTrace(holder);
-    return holder.stack.map((frame) => frame.getFileName() || "node:");
+    return Array.isArray(holder.stack) ? holder.stack.map((frame) => frame.getFileName() || "node:") : [];
   } finally {
     Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   }
@@ -75,6 +78,7 @@ function onFile(how, given) {
   const file = placeOf(given);
   if (!file) return;
   const frames = stack();
+  if (!frames.length) return; // It looks for a source map.
   const isLoaded = /^node:internal\/modules\//.test(frames.find((each) => !/^node:fs|footprints\.cjs$/.test(each)));
   const asker = frames.find((each) => !BETWEEN.test(each)) || "";
   const key = how === "read" ? keyOfUse(file) : `${how === "list" ? "list" : "read"} ${file}`;
@@ -83,10 +87,12 @@ function onFile(how, given) {
   if (isLoaded) return write(isJest ? "" : turn, key);
   if (!RUNNER.test(asker)) {
     const isKept = asker.includes("/node_modules/") && (isJest || !isInTest);
+    if (how === "read" && CODE.test(file)) write(turn, `text ${file}`);
     return how !== "read" && isKept && !isInTest ? undefined : write(isKept ? "" : turn, key);
   }
   if (how !== "read") return;
   if (isJest && tests.has(file) && asker.includes("/jest-runner/")) {
+    trace();
     turn = `${process.pid}.${threads.threadId}.${++turns}`;
     begin(file);
   }
@@ -127,9 +133,24 @@ function before(holder, names, note) {
   }
 }
 
+const placeOfScript = (url) => /^(file:\/\/)?\/(@fs\/)?work\//.test(url) && placeOf(url.replace("/@fs/", "/").replace(/\?.*/, ""));
+
+function onFunctions(url, names) {
+  const file = placeOfScript(url);
+  if (!file || tests.has(file)) return;
+  // A query may ask for the module's text, and esbuild's helper leaves functions without a name for V8.
+  if (url.includes("?") || names.includes("__name")) write(turn, `text ${file}`);
+  for (const name of names.filter(Boolean)) write(turn, `calls ${file} ${name.split(/[ .]/).pop()}`);
+}
+
+function trace() {
+  if (traceAgain) traceAgain();
+  else if (!process.env.NODE_V8_COVERAGE) traceAgain = traceFunctions(onFunctions, () => write(turn, "traced"), quietly);
+}
+
 function onScript({ params: { url } }) {
   if (url.includes("/node_modules/.vite/")) return write(turn, "*"); // It may be a bundle of the tree's files.
-  const file = /^(file:\/\/)?\/(@fs\/)?work\//.test(url) && placeOf(url.replace("/@fs/", "/").replace(/\?.*/, ""));
+  const file = placeOfScript(url);
   if (!file || /\.timestamp-[\w-]+\.mjs$/.test(file)) return;
   if (tests.has(file)) begin(file);
   write(turn, keyOfUse(file));
@@ -154,6 +175,9 @@ if (process.env.PATCHWALL_FILE) {
   turn = String(process.pid);
   begin(placeOf(process.env.PATCHWALL_FILE));
 }
+// Vitest's workers are forks or threads, and its own process runs no test.
+const isWorker = process.env.VITEST ? process.send || !threads.isMainThread : process.env.PATCHWALL_FILE && threads.isMainThread;
+if (isWorker && !isJest) quietly(trace);
 if (!isJest) {
   const session = new (require("inspector").Session)();
   session.connect();

@@ -48,7 +48,7 @@ class Footprints:
         """Test modules whose body ran in their own scope."""
         self.is_collecting = True
         self._root, self._thread, self._is_on = root, get_ident(), True
-        self._file = self._depth = self._imports = self._unsettled = self._suspects = 0
+        self._file = self._depth = self._imports = self._unsettled = self._suspects = self._singled_out = 0
         self._since = self._next_look = monotonic()
         self._entered: tuple[str, ...] = ()
         self._ran: dict[int, list[Any]] = {}
@@ -70,6 +70,10 @@ class Footprints:
         """Look at what this file leaves behind when it is collected."""
         self._suspects |= self.number(file)
 
+    def single_out(self, file: str) -> None:
+        """Look before and after this file, so that it is not blamed for what its neighbours leave."""
+        self._singled_out |= self.number(file)
+
     def number(self, *files: str) -> int:
         return sum(self.files.setdefault(file, 2 << len(self.files)) for file in files)
 
@@ -85,9 +89,8 @@ class Footprints:
         else:
             self.seconds[self._file] += monotonic() - self._since
             # Among very many files, a look after each would take longer than their tests.
-            is_due = bool(self._unsettled) and (
-                len(self.files) <= MANY_FILES or monotonic() > self._next_look
-            )
+            is_cheap = len(self.files) <= MANY_FILES or monotonic() > self._next_look
+            is_due = bool(self._unsettled) and (is_cheap or bool((bits | self._file) & self._singled_out))
         if is_due:
             self.settle()
         self._file, self._since = bits, monotonic()

@@ -12,7 +12,7 @@ import pytest
 
 from . import places
 from .apart import run_apart
-from .footprints import Footprints
+from .footprints import MANY_FILES, Footprints
 from .leftovers import EVERYONE, file_of
 from .origins import home_of
 
@@ -30,6 +30,7 @@ class Mapping:
     def __init__(self, root: str, request: dict[str, Any], in_child: Callable[[], None]) -> None:
         self._seen, self._most_bytes = Footprints(root, request["mapped"]), request["map_bytes"]
         self._changed = set(request["changed"])
+        self._first_changed = set(request["changed"][:MANY_FILES])
         self._root, self._in_child = root, in_child
         self._apart = {file: tuple(files) for files in request["apart"] for file in files}
         self._loaded: list[str] = []
@@ -77,7 +78,10 @@ class Mapping:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         seen = self._seen
-        seen.enter(*self._files_of(item))
+        files = self._files_of(item)
+        if files[0] in self._first_changed:
+            seen.single_out(files[0])
+        seen.enter(*files)
         seen.forget_sources()
         for name in getattr(item, "fixturenames", ()):
             seen.keys.uses[f"name {name}"] |= seen.scope

@@ -100,7 +100,7 @@ class Watched:
         )
         self.reporter = Reporter(request, root, send, watch, self.reach)
         # Only one trace function can be set, so pytest-cov gives way to ours.
-        gated = request["plain"] and not self.reach
+        gated = request["plain"] and not (self.reach or request["is_part"])
         workers = 1 if self.reach or request["within"] is not None else max(2, request["cores"])
         startup = Startup(self.installed, pack, watch, send, gated=gated, workers=workers)
         self.plugins: list[object] = [startup, self.reporter]

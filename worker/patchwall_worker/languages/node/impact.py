@@ -1,17 +1,20 @@
-"""Which files of tests a change can affect, beyond those that were seen to read the changed file."""
+"""Which files of tests a change can affect, beyond those that were seen to read the changed file's text."""
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
 from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.node.edited_module import callers
 from patchwall_worker.languages.node.sources import IMPORT, SNAPSHOT, SUFFIXES, module_of
 
 _CODE = (*SUFFIXES, ".vue", ".svelte")
 _SETTINGS = re.compile(r"(^|/)(__mocks__/|\.(env|\w+rc)[^/]*$|[^/]*(config|workspace|preset)[^/]*$)", re.I)
 _OF_A_TOOL = re.compile(r"(^|/)(vite|jest|babel|\.babelrc)[^/]*$")
+_LOADS = re.compile(r"""^[ \t]*import\s(?!type\s*[{*])[^"';]{0,2000}["'](\.[^"'\n]*)""", re.M)
 _GATHERS = re.compile(
     r"import\.meta\.glob|require\.context|\b(import|require)\(\s*+(?![\"'][^\"'\n]*[\"']\s*\))"
 )
@@ -19,26 +22,52 @@ _GATHERS = re.compile(
 
 def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int | None:
     """None for a file that is neither code nor a snapshot."""
-    is_tools = _SETTINGS.search(path) and not (path.endswith(_CODE) and seen.users(f"read {path}"))
+    is_tools = _SETTINGS.search(path) and not (path.endswith(_CODE) and _loaders(seen, path))
     if is_tools or (path not in old and "__mocks__/" in path) or module_of(path) in _bundled_settings(old):
         return SHARED
     if snapshot := SNAPSHOT.fullmatch(path):
         owner = snapshot[1] + snapshot[2]
         return seen.bits([owner]) if owner in old or owner in new else None
     if path.endswith(_CODE) and path in old and path in new:
-        return 0  # Whoever loads it has been seen to.
+        loaders = _loaders(seen, path)
+        reached = callers(path, old, new, seen) if loaders and not is_test else None
+        if reached is None:
+            return _loaders(seen, *_with_importers(path, old))
+        return reached or loaders & -loaders  # One of them must show that it still loads.
     if not path.endswith((*_CODE, ".json")):
         return None
     # A file that comes or goes changes what a name resolves to. Node's own loader reads JSON unseen.
     name = re.compile(
         rf"""[/"'`]{re.escape(posixpath.basename(module_of(path)).removesuffix(".json"))}[."'`/]"""
     )
-    loaded = (each for each in old if each.endswith(_CODE) and f"read {each}" in seen.uses)
+    loaded = (each for each in old if each.endswith(_CODE) and _loaders(seen, each))
     askers = (each for each in loaded if name.search(text := old.text(each)) or _GATHERS.search(text))
     is_named = bool(module_of(path).strip("."))
     if not is_named or (path.endswith(".json") and not seen.users(f"read {path}") and not is_test):
         return None
-    return seen.users(*(f"read {each}" for each in askers))
+    return _loaders(seen, *_with_importers(path, old), *askers)
+
+
+def _loaders(seen: TestMap, *paths: str) -> int:
+    return seen.users(*(f"{how} {path}" for path in paths for how in ("read", "load")))
+
+
+def _with_importers(path: str, tree: Tree) -> list[str]:
+    """An import that did nothing may have come since a file of tests last ran, and is then not on the map."""
+    importers, found, known = _importers(tree), [path], {path}
+    for each in found:
+        found += (fresh := importers.get(module_of(each), set()) - known)
+        known |= fresh
+    return found
+
+
+@lru_cache(maxsize=4)
+def _importers(tree: Tree) -> dict[str, set[str]]:
+    found = defaultdict[str, set[str]](set)
+    for path in (each for each in tree if each.endswith(SUFFIXES)):
+        for source in _LOADS.findall(tree.text(path)):
+            found[module_of(posixpath.join(posixpath.dirname(path), source))].add(path)
+    return found
 
 
 @lru_cache(maxsize=4)

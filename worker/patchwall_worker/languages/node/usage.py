@@ -20,6 +20,7 @@ _OF_TEXT += " localeCompare padStart padEnd charAt charCodeAt substring normaliz
 _BY_METHOD: dict[str, Sign] = dict.fromkeys(_OF_TEXT.split(), "text")
 _BY_METHOD |= dict.fromkeys((*_EACH, "reduce", "sort", "toSorted", "join", "push", "reverse"), "list")
 _BY_METHOD |= {"toFixed": "number", "slice": "sized", "includes": "sized", "indexOf": "sized"}
+_BY_TYPE: dict[str, Sign] = {"object": "asked", "number": "absent", "string": "absent"}
 _FUNCTIONS = ("arrow_function", "function_expression")
 
 
@@ -41,12 +42,12 @@ class _Reader(Scope):
         super().__init__()
         self._functions = functions
 
-    def enter(self, function: Node, name: str, given: Sequence[Uses]) -> None:
-        """One without a name sees the names around it."""
+    def enter(self, function: Node, name: str, given: Sequence[Uses]) -> Uses:
+        """One without a name sees the names around it. Gives its result, if its body is an expression."""
         with self.inside(name, given, {} if name else self.names):
             for place, parameter in enumerate(parameters_of(function)):
                 self._bind(pattern_of(parameter), given[place] if place < len(given) else Uses())
-            self._value(function.child_by_field_name("body"))
+            return self._value(function.child_by_field_name("body"))
 
     def _value(self, node: Node | None) -> Uses:
         if node is not None and node.type == "parenthesized_expression":
@@ -101,7 +102,7 @@ class _Reader(Scope):
         if key in ("length", "size"):
             holder.signs |= {"sized"} if key == "length" else set()
             return Uses()
-        self._value(index)
+        self._value(index).shows("kept")
         if isinstance(key, str):
             return holder.at(key)
         return holder.shows("sized" if isinstance(key, int) else "keyed").each()
@@ -111,15 +112,18 @@ class _Reader(Scope):
         tested = node.child_by_field_name("argument" if operator == "!" else "condition")
         if tested in parts and tested:
             parts[tested].tests += 1
+        if node.type == "assignment_expression" and children(node)[0].type == "subscript_expression":
+            parts[children(node)[-1]].shows("kept")
         if node.type != "binary_expression":
             return
-        for each, uses in parts.items():
+        for (each, uses), other in zip(parts.items(), reversed(list(parts)), strict=True):
             if operator in ("*", "/", "%", "-", "**"):
                 uses.shows("number")
-            elif field(each, "operator") == "typeof" and "object" in map(literal, parts):
-                self._value(each.child_by_field_name("argument")).shows("asked")
-            elif operator in ("<", "<=", ">", ">=", "===", "!==", "??"):
-                _as_literal(uses, next((other for other in parts if other != each), None))
+            elif field(each, "operator") == "typeof" and (sign := _BY_TYPE.get(text_of(other)[1:-1])):
+                self._value(each.child_by_field_name("argument")).shows(sign).shows("absent")
+            elif operator in ("<", "<=", ">", ">=", "===", "!==", "==", "!=", "??"):
+                _as_literal(uses, other)
+                uses.signs |= {"absent"} if operator == "??" or text_of(other) == "null" else set()
 
     def _call(self, called: Node, nodes: Sequence[Node]) -> Uses:
         name = text_of(called)
@@ -149,16 +153,17 @@ class _Reader(Scope):
             item, callback, nodes = holder.each(), nodes[0], nodes[1:]
             given = [Uses(), item] if name == "reduce" else [item] * (1 + (name not in _EACH))
             if callback.type in _FUNCTIONS:
-                self.enter(callback, "", given)
+                result = self.enter(callback, "", given)
+                holder = Uses(items=result) if name == "map" else holder
             elif (own := text_of(callback)) in self._functions and self.may_enter(own):
                 self.enter(self._functions[own], own, given)
             elif name in _EACH:
                 self._value(callback).shows("called")
-        for each in nodes:
-            self._value(each)
+        for each in map(self._value, nodes):
+            each.signs |= {"kept"} if name in ("add", "push", "get", "set", "has", "delete") else set()
         if name in ("find", "findLast", "entries"):
             return together(Uses(), holder.each()) if name == "entries" else holder.each()
-        return holder if name in _HAND_ON else Uses()
+        return holder if name in _HAND_ON or (name == "map" and not holder.signs) else Uses()
 
 
 def _as_literal(uses: Uses, node: Node | None) -> None:

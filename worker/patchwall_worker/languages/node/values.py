@@ -69,6 +69,8 @@ def source(value: object) -> str:
         return f"[{', '.join(map(source, value))}]"
     if isinstance(value, dict):
         return f"{{{', '.join(f'{json.dumps(key)}: {source(each)}' for key, each in value.items())}}}"
+    if isinstance(value, Built) and not value.maker:
+        return source(value.given)
     if isinstance(value, Built):
         return f"{value.maker}({source(value.given)}){value.after}"
     if isinstance(value, float) and value.is_integer() and abs(value) < 10**15:

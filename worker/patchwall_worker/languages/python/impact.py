@@ -64,8 +64,12 @@ def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int
 def neighbours(path: str, old: Tree, seen: TestMap) -> int:
     """For a new file among the tests' data. Whoever asks if it exists is not seen to, but uses its folder."""
     folder = posixpath.dirname(path)
+    stem = posixpath.basename(path).partition(".")[0]
     beside = [each for each in old if posixpath.dirname(each) == folder]
-    return seen.bits(beside) | seen.users(*(f"read {each}" for each in beside))
+    # A file that is itself a test, such as a sample with its expected output, can ask only for its namesakes.
+    cases = {each for each in beside if each in seen.files and not each.endswith(".py")}
+    others = seen.bits(each for each in cases if not posixpath.basename(each).startswith(stem))
+    return (seen.bits(beside) | seen.users(*(f"read {each}" for each in beside))) & ~others
 
 
 class _Module:

@@ -59,7 +59,8 @@ class _Reader(Scope):
                 self._bind(target, self._keys(self._value(values)))
                 self._all(body)
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-                self._all([*node.generators, *list(ast.iter_child_nodes(node))[: -len(node.generators)]])
+                self._all(node.generators)
+                return Uses(items=self._all(list(ast.iter_child_nodes(node))[: -len(node.generators)])[0])
             case _:
                 parts = list(ast.iter_child_nodes(node))
                 self._operation(node, dict(zip(parts, self._all(parts), strict=True)))
@@ -77,11 +78,14 @@ class _Reader(Scope):
         elif isinstance(target, ast.Tuple):
             for place, each in enumerate(target.elts):
                 self._bind(each, value.at(place))
+        elif isinstance(target, ast.Subscript):
+            self._value(target)
+            value.shows("kept")
 
     def _part(self, holder: Uses, key: ast.expr) -> Uses:
         if isinstance(key, ast.Constant) and isinstance(key.value, str):
             return holder.at(key.value)
-        self._value(key)
+        self._value(key).shows("kept")
         if isinstance(key, ast.Slice):
             return holder.shows("sized")
         return holder.shows("sized" if isinstance(key, ast.Constant | ast.UnaryOp) else "keyed").each()
@@ -100,6 +104,10 @@ class _Reader(Scope):
                 sign = "number" if kinds & {int, float} else "text" if str in kinds else None
             case ast.Compare(_, [ast.Eq() | ast.NotEq()]) if kinds == {str}:
                 sign = "text"
+            case ast.Compare(sought, [ast.In() | ast.NotIn()]):
+                parts[sought].shows("kept")
+            case ast.Compare(_, [ast.Is() | ast.IsNot()]) if kinds == {type(None)}:
+                sign = "absent"
         for each in parts.values():
             each.signs |= {sign} if sign else set()
 
@@ -131,6 +139,8 @@ class _Reader(Scope):
 
     def _method(self, holder: Uses, name: str, nodes: Sequence[ast.expr], given: Sequence[Uses]) -> Uses:
         holder.signs |= {_BY_METHOD[name]} if name in _BY_METHOD else set()
+        for each in given if name in ("add", "append", "get", "pop", "discard", "setdefault") else ():
+            each.shows("kept")
         if name == "get" and nodes:
             return self._part(holder, nodes[0])
         if name == "join" and given:

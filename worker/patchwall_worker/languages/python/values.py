@@ -149,6 +149,8 @@ class Types:
                 name == "Optional"
             )
         held, word = [self._held(part, depth) for part in parts], name.lower()
+        if word in ("dict", "mapping", "set", "frozenset") and held[:1] == [ANYTHING]:
+            held[0] = [each.given for each in ANYTHING]  # A key must stay hashable.
         items = held[0][2::-1] if held else []
         if name == "Callable" and len(parts) == 2:
             takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])

@@ -97,6 +97,7 @@ def follow(
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
         suspects = seen.named(impact.affected) if parts != [seen.everyone] else ()
         recorded = replace(request, mapped=tuple(seen.files), changed=(*impact.changed, *suspects))
+        recorded = replace(recorded, is_part=files != seen.everyone)
         requests = [replace(recorded, without=choice.spared(project, old.run, seen, part)) for part in parts]
         runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)

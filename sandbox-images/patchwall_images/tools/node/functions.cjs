@@ -1,0 +1,57 @@
+// Tells which of the tree's functions a file of tests has called, by asking V8. The code itself is left alone.
+const inspector = require("inspector");
+const { MessagePort } = require("worker_threads");
+
+const { post } = inspector.Session.prototype;
+const HOW = { callCount: false, detailed: false };
+// The last message of a worker about a file: that of Jest's, of Vitest's older pool, and of its newer one.
+const isLast = (message) =>
+  Buffer.isBuffer(message)
+    ? message.includes("testfileFinished")
+    : message?.[0] === 0 || message?.taskId !== undefined || message?.type === "testfileFinished";
+
+// `note` gets a script's URL and the names of its functions that ran, and `finish` says that it has had them all.
+module.exports = function traceFunctions(note, finish, quietly) {
+  const session = new inspector.Session();
+  let [isLent, isDue] = [false, false];
+  const ask = (method, given, then) => post.call(session, `Profiler.${method}`, given, then);
+  const start = () => (ask("enable"), ask("startPreciseCoverage", HOW));
+
+  function read(error, { result } = {}) {
+    if (error) throw error;
+    for (const { url, functions } of result.filter((script) => !script.url.includes("/node_modules/"))) {
+      note(url, functions.filter(({ ranges }) => ranges[0].count).map(({ functionName }) => functionName));
+    }
+  }
+
+  function take() {
+    let answer = [new Error("V8 gave no coverage")];
+    ask("takePreciseCoverage", {}, (...given) => (answer = given));
+    read(...answer);
+  }
+
+  // To take the counts resets them. So while the project's own coverage is due, we only read along.
+  inspector.Session.prototype.post = function (method, ...rest) {
+    const [starts, stops] = [method === "Profiler.startPreciseCoverage", /^Profiler\.(stopPreciseCoverage|disable)$/.test(method)];
+    if (stops || (starts && !isLent)) quietly(take);
+    if (method === "Profiler.takePreciseCoverage") {
+      const then = typeof rest.at(-1) === "function" ? rest.pop() : () => {};
+      rest.push((...given) => (quietly(() => read(...given)), then(...given)));
+      isDue = false;
+    }
+    post.call(this, method, ...rest);
+    if (starts || stops) isLent = isDue = starts;
+    if (stops) quietly(start);
+  };
+
+  const end = () => quietly(() => isDue || (take(), finish()));
+  for (const [holder, name] of [[process, "send"], [MessagePort.prototype, "postMessage"]]) {
+    const apply = (target, self, given) => (isLast(given[0]) && end(), Reflect.apply(target, self, given));
+    if (holder[name]) holder[name] = new Proxy(holder[name], { apply });
+  }
+  process.on("exit", end);
+  session.connect();
+  start();
+  // V8 reports each function once, and Jest runs the same compiled ones for the next file.
+  return () => isLent || (take(), finish(), ask("stopPreciseCoverage"), start());
+};
