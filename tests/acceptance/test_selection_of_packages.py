@@ -219,7 +219,8 @@ def test_tests_that_all_import_one_index_are_chosen_by_the_functions_that_they_c
     head = {"node": "import { test } from 'node:test';", "vitest": "import { test } from 'vitest';"}.get(
         runner, ""
     )
-    head += f"{ASSERT}\nimport {{ readFileSync }} from 'node:fs';\nimport wait, * as lib from '../src/index.js';\n"
+    head += f"{ASSERT}\nimport {{ readFileSync }} from 'node:fs';\n"
+    head += "import wait, * as lib from '../src/index.js';\n"
     checks = {
         "half": "lib.half(4) === 2",
         "quarter": "lib.quarter(16) === 4",
@@ -260,3 +261,13 @@ def test_a_threshold_of_coverage_keeps_a_javascript_suite_whole(judge):
     )
     trace = judge(fix, base=base, config=LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}})
     assert (trace.selection.ran, "coverage threshold" in trace.selection.why) == (6, True)
+
+
+@pytest.mark.slow
+def test_the_tests_that_a_dependency_ships_are_not_the_projects(judge):
+    """Its own CI installs with Plug'n'Play, where there is no folder to leave out."""
+    packages = {"vitest": "^3.2", "vite": "^6.4", "path-to-regexp": "6.1.0"}
+    files, fix, _, _ = of_javascript("vitest run", packages, f"import {{ test }} from 'vitest';\n{ASSERT}")
+    settings = {"vitest.config.js": "export default { test: { exclude: ['.yarn/**'] } };\n"}
+    trace = judge(fix, base=NO_PYTHON | files | settings, config={"sandbox": {"backend": BACKENDS[-1]}})
+    assert (verdict(trace), trace.evidence.suite.total) == (("verified", "fail_to_pass"), 6)

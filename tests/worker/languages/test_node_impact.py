@@ -30,6 +30,7 @@ export class Box {
 export function unused() { return 5; }
 """
 BASE = {
+    **dict.fromkeys(("idle", "half", "capped", "store", "put", "box"), ""),
     "src/m.ts": MODULE,
     "src/log.ts": "export const log = (n) => n;\n",
     "src/pure.ts": 'import { log } from "./log";\nexport default function pure() { return log(1); }\n',
@@ -90,6 +91,7 @@ def reached(path, old, new, base=BASE):
         ("setUp(1)", "1", ALL),
         ("n / by", 'vi.mock("./log")', ALL),
         ("n / by", "n /", ALL),
+        ("n / by", "(" * 300 + "n" + ")" * 300, ALL),
         ("  area()", "  @cached area()", ALL),
     ],
 )
@@ -98,7 +100,7 @@ def test_an_edit_reaches_the_callers_of_what_it_changes_and_in_doubt_all_that_lo
 
 
 def test_two_functions_of_one_name_count_as_one_unless_a_compiler_may_treat_them_differently():
-    twins = {"area() { return 7; }": "box", "area = () => { return 7; }": ALL}
+    twins = {"area() { return 7; }": "box", "area = () => { return 7; }": ALL, "#area() { return 7; }": ALL}
     for twin, expected in twins.items():
         base = BASE | {"src/m.ts": f"{MODULE}export class Disc {{ {twin} }}\n"}
         assert reached("src/m.ts", "return 7", "return 8", base) == expected
@@ -106,3 +108,21 @@ def test_two_functions_of_one_name_count_as_one_unless_a_compiler_may_treat_them
 
 def test_a_module_that_is_not_yet_on_the_map_reaches_those_that_load_its_importers():
     assert reached("src/log.ts", "export const", "globalThis.loud = 1;\nexport const") == ALL
+
+
+def test_a_function_whose_text_is_used_reaches_more_than_its_callers():
+    base = BASE | {"src/m.ts": MODULE + "export const page = () => `<script>${half}</script>`;\n"}
+    assert reached("src/m.ts", "n / by", "n * by", base) == ALL
+    seen = TestMap.of(
+        {"a.test.ts": 1, "b.test.ts": 1},
+        {f: ["load src/m.ts", f"load {f}"] for f in ("a.test.ts", "b.test.ts")},
+    )
+    old = Tree.of(BASE | {"a.test.ts": "", "b.test.ts": 'import text from "./src/m.ts?raw";'})
+    new = old.with_files({"src/m.ts": f"{MODULE}// Words.\n".encode()})
+    assert seen.named(affected_tests("src/m.ts", old, new, seen, is_test=False)) == ["b.test.ts"]
+
+
+def test_a_component_in_another_language_reaches_all_that_load_it():
+    seen = TestMap.of({"one": 1, "two": 1}, {"one": ["read A.vue"], "two": []})
+    old, new = (Tree.of({"A.vue": text}) for text in ("<p/>", "<b/>"))
+    assert seen.named(affected_tests("A.vue", old, new, seen, is_test=False)) == ["one"]

@@ -1,6 +1,7 @@
 """Guesses at an argument, from its declared type or from what its function does with it."""
 
 import ast
+import json
 import random
 import re
 
@@ -103,9 +104,7 @@ export enum Level { Low = 4, High }
 interface Named { unit: "g" | "kg" | "ml" | "l" | "cup" | "pinch" }
 export interface Item<T> extends Named { level: Level }
 """
-    source = (
-        'import type { Item } from "./types.js";\nexport function f(x: (Item<1> & { n: boolean })[]) {}\n'
-    )
+    source = 'import type { Item } from "./types.js";\nfunction f(x: (Item<number> & { n: boolean })[]) {}\n'
     written = " ".join(arguments({"src/a.ts": source, "src/types.ts": types}))
     assert set(re.findall(r'"unit": "(\w*)"', written)) == {"g", "kg", "ml", "l", "cup", "pinch"}
     assert set(re.findall(r'"level": (\w+)', written)) == {"4", "5"}
@@ -140,3 +139,30 @@ def test_a_pattern_gives_texts_that_match_it(pattern):
 )
 def test_a_hostile_pattern_gives_little(pattern):
     assert len(Pattern(pattern).match(random.Random(0))) <= 200
+
+
+@pytest.mark.parametrize(
+    ("declared", "is_invalid"),
+    [
+        (
+            '{ kind: "n"; value: number } | { kind: "s"; value: string }',
+            lambda x: (x["kind"] == "s") != isinstance(x["value"], str),
+        ),
+        ("number[] | string[]", lambda x: len({isinstance(each, str) for each in x}) > 1),
+        ("Box<string>", lambda x: not isinstance(x["value"], str)),
+    ],
+)
+def test_no_input_leaves_its_declared_type(declared, is_invalid):
+    source = f"interface Box<T> {{ value: T }}\nexport function f(x: {declared}) {{}}\n"
+    given = arguments({"a.ts": source})
+    assert not any(map(is_invalid, map(json.loads, given)))
+    assert bool(given) == ("Box" not in declared)
+
+
+def test_types_that_name_each_other_many_times_give_few_samples():
+    lines = [f"T1 = Union[{', '.join(['T0'] * 200)}]"]
+    chain = [f"L{n + 1} = list[L{n}]" for n in range(600)]
+    source = "\n".join(
+        [f"T0 = Literal{list(range(200))}", *lines, *chain, "def f(x: T1, y: L600 = None): ..."]
+    )
+    assert 0 < len(calling({"a.py": source}).files["a.py"][0]["f",].parameters[0].samples) <= 100

@@ -15,7 +15,7 @@ from patchwall_worker.languages.shrinking import smaller_inputs
 from patchwall_worker.languages.uses import Uses
 from patchwall_worker.languages.varying import Variation
 
-MOST_INSTANCES, _MOST_HELPERS, _VERY_LARGE = 60, 10, 10**8
+MOST_INSTANCES, _MOST_HELPERS = 60, 10
 
 
 class Writer(Protocol):
@@ -26,6 +26,7 @@ class Writer(Protocol):
     callbacks: ClassVar[Sequence[Source]]
     sees_state: bool
     base: Tree
+    patched: Tree
     files: dict[str, tuple[Mapping[Names, Function], Mapping[Names, Function]]]
 
     def arguments(self, parameters: Sequence[Parameter], values: Values) -> str | None: ...
@@ -38,7 +39,7 @@ class Arguments:
         self._writer, self._records = writer, records
         self._values: dict[tuple[str, Names, str], Values] = {}
         self._variations: dict[tuple[str, Names], Variation] = {}
-        self._named = cache(lambda path: _names_in(writer.base.text(path)))
+        self._named = cache(lambda path: _names_in(writer.base.text(path) + writer.patched.text(path)))
 
     def without_objects(self) -> "Arguments":
         """It shares what has been written."""
@@ -88,7 +89,7 @@ class Arguments:
         if (values := self._values.get((path, names, arguments))) is None:
             return arguments
         variation = self._variations[path, names]
-        variation.mutator.largest = _VERY_LARGE if is_bold else variation.mutator.largest
+        variation.mutator.is_bold = is_bold
         found = self.noted(path, names, variation.of(values))
         return arguments if found is None else found
 
@@ -123,8 +124,10 @@ class Arguments:
         if all(each.samples is not None for each in old.parameters):
             return list(old.parameters)
         uses = {each.name: Uses() for each in old.parameters}
-        old.read_uses(uses)
         new.read_uses({now: uses[then] for now, then in renamed.items() if then in uses})
+        for each in uses.values():
+            each.forget("absent")  # That the patch allows for it does not show that anyone passes it.
+        old.read_uses(uses)
         return [
             replace(
                 each, likely=uses[each.name].likely(self._writer.callbacks), is_loose=uses[each.name].is_tree

@@ -18,7 +18,7 @@ _ALIKE = {
 _OF_ANY_TYPE: list[Any] = [0, 1, "", "a", None, True, False, [], {}, [1, "a"], {"a": 1}]
 _TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.S)
 _SHARE_BORROWED, _SHARE_MET, _SHARE_RETYPED = 0.1, 0.15, 0.3
-_CHANGES = (1, 1, 1, 2, 2, 3, 5, 8)
+_VERY_LARGE, _CHANGES = 10**8, (1, 1, 1, 2, 2, 3, 5, 8)
 _MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 12, 120, 10_000, 4
 
 
@@ -27,14 +27,14 @@ class Mutator:
 
     def __init__(self, constants: Sequence[Any], named: Container[str]) -> None:
         """A key that is `named` in the code may be a field that must be there. Any other may come and go."""
-        self.chance, self.largest = random.Random(0), _LARGEST
-        """A large number soon makes a call hang."""
+        self.chance, self.is_bold = random.Random(0), False
+        """Whether numbers may grow so large that a call hangs."""
         self._named = named
         self._numbers = unique(each for each in constants if type(each) in (int, float) and abs(each) < 10**9)
         self._texts = unique(each for each in constants if type(each) in (str, Pattern) and each)
         self._met = defaultdict[type, list[Any]](list)
         self._is_loose = False
-        self._whole: Any = None
+        self._others: list[Any] = []
 
     def meet(self, whole: Any) -> None:
         """The parts of one input, which changes then reuse: much code turns on two of them being equal."""
@@ -43,8 +43,11 @@ class Mutator:
             self._met[type(each)].append(each)
 
     def changed(self, value: Any, kin: Sequence[Any] = (), *, is_loose: bool = False) -> Any:
-        """If `is_loose`, what it holds may also change its type."""
-        self._is_loose, self._whole = is_loose, value if is_loose and len(repr(value)) < _LONGEST else None
+        """If `is_loose`, it may nest further, and a mix of texts and numbers may come to hold anything."""
+        self._is_loose, self._others = is_loose, []
+        if is_loose:
+            is_mixed = len({each is str for each in map(type, _leaves(value, 0))}) > 1
+            self._others = _OF_ANY_TYPE * is_mixed + [value, [value]] * (len(repr(value)) < _LONGEST)
         for _ in range(self.chance.choice(_CHANGES)):
             value = self._once(value, kin, 0)
         return value
@@ -52,7 +55,7 @@ class Mutator:
     def _once(self, value: Any, kin: Sequence[Any], depth: int) -> Any:
         kind, pick, draw = type(value), self.chance.choice, self.chance.random
         if self._is_loose and depth and draw() < _SHARE_RETYPED:
-            return pick([*_OF_ANY_TYPE, [value], [value], {"a": value}, self._whole, [self._whole]])
+            return pick([*self._others, [value]])
         if kind is Built and not value.maker and draw() < _SHARE_RETYPED:
             return replace(value, given=pick(_OF_ANY_TYPE))
         if kind is Source and value.others:
@@ -86,7 +89,7 @@ class Mutator:
         other = chance.choice([each for each in (*USUAL[kind], *self._numbers) if type(each) in (int, kind)])
         near = (other, other, value + other, value - other, value * other, value + chance.choice((-1, 1)))
         drawn = round(chance.uniform(0, 10 ** chance.randint(1, 3)), 2)
-        most = max(abs(value), abs(other), self.largest)
+        most = max(abs(value), abs(other), _VERY_LARGE if self.is_bold else _LARGEST)
         return kind(chance.choice([each for each in (*near, drawn) if abs(each) <= most]))
 
     def _word(self, words: Sequence[Any] = ()) -> str:
@@ -122,7 +125,10 @@ class Mutator:
 
     def _list(self, items: list[Any], kin: Sequence[list[Any]], depth: int) -> list[Any]:
         chance, copy = self.chance, list(items)
-        if not (known := [*items, *(each for other in kin[:4] for each in other[:_MOST_ITEMS])]):
+        # A list of one type stays one, where the other members of a union hold other types.
+        forms = set(map(_form, items or (chance.choice(kin) if kin else ())))
+        lent = (other[:_MOST_ITEMS] for other in kin[:4] if not forms.isdisjoint(map(_form, other)))
+        if not (known := [*items, *(each for other in lent for each in other)]):
             return copy
         way = chance.choice(("set", "set", "set", "add", "add", "repeat", "drop", "order", "fill"))
         if way == "fill" or not items:
@@ -146,7 +152,7 @@ class Mutator:
         chance, is_dict = self.chance, isinstance(record, dict)
         copy = dict(record) if is_dict else dict(enumerate(record))
         key = chance.choice(list(copy))
-        alike = (each for each in kin if (each.keys() == copy.keys() if is_dict else len(each) == len(copy)))
+        alike = (each for each in kin if _tags(each) == _tags(record))
         copy[key] = self._once(record[key], [each[key] for each in alike], depth + 1)
         is_free = type(key) in (str, int) and (self._is_loose or key not in self._named)
         if is_dict and is_free and chance.random() < 0.5:
@@ -162,6 +168,16 @@ class Mutator:
         met = self._met[type(key)]
         found = self.chance.choice(met) if met and self.chance.random() < 0.5 else self._leaf(key)
         return key if found == "__proto__" else found
+
+
+def _form(value: Any) -> type:
+    return int if type(value) is float else type(value)
+
+
+def _tags(record: Any) -> dict[Any, str]:
+    """Its keys, each with the one value that its type allows, which tells the members of a union apart."""
+    pairs = record.items() if isinstance(record, dict) else enumerate(record)
+    return {key: each.text if type(each) is Source and len(each.others) == 1 else "" for key, each in pairs}
 
 
 def _leaves(value: Any, depth: int) -> Iterator[Any]:

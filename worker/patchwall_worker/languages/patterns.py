@@ -32,7 +32,7 @@ def _parsed(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             in_python = re.sub(r"\(\?<(?=\w)", "(?P<", text) if len(text) <= _LONGEST else ""
             return importlib.import_module("re._parser").parse(in_python)
-    except (re.error, OverflowError, RecursionError):
+    except (re.error, ValueError, OverflowError, RecursionError):
         return ()
 
 

@@ -72,4 +72,4 @@ def variants(fields: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 def lists_of(items: Sequence[Any]) -> list[Any]:
     """The second has the later members of a union."""
     rest = [each for each in items[3:] if type(each) is not float]
-    return [list(items[2::-1]), *[rest] * bool(rest)]
+    return [list(items[2::-1]), *[[*items[2:3], *rest]] * bool(rest)]

@@ -13,7 +13,8 @@ Sign = Literal[
 """`keyed` may be a list or a map. Of one that is `asked`, the code tests whether it holds others, and of
 one that may be `absent`, whether it is there. One that is `kept` is looked up or stored in a collection."""
 _DEEPEST, _MOST_FIELDS, _MOST_CALLS, _DEEPEST_CALL = 3, 20, 30, 3
-_TREES: list[Any] = [{"a": 1, "b": {"c": [1, "x"]}}, [1, [2, {"a": None}], "x"], 1]
+_NESTED_MAPS: list[Any] = [{"a": 1, "b": {"c": [1, each]}} for each in ("x", 2)]
+_NESTED_LISTS: list[Any] = [[1, [2, {"a": None}], "x"], [1, [2, [3]]]]
 
 
 @dataclass(eq=False)
@@ -32,6 +33,11 @@ class Uses:
     def shows(self, sign: Sign) -> "Uses":
         self.signs.add(sign)
         return self
+
+    def forget(self, sign: Sign) -> None:
+        self.signs.discard(sign)
+        for each in filter(None, (self.items, *self.fields.values())):
+            each.forget(sign)
 
     def at(self, key: str | int) -> "Uses":
         is_full = self.depth >= _DEEPEST or len(self.fields) >= _MOST_FIELDS
@@ -53,25 +59,35 @@ class Uses:
         if "called" in self.signs:
             return list(callbacks)
         if self.is_tree:
-            return _TREES[:1] if "asked" in self.signs or "map" in self.signs else _TREES[1:2]
+            return _NESTED_MAPS if "map" in self.signs else _NESTED_LISTS
         inner = self.items or Uses()
         is_shown = bool(self.fields or self.signs & {"number", "text", "list", "map"}) or self._is_flag
         # Whatever is only gone through may be a text, or the keys of a map.
         is_shown |= bool(inner.fields or inner.items) or bool(inner.signs & {"number", "sized"})
         is_shown |= self.signs == {"kept"} and not self.items
-        return unique(self._values(kind, callbacks)[0] for kind in (int, str)) if is_shown else []
+        return (
+            unique(self._present(kind, callbacks, is_one_of_many=False)[0] for kind in (int, str))
+            if is_shown
+            else []
+        )
 
     @property
     def _is_flag(self) -> bool:
         return self.reads == self.tests > 0
 
     def _values(self, unknown: type, callbacks: Sequence[Any]) -> list[Any]:
-        found = self._present(unknown, callbacks)
+        found = self._present(unknown, callbacks, is_one_of_many=True)
         return [*found[:2], None] if "absent" in self.signs else found
 
-    def _present(self, unknown: type, callbacks: Sequence[Any]) -> list[Any]:
+    def _present(self, unknown: type, callbacks: Sequence[Any], *, is_one_of_many: bool) -> list[Any]:
+        """A record that stands alone has all its fields, since it is the only example of them."""
         signs = self.signs - {"absent", "kept"}
-        held = {key: each._values(unknown, callbacks) for key, each in self.fields.items()}
+        held = {
+            key: each._values(unknown, callbacks)
+            if is_one_of_many
+            else each._present(unknown, callbacks, is_one_of_many=False)
+            for key, each in self.fields.items()
+        }
         if "called" in signs:
             return list(callbacks)
         if "text" in signs or (signs == {"sized"} and not self.items and unknown is str):

@@ -28,6 +28,7 @@ class Variation:
         named: Container[str],
     ) -> None:
         self.mutator, self._parameters = Mutator(usable(constants), named), parameters
+        self._recorded = {repr(value) for call in recorded for value in call.values()}
         self._given = {
             each.name: [
                 *[call[each.name] for call in recorded if each.name in call][-_MOST_RECORDED:],
@@ -65,7 +66,9 @@ class Variation:
     def _changed(self, parameter: Parameter, value: Any) -> Any:
         chance, given, samples = self.mutator.chance, self._given[parameter.name], parameter.samples or ()
         # What a test gave to a closed type does not show which of its parts must stay.
-        is_fixed = parameter.is_closed and (type(value) in USUAL or value in given)
+        is_fixed = parameter.is_closed and (
+            type(value) in USUAL or value in given or repr(value) in self._recorded
+        )
         if (value is NO_VALUE or is_fixed) and (known := [*given, *samples]):
             value = chance.choice(known)
             if not may_vary(parameter, value):

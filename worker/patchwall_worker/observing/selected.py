@@ -67,9 +67,9 @@ def _both(
         request = TestRequest(stop_at=request.stop_at)
         second = guard = follow(bench, submitted, "guard", tree, request, free)
     ran = submitted.run.results.keys() - second.carried
-    # The others ran only as a precaution, and so need no turn on the base's source.
-    edited = set(free).union(map(project.from_root, tree.changed(patched)))
-    reached = (
-        i for i in ran if edits & SHARED or i not in base.run.results or project.identify(i).file in edited
-    )
-    return guard, submitted, frozenset(reached)
+    edited = set(map(project.from_root, tree.changed(patched)))
+    if edits & SHARED or not edited <= submitted.map.files.keys():
+        return guard, submitted, frozenset(ran)
+    # Where only files of tests change, the others ran as a precaution, and need no turn on the base's source.
+    edited.update(free)
+    return guard, submitted, frozenset(i for i in ran if project.identify(i).file in edited)

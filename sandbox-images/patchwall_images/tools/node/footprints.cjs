@@ -154,6 +154,7 @@ function onScript({ params: { url } }) {
   if (!file || /\.timestamp-[\w-]+\.mjs$/.test(file)) return;
   if (tests.has(file)) begin(file);
   write(turn, keyOfUse(file));
+  if (!traceAgain) write(turn, `text ${file}`); // This thread shares its turn with one that is traced.
 }
 
 const both = (...names) => names.flatMap((name) => [name, `${name}Sync`]);

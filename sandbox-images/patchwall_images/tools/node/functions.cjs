@@ -1,14 +1,24 @@
 // Tells which of the tree's functions a file of tests has called, by asking V8. The code itself is left alone.
 const inspector = require("inspector");
+const v8 = require("v8");
+const vm = require("vm");
 const { MessagePort } = require("worker_threads");
 
 const { post } = inspector.Session.prototype;
+const { isBuffer } = Buffer;
 const HOW = { callCount: false, detailed: false };
 // The last message of a worker about a file: that of Jest's, of Vitest's older pool, and of its newer one.
 const isLast = (message) =>
-  Buffer.isBuffer(message)
+  isBuffer(message)
     ? message.includes("testfileFinished")
     : message?.[0] === 0 || message?.taskId !== undefined || message?.type === "testfileFinished";
+
+function collector() {
+  v8.setFlagsFromString("--expose-gc");
+  const gc = vm.runInNewContext("gc");
+  if (!globalThis.gc) v8.setFlagsFromString("--no-expose-gc");
+  return gc;
+}
 
 // `note` gets a script's URL and the names of its functions that ran, and `finish` says that it has had them all.
 module.exports = function traceFunctions(note, finish, quietly) {
@@ -44,14 +54,23 @@ module.exports = function traceFunctions(note, finish, quietly) {
     if (stops) quietly(start);
   };
 
-  const end = () => quietly(() => isDue || (take(), finish()));
+  const end = () => isDue || (take(), finish());
   for (const [holder, name] of [[process, "send"], [MessagePort.prototype, "postMessage"]]) {
-    const apply = (target, self, given) => (isLast(given[0]) && end(), Reflect.apply(target, self, given));
+    const apply = (target, self, given) => (quietly(() => isLast(given[0]) && end()), Reflect.apply(target, self, given));
     if (holder[name]) holder[name] = new Proxy(holder[name], { apply });
   }
-  process.on("exit", end);
+  // After the tests' own listeners.
+  process.emit = new Proxy(process.emit, {
+    apply(target, self, given) {
+      const heard = Reflect.apply(target, self, given);
+      if (given[0] === "exit") quietly(end);
+      return heard;
+    },
+  });
   session.connect();
   start();
-  // V8 reports each function once, and Jest runs the same compiled ones for the next file.
-  return () => isLent || (take(), finish(), ask("stopPreciseCoverage"), start());
+  // V8 reports each function once, and Jest runs the same compiled ones for the next file. A start holds on to
+  // all that is still in memory.
+  let gc;
+  return () => isLent || (take(), finish(), ask("stopPreciseCoverage"), (gc = gc || collector())(), start());
 };

@@ -33,7 +33,9 @@ function sourceOf(file) {
 }
 
 const spared = new Set(plan.without);
-const isWanted = (file) => (plan.wanted ? sourceOf(file) in plan.wanted : !spared.has(sourceOf(file)));
+// A project that installs with Yarn's Plug'n'Play has no such folder, and so need not tell its runner to skip it.
+const isInstalled = (file) => /(^|\/)node_modules\//.test(file) && !tests.has(path.relative(plan.root, path.resolve(file)));
+const isWanted = (file) => !isInstalled(file) && (plan.wanted ? sourceOf(file) in plan.wanted : !spared.has(sourceOf(file)));
 
 function isModule(file, text) {
   if (/\.[cm][jt]s$/.test(file)) return /\.m[jt]s$/.test(file);

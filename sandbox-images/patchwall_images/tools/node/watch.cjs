@@ -148,7 +148,7 @@ function main([, script = "", ...words]) {
   const runner = RUNS_NO_TEST.test(words.join(" ")) ? null : runnerOf(program);
   const gate = plan.gates.find(({ command }) => matches(command, [program, ...words].join(" ")));
   // A program of the project's own may be a server that its tests will use.
-  const isOwn = program.startsWith("/work/") && !program.includes("/node_modules/");
+  const isOwn = program.startsWith("/work/") && !/\/(node_modules|\.yarn)\//.test(program);
   if (plan.mapped && isOwn && !runner && !isBelowRunner()) require("./footprints.cjs");
   if (!(runner || (gate && process.env.PATCHWALL_GATE !== program)) || isBelowRunner()) return;
   process.exit(runner ? watchRunner(runner, program, words) : alone(() => watchGate(gate, program, words)));

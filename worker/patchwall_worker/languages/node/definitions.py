@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import SETTER
-from patchwall_worker.languages.common.cases import field, root_in
+from patchwall_worker.languages.common.cases import field, names_in, root_in
 from patchwall_worker.languages.node.sources import module_of
 from patchwall_worker.languages.node.values import children
 from patchwall_worker.syntax import text_of
@@ -69,16 +69,23 @@ def pattern_of(parameter: Node) -> Node:
 
 
 def types_in_reach(tree: Tree, path: str) -> dict[str, Node]:
-    """Those of the file, and of the files beside it from which it imports a capitalised name."""
+    """Those of the file, those that it imports from the files beside it, and what these may be made of."""
     imports = (node for node in children(root_in(tree, path)) if node.type == "import_statement")
-    named = (field(node, "source")[1:-1] for node in imports if _NAMES_A_TYPE.search(text_of(node)))
-    stems = [module_of(posixpath.join(posixpath.dirname(path), each)) for each in named if each[:1] == "."]
-    files = [stem + ending for stem in stems[:_MOST_IMPORTS] for ending in (".ts", ".d.ts", "/index.ts")]
-    found = {}
-    for statement in (
-        each for file in (*files, path) if file in tree for each in children(root_in(tree, file))
-    ):
-        node = statement.child_by_field_name("declaration") or statement
-        if node.type in ("type_alias_declaration", "interface_declaration", "enum_declaration"):
-            found[field(node, "name")] = node.child_by_field_name("value") or node
-    return found
+    near = [
+        node for node in imports if _NAMES_A_TYPE.search(text_of(node)) and field(node, "source")[1:2] == "."
+    ]
+    beside, imported = dict[str, Node](), dict[str, Node]()
+    for node in near[:_MOST_IMPORTS]:
+        stem = module_of(posixpath.join(posixpath.dirname(path), field(node, "source")[1:-1]))
+        for file in (stem + ending for ending in (".ts", ".d.ts", "/index.ts") if stem + ending in tree):
+            beside |= (own := _types_of(root_in(tree, file)))
+            imported |= {name: own[name] for name in names_in(node) & own.keys()}
+    return beside | imported | _types_of(root_in(tree, path))
+
+
+def _types_of(root: Node) -> dict[str, Node]:
+    nodes = (each.child_by_field_name("declaration") or each for each in children(root))
+    kinds = ("type_alias_declaration", "interface_declaration", "enum_declaration")
+    return {
+        field(node, "name"): node.child_by_field_name("value") or node for node in nodes if node.type in kinds
+    }

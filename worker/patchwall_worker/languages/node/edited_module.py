@@ -1,35 +1,42 @@
 """Which files of tests an edit of a module reaches, by the functions that each was seen to call."""
 
 import posixpath
-from collections import Counter
-from collections.abc import Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from patchwall_core.maps import TestMap
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.common.cases import root_in
+from patchwall_worker.languages.common.cases import root_of
 from patchwall_worker.languages.node.outline import Outline, Place, outline
 from patchwall_worker.languages.node.sources import SUFFIXES, module_of
 from patchwall_worker.runners.javascript_footprints import function_key
 
 _MOST_MODULES = 50
+_AS_TEXT = re.compile(r"\b(\w+)\.toString\(\)|(?:\bString\(|\$\{)(\w+)[)}]")
 _USED_UNSEEN = {"React", "h", "jsx", "Fragment", "vi", "jest"}
 """JSX compiles to calls of the first ones, and a runner hoists calls of the others out of any function."""
 
 
 def callers(path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
     """None if the edit may reach whoever loads the module."""
-    before, after = (outline(root_in(tree, path)) for tree in (old, new))
+    before, after = (_outline_of(path, tree.read(path)) for tree in (old, new))
     if not (before and after) or before.exported_types - after.exported_types:
         return None
     names = _rebound(before, after)
     if names is None or not _loads_the_same(path, before, after, old, new):
         return None
-    reached = 0
+    reached, kinds = 0, defaultdict[str, set[str]](set)
+    for name, own_kinds in before.kinds.items():
+        kinds[function_key(path, name)] |= own_kinds
+    as_text = {"".join(found) for found in _AS_TEXT.findall(old.text(path))}
     for place, bodies in before.functions.items():
         now = after.functions.get(place, [])
         words = {word for body in (*bodies, *now) for word in body}
         if (bodies != now and place[0] not in names) or not words.isdisjoint(names):
-            if words & {"vi", "jest"} or not (own := _callers_of(path, place, before, seen)):
+            own = _callers_of(path, place, kinds, seen)
+            if not own or words & {"vi", "jest"} or as_text.intersection(place):
                 return None
             reached |= own
     return reached
@@ -52,15 +59,15 @@ def _rebound(old: Outline, new: Outline) -> set[str] | None:
     return None if is_used_early or names & _USED_UNSEEN else names
 
 
-def _callers_of(path: str, place: Place, module: Outline, seen: TestMap) -> int:
+def _callers_of(path: str, place: Place, kinds: Mapping[str, set[str]], seen: TestMap) -> int:
     """A name that no test was seen to call may have been lost in compiling. Its maker ran before it."""
-    for key in (function_key(path, name) for name in reversed(place)):
-        kinds = {
-            kind for name, own in module.kinds.items() if function_key(path, name) == key for kind in own
-        }
-        if len(kinds) == 1 and (users := seen.users(key)):
-            return users
-    return 0
+    keys = (function_key(path, name) for name in reversed(place))
+    return next(filter(None, (seen.users(key) for key in keys if len(kinds[key]) == 1)), 0)
+
+
+@lru_cache(maxsize=2 * _MOST_MODULES)
+def _outline_of(path: str, source: bytes) -> Outline | None:
+    return outline(root_of(path, source))
 
 
 def _loads_the_same(path: str, before: Outline, after: Outline, old: Tree, new: Tree) -> bool:
@@ -93,7 +100,7 @@ def _do_nothing(modules: list[str], tree: Tree, loaded: set[str]) -> bool:
         if not files or len(modules) > _MOST_MODULES:
             return False
         for file in files:
-            if not (own := outline(root_in(tree, file))) or any(
+            if not (own := _outline_of(file, tree.read(file))) or any(
                 each.binds is None for each in own.statements
             ):
                 return False

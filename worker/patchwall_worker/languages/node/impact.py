@@ -14,7 +14,8 @@ from patchwall_worker.languages.node.sources import IMPORT, SNAPSHOT, SUFFIXES, 
 _CODE = (*SUFFIXES, ".vue", ".svelte")
 _SETTINGS = re.compile(r"(^|/)(__mocks__/|\.(env|\w+rc)[^/]*$|[^/]*(config|workspace|preset)[^/]*$)", re.I)
 _OF_A_TOOL = re.compile(r"(^|/)(vite|jest|babel|\.babelrc)[^/]*$")
-_LOADS = re.compile(r"""^[ \t]*import\s(?!type\s*[{*])[^"';]{0,2000}["'](\.[^"'\n]*)""", re.M)
+_LOADS = re.compile(r"""\bimport\s(?!type\s*[{*])(?:[^"';/]|//.*|/\*[^/]*/){0,2000}+["'](\.[^"'\n]*)""")
+_PRIES = re.compile(r"""[?&]raw\b|\bas:\s*["']raw|unstable_mockModule|\bmock\.module\b""")
 _GATHERS = re.compile(
     r"import\.meta\.glob|require\.context|\b(import|require)\(\s*+(?![\"'][^\"'\n]*[\"']\s*\))"
 )
@@ -29,11 +30,7 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: b
         owner = snapshot[1] + snapshot[2]
         return seen.bits([owner]) if owner in old or owner in new else None
     if path.endswith(_CODE) and path in old and path in new:
-        loaders = _loaders(seen, path)
-        reached = callers(path, old, new, seen) if loaders and not is_test else None
-        if reached is None:
-            return _loaders(seen, *_with_importers(path, old))
-        return reached or loaders & -loaders  # One of them must show that it still loads.
+        return _of_edit(path, old, new, seen, is_test=is_test)
     if not path.endswith((*_CODE, ".json")):
         return None
     # A file that comes or goes changes what a name resolves to. Node's own loader reads JSON unseen.
@@ -46,6 +43,21 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: b
     if not is_named or (path.endswith(".json") and not seen.users(f"read {path}") and not is_test):
         return None
     return _loaders(seen, *_with_importers(path, old), *askers)
+
+
+def _of_edit(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int:
+    reached = callers(path, old, new, seen) if path.endswith(SUFFIXES) and not is_test else None
+    if reached is None:
+        return _loaders(seen, *_with_importers(path, old))
+    loaders = seen.bits(file for file in seen.named(seen.users(f"load {path}")) if file in new)
+    reached |= loaders & _loaders(seen, *_pryers(old))
+    return reached if reached & loaders else reached | loaders & -loaders  # One must show that it loads.
+
+
+@lru_cache(maxsize=4)
+def _pryers(tree: Tree) -> list[str]:
+    """These import a module's text, or give one exports of their own that its importers must find."""
+    return [path for path in tree if path.endswith(_CODE) and _PRIES.search(tree.text(path))]
 
 
 def _loaders(seen: TestMap, *paths: str) -> int:

@@ -28,6 +28,7 @@ _NAMED_BY = {"variable_declarator": "name", "pair": "key", "public_field_definit
 _NAMED_BY |= {"field_definition": "property", "assignment_expression": "left"}
 _OF_TYPES = re.compile(r"(import|export)\s+type\s*[{*]|import\s+type\s+(?!from\b)\w")
 _STEERS_THE_COMPILER = re.compile(r"@jsx|@flow|@vite")
+_DEEPEST = 200
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -57,10 +58,12 @@ class Outline:
 
 
 def outline(root: Node) -> Outline | None:
-    """None where types or comments may matter, or the file does not parse."""
+    """None where types or comments may matter, or the file is no ordinary code."""
     if root.has_error or not root.child_count or _STEERS_THE_COMPILER.search(text_of(root)):
         return None
     found = Outline()
+    if _nests_deeply(root):
+        return None
     for node in children(root):
         inner = node.child_by_field_name("declaration") or node
         if inner.type in _TYPE_DECLARATIONS or _OF_TYPES.match(text_of(node)):
@@ -73,6 +76,13 @@ def outline(root: Node) -> Outline | None:
                 Statement(_read(node, found), _bound(inner), node.type == "export_statement")
             )
     return None if "(decorator" in found.words() else found
+
+
+def _nests_deeply(root: Node) -> bool:
+    level = [root]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in node.named_children]
+    return bool(level)
 
 
 def _imported(statement: Node) -> dict[str, str]:
@@ -103,7 +113,6 @@ def _is_inert(value: Node | None) -> bool:
 
 
 def _read(statement: Node, found: Outline) -> Tokens:
-    """Without recursion, since a patch chooses how deep its code nests."""
     top, functions = list[str](), list[tuple[Place, list[str]]]()
     pending: list[tuple[Node | None, Place, list[str]]] = [(statement, (), top)]
     while pending:
@@ -118,7 +127,9 @@ def _read(statement: Node, found: Outline) -> Tokens:
             if name := _name_of(node):
                 kind = f"{node.type} {node.parent.type if node.parent else ''}" * (node.type in _EXPRESSIONS)
                 marks = sorted(marks_of(node) & {"get", "set", "static", "async", "*"})
-                found.kinds[name].add(f"{kind or node.type} {'get' in marks or 'set' in marks}")
+                found.kinds[name].add(
+                    f"{kind or node.type} {'get' in marks or 'set' in marks} {name[0] == '#'}"
+                )
                 tokens += [f"function {name}", *marks, str(_length(node))]
                 functions.append((place := (*place, name), tokens := []))
             tokens.append(f"({node.type}")

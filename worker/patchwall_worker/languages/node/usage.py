@@ -65,6 +65,8 @@ class _Reader(Scope):
                 return self._part(self._value(part("object")), node)
             case "call_expression":
                 return self._call(part("function") or node, children(part("arguments")))
+            case "unary_expression" if field(node, "operator") == "typeof":
+                return self._value(part("argument"))
             case "variable_declarator":
                 self._bind(part("name"), self._value(part("value")))
             case "for_in_statement":
@@ -120,7 +122,7 @@ class _Reader(Scope):
             if operator in ("*", "/", "%", "-", "**"):
                 uses.shows("number")
             elif field(each, "operator") == "typeof" and (sign := _BY_TYPE.get(text_of(other)[1:-1])):
-                self._value(each.child_by_field_name("argument")).shows(sign).shows("absent")
+                uses.shows(sign).shows("absent")
             elif operator in ("<", "<=", ">", ">=", "===", "!==", "==", "!=", "??"):
                 _as_literal(uses, other)
                 uses.signs |= {"absent"} if operator == "??" or text_of(other) == "null" else set()

@@ -33,7 +33,7 @@ _DAYS = (
     "2025-07-01T00:00:00Z",
 )
 _PRIMITIVES["Date"] = one_of(f'new Date("{day}")' for day in _DAYS)
-_BY_ARGUMENT = "[Buffer.from(JSON.stringify([a])).reduce((x, y) => x + y) % 3]"
+_BY_ARGUMENT = '[typeof a === "object" ? 0 : Buffer.from(`${a}.`).reduce((x, y) => x + y) % 3]'
 _IN_JSON = {"\\'": "'", '"': '\\"'}
 _TYPE_PARAMETER = re.compile("[A-Z]")
 _BY_SYNTAX = {"array_type": "Array", "tuple_type": "[,]"}
@@ -96,7 +96,7 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
     if node.type == "function_type":
         return _callbacks(node, aliases, depth)
     if (name := field(node, "name") if node.type == "generic_type" else name) in aliases:
-        return samples(aliases[name], aliases, depth + 1)
+        return samples(_alias(node, aliases), aliases, depth + 1)
     if node.type == "enum_declaration":
         return _enumerated(children(node.child_by_field_name("body")))
     if node.type in ("object_type", "interface_declaration", "intersection_type"):
@@ -108,6 +108,13 @@ def samples(node: Node | None, aliases: Mapping[str, Node], depth: int = 0) -> l
     return _holding(_BY_SYNTAX.get(node.type, name), items) if all(items) else []
 
 
+def _alias(node: Node, aliases: Mapping[str, Node]) -> Node | None:
+    """A parameter of a type always gets numbers, so no other argument will do."""
+    given = map(text_of, children(node.child_by_field_name("type_arguments")))
+    is_known = all(each in ("number", "any", "unknown") or _TYPE_PARAMETER.fullmatch(each) for each in given)
+    return aliases.get(field(node, "name") or text_of(node)) if is_known else None
+
+
 def _members(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Node] | None:
     """With those that it inherits. None if any are unknown."""
     parts = children(node)
@@ -116,7 +123,7 @@ def _members(node: Node, aliases: Mapping[str, Node], depth: int) -> list[Node] 
     if node.type == "interface_declaration":
         parts = [each for each in parts if each.type in ("extends_type_clause", "interface_body")]
     elif node.type not in ("intersection_type", "extends_type_clause"):
-        alias = aliases.get(field(node, "name") or text_of(node))
+        alias = _alias(node, aliases)
         parts = [alias] if alias else []
     found = [_members(each, aliases, depth + 1) for each in parts[:_MOST_BASES] if depth < _DEEPEST_BASE]
     is_known = found and len(found) == len(parts) and None not in found
@@ -178,7 +185,7 @@ def _holding(name: str, items: list[list[Any]]) -> list[Any]:
             dict(zip((str(key).strip('"') for key in keys), items[1], strict=False))
             for keys in (items[0], items[0][::-1])
         ]
-    if name in ("Readonly", "Partial", "Required") and len(items) == 1:
+    if name in ("Readonly", "Partial") and len(items) == 1:
         return items[0] + [{}] * (name == "Partial")
     return list(_PRIMITIVES.get("number" if _TYPE_PARAMETER.fullmatch(name) else name, ()))
 

@@ -64,12 +64,16 @@ def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int
 def neighbours(path: str, old: Tree, seen: TestMap) -> int:
     """For a new file among the tests' data. Whoever asks if it exists is not seen to, but uses its folder."""
     folder = posixpath.dirname(path)
-    stem = posixpath.basename(path).partition(".")[0]
     beside = [each for each in old if posixpath.dirname(each) == folder]
-    # A file that is itself a test, such as a sample with its expected output, can ask only for its namesakes.
-    cases = {each for each in beside if each in seen.files and not each.endswith(".py")}
-    others = seen.bits(each for each in cases if not posixpath.basename(each).startswith(stem))
+    # Samples that are tests themselves do not ask for a further one of their kind.
+    cases = (each for each in beside if each in seen.files and not each.endswith(".py"))
+    others = seen.bits(each for each in cases if _is_sibling(each, path))
     return (seen.bits(beside) | seen.users(*(f"read {each}" for each in beside))) & ~others
+
+
+def _is_sibling(case: str, path: str) -> bool:
+    (stem, ending), (name, its_ending) = (posixpath.splitext(posixpath.basename(p)) for p in (case, path))
+    return ending == its_ending and stem not in name
 
 
 class _Module:

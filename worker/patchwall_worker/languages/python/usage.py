@@ -75,6 +75,9 @@ class _Reader(Scope):
     def _bind(self, target: ast.expr, value: Uses) -> None:
         if isinstance(target, ast.Name):
             self.names[target.id] = value
+        elif isinstance(target, ast.Tuple) and any(isinstance(each, ast.Starred) for each in target.elts):
+            for each in target.elts:
+                self._bind(each, value.shows("list").each())
         elif isinstance(target, ast.Tuple):
             for place, each in enumerate(target.elts):
                 self._bind(each, value.at(place))
@@ -117,7 +120,7 @@ class _Reader(Scope):
         if isinstance(call.func, ast.Attribute) and name not in _BY_FUNCTION:
             return self._method(self._value(call.func.value), name, call.args, given)
         # One with two arguments may be a comparison, whose rules a guess would break.
-        callbacks = [self.read(name)] * (len(given) < 2) + given[:1] * (name in ("map", "filter"))
+        callbacks = [self._value(call.func)] * (len(given) < 2) + given[:1] * (name in ("map", "filter"))
         for each in [*callbacks, named.get("key", Uses())]:
             each.shows("called")
         if (function := self._functions.get(name)) and self.may_enter(name):

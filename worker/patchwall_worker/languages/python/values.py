@@ -20,10 +20,10 @@ from patchwall_worker.languages.samples import (
 )
 
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
-_MOST_FIELDS = 20
+_MOST_FIELDS, _MOST_SAMPLES = 20, 100
 _SEQUENCES = re.compile(r"(?i)(mutable)?(list|sequence|iterable|collection)")
 _MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterator": "iter"}
-_BY_ARGUMENTS = "[sum(map(ord, str(a))) % 3]"
+_BY_ARGUMENTS = "[sum(len(x) if type(x) is str else hash(x) for x in a if type(x) in (int, float, str)) % 3]"
 _HOURS = [f"2024, 3, {hour // 3 + 1}, {hour}, {hour % 2 * 30}" for hour in range(24)]
 _OF_THE_LIBRARY = {
     "date": [
@@ -67,6 +67,7 @@ class Types:
 
     def __init__(self, body: Sequence[ast.stmt]) -> None:
         self._classes = {node.name: node for node in body if isinstance(node, ast.ClassDef)}
+        self._known: dict[tuple[ast.expr | None, int], list[Any]] = {}
         self._aliases = {
             name_of(node.targets[0] if isinstance(node, ast.Assign) else node.target): node.value
             for node in body
@@ -84,7 +85,7 @@ class Types:
             samples=known if is_declared else None,
             is_optional=default is not None,
             default=literal(default) if default else NO_VALUE,
-            is_closed=is_declared and (not known or self._names_its_values(annotation, set())),
+            is_closed=is_declared and (not known or self._names_its_values(annotation)),
             passed=passed,
             declared=getattr(annotation, "id", ""),
         )
@@ -102,19 +103,27 @@ class Types:
         )
         read = {key: default for key, default in reads if type(key) is str and type(default) in USUAL}
         values = (self._held(rest.annotation, 0) if rest.annotation else []) or ANYTHING
-        is_closed = self._names_its_values(rest.annotation, set())
+        is_closed = self._names_its_values(rest.annotation)
         known = [read] if read and not is_closed else [dict(zip("bac", values, strict=False))]
         return Parameter(KEYWORDS, known, is_optional=True, default={}, is_closed=is_closed, passed="name")
 
-    def _names_its_values(self, annotation: ast.AST | None, seen: set[str]) -> bool:
-        names = {name_of(node) for node in ast.walk(annotation)} - seen if annotation else set()
-        seen |= names
-        classes = (self._classes[name] for name in names & self._classes.keys())
-        inner = [node.annotation for each in classes for _, node in _fields(each)]
-        inner += (self._aliases[name] for name in names & self._aliases.keys())
-        return "Literal" in names or any(self._names_its_values(each, seen) for each in inner)
+    def _names_its_values(self, annotation: ast.AST | None) -> bool:
+        pending, seen = [annotation] if annotation else [], set[str]()
+        for each in pending:
+            names = set(map(name_of, ast.walk(each))) - seen
+            seen |= names
+            classes = (self._classes[name] for name in names & self._classes.keys())
+            pending += (node.annotation for owner in classes for _, node in _fields(owner))
+            pending += filter(None, map(self._aliases.get, names))
+        return "Literal" in seen
 
     def _samples(self, annotation: ast.expr | None, depth: int = 0) -> list[Any]:
+        """Types that name each other many times over must not take long."""
+        if (annotation, depth) not in self._known:
+            self._known[annotation, depth] = self._made(annotation, depth)[:_MOST_SAMPLES]
+        return list(self._known[annotation, depth])
+
+    def _made(self, annotation: ast.expr | None, depth: int) -> list[Any]:
         """There are none of a type that plain data cannot make."""
         if annotation is None or depth > DEEPEST + 2:
             return []
@@ -139,7 +148,7 @@ class Types:
 
     def _held(self, annotation: ast.expr, depth: int) -> list[Any]:
         values = self._samples(annotation, depth + 1) or ANYTHING * (name_of(annotation) in ("Any", "object"))
-        return only(values, source) if self._names_its_values(annotation, set()) else values
+        return only(values, source) if self._names_its_values(annotation) else values
 
     def _generic(self, name: str, parts: Sequence[ast.expr], depth: int) -> list[Any]:
         if name == "Literal":
@@ -150,7 +159,7 @@ class Types:
             )
         held, word = [self._held(part, depth) for part in parts], name.lower()
         if word in ("dict", "mapping", "set", "frozenset") and held[:1] == [ANYTHING]:
-            held[0] = [each.given for each in ANYTHING]  # A key must stay hashable.
+            held[0] = [each.given for each in ANYTHING[:2]]  # A key must stay hashable.
         items = held[0][2::-1] if held else []
         if name == "Callable" and len(parts) == 2:
             takes_its_result = ast.dump(parts[1]) in map(ast.dump, getattr(parts[0], "elts", [])[:1])
@@ -182,6 +191,8 @@ class Types:
             return one_of(f"{owner.name}.{name}" for name in names if name[:1].isalpha())
         if not (depth <= DEEPEST and is_record(owner) and len(list(_fields(owner))) <= _MOST_FIELDS):
             return []
+        if not depth and set(map(name_of, owner.bases)) - {"NamedTuple", "TypedDict"}:
+            return []  # It may inherit fields.
         held = {name: self._held(node.annotation, depth) for name, node in _fields(owner)}
         is_whole = all(held[name] or node.value for name, node in _fields(owner))
         needed = {name: held[name] for name, node in _fields(owner) if not node.value}

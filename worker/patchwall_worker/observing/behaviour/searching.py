@@ -34,7 +34,7 @@ def searched(
         share = CALLS_IN_A_ROUND // len(searches)
         asked = [each.next_calls(share, is_bold=turn == ROUNDS) for each in searches.values()]
         replay = Replay(session, asked, once=True)
-        asked = [each.differing(replay.facts(place)) for place, each in enumerate(searches.values())]
+        asked = [each.worth_keeping(replay.facts(place)) for place, each in enumerate(searches.values())]
         replay = Replay(session, asked)
         for place, at in enumerate(searches):
             callees[at] = replace(callees[at], calls={**callees[at].calls, **asked[place].calls})
@@ -78,24 +78,20 @@ class _Search:
         for parent in map(chance.choice, chance.choices(ways, weights, k=count)):
             call, other = (self._calls[each.code] for each in (parent, chance.choice(alike[parent.guess])))
             call = self._calling.varied(self._callee, call, other, chance, is_bold=is_bold)
-            if self._calls.setdefault(str(call), call) is call and call != self._calls[parent.code]:
+            if self._calls.setdefault(str(call), call) is call:
                 found[call] = parent.guess
         return replace(self._callee, calls=found)
 
-    def differing(self, calls: Sequence[CallFacts]) -> Callee:
-        """The shortest few of each guess."""
-        kept = defaultdict[str, list[Call]](list)
+    def worth_keeping(self, calls: Sequence[CallFacts]) -> Callee:
+        """The shortest few that differ, of each guess. Others show how far the other guesses get."""
+        kept = defaultdict[str, list[CallFacts]](list)
         for call in sorted(self._learn(calls), key=lambda each: len(each.code)):
-            if (
-                call.base
-                and call.patched
-                and call.patched.differs_from(call.base)
-                and call.edits & self._edits.keys()
-            ):
-                kept[call.guess].append(self._calls[call.code])
-        return replace(
-            self._callee, calls={call: guess for guess, own in kept.items() for call in own[:_MOST_KEPT]}
-        )
+            differs = call.base and call.patched and call.patched.differs_from(call.base)
+            if differs and call.edits & self._edits.keys():
+                kept[call.guess].append(call)
+        found = [call for own in kept.values() for call in own[:_MOST_KEPT]]
+        found += {(own[0].guess, own[0].lines): own[0] for own in self._ways.values() if any(kept)}.values()
+        return replace(self._callee, calls={self._calls[call.code]: call.guess for call in found})
 
     def _learn(self, calls: Iterable[CallFacts]) -> list[CallFacts]:
         """Gives those that the base accepts."""

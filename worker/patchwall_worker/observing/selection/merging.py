@@ -1,4 +1,4 @@
-"""Adds to a map what a later run has recorded. That only ever widens a choice."""
+"""Adds to a map what a later run has recorded."""
 
 import re
 from collections.abc import Sequence
@@ -47,10 +47,15 @@ def merged(
         known = unpacked(old.leaves.get(key, "0"))
         reached = present if is_general and not known else affected | old.users(ANYTHING)
         leaves[key] = known | bits & (edited if bits & known and len(both.files) > MANY_FILES else reached)
+    # A function's name may have been lost in compiling since, which only the want of callers can show.
+    earlier = old.uses | {
+        key: packed(old.users(key) & ~present) for key in old.uses if key.startswith("calls ")
+    }
+    uses = {key: bits | unpacked(earlier.get(key, "0")) for key, bits in uses.items()}
     return old.model_copy(
         update={
             "files": both.files,
-            "uses": old.uses | {key: packed(bits | old.users(key)) for key, bits in uses.items()},
+            "uses": earlier | {key: packed(bits) for key, bits in uses.items()},
             "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items() if bits},
             "groups": tuple(dict.fromkeys([*old.groups, *map(packed, groups)])),
             "loaded": new.loaded,
