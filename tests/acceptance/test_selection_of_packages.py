@@ -210,15 +210,11 @@ V3, V4 = ({"vitest": v, "vite": "^6.4", "@vitest/coverage-v8": v} for v in ("3.2
         ("vitest run --pool=threads", V3),
         ("vitest run --coverage", V3),
         ("vitest run --coverage", V4),
-        ("jest --runInBand", {"jest": "29.7.0", "@babel/preset-env": "7.26.0"}),
-        ("jest -w 2 --coverage --coverageProvider=v8", {"jest": "29.7.0", "@babel/preset-env": "7.26.0"}),
     ],
 )
 def test_tests_that_all_import_one_index_are_chosen_by_the_functions_that_they_call(judge, script, packages):
-    runner = script.split()[0]
-    head = {"node": "import { test } from 'node:test';", "vitest": "import { test } from 'vitest';"}.get(
-        runner, ""
-    )
+    runner = "vitest" if packages else "node:test"
+    head = f"import {{ test }} from '{runner}';"
     head += f"{ASSERT}\nimport {{ readFileSync }} from 'node:fs';\n"
     head += "import wait, * as lib from '../src/index.js';\n"
     checks = {
@@ -233,8 +229,7 @@ def test_tests_that_all_import_one_index_are_chosen_by_the_functions_that_they_c
         f"test/{n}.test.js": f"{head}test('{n}', async () => assert.ok({c}));\n" for n, c in checks.items()
     }
     fix = {"src/index.js": INDEX.replace("Math.floor", ""), "test/odd.test.js": files.pop("test/odd.test.js")}
-    manifest = {"scripts": {"test": script}, "devDependencies": packages}
-    manifest |= {"babel": {"presets": ["@babel/preset-env"]}} if runner == "jest" else {"type": "module"}
+    manifest = {"scripts": {"test": script}, "devDependencies": packages, "type": "module"}
     base = NO_PYTHON | files | {"src/index.js": INDEX, "package.json": json.dumps(manifest)}
     given = {"base": base, "config": LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}}
     trace = judge(fix, **given)

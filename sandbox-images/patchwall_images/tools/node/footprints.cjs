@@ -27,7 +27,9 @@ const { captureStackTrace } = Error;
 const tests = new Set(plan.tests);
 const isJest = /jest|react-scripts/.test(process.env.PATCHWALL_PROGRAM || "");
 let [turn, turns, seen, isInTest, isBusy] = [`${process.pid}.${threads.threadId}`, 0, new Set(), false, false];
-let traceAgain;
+// Vitest's workers are forks or threads, and its own process runs no test.
+const isWorker = process.env.VITEST ? process.send || !threads.isMainThread : process.env.PATCHWALL_FILE && threads.isMainThread;
+const isTraced = isWorker && !isJest && !process.env.NODE_V8_COVERAGE;
 
 function write(owner, key) {
   const line = stringify([owner, key]) + "\n";
@@ -92,7 +94,6 @@ function onFile(how, given) {
   }
   if (how !== "read") return;
   if (isJest && tests.has(file) && asker.includes("/jest-runner/")) {
-    trace();
     turn = `${process.pid}.${threads.threadId}.${++turns}`;
     begin(file);
   }
@@ -143,18 +144,13 @@ function onFunctions(url, names) {
   for (const name of names.filter(Boolean)) write(turn, `calls ${file} ${name.split(/[ .]/).pop()}`);
 }
 
-function trace() {
-  if (traceAgain) traceAgain();
-  else if (!process.env.NODE_V8_COVERAGE) traceAgain = traceFunctions(onFunctions, () => write(turn, "traced"), quietly);
-}
-
 function onScript({ params: { url } }) {
   if (url.includes("/node_modules/.vite/")) return write(turn, "*"); // It may be a bundle of the tree's files.
   const file = placeOfScript(url);
   if (!file || /\.timestamp-[\w-]+\.mjs$/.test(file)) return;
   if (tests.has(file)) begin(file);
   write(turn, keyOfUse(file));
-  if (!traceAgain) write(turn, `text ${file}`); // This thread shares its turn with one that is traced.
+  if (!isTraced) write(turn, `text ${file}`); // This thread may share its turn with one that is traced.
 }
 
 const both = (...names) => names.flatMap((name) => [name, `${name}Sync`]);
@@ -176,9 +172,7 @@ if (process.env.PATCHWALL_FILE) {
   turn = String(process.pid);
   begin(placeOf(process.env.PATCHWALL_FILE));
 }
-// Vitest's workers are forks or threads, and its own process runs no test.
-const isWorker = process.env.VITEST ? process.send || !threads.isMainThread : process.env.PATCHWALL_FILE && threads.isMainThread;
-if (isWorker && !isJest) quietly(trace);
+if (isTraced) quietly(() => traceFunctions(onFunctions, () => write(turn, "traced"), quietly));
 if (!isJest) {
   const session = new (require("inspector").Session)();
   session.connect();

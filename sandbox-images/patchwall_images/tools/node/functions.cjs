@@ -1,24 +1,16 @@
 // Tells which of the tree's functions a file of tests has called, by asking V8. The code itself is left alone.
+// It needs a process or a thread for each file. Jest has none, and starting V8's counts anew triples its time.
 const inspector = require("inspector");
-const v8 = require("v8");
-const vm = require("vm");
 const { MessagePort } = require("worker_threads");
 
 const { post } = inspector.Session.prototype;
 const { isBuffer } = Buffer;
 const HOW = { callCount: false, detailed: false };
-// The last message of a worker about a file: that of Jest's, of Vitest's older pool, and of its newer one.
+// The last message of a worker about a file: that of Vitest's older pool, and of its newer one.
 const isLast = (message) =>
   isBuffer(message)
     ? message.includes("testfileFinished")
-    : message?.[0] === 0 || message?.taskId !== undefined || message?.type === "testfileFinished";
-
-function collector() {
-  v8.setFlagsFromString("--expose-gc");
-  const gc = vm.runInNewContext("gc");
-  if (!globalThis.gc) v8.setFlagsFromString("--no-expose-gc");
-  return gc;
-}
+    : message?.taskId !== undefined || message?.type === "testfileFinished";
 
 // `note` gets a script's URL and the names of its functions that ran, and `finish` says that it has had them all.
 module.exports = function traceFunctions(note, finish, quietly) {
@@ -69,8 +61,4 @@ module.exports = function traceFunctions(note, finish, quietly) {
   });
   session.connect();
   start();
-  // V8 reports each function once, and Jest runs the same compiled ones for the next file. A start holds on to
-  // all that is still in memory.
-  let gc;
-  return () => isLent || (take(), finish(), ask("stopPreciseCoverage"), (gc = gc || collector())(), start());
 };

@@ -48,7 +48,7 @@ _EXPORTS = re.compile(r"(?m)^\s*(export\s|(module\.)?exports\b)")
 _TOOLING = re.compile(r"(^|/)node_modules/|\.(conf|config|stories)\.\w+$")
 _STEERS = re.compile(r"\.(ba)?sh$|(?i:config|setup|register|opts|rc\b)[^/]*$")
 """A file like this that the test script names belongs to the tests."""
-_SHARES_MODULES = re.compile(r"\bisolate\b(?!\W+true)|test-isolation\W+none|detect-?[lL]eaks")
+_SHARES_MODULES = re.compile(r"\bisolate\b(?!\W+true)|test-isolation\W+none")
 _NAMES_RUNNER = {
     "vitest": r"\bvitest\b",
     "jest": r"\bjest\b|\breact-scripts\b",
