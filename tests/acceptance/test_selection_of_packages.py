@@ -235,6 +235,7 @@ def test_tests_that_all_import_one_index_are_chosen_by_the_functions_that_they_c
     trace = judge(fix, **given)
     assert verdict(trace) == ("verified", "fail_to_pass"), trace.verdict
     assert (trace.selection.ran, trace.selection.of) == (4, 6), trace.selection.why
+    assert "guard" not in [run.name for run in trace.runs]  # It only adds a file of tests.
     breaks = {
         "quarter": ("n / 2", "n % 10 / 2"),
         "box": ("name.length", "0"),
@@ -266,3 +267,14 @@ def test_the_tests_that_a_dependency_ships_are_not_the_projects(judge):
     settings = {"vitest.config.js": "export default { test: { exclude: ['.yarn/**'] } };\n"}
     trace = judge(fix, base=NO_PYTHON | files | settings, config={"sandbox": {"backend": BACKENDS[-1]}})
     assert (verdict(trace), trace.evidence.suite.total) == (("verified", "fail_to_pass"), 6)
+
+
+@pytest.mark.slow
+def test_a_test_that_always_runs_does_so_once_and_an_edited_one_also_in_its_old_form(judge):
+    files, _, _, _ = PROJECTS["node"]
+    given = {"base": NO_PYTHON | files, "config": LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}}
+    hiding = {"src/calc.js": files["src/calc.js"].replace("n / 2", "n % 10 / 2")}
+    hiding["test/user.test.js"] = files["test/user.test.js"].replace("=== 4", "=== 1")
+    trace = judge(hiding, **given)
+    assert trace.verdict.outcome != "verified"
+    assert next(run.counts for run in trace.runs if run.name == "guard") == {"failed": 1}

@@ -1,9 +1,10 @@
 """The submitted and guard runs of a long suite, each as a step from a tree whose results are known."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import RunName
-from patchwall_core.maps import SHARED
+from patchwall_core.maps import ANYTHING, SHARED
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.baseline import WHOLE, why_unselectable, with_map
@@ -64,8 +65,7 @@ def _both(
         second = submitted = follow(bench, guard, "submitted", patched, request, base=base.run)
     else:
         submitted = follow(bench, base, "submitted", patched, request)
-        request = TestRequest(stop_at=request.stop_at)
-        second = guard = follow(bench, submitted, "guard", tree, request, free)
+        second = guard = _guard_after(bench, submitted, tree, TestRequest(stop_at=request.stop_at), free)
     ran = submitted.run.results.keys() - second.carried
     edited = set(map(project.from_root, tree.changed(patched)))
     if edits & SHARED or not edited <= submitted.map.files.keys():
@@ -73,3 +73,24 @@ def _both(
     # Where only files of tests change, the others ran as a precaution, and need no turn on the base's source.
     edited.update(free)
     return guard, submitted, frozenset(i for i in ran if project.identify(i).file in edited)
+
+
+def _guard_after(
+    bench: Workbench, submitted: Known, tree: Tree, request: TestRequest, free: Collection[str]
+) -> Known:
+    """Where files run apart, an edit of tests that no other file imports reaches only its own file."""
+    project, run, changed = bench.project, submitted.run, tree.changed(submitted.tree)
+    if any(
+        project.affected_files([p for p in changed if p in own], own) is None
+        for own in (tree, submitted.tree)
+    ):
+        return follow(bench, submitted, "guard", tree, request, free)
+    if not any(path in tree for path in changed):
+        new = set(map(project.from_root, changed))
+        old = {i: result for i, result in run.results.items() if project.identify(i).file not in new}
+        unloaded = {i: error for i, error in run.unloaded.items() if project.identify(i).file not in new}
+        return Known(tree, run.model_copy(update={"results": old, "unloaded": unloaded}), frozenset(old))
+    seen = submitted.map.model_copy(update={"uses": submitted.map.uses | {ANYTHING: "0"}})
+    return follow(
+        bench, replace(submitted, run=run.model_copy(update={"map": seen})), "guard", tree, request, free
+    )
