@@ -64,6 +64,10 @@ class TestMap(Record):
     def everyone(self) -> int:
         return (2 << len(self.files)) - 2
 
+    def without_unseen(self) -> Self:
+        """As if no file used anything that cannot be watched."""
+        return self.model_copy(update={"uses": self.uses | {ANYTHING: "0"}})
+
     def users(self, *keys: str) -> int:
         return reduce(or_, (unpacked(self.uses.get(key, "0")) for key in keys), 0)
 

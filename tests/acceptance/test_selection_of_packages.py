@@ -278,3 +278,18 @@ def test_a_test_that_always_runs_does_so_once_and_an_edited_one_also_in_its_old_
     trace = judge(hiding, **given)
     assert trace.verdict.outcome != "verified"
     assert next(run.counts for run in trace.runs if run.name == "guard") == {"failed": 1}
+
+
+@pytest.mark.slow
+def test_a_package_whose_tests_were_left_out_is_not_taken_for_an_untested_project(judge):
+    files, fix, _, _ = PROJECTS["node"]
+    package = {
+        "part/package.json": '{"type": "module"}',
+        "part/note.js": "export const note = 1;\n",
+        "part/own.test.js": files["test/far.test.js"],
+    }
+    patch = fix | {"part/note.js": "// Words.\nexport const note = 1;\n"}
+    trace = judge(
+        patch, base=NO_PYTHON | files | package, config=LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}
+    )
+    assert (verdict(trace), trace.selection.ran, trace.selection.of) == (("verified", "fail_to_pass"), 4, 7)

@@ -46,7 +46,9 @@ def observations(runs: Comparison) -> Observations:
         if not (where := (t := _facts(runs, row)).new or t.old) or where.path not in superseded
     ]
     tests += _unloaded_files(runs)
-    files = with_untested_projects(runs.files, context.project, patched, submitted.results)
+    files = with_untested_projects(
+        runs.files, context.project, patched, (*submitted.results, *submitted.left_out)
+    )
     if any(test.tries("guard").status in RED for test in tests):
         files = with_what_is_gone(files, base, patched)
     broken = (t.tries("submitted") for t in tests if t.tries("baseline").status not in RED)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import RunName
-from patchwall_core.maps import ANYTHING, SHARED
+from patchwall_core.maps import SHARED
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.baseline import WHOLE, why_unselectable, with_map
@@ -90,7 +90,7 @@ def _guard_after(
         old = {i: result for i, result in run.results.items() if project.identify(i).file not in new}
         unloaded = {i: error for i, error in run.unloaded.items() if project.identify(i).file not in new}
         return Known(tree, run.model_copy(update={"results": old, "unloaded": unloaded}), frozenset(old))
-    seen = submitted.map.model_copy(update={"uses": submitted.map.uses | {ANYTHING: "0"}})
+    seen = submitted.map.without_unseen()
     return follow(
         bench, replace(submitted, run=run.model_copy(update={"map": seen})), "guard", tree, request, free
     )

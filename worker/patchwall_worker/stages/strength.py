@@ -98,11 +98,15 @@ def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
     if not (baseline and (seen := baseline.map)) or seen.obstacle:
         return Scope()
     affected = choice.impact_of(project, seen, context.base, context.patched, baseline.touched).affected
-    unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
+    needed = choice.needed(seen, affected)
+    unaffected = choice.spared(project, baseline, seen, needed)
     # The patch may lead tests into code that they never ran on the base.
     patched = run_of_the_patch(workbench) if affected & SHARED and project.runner.shares_one_process else None
     if not (patched and (now := patched.map)):
-        return Scope(unaffected, (), baseline)
+        wanted = context.trace.config.strength
+        is_gated = wanted.min_coverage or wanted.min_killed or context.trace.inputs.refactoring
+        near = choice.needed(seen if is_gated or not affected else seen.without_unseen(), affected)
+        return Scope(unaffected, choice.spared(project, baseline, seen, near | ~needed), baseline)
     own = tuple(f"code {project.from_root(file.new.path)} " for file in files)
     near = now.bits(seen.named(affected)) | now.users(*(key for key in now.uses if key.startswith(own)))
     near |= now.everyone & ~now.bits(seen.files)

@@ -12,7 +12,7 @@ class Scope:
     unaffected: Tests = ()
     """The patch cannot reach them, so they can notice no mutant."""
     far: Sequence[str] = ()
-    """They call nothing in an edited file, and can only notice a line that runs on import."""
+    """They were seen to call nothing that is edited. Only a mutant that the others miss meets them."""
     baseline: TestRun = field(default_factory=TestRun)
 
     def completed(self, measured: TestRun) -> TestRun:
