@@ -553,3 +553,43 @@ def test_a_document_that_a_build_script_names_needs_a_run(judge, named, runs):
     base = SLOW | {"README.md": "Words.", "Makefile": f'words:\n\t: "{named}"\n'}
     trace = judge({"README.md": "More."}, base=base, config=LONG_SUITE)
     assert ("submitted" in dict(runs_made(trace))) == runs
+
+
+REGISTERS = "import table\ntable.KNOWN['a'] = {}\n\ndef test_it():\n    assert table.KNOWN\n"
+ON_IMPORT = SLOW | {
+    "table.py": "KNOWN = {}\n",
+    "tests/test_a_fills.py": REGISTERS.format(1),
+    "tests/test_b_reads.py": "import table\n\ndef test_it():\n    assert table.KNOWN.get('a', 1) == 1\n",
+}
+
+
+def test_what_a_file_leaves_on_import_ties_it_to_others_only_if_more_than_its_tests_change(judge):
+    more = REGISTERS.format(1) + "\ndef test_more():\n    pass\n"
+    added, spoilt = (
+        judge({"tests/test_a_fills.py": text}, base=ON_IMPORT, config=LONG_SUITE)
+        for text in (more, REGISTERS.format(2))
+    )
+    assert (verdict(added), added.selection.ran) == (("unproven", "tests_only"), 2)
+    assert spoilt.verdict.tests == ("tests/test_b_reads.py::test_it",)
+
+
+def test_a_new_sample_runs_without_the_others_of_its_kind(judge):
+    collects = """\
+import pytest
+
+class Sample(pytest.Item):
+    def runtest(self):
+        assert self.path.read_text() == "right"
+
+class Samples(pytest.File):
+    def collect(self):
+        yield Sample.from_parent(self, name="it")
+
+def pytest_collect_file(parent, file_path):
+    return Samples.from_parent(parent, path=file_path) if file_path.suffix == ".case" else None
+"""
+    base = (
+        SLOW | {"tests/conftest.py": collects} | {f"tests/samples/{n}.case": "right" for n in ("one", "two")}
+    )
+    trace = judge({"tests/samples/third.case": "right"}, base=base, config=LONG_SUITE)
+    assert trace.selection.ran == 1, trace.selection.why

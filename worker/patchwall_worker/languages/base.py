@@ -276,6 +276,10 @@ class Toolchain(ABC):
         """The bits of the map that this file's change can affect as code. None if it was not seen as code."""
         return None
 
+    def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
+        """Whether it is a file of tests that does just what it did, until one of its tests runs."""
+        return False
+
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
         """Files that hold tests, of which this whole run reported none."""
         return []

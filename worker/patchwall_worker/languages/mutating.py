@@ -17,6 +17,7 @@ _ALIKE = {
 }
 _OF_ANY_TYPE: list[Any] = [0, 1, "", "a", None, True, False, [], {}, [1, "a"], {"a": 1}]
 _TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.S)
+_SHARE_STRETCHED, _LONGEST_LIMIT = 0.05, 300
 _SHARE_BORROWED, _SHARE_MET, _SHARE_RETYPED = 0.1, 0.15, 0.3
 _VERY_LARGE, _CHANGES = 10**8, (1, 1, 1, 2, 2, 3, 5, 8)
 _MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 12, 120, 10_000, 4
@@ -31,6 +32,8 @@ class Mutator:
         """Whether numbers may grow so large that a call hangs."""
         self._named = named
         self._numbers = unique(each for each in constants if type(each) in (int, float) and abs(each) < 10**9)
+        self._lengths = [each for each in self._numbers if type(each) is int and 3 < each <= _LONGEST_LIMIT]
+        """Any of the numbers may be a limit on the length of a text."""
         self._texts = unique(each for each in constants if type(each) in (str, Pattern) and each)
         self._met = defaultdict[type, list[Any]](list)
         self._is_loose = False
@@ -78,6 +81,11 @@ class Mutator:
             return self._number(value)
         if kind is str and value in self._texts and self.chance.random() < 0.5:
             return self._word(self._texts)  # It may be one of a few that the code knows.
+        if kind is str and value and self._lengths and self.chance.random() < _SHARE_STRETCHED:
+            length = self.chance.choice(self._lengths) * self.chance.randint(1, 2) + self.chance.randint(
+                -1, 1
+            )
+            return (value * length)[:length]
         if kind is str:
             return self._text(value)[: max(len(value), _LONGEST)]
         if kind is bytes:
@@ -111,7 +119,8 @@ class Mutator:
             case 0 | 1:
                 return before + "".join(chance.choice(_ALIKE.get(each, each)) for each in middle) + after
             case 2 | 3:
-                return before + self._word() + middle * chance.randrange(2) + after
+                word = chance.choice((self._word(), chance.choice(parts or _WORDS)))
+                return before + word + middle * chance.randrange(2) + after
             case 4:
                 return before + chance.choice(("", middle.swapcase())) + after
             case 5:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+DAYS = [(2024, 1, 6), (2024, 2, 29), (2023, 12, 31), (2025, 7, 1), (2024, 1, 31)]
+DAYS += [(year, month, day) for year in (2023, 2024) for month in (1, 3, 12) for day in (1, 2, 15, 30)]
 USUAL: dict[type, list[Any]] = {
     bool: [True, False],
     int: [1, 0, 2, 3, -1, 7, 10, 100],

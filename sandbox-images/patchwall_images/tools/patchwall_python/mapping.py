@@ -31,7 +31,7 @@ class Mapping:
         self._seen, self._most_bytes = Footprints(root, request["mapped"]), request["map_bytes"]
         self._changed = set(request["changed"])
         self._first_changed = set(request["changed"][:MANY_FILES])
-        self._root, self._in_child = root, in_child
+        self._root, self._in_child, self._canary = root, in_child, request["canary"]
         self._apart = {file: tuple(files) for files in request["apart"] for file in files}
         self._loaded: list[str] = []
         self._obstacle = ""
@@ -124,7 +124,11 @@ class Mapping:
             {file: bit for file, bit in seen.files.items() if f"{self._root}/{file}" in seen.private}
         )
         uses = {key: _packed(scope) for key, scope in keys.uses.items() if scope or key.startswith("from ")}
-        leaves = {key: _packed(scope) for key, scope in keys.leaves.items() if scope}
+        # A canary has another name in each run, and no test depends on it.
+        left = (
+            each for each in keys.leaves.items() if not (self._canary and self._canary in each[0].lower())
+        )
+        leaves = {key: _packed(scope) for key, scope in left if scope}
         size = sum(len(ascii(key)) + len(scope) + 6 for each in (uses, leaves) for key, scope in each.items())
         if size > self._most_bytes:
             return {"obstacle": "the tests use more than can be recorded within sandbox.output_mb"}

@@ -163,6 +163,7 @@ class _Reader(Scope):
                 self._value(callback).shows("called")
         for each in map(self._value, nodes):
             each.signs |= {"kept"} if name in ("add", "push", "get", "set", "has", "delete") else set()
+            each.signs |= {"text"} if name in ("startsWith", "endsWith", "localeCompare") else set()
         if name in ("find", "findLast", "entries"):
             return together(Uses(), holder.each()) if name == "entries" else holder.each()
         return holder if name in _HAND_ON or (name == "map" and not holder.signs) else Uses()

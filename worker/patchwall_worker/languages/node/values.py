@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
 from tree_sitter import Node
@@ -12,6 +13,7 @@ from patchwall_worker.languages.common.cases import field
 from patchwall_worker.languages.inputs import DEEPEST, NO_VALUE
 from patchwall_worker.languages.samples import (
     ANYTHING,
+    DAYS,
     USUAL,
     Built,
     Source,
@@ -25,13 +27,8 @@ from patchwall_worker.syntax import text_of
 
 _LONGEST, _MOST_MEMBERS, _MOST_BASES, _DEEPEST_BASE = 400, 30, 3, 8
 _PRIMITIVES = {"string": USUAL[str][:3], "number": [*USUAL[int][:3], 1.5], "boolean": USUAL[bool]}
-_DAYS = (
-    "2024-01-06T00:00:00Z",
-    "2024-02-29T12:30:00Z",
-    "2023-12-31T23:59:00Z",
-    "2024-01-31T08:00:00Z",
-    "2025-07-01T00:00:00Z",
-)
+_TIMES = ("00:00", "12:30", "23:59", "08:00", "00:00")
+_DAYS = [f"{year}-{month:02}-{day:02}T{time}:00Z" for (year, month, day), time in zip(DAYS, cycle(_TIMES))]
 _PRIMITIVES["Date"] = one_of(f'new Date("{day}")' for day in _DAYS)
 _BY_ARGUMENT = '[typeof a === "object" ? 0 : Buffer.from(`${a}.`).reduce((x, y) => x + y) % 3]'
 _IN_JSON = {"\\'": "'", '"': '\\"'}

@@ -64,11 +64,29 @@ def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int
 def neighbours(path: str, old: Tree, seen: TestMap) -> int:
     """For a new file among the tests' data. Whoever asks if it exists is not seen to, but uses its folder."""
     folder = posixpath.dirname(path)
-    beside = [each for each in old if posixpath.dirname(each) == folder]
     # Samples that are tests themselves do not ask for a further one of their kind.
-    cases = (each for each in beside if each in seen.files and not each.endswith(".py"))
-    others = seen.bits(each for each in cases if _is_sibling(each, path))
-    return (seen.bits(beside) | seen.users(*(f"read {each}" for each in beside))) & ~others
+    samples = {each for each in seen.files if not each.endswith(".py") and _is_sibling(each, path)}
+    beside = [each for each in old if posixpath.dirname(each) == folder and each not in samples]
+    return seen.bits(beside) | seen.users(*(f"read {each}" for each in beside))
+
+
+def edits_only_tests(old: bytes, new: bytes) -> bool:
+    """Only test functions come, go or change, and no decorator of theirs runs any code on import."""
+
+    def rest(module: Outline) -> object:
+        others = [each for each in module.statements if not _defines_a_test(each)]
+        return others, {k: v for k, v in module.bodies.items() if not k.rpartition(".")[2].startswith("test")}
+
+    before, after = parse_python(old), parse_python(new)
+    try:
+        return bool(before and after and rest(outline(before)) == rest(outline(after)))
+    except RecursionError:
+        return False
+
+
+def _defines_a_test(statement: Statement) -> bool:
+    is_function = statement.shape.startswith(("FunctionDef", "AsyncFunctionDef"))
+    return is_function and any(name.startswith("test") for name in statement.binds or ())
 
 
 def _is_sibling(case: str, path: str) -> bool:

@@ -325,6 +325,10 @@ class Python(Toolchain):
             )
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
 
+    def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
+        is_in_both = path in old and path in new and self.layout.is_test_module(path)
+        return is_in_both and impact.edits_only_tests(old.read(path), new.read(path))
+
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
         seen = {test_id.partition("::")[0] for test_id in (*run.results, *run.left_out)}
         silent = (

@@ -9,6 +9,7 @@ from typing import Any
 from patchwall_worker.languages.inputs import DEEPEST, KEYWORDS, NO_VALUE, Parameter
 from patchwall_worker.languages.samples import (
     ANYTHING,
+    DAYS,
     USUAL,
     Built,
     Source,
@@ -26,10 +27,7 @@ _MAKERS = {"set": "set", "abstractset": "set", "frozenset": "frozenset", "iterat
 _BY_ARGUMENTS = "[sum(len(x) if type(x) is str else hash(x) for x in a if type(x) in (int, float, str)) % 3]"
 _HOURS = [f"2024, 3, {hour // 3 + 1}, {hour}, {hour % 2 * 30}" for hour in range(24)]
 _OF_THE_LIBRARY = {
-    "date": [
-        f"datetime.date({day})"
-        for day in ("2024, 1, 6", "2024, 2, 29", "2023, 12, 31", "2025, 7, 1", "2024, 1, 31")
-    ],
+    "date": [f"datetime.date{day}" for day in DAYS],
     "datetime": [
         f"datetime.datetime({at})"
         for at in ("2024, 1, 6, 0, 0", "2024, 2, 29, 12, 30", "2023, 12, 31, 23, 59", *_HOURS)

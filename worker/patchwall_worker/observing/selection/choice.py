@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchwall_core.maps import ANYTHING, EARLY, SHARED, TestMap, unpacked
 from patchwall_core.results import TestRun
@@ -33,9 +33,11 @@ class Impact:
     """The files of tests that the change reaches directly, as bits of the map."""
     cause: str = ""
     """With SHARED among the bits, why, as a clause."""
+    acts_on_import: bool = True
+    """False if every file leaves the same state as before while it is collected."""
 
     def widened(self, bits: int, cause: str = "") -> "Impact":
-        return Impact(self.changed, self.affected | bits, self.cause or cause)
+        return replace(self, affected=self.affected | bits, cause=self.cause or cause)
 
 
 def unused(changed: Sequence[str], others: str = "the other tests") -> str:
@@ -60,7 +62,9 @@ def impact_of(
         reached |= SHARED if reached & unpacked(seen.setters) and project.role(path) == "test" else 0
         cause = f"the change to {one_line(path, 120)} may affect any test"
         impact = impact.widened(reached, cause if reached & SHARED else "")
-    return impact
+    inside, trees = project.inner_paths(paths), (project.inner(old), project.inner(new))
+    is_alike = len(inside) == len(paths) and all(project.runner.loads_alike(path, *trees) for path in inside)
+    return replace(impact, acts_on_import=not is_alike)
 
 
 def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree, mentions: Mentions) -> int:
@@ -82,19 +86,19 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
     return reached | seen.users(f"load {own}") if is_known and not project.runner.embeds_files else SHARED
 
 
-def needed(seen: TestMap, affected: int) -> int:
+def needed(seen: TestMap, affected: int, *, on_import: bool = True) -> int:
     """Add the files that get state from the affected ones, then those that leave state for any of these."""
     always = seen.users(ANYTHING) | unpacked(seen.setters)
     if (affected | always) & SHARED:
         return seen.everyone
-    links = _links(seen, early=False)
-    affected = _spread(affected, links | _links(seen, early=True))
+    links = _links(seen)
+    affected = _spread(affected, links | _links(seen, EARLY if on_import else f"{EARLY}import "))
     return _spread(affected | always, {(readers, writers) for writers, readers in links})
 
 
 def independent_sets(seen: TestMap, files: int) -> list[int]:
     """These files, in sets between which no state passes."""
-    pairs = (pair for link in _links(seen, early=False) for pair in (link, link[::-1]))
+    pairs = (pair for link in _links(seen) for pair in (link, link[::-1]))
     links, sets = {(one & files, other & files) for one, other in pairs}, []
     while files:
         sets.append(_spread(files & -files, links))
@@ -102,10 +106,11 @@ def independent_sets(seen: TestMap, files: int) -> list[int]:
     return sets
 
 
-def _links(seen: TestMap, *, early: bool) -> set[tuple[int, int]]:
-    """Pairs of the files that leave some state, and of those that can meet it."""
+def _links(seen: TestMap, early: str = "") -> set[tuple[int, int]]:
+    """Pairs of the files that leave some state, and of those that can meet it. `early` starts its key."""
     links = {(unpacked(group), unpacked(group)) for group in seen.groups}
-    for key in (key for key in seen.leaves.keys() - set(seen.caches) if key.startswith(EARLY) == early):
+    keys = seen.leaves.keys() - set(seen.caches)
+    for key in (key for key in keys if (key.startswith(early) if early else not key.startswith(EARLY))):
         writers, name = unpacked(seen.leaves[key]) & ~SHARED, key.removeprefix(EARLY)
         readers = seen.everyone if name.startswith(ANYTHING) else seen.users(name) & ~SHARED
         links.add((writers, writers | readers))
@@ -122,7 +127,7 @@ def _spread(bits: int, links: set[tuple[int, int]]) -> int:
 
 def chosen(seen: TestMap, impact: Impact) -> tuple[int, str]:
     """The files to run, and why, as a sentence."""
-    files = needed(seen, impact.affected)
+    files = needed(seen, impact.affected, on_import=impact.acts_on_import)
     if files != seen.everyone and seen.seconds(~files) >= LEAST_GAIN * seen.seconds(seen.everyone):
         return files, unused(impact.changed)
     cause = impact.cause or "the change may affect the tests that take most of its time"

@@ -115,7 +115,8 @@ def follow(
         impact = impact.widened(seen.bits(set(impact.changed).union(*turns)) & ~files)
         impact = side_effects(project, before, seen, tree, impact)
         may_split = may_split and not has_new_litter(before, seen) and _are_independent(seen, turns)
-        missed = set(choice.spared(project, old.run, seen, ~choice.needed(seen, impact.affected)))
+        wanted = choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
+        missed = set(choice.spared(project, old.run, seen, ~wanted))
         if missed.isdisjoint(run.left_out) and (may_split or len(runs) == 1):
             return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why)
     raise WholeSuite("the selected tests keep turning out to share state with others")
