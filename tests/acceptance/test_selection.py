@@ -573,23 +573,32 @@ def test_what_a_file_leaves_on_import_ties_it_to_others_only_if_more_than_its_te
     assert spoilt.verdict.tests == ("tests/test_b_reads.py::test_it",)
 
 
-def test_a_new_sample_runs_without_the_others_of_its_kind(judge):
+def test_a_new_sample_runs_without_the_others_of_its_kind_unless_it_is_none(judge):
     collects = """\
 import pytest
 
 class Sample(pytest.Item):
     def runtest(self):
-        assert self.path.read_text() == "right"
+        assert self.path.read_text() == "right" and not self.path.with_name("_all.case").exists()
 
 class Samples(pytest.File):
     def collect(self):
         yield Sample.from_parent(self, name="it")
 
 def pytest_collect_file(parent, file_path):
-    return Samples.from_parent(parent, path=file_path) if file_path.suffix == ".case" else None
+    return Samples.from_parent(parent, path=file_path) if file_path.match("[a-z]*.case") else None
 """
     base = (
         SLOW | {"tests/conftest.py": collects} | {f"tests/samples/{n}.case": "right" for n in ("one", "two")}
     )
     trace = judge({"tests/samples/third.case": "right"}, base=base, config=LONG_SUITE)
     assert trace.selection.ran == 1, trace.selection.why
+    trace = judge({"tests/samples/_all.case": "wrong"}, base=base, config=LONG_SUITE)
+    assert (trace.verdict.outcome, trace.verdict.tests) == ("rejected", ("tests/samples/one.case::it",))
+
+
+def test_a_function_that_is_named_like_a_test_may_still_run_on_import(judge):
+    fills = "import table\n\ndef test_rows():\n    table.KNOWN['a'] = 1\n\ntest_rows()\n"
+    base = ON_IMPORT | {"tests/test_a_fills.py": fills + "del test_rows\n\ndef test_it():\n    pass\n"}
+    patch = {"tests/test_a_fills.py": base["tests/test_a_fills.py"].replace("= 1", "= 2")}
+    assert judge(patch, base=base, config=LONG_SUITE).verdict.tests == ("tests/test_b_reads.py::test_it",)

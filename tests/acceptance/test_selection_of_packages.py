@@ -293,3 +293,15 @@ def test_a_package_whose_tests_were_left_out_is_not_taken_for_an_untested_projec
         patch, base=NO_PYTHON | files | package, config=LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}
     )
     assert (verdict(trace), trace.selection.ran, trace.selection.of) == (("verified", "fail_to_pass"), 4, 7)
+
+
+@pytest.mark.slow
+def test_a_new_file_of_tests_cannot_hide_a_loss_in_its_own_package(judge):
+    files, _, _, _ = PROJECTS["go"]
+    rate = 'package calc\n\nimport "testing"\n\nfunc TestRate(t *testing.T) { if Rate != 20 { t.Fail() } }\n'
+    base = files | {"calc/rate.go": "package calc\n\nvar Rate = 20\n", "calc/rate_test.go": rate}
+    hiding = rate.replace("TestRate", "TestNew") + "\nfunc init() { Rate = 20 }\n"
+    patch = {"calc/rate.go": "package calc\n\nvar Rate = 0\n", "calc/a_test.go": hiding}
+    trace = judge(patch, base=NO_PYTHON | base, config=LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}})
+    assert trace.verdict.outcome != "verified"
+    assert ["TestRate" in test for test in trace.verdict.tests] == [True]

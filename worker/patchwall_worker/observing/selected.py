@@ -11,6 +11,7 @@ from patchwall_worker.observing.baseline import WHOLE, why_unselectable, with_ma
 from patchwall_worker.observing.selection import choice, shards
 from patchwall_worker.observing.selection.choice import TURNED_OFF, WholeSuite
 from patchwall_worker.observing.selection.running import Known, follow, unaffected
+from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
@@ -80,10 +81,7 @@ def _guard_after(
 ) -> Known:
     """Where files run apart, an edit of tests that no other file imports reaches only its own file."""
     project, run, changed = bench.project, submitted.run, tree.changed(submitted.tree)
-    if any(
-        project.affected_files([p for p in changed if p in own], own) is None
-        for own in (tree, submitted.tree)
-    ):
+    if not _stand_alone(project, submitted, tree):
         return follow(bench, submitted, "guard", tree, request, free)
     if not any(path in tree for path in changed):
         new = set(map(project.from_root, changed))
@@ -94,3 +92,17 @@ def _guard_after(
     return follow(
         bench, replace(submitted, run=run.model_copy(update={"map": seen})), "guard", tree, request, free
     )
+
+
+def _stand_alone(project: Project, submitted: Known, tree: Tree) -> bool:
+    """Each file that differs holds tests, has a process to itself, and is loaded by no other."""
+    changed, seen = tree.changed(submitted.tree), submitted.map
+    with_results = {project.identify(test_id).file for test_id in submitted.run.results}
+    for own in (tree, submitted.tree):
+        paths = [path for path in changed if path in own]
+        mates = project.runner.process_mates(inside := project.inner_paths(paths), project.inner(own))
+        if project.affected_files(paths, own) is None or mates is None or not set(mates) <= set(inside):
+            return False
+    present = [project.from_root(path) for path in changed if path in submitted.tree]
+    loaders = {file: seen.users(f"read {file}", f"load {file}") for file in present}
+    return all(file in with_results and not bits & ~seen.bits([file]) for file, bits in loaders.items())

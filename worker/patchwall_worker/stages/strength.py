@@ -8,7 +8,7 @@ from patchwall_core.generation import kept_drafts
 from patchwall_core.judging.behaviour import notes_on
 from patchwall_core.judging.judge import judge
 from patchwall_core.judging.observations import Observations
-from patchwall_core.maps import SHARED
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.summary import of_strength
@@ -34,6 +34,7 @@ _COVERAGE_SHARE = 0.75
 """The rest of the time is left for mutants."""
 _SHARE_FOR_MUTANTS, _LEAST_FOR_MUTANTS = 0.5, 15
 """In a long suite, no mutant is begun after this share of one run of it, or after these seconds."""
+_SHARE_FOR_PRECAUTIONS = 0.25
 _MORE_TIME = "Raise budget.strength_seconds to let it complete."
 
 
@@ -98,21 +99,33 @@ def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
     if not (baseline and (seen := baseline.map)) or seen.obstacle:
         return Scope()
     affected = choice.impact_of(project, seen, context.base, context.patched, baseline.touched).affected
-    needed = choice.needed(seen, affected)
-    unaffected = choice.spared(project, baseline, seen, needed)
+    unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
     # The patch may lead tests into code that they never ran on the base.
     patched = run_of_the_patch(workbench) if affected & SHARED and project.runner.shares_one_process else None
     if not (patched and (now := patched.map)):
-        wanted = context.trace.config.strength
-        is_gated = wanted.min_coverage or wanted.min_killed or context.trace.inputs.refactoring
-        near = choice.needed(seen if is_gated or not affected else seen.without_unseen(), affected)
-        return Scope(unaffected, choice.spared(project, baseline, seen, near | ~needed), baseline)
+        return Scope(unaffected, _too_slow(workbench, baseline, seen, affected), baseline)
     own = tuple(f"code {project.from_root(file.new.path)} " for file in files)
     near = now.bits(seen.named(affected)) | now.users(*(key for key in now.uses if key.startswith(own)))
     near |= now.everyone & ~now.bits(seen.files)
     return Scope(
         unaffected, choice.spared(project, patched, now, choice.needed(now, near & ~SHARED)), patched
     )
+
+
+def _too_slow(workbench: Workbench, baseline: TestRun, seen: TestMap, affected: int) -> Tests:
+    """The tests that run only as a precaution, if they would leave mutants no time."""
+    trace = workbench.context.trace
+    is_gated = (
+        trace.config.strength.min_coverage or trace.config.strength.min_killed or trace.inputs.refactoring
+    )
+    spare = choice.needed(seen, affected) & ~choice.needed(seen.without_unseen(), affected)
+    if (
+        is_gated
+        or not affected
+        or seen.seconds(spare) < _SHARE_FOR_PRECAUTIONS * trace.budget.strength_seconds
+    ):
+        return ()
+    return choice.spared(workbench.project, baseline, seen, ~spare)
 
 
 def _measure(

@@ -12,7 +12,7 @@ class Scope:
     unaffected: Tests = ()
     """The patch cannot reach them, so they can notice no mutant."""
     far: Sequence[str] = ()
-    """They were seen to call nothing that is edited. Only a mutant that the others miss meets them."""
+    """They were seen to call nothing that is edited. They are left out of the coverage run."""
     baseline: TestRun = field(default_factory=TestRun)
 
     def completed(self, measured: TestRun) -> TestRun:

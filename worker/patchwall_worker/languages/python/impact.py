@@ -75,7 +75,10 @@ def edits_only_tests(old: bytes, new: bytes) -> bool:
 
     def rest(module: Outline) -> object:
         others = [each for each in module.statements if not _defines_a_test(each)]
-        return others, {k: v for k, v in module.bodies.items() if not k.rpartition(".")[2].startswith("test")}
+        bodies = {k: v for k, v in module.bodies.items() if not k.rpartition(".")[2].startswith("test")}
+        # Despite its name, one that other code calls may run on import.
+        called = set(re.findall(r"(?:id|attr)=\\?'(test\w*)", repr((others, bodies))))
+        return others, bodies, {k: v for k, v in module.bodies.items() if k.rpartition(".")[2] in called}
 
     before, after = parse_python(old), parse_python(new)
     try:

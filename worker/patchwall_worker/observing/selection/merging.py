@@ -1,14 +1,17 @@
 """Adds to a map what a later run has recorded."""
 
+import posixpath
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from patchwall_core.diff import compare
-from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
+from patchwall_core.maps import ANYTHING, EARLY, SHARED, TestMap, packed, unpacked
 from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.edits import WORD
 from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of
 from patchwall_worker.project import Project
@@ -118,9 +121,18 @@ def side_effects(project: Project, old: TestMap, new: TestMap, tree: Tree, impac
             reached = 0 if name in impact.changed and path not in tree else SHARED
         impact = impact.widened(reached, cause * (reached & SHARED))
     for key in new.leaves.keys() - set(new.caches):
-        impact = impact.widened(unpacked(new.leaves[key]) & ~unpacked(old.leaves.get(key, "0")))
+        impact = impact.widened(writers := unpacked(new.leaves[key]) & ~unpacked(old.leaves.get(key, "0")))
+        if writers and key.startswith(EARLY):
+            impact = replace(impact, acts_on_import=True)
+    # A file that looks like the samples beside it, and is no test itself, may be one that they look for.
+    kinds = {_kind_of(path) for path in impact.changed if path not in new.files and not CODE.fullmatch(path)}
+    impact = impact.widened(new.bits(file for file in new.files if _kind_of(file) in kinds))
     littering = "a test now leaves a file in the tree, and any other may look for it"
     return impact.widened(SHARED, littering) if has_new_litter(old, new) else impact
+
+
+def _kind_of(path: str) -> tuple[str, str]:
+    return posixpath.dirname(path), posixpath.splitext(path)[1] or path
 
 
 def has_new_litter(old: TestMap, new: TestMap) -> bool:
