@@ -71,6 +71,10 @@ class TestMap(Record):
     def users(self, *keys: str) -> int:
         return reduce(or_, (unpacked(self.uses.get(key, "0")) for key in keys), 0)
 
+    def readers(self, *paths: str) -> int:
+        """With those that only load one as a module."""
+        return self.users(*(f"{how} {path}" for path in paths for how in ("read", "load")))
+
     def bits(self, files: Iterable[str]) -> int:
         wanted = set(files)
         return sum(2 << at for at, file in enumerate(self.files) if file in wanted)

@@ -30,6 +30,7 @@ from patchwall_worker.languages.callees import (
 )
 from patchwall_worker.languages.callers import module_word, touched, users_of
 from patchwall_worker.languages.inputs import Parameter, Source, Values
+from patchwall_worker.languages.samples import kind_of
 from patchwall_worker.languages.sequences import crossed, sequences, shorter
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
@@ -202,21 +203,22 @@ class Calling(ABC):
         else:
             arguments = self._arguments.varied(callee.path, callee.names, call.arguments, is_bold=is_bold)
             call = call._replace(arguments=arguments)
-        maker, bracket, given = call.owner.partition("(")
-        if bracket and (call.name == READS or chance.random() < _SHARE_OF_NEW_OBJECTS):
-            names = (callee.names[0], self.constructor)
-            given = self._arguments.varied(callee.path, names, given[:-1], is_bold=False)
-            return call._replace(owner=f"{maker}({given})")
+        if "(" in call.owner and (call.name == READS or chance.random() < _SHARE_OF_NEW_OBJECTS):
+            return call._replace(owner=self._varied_call(callee, self.constructor, call.owner))
         return call
 
     def _varied_step(self, callee: Callee, step: str) -> str:
-        method, bracket, given = step.partition("(")
-        names = (callee.names[0], method.removeprefix("it."))
         return (
-            f"{method}({self._arguments.varied(callee.path, names, given[:-1], is_bold=False)})"
-            if bracket
+            self._varied_call(callee, step.partition("(")[0].removeprefix("it."), step)
+            if "(" in step
             else step
         )
+
+    def _varied_call(self, callee: Callee, method: str, code: str) -> str:
+        """`code` calls that method of the callee's class."""
+        called, _, given = code.partition("(")
+        given = self._arguments.varied(callee.path, (callee.names[0], method), given[:-1], is_bold=False)
+        return f"{called}({given})"
 
     @staticmethod
     def numbered(callees: Sequence[Callee], turn: Turn) -> list[list[tuple[int, Call]]]:
@@ -299,7 +301,7 @@ class Calling(ABC):
         """Those whose types the signature or the tests show, where either shows any."""
         kinds = {
             each.name: {
-                _kind(value)
+                kind_of(value)
                 for value in (
                     *(each.samples or ()),
                     *(call[each.name] for call in records.get(key, ()) if each.name in call),
@@ -310,7 +312,7 @@ class Calling(ABC):
         return [
             call
             for call in suggested
-            if all(not kinds.get(n) or _kind(v) in kinds[n] for n, v in call.items())
+            if all(not kinds.get(n) or kind_of(v) in kinds[n] for n, v in call.items())
         ]
 
     def _calls(self, path: str, names: Names, records: Records) -> Iterator[tuple[Call, str]]:
@@ -350,7 +352,3 @@ def logged(shell: Shell, path: str) -> list[bytes]:
     """The lines that a run of the tests has written about their calls."""
     written = b"".join(shell.sandbox.read(path).values())
     return [line for line in written.split(b"\n", _MOST_RECORDS)[:-1] if len(line) <= _LONGEST_RECORD]
-
-
-def _kind(value: object) -> type:
-    return int if type(value) is float else type(value)

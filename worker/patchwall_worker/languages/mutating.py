@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from patchwall_worker.languages.patterns import Pattern
-from patchwall_worker.languages.samples import USUAL, Built, Source, unique
+from patchwall_worker.languages.samples import USUAL, Built, Source, kind_of, unique
 
 _WORDS = ("a", "b", "Cd", "ef", "1", "25", "0", " ", " ", "\n", ",", ".", "-", "/", "_")
 _ALIKE = {
@@ -135,8 +135,8 @@ class Mutator:
     def _list(self, items: list[Any], kin: Sequence[list[Any]], depth: int) -> list[Any]:
         chance, copy = self.chance, list(items)
         # A list of one type stays one, where the other members of a union hold other types.
-        forms = set(map(_form, items or (chance.choice(kin) if kin else ())))
-        lent = (other[:_MOST_ITEMS] for other in kin[:4] if not forms.isdisjoint(map(_form, other)))
+        forms = set(map(kind_of, items or (chance.choice(kin) if kin else ())))
+        lent = (other[:_MOST_ITEMS] for other in kin[:4] if not forms.isdisjoint(map(kind_of, other)))
         if not (known := [*items, *(each for other in lent for each in other)]):
             return copy
         way = chance.choice(("set", "set", "set", "add", "add", "repeat", "drop", "order", "fill"))
@@ -177,10 +177,6 @@ class Mutator:
         met = self._met[type(key)]
         found = self.chance.choice(met) if met and self.chance.random() < 0.5 else self._leaf(key)
         return key if found == "__proto__" else found
-
-
-def _form(value: Any) -> type:
-    return int if type(value) is float else type(value)
 
 
 def _tags(record: Any) -> dict[Any, str]:

@@ -49,6 +49,11 @@ class Built:
 ANYTHING: list[Any] = [Built("", each) for each in (1, "a b", None)]
 
 
+def kind_of(value: object) -> type:
+    """All numbers are of one kind."""
+    return int if type(value) is float else type(value)
+
+
 def one_of(texts: Iterable[str]) -> list[Any]:
     own = tuple(texts)
     return [Source(text, own) for text in own]

@@ -104,5 +104,5 @@ def _stand_alone(project: Project, submitted: Known, tree: Tree) -> bool:
         if project.affected_files(paths, own) is None or mates is None or not set(mates) <= set(inside):
             return False
     present = [project.from_root(path) for path in changed if path in submitted.tree]
-    loaders = {file: seen.users(f"read {file}", f"load {file}") for file in present}
+    loaders = {file: seen.readers(file) for file in present}
     return all(file in with_results and not bits & ~seen.bits([file]) for file, bits in loaders.items())

@@ -1,6 +1,5 @@
 """The functions and classes at the top of a file of JavaScript or TypeScript."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -9,7 +8,7 @@ from tree_sitter import Node
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import SETTER
 from patchwall_worker.languages.common.cases import field, names_in, root_in
-from patchwall_worker.languages.node.sources import module_of
+from patchwall_worker.languages.node.sources import module_beside
 from patchwall_worker.languages.node.values import children
 from patchwall_worker.syntax import text_of
 
@@ -76,7 +75,7 @@ def types_in_reach(tree: Tree, path: str) -> dict[str, Node]:
     ]
     beside, imported = dict[str, Node](), dict[str, Node]()
     for node in near[:_MOST_IMPORTS]:
-        stem = module_of(posixpath.join(posixpath.dirname(path), field(node, "source")[1:-1]))
+        stem = module_beside(path, field(node, "source")[1:-1])
         for file in (stem + ending for ending in (".ts", ".d.ts", "/index.ts") if stem + ending in tree):
             beside |= (own := _types_of(root_in(tree, file)))
             imported |= {name: own[name] for name in names_in(node) & own.keys()}

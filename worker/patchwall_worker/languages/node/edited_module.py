@@ -1,6 +1,5 @@
 """Which files of tests an edit of a module reaches, by the functions that each was seen to call."""
 
-import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from patchwall_core.maps import TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.cases import root_of
 from patchwall_worker.languages.node.outline import Outline, Place, outline
-from patchwall_worker.languages.node.sources import SUFFIXES, module_of
+from patchwall_worker.languages.node.sources import SUFFIXES, module_beside
 from patchwall_worker.runners.javascript_footprints import function_key
 
 _MOST_MODULES = 50
@@ -90,7 +89,7 @@ def _loads_the_same(path: str, before: Outline, after: Outline, old: Tree, new: 
 
 def _resolved(path: str, source: str) -> str:
     """A module of the tree starts with a slash."""
-    return "/" + module_of(posixpath.join(posixpath.dirname(path), source)) if source[:1] == "." else source
+    return "/" + module_beside(path, source) if source[:1] == "." else source
 
 
 def _do_nothing(modules: list[str], tree: Tree, loaded: set[str]) -> bool:

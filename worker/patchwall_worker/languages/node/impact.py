@@ -9,7 +9,7 @@ from functools import lru_cache
 from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.node.edited_module import callers
-from patchwall_worker.languages.node.sources import IMPORT, SNAPSHOT, SUFFIXES, module_of
+from patchwall_worker.languages.node.sources import IMPORT, SNAPSHOT, SUFFIXES, module_beside, module_of
 
 _CODE = (*SUFFIXES, ".vue", ".svelte")
 _SETTINGS = re.compile(r"(^|/)(__mocks__/|\.(env|\w+rc)[^/]*$|[^/]*(config|workspace|preset)[^/]*$)", re.I)
@@ -23,7 +23,7 @@ _GATHERS = re.compile(
 
 def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int | None:
     """None for a file that is neither code nor a snapshot."""
-    is_tools = _SETTINGS.search(path) and not (path.endswith(_CODE) and _loaders(seen, path))
+    is_tools = _SETTINGS.search(path) and not (path.endswith(_CODE) and seen.readers(path))
     if is_tools or (path not in old and "__mocks__/" in path) or module_of(path) in _bundled_settings(old):
         return SHARED
     if snapshot := SNAPSHOT.fullmatch(path):
@@ -37,20 +37,20 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: b
     name = re.compile(
         rf"""[/"'`]{re.escape(posixpath.basename(module_of(path)).removesuffix(".json"))}[."'`/]"""
     )
-    loaded = (each for each in old if each.endswith(_CODE) and _loaders(seen, each))
+    loaded = (each for each in old if each.endswith(_CODE) and seen.readers(each))
     askers = (each for each in loaded if name.search(text := old.text(each)) or _GATHERS.search(text))
     is_named = bool(module_of(path).strip("."))
     if not is_named or (path.endswith(".json") and not seen.users(f"read {path}") and not is_test):
         return None
-    return _loaders(seen, *_with_importers(path, old), *askers)
+    return seen.readers(*_with_importers(path, old), *askers)
 
 
 def _of_edit(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int:
     reached = callers(path, old, new, seen) if path.endswith(SUFFIXES) and not is_test else None
     if reached is None:
-        return _loaders(seen, *_with_importers(path, old))
+        return seen.readers(*_with_importers(path, old))
     loaders = seen.bits(file for file in seen.named(seen.users(f"load {path}")) if file in new)
-    reached |= loaders & _loaders(seen, *_pryers(old))
+    reached |= loaders & seen.readers(*_pryers(old))
     return reached if reached & loaders else reached | loaders & -loaders  # One must show that it loads.
 
 
@@ -58,10 +58,6 @@ def _of_edit(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -
 def _pryers(tree: Tree) -> list[str]:
     """These import a module's text, or give one exports of their own that its importers must find."""
     return [path for path in tree if path.endswith(_CODE) and _PRIES.search(tree.text(path))]
-
-
-def _loaders(seen: TestMap, *paths: str) -> int:
-    return seen.users(*(f"{how} {path}" for path in paths for how in ("read", "load")))
 
 
 def _with_importers(path: str, tree: Tree) -> list[str]:
@@ -78,7 +74,7 @@ def _importers(tree: Tree) -> dict[str, set[str]]:
     found = defaultdict[str, set[str]](set)
     for path in (each for each in tree if each.endswith(SUFFIXES)):
         for source in _LOADS.findall(tree.text(path)):
-            found[module_of(posixpath.join(posixpath.dirname(path), source))].add(path)
+            found[module_beside(path, source)].add(path)
     return found
 
 
@@ -95,4 +91,4 @@ def _bundled_settings(tree: Tree) -> set[str]:
 def _imported(tree: Tree, path: str) -> Iterator[str]:
     for found in IMPORT.finditer(tree.text(path)):
         if found[1].startswith(".") and not found[0].startswith("URL"):
-            yield module_of(posixpath.join(posixpath.dirname(path), found[1]))
+            yield module_beside(path, found[1])

@@ -27,6 +27,11 @@ def module_of(path: str) -> str:
     return re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", posixpath.normpath(path))
 
 
+def module_beside(path: str, source: str) -> str:
+    """The module that a relative import in this file names."""
+    return module_of(posixpath.join(posixpath.dirname(path), source))
+
+
 def _title(node: Node) -> str | None:
     """Of a call that declares a test or a group."""
     arguments = node.child_by_field_name("arguments") if node.type == "call_expression" else None

@@ -80,7 +80,7 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
         if by_code is not None:
             return reached | by_code
     # Native code and compilers read files unseen, and so does a test for whether one exists.
-    is_known = (is_in_both and seen.users(f"read {own}", f"load {own}")) or (
+    is_known = (is_in_both and seen.readers(own)) or (
         project.role(path) == "source" and mentions.inert([path])
     )
     return reached | seen.users(f"load {own}") if is_known and not project.runner.embeds_files else SHARED
