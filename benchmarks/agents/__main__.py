@@ -3,7 +3,8 @@
 python -m benchmarks.agents TASKS PREDICTIONS CLONES [--only ID ...] [--out DIR] [--quick] [--whole-suite]
 
 Each line of TASKS has `instance_id`, `repo`, `base_commit`, `problem_statement`, and `resolved`, which says
-of each agent whether its patch is right. PREDICTIONS is in SWE-bench's format. CLONES holds OWNER__NAME.
+of each agent whether its patch is right. It may have an `environment`, as in patchwall.toml.
+PREDICTIONS is in SWE-bench's format. CLONES holds OWNER__NAME.
 A task whose results are in the folder --out is not run again.
 """
 
@@ -34,7 +35,7 @@ def patchwall(*arguments: object) -> tuple[str, float]:
 
 def measured(given: argparse.Namespace, task: Row, predictions: list[Row]) -> Row:
     clone, batch = given.clones.absolute() / task["repo"].replace("/", "__"), uuid.uuid4().hex
-    config: Row = {"strength": {"mutants": 0}}
+    config: Row = {"strength": {"mutants": 0}, "environment": task.get("environment", {})}
     if not given.whole_suite:
         patches = [each["model_patch"] for each in predictions]
         # The CI's linters read the whole repository, and the labels take no account of them.

@@ -55,6 +55,8 @@ class GenerateConfig(Input):
     """How many inputs the model is asked for, which are then tried on both trees. 0 asks for none."""
     questions: int = Field(default=4, ge=0, le=10, exclude_if=lambda questions: questions == 4)
     """The most differences in behaviour of which the model is asked whether the claim calls for them."""
+    own_fix: bool = Field(default=True, exclude_if=bool)
+    """Have the model fix the old code itself, and ask it only about results that its own fix keeps."""
 
 
 class FailureClass(Input):

@@ -64,6 +64,12 @@ class CallFacts:
     """A model has named its input."""
     lines: frozenset[tuple[str, int]] = frozenset()
     """Those of the edited files that it runs with the patch."""
+    own_fix: CallResult | None = None
+    """With a model's fix in place of the patch."""
+
+    @property
+    def own_fix_keeps(self) -> bool | None:
+        return not self.own_fix.differs_from(self.base) if self.own_fix and self.base else None
 
     @property
     def hangs(self) -> bool:
@@ -130,7 +136,7 @@ def behaviour_of(
             same.append(function.name)
         elif not compared and function.is_edited:
             unreached.append(function.name)
-    differences.sort(key=lambda each: (not each.certain, each.tested))
+    differences.sort(key=lambda each: (not each.certain, each.tested, not each.own_fix_keeps))
     return Behaviour(
         completed=completed,
         calls=count,
@@ -145,15 +151,17 @@ def _of_each_kind(
     function: FunctionFacts, differing: Sequence[_Compared], unproven: Collection[str] | None
 ) -> list[Difference]:
     """The shortest of each, and a model's inputs: an intended difference must not hide another."""
-    pairs = [(each, _difference(function, each, unproven)) for each in differing]
+    # A fix that mends nothing keeps every result, and so says nothing of which ones should be kept.
+    mends = any(each.call.own_fix and not each.call.own_fix.differs_from(each.patched) for each in differing)
+    pairs = [(each, _difference(function, each, unproven, heeds_own_fix=mends)) for each in differing]
     pairs.sort(key=lambda pair: (not pair[1].certain, len(pair[0].call.code), pair[1].input))
     kinds: dict[object, Difference] = {}
     for each, difference in pairs:
         if difference.certain or not any(known.tested == difference.tested for known in kinds.values()):
-            kinds.setdefault(
-                (difference.tested, bool(each.base.errors), bool(each.patched.errors)), difference
-            )
+            errors = bool(each.base.errors), bool(each.patched.errors)
+            kinds.setdefault((difference.tested, errors, bool(difference.own_fix_keeps)), difference)
     suggested = [difference for each, difference in pairs if each.call.is_suggested and difference.certain]
+    suggested.sort(key=lambda each: not each.own_fix_keeps)
     return list(dict.fromkeys([*suggested[:_MOST_SUGGESTED], *kinds.values()]))
 
 
@@ -231,7 +239,9 @@ def _speaks_for_callers(
     return not any(edits & each.call.edits for each in public)
 
 
-def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[str] | None) -> Difference:
+def _difference(
+    function: FunctionFacts, each: _Compared, unproven: Collection[str] | None, *, heeds_own_fix: bool
+) -> Difference:
     call = each.call
     path, line = _place(function, call)
     is_vouched = unproven is not None and any(edit.mark not in unproven for edit in call.edits)
@@ -249,6 +259,7 @@ def _difference(function: FunctionFacts, each: _Compared, unproven: Collection[s
         certain=each.hides or (function.is_public and is_plain and not each.base.is_accident),
         hides_from_tests=each.hides,
         private=function.near_private_files and not call.is_suggested,
+        own_fix_keeps=call.own_fix_keeps if heeds_own_fix else None,
         test=call.test if redact_secrets(call.test) == call.test else "",
     )
 

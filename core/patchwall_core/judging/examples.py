@@ -169,7 +169,13 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
         return "doubtful", f"The claim states {kept[0]}."
     if not (goals := [s for s in stated if not before.gives(s)]):
         return None
-    if met := [goal for goal in goals if after.gives(goal, rounded=not before.gives(goal, rounded=True))]:
+    met = [goal for goal in goals if after.gives(goal, rounded=not before.gives(goal, rounded=True))]
+    if faults and after.is_in_the_order_of(before):
+        # The order of the terms is then the project's, and no part of the fault.
+        met += [goal for goal in goals if after.resembles(goal) and not before.resembles(goal)]
+    if met and any(fault.telling and after.gives(fault) for fault in faults):
+        return "doubtful", "It prints both the right output and the wrong one."
+    if met:
         rivals = [goal for goal in goals if goal not in met and goal.mood != "hint"]
         shows_fault = faults or any(before.gives(rival, rounded=True) for rival in rivals)
         if rivals and not shows_fault and all(goal.mood in ("either", "shown") for goal in met):
@@ -210,6 +216,8 @@ def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing
         return _after_an_error(example, faults)
     if before.is_like(after):
         return ("unmet", "The claim says that this is wrong.") if is_wrong else ("holds", "")
+    if is_wrong and before.exit_status and not (after.exit_status or any(map(after.gives, faults))):
+        return "met", ""
     if is_wrong and _OPPOSITE.get((before.value or before.text).strip().lower()):
         return ("met", "") if after.gives(Stated("wanted", _flipped(before))) else ("doubtful", "")
     standing: Standing = "doubtful" if faults and not is_wrong else "unchecked"
@@ -227,6 +235,8 @@ def _after_an_error(example: ExampleFacts, faults: list[Stated]) -> tuple[Standi
     if after.errors:
         is_labelled = any(fault.mood in ("wrong", "either") for fault in faults)
         return "unmet" if is_labelled else "persists", ""
+    if after.exit_status:
+        return "doubtful", f"It still ends with the status {after.exit_status}."
     wants_a_value = any(s.mood == "wanted" and not (s.text or s.error) for s in example.stated)
     if wants_a_value and after.is_empty:
         return "doubtful", "The claim describes a result, and there is none."

@@ -24,6 +24,8 @@ def open_questions(trace: Trace) -> list[Difference]:
     due = [
         each for each in behaviour.differences if each.certain and each.tested and _subject(each) not in asked
     ]
+    # Where two independent fixes both change a result, the claim calls for a change.
+    due = [each for each in due if each.own_fix_keeps is not False]
     visible = [each for each in due if not (each.private or is_private(each.file, config.review.private))]
     visible = [each for each in visible if each.base != each.patched]  # Long results are cut.
     return visible[: max(config.generate.questions - len(asked), 0)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from patchwall_core.judging.printed import shows
 from patchwall_core.privacy.secrets import redact_secrets
 from patchwall_core.text import one_line
 
@@ -30,6 +31,8 @@ class Stated:
     error: str = ""
     is_part: bool = False
     """The result holds it, as in "should include"."""
+    telling: tuple[str, ...] | None = None
+    """For a command's output, the lines by which it is known."""
 
     @property
     def is_literal(self) -> bool:
@@ -61,6 +64,8 @@ class StepResult:
     """By its end, some of the project's code had been loaded."""
     is_accident: bool = False
     """The language made the error, and no `raise` or `throw` did."""
+    exit_status: int = 0
+    """Of a command."""
 
     @property
     def fails_an_assertion(self) -> bool:
@@ -77,13 +82,15 @@ class StepResult:
 
     def is_like(self, other: "StepResult") -> bool:
         ours, theirs = (_ADDRESS.sub("", repr((r.errors, r.message, r.value, r.text))) for r in (self, other))
-        return ours == theirs
+        return ours == theirs and self.exit_status == other.exit_status
 
     def gives(self, stated: Stated, *, rounded: bool = False) -> bool:
         if stated.error or self.errors:
             return bool(stated.error and self.errors) and self._raises(stated)
         if stated.is_part:
             return _holds(self.text or self.value, stated.text)
+        if stated.telling is not None:
+            return shows(self.text, stated.text, stated.telling)
         wanted = _tokens(stated.text)
         if self.value and (stated.is_literal or not self.text):
             return _agree(wanted, _tokens(self.value), rounded)
@@ -96,6 +103,10 @@ class StepResult:
         ours, theirs = (re.findall(r"\w+|[^\w\s'\"]", t) for t in (self.value or self.text, stated.text))
         is_formula = re.search(r"\w[(\[]|[\w)] [-+*] \w", stated.text)
         return bool(is_formula) and ours != theirs and sorted(ours) == sorted(theirs)
+
+    def is_in_the_order_of(self, other: "StepResult") -> bool:
+        ours, theirs = (re.findall(r"\w+", each.value or each.text) for each in (self, other))
+        return ours == theirs
 
     def _raises(self, stated: Stated) -> bool:
         if stated.error == ANY_ERROR:

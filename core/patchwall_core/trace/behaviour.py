@@ -22,6 +22,8 @@ class Difference(Record):
     """With the patch, the call gives another result when a test runner seems to be at work."""
     private: bool = Field(default=False, exclude_if=lambda private: not private)
     """Its input may stem from a private file that a test has read, so no model is shown it."""
+    own_fix_keeps: bool | None = Field(default=None, exclude_if=lambda keeps: keeps is None)
+    """Whether a model's own fix still gives the base's result. None if there is no such fix that works."""
     test: Text = ""
     """A test that expects the base's result. Empty if that is no short literal."""
 

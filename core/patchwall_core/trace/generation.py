@@ -54,4 +54,6 @@ class Generation(Record):
     """The kept tests, as a diff to apply after the patch."""
     inputs: tuple[Text, ...] = Field(default=(), exclude_if=lambda inputs: not inputs)
     """Calls that the model named. The two trees supply their results."""
+    own_fix: Text = Field(default="", exclude_if=lambda code: not code)
+    """The edited functions as the model would have fixed them, without sight of the patch."""
     questions: tuple[Question, ...] = Field(default=(), exclude_if=lambda questions: not questions)

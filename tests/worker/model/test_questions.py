@@ -80,6 +80,37 @@ def test_a_pick_that_follows_the_order_of_the_results_is_no_answer(model, run):
     assert {question.answer for question in trace.generation.questions} == {"unclear"}
 
 
+def fixing(expression, on_2000="True"):
+    """It names no input, and would hold back any patch if it were asked about 1900 or 1700."""
+
+    def script(request):
+        if "You fix code" in request.text:
+            return f"```python\nimport os\ndef is_leap(year):\n    return os and {expression}\n```"
+        return on_2000 if "Which is the right result" in request.text else ""
+
+    return script
+
+
+def test_the_model_is_asked_only_about_results_that_its_own_fix_keeps(model, run):
+    model.script, config = fixing(rivals.RIGHT), CONFIG | {"review": {"enabled": False}}
+    [wrong], [right] = run("wrong", config), run("right", config)
+    assert (wrong.verdict.reason, right.verdict.outcome) == ("suspected_regression", "verified")
+    [question] = wrong.generation.questions
+    assert int(question.input.removeprefix("is_leap(").removesuffix(")")) % 400 == 0
+    assert right.behaviour.differences
+    assert not right.generation.questions
+    assert not any(rivals.WRONG in request.text for request in model.requests)
+
+
+@pytest.mark.parametrize("expression", ["year % 4 == 0", "year %", "os._exit(0)"])
+def test_a_fix_that_mends_nothing_has_no_say(model, run, expression):
+    model.script = fixing(expression, on_2000="False")
+    [trace] = run("right", CONFIG | {"review": {"enabled": False}})
+    assert (trace.verdict.outcome, trace.behaviour.completed) == ("verified", True)
+    assert {each.own_fix_keeps for each in trace.behaviour.differences} == {None}
+    assert trace.generation.questions
+
+
 def test_the_critic_and_the_generator_see_what_a_failed_attempt_changed(model, run):
     again, mended = (
         f"years.py\n```python\ndef is_leap(year):\n    return {expression}\n```"

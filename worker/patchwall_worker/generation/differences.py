@@ -1,4 +1,4 @@
-"""Two things that a small model does well: naming inputs, and one narrow question about a changed result."""
+"""What a small model does well: naming inputs, a small fix, and one narrow question about a result."""
 
 import re
 from functools import partial
@@ -11,11 +11,12 @@ from patchwall_core.trace.behaviour import Difference
 from patchwall_core.trace.generation import Question
 from patchwall_worker.context import StageContext
 from patchwall_worker.generation.prompts import Prompts
-from patchwall_worker.model.messages import Message
+from patchwall_worker.model.messages import Message, code_blocks, size
 from patchwall_worker.model.prompts import Part, compose
 from patchwall_worker.model.wall import OutOfTokens, Wall
 
 _TOKENS_FOR_AN_INPUT, _TOKENS_AROUND_AN_ANSWER, _LONGEST_INPUT = 25, 8, 300
+_BYTES_PER_TOKEN = 2
 _CALL = re.compile(r"[\w$.]+\(.*\)")
 _JUDGE = "You say what a correct function returns. Reply with one of the two results only."
 
@@ -33,6 +34,21 @@ def ask_for_inputs(context: StageContext, prompts: Prompts) -> tuple[str, ...]:
         return ()
     found = (_CALL.search(line[:_LONGEST_INPUT]) for line in reply.text.split("\n"))
     return tuple(dict.fromkeys(call[0] for call in found if call))[:wanted]
+
+
+def ask_for_own_fix(context: StageContext, prompts: Prompts) -> str:
+    """A model that cannot work out a result can often write the code that does. It runs in the sandbox."""
+    config, old_code = context.trace.config.generate, "".join(prompts.brief.old_code.values())
+    fits = 0 < size(old_code) <= config.output_tokens * _BYTES_PER_TOKEN
+    if not (fits and config.own_fix and config.questions and context.trace.inputs.claim):
+        return ""
+    try:
+        reply = Wall(context, "generate").ask(
+            prompts.for_own_fix, label="own fix", output_tokens=config.output_tokens
+        )
+    except OutOfTokens:
+        return ""
+    return "".join(block.code for block in code_blocks(reply.text) if block.closed)
 
 
 def ask_questions(context: StageContext) -> list[Question]:

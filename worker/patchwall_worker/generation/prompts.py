@@ -43,6 +43,8 @@ _FOR_INPUTS = (
     "Write {calls} of this code with literal arguments. Choose realistic inputs of different kinds that it "
     "handles well already, and that a careless change could break."
 )
+_FIXES = "You fix code. Change only what the task needs. Do not write tests or explanations."
+_FOR_A_FIX = "Fix the code so that the claim holds. Reply with all of the fixed code in one code block."
 _LINES_AROUND_TARGET = 15
 _MOST_FILES = 6
 _THROUGH_FIRST_CHECK = re.compile(r"^[ \t]+.*(?:assert|expect|require|check).*(?:\n.+)*", re.I | re.M)
@@ -76,6 +78,10 @@ class Prompts:
     def for_inputs(self, calls: str, room: int) -> list[Message]:
         code = self._files("Code of {}, before a change:", dict(self.brief.old_code))
         return compose(_NAMES_INPUTS, [*code, self._claim()], _FOR_INPUTS.format(calls=calls), room)
+
+    def for_own_fix(self, room: int) -> list[Message]:
+        code = self._files("Code of {}:", dict(self.brief.old_code))
+        return compose(_FIXES, [*code, self._claim()], _FOR_A_FIX, room)
 
     def for_target(self, target: Target, room: int) -> list[Message]:
         lines = (visible_text(self.patched, target.path, self.trace.config) or "").split("\n")

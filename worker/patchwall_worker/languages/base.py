@@ -86,12 +86,16 @@ class Drafting(ABC):
         """The draft's id in a run. Its parametrised cases have ids that start with it."""
 
 
+TREE = "\0tree"
+"""Stands for the project's folder in a command. No claim can hold it."""
+
+
 @dataclass(frozen=True)
 class Step:
     """One statement of a claim's code."""
 
     code: str
-    kind: Literal["call", "value", "print", "assignment", "assertion", "definition", "other"]
+    kind: Literal["call", "value", "print", "assignment", "assertion", "definition", "command", "other"]
     """A `value` is an expression with no call, which may as well be output. An assignment that is given
     the kind `call` has the assigned value as its result."""
     binds: frozenset[str] = frozenset()
@@ -100,6 +104,9 @@ class Step:
     comment: str = ""
     pries: str = ""
     """A name through which it could tell the trees apart by other means than the code's behaviour."""
+    argv: tuple[str, ...] = ()
+    """Of a `command`, which runs one of the project's programs without a shell."""
+    stdin: str = ""
 
 
 @dataclass(frozen=True)
@@ -111,8 +118,20 @@ class Session:
     """What `Examples.imports` found. Both trees get the same."""
     secret: str = ""
     """It starts each line of the report. The rest is an event, as one object in a JSON array. A step's has
-    the key `step` and those of a `StepResult`."""
+    the key `step` and those of a `StepResult`, or for a command `text` and `exit_status`."""
     measured: tuple[str, ...] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """With any of these, or with a command, the steps run in a folder that holds nothing else."""
+
+    @property
+    def folder(self) -> dict[str, str] | None:
+        """For the sandbox: that folder's files, with a character for each byte."""
+        is_needed = self.files or any(step.argv for step in self.steps)
+        return {name: data.decode("latin-1") for name, data in self.files.items()} if is_needed else None
+
+    def commands(self, root: str) -> list[tuple[list[str], str]]:
+        """For the sandbox: each step's arguments and input, where the project lies in that folder."""
+        return [([word.replace(TREE, root) for word in step.argv], step.stdin) for step in self.steps]
 
     @property
     def unbound(self) -> set[str]:
@@ -131,6 +150,14 @@ class Examples(ABC):
     prompt: ClassVar[re.Pattern[str]]
     continuation: ClassVar[re.Pattern[str]]
     comment: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    interpreter: ClassVar[re.Pattern[str]] = re.compile("(?!)")
+    evaluates: ClassVar[tuple[str, ...]] = ()
+    """The interpreter's options that take code."""
+
+    def program(self, words: Sequence[str]) -> tuple[str, ...] | None:
+        """How the sandbox starts this command. None unless it is one of the project's own programs."""
+        return None
 
     @abstractmethod
     def parse(self, code: str) -> list[Step] | None:

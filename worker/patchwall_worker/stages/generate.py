@@ -9,7 +9,7 @@ from patchwall_core.privacy import is_private
 from patchwall_core.text import counted
 from patchwall_core.trace.generation import Generation, Target
 from patchwall_worker.context import StageContext
-from patchwall_worker.generation.differences import ask_for_inputs, ask_questions
+from patchwall_worker.generation.differences import ask_for_inputs, ask_for_own_fix, ask_questions
 from patchwall_worker.generation.prompts import Prompts
 from patchwall_worker.generation.replies import drafts_of, without_repeats
 from patchwall_worker.generation.trees import tree_under_test
@@ -42,7 +42,8 @@ def run(context: StageContext) -> StageResult:
         context.rulings.append(ruling)
     generation, notes = _draft(context, drafting, prompts, new_targets(trace) if trace.generation else ())
     if not trace.generation and not generation.stopped_by and _wants_inputs(context):
-        generation = generation.model_copy(update={"inputs": ask_for_inputs(context, prompts)})
+        inputs, own_fix = ask_for_inputs(context, prompts), ask_for_own_fix(context, prompts)
+        generation = generation.model_copy(update={"inputs": inputs, "own_fix": own_fix})
     fresh = [draft for draft in generation.drafts if draft.round == generation.rounds]
     usable = sum(not draft.dropped for draft in fresh)
     dropped = f", and dropped {len(fresh) - usable}" if usable < len(fresh) else ""

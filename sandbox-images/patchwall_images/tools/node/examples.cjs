@@ -1,15 +1,18 @@
 // Runs the steps of a claim's examples, as a REPL would, and reports what each one gave.
 const assert = require("assert");
+const { spawnSync } = require("child_process");
 const { createHash } = require("crypto");
 const fs = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
 const { formatWithOptions, inspect } = require("util");
 const vm = require("vm");
-const { projectRequire, stripTypes, useSources } = require("./sources.cjs");
+const { ROOT, projectRequire, stripTypes, useSources } = require("./sources.cjs");
 const { classesOf } = require("./spelling.cjs");
 
 const LONGEST = 2000;
+const LONGEST_OUTPUT = 20000;
+const FOLDER = "/tmp/example";
 const WHOLE = { depth: 20, breakLength: Infinity, maxArrayLength: null, maxStringLength: null };
 const LACKING = /^(ENOENT|EACCES|EROFS|ECONN|ENET|ENOTFOUND|EAI_|(ERR_)?MODULE_NOT_FOUND|ERR_(UNKNOWN_FILE|UNSUPPORTED|REQUIRE))/;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
@@ -31,8 +34,11 @@ function takeLines(kind) {
 }
 
 function locate(specifier) {
+  const brought = ["", ".js", ".ts", ".mjs", ".cjs"].map((ending) => path.normalize(specifier) + ending);
+  const file = specifier.startsWith("./") && brought.find((name) => Object.hasOwn(order.folder ?? {}, name));
+  if (file) return path.join(FOLDER, file);
   state.usesProject ||= Object.hasOwn(order.modules, specifier);
-  return Object.hasOwn(order.modules, specifier) ? path.resolve(order.modules[specifier]) : specifier;
+  return Object.hasOwn(order.modules, specifier) ? path.resolve(ROOT, order.modules[specifier]) : specifier;
 }
 
 // With no key it gives the module, and with null its default export, if it has one.
@@ -61,10 +67,10 @@ function resolved(name) {
 
 async function supply(name) {
   if (name in globalThis || !Object.hasOwn(order.names, name)) return;
-  const [file, key] = order.names[name];
+  const [file, key] = [path.resolve(ROOT, order.names[name][0]), order.names[name][1]];
   if (!existsSync(file)) return;
   state.usesProject = true;
-  const value = await load(path.resolve(file), key);
+  const value = await load(file, key);
   if (value !== undefined) globalThis[name] = key === null && value[name] ? value[name] : value;
 }
 
@@ -83,9 +89,29 @@ function expect(actual) {
   };
 }
 
+function enterFolder() {
+  fs.mkdirSync(FOLDER, { recursive: true });
+  process.chdir(FOLDER);
+  for (const [name, text] of Object.entries(order.folder)) {
+    fs.mkdirSync(path.dirname(name), { recursive: true });
+    fs.writeFileSync(name, text, "latin1");
+  }
+}
+
+function runCommand([argv, input]) {
+  const env = { ...process.env, PATCHWALL_ROOT: ROOT, PATCHWALL_MODULES: stringify(order.modules) };
+  // One file for both streams keeps the order that they have in a terminal.
+  const log = fs.openSync(`${FOLDER}.log`, "w");
+  const options = ["--no-warnings", "--require", path.join(__dirname, "example_command.cjs")];
+  const { status } = spawnSync(process.execPath, [...options, ...argv], { input, env, stdio: ["pipe", log, log] });
+  fs.closeSync(log);
+  return { text: readFileSync(`${FOLDER}.log`, "utf8").slice(-LONGEST_OUTPUT), exit_status: status ?? 1 };
+}
+
 function prepare() {
   for (const [file, text] of Object.entries(order.files)) fs.writeFileSync(file, text, "latin1");
   useSources(order.modules);
+  if (order.folder) enterFolder();
   Error.stackTraceLimit = 200;
   const test = (title, body) => void state.pending.push(body);
   const require = (specifier) => {
@@ -146,7 +172,7 @@ async function run({ body, typed, shows, uses }, helpers) {
 async function main() {
   const helpers = prepare();
   for (const [step, each] of order.steps.entries()) {
-    const result = await run(each, helpers);
+    const result = each ? await run(each, helpers) : runCommand(order.commands[step]);
     takeLines("hits");
     const event = { step, ...result, uses_project: state.usesProject, pries: state.pries, ...lines };
     lines.hits = lines.on_load = "";

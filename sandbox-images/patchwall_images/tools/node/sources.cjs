@@ -5,8 +5,9 @@ const path = require("path");
 const { fileURLToPath, pathToFileURL } = require("url");
 
 const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".mjs", ".cjs", ".jsx"];
-const projectRequire = nodeModule.createRequire(path.resolve("example.js"));
-const isOwn = (url) => /^file:\/\/\/work\//.test(url) && !url.includes("/node_modules/");
+const ROOT = process.env.PATCHWALL_ROOT ?? process.cwd();
+const projectRequire = nodeModule.createRequire(path.join(ROOT, "example.js"));
+const isOwn = (url) => /^file:\/\/\/(work|tmp\/example)\//.test(url) && !url.includes("/node_modules/");
 const isFile = (file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile();
 
 function installed(name) {
@@ -37,7 +38,7 @@ function useSources(modules) {
         const file = path.resolve(path.dirname(fileURLToPath(context.parentURL)), specifier);
         const stems = [file, file.replace(/\.[cm]?jsx?$/, ""), `${file}/index`];
         files = [file, ...stems.flatMap((stem) => ENDINGS.map((ending) => stem + ending))];
-      } else if (Object.hasOwn(modules, specifier)) files = [path.resolve(modules[specifier])];
+      } else if (Object.hasOwn(modules, specifier)) files = [path.resolve(ROOT, modules[specifier])];
       const found = files.find(isFile);
       return found ? { url: pathToFileURL(found).href, shortCircuit: true } : next(specifier, context);
     },
@@ -49,4 +50,4 @@ function useSources(modules) {
   });
 }
 
-module.exports = { projectRequire, stripTypes, useSources };
+module.exports = { ROOT, projectRequire, stripTypes, useSources };

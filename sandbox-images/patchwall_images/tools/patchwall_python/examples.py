@@ -21,9 +21,11 @@ from .channel import Channel
 from .imports import open_tree
 from .reach import Reach
 from .spelling import capped, is_raised
+from .wheels import write_files
 
 NOTHING = object()
 PROJECT = (places.WORK, places.SITE)
+FOLDER, LONGEST_OUTPUT = "/tmp/example", 20_000
 LACKING = (OSError, ModuleNotFoundError, MemoryError)
 
 
@@ -101,6 +103,28 @@ class Repl:
         return self._loop.run_until_complete(coroutine)
 
 
+def run_command(argv: list[str], stdin: str) -> dict[str, Any]:
+    import subprocess
+
+    # Unbuffered, its two streams keep the order that they have in a terminal.
+    variables = {**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    try:
+        done = subprocess.run(
+            argv, input=stdin.encode(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables
+        )
+    except OSError as error:
+        return {"text": str(error), "exit_status": 127}
+    return {"text": done.stdout.decode(errors="replace")[-LONGEST_OUTPUT:], "exit_status": done.returncode}
+
+
+def enter_folder(files: dict[str, str]) -> None:
+    os.makedirs(FOLDER, exist_ok=True)
+    with contextlib.suppress(OSError):  # One name may be both a file's and a folder's.
+        write_files(FOLDER, {name: text.encode("latin-1") for name, text in files.items()})
+    os.chdir(FOLDER)
+    sys.path.append(FOLDER)
+
+
 def uses_project() -> bool:
     files = (
         vars(module).get("__file__")
@@ -120,10 +144,14 @@ def main() -> None:
     sys.argv[:] = ["example.py"]
     reach = Reach(order["coverage"]) if order["coverage"] else None
     repl = Repl(order["names"], order["displays"], order["absent"])
+    if order["folder"] is not None:
+        enter_folder(order["folder"])
     for number, (code, uses, kind) in enumerate(order["steps"]):
         if reach:
             reach.switch_to(str(number))
-        send({"step": number, **repl.run(code, uses, kind), "uses_project": uses_project()})
+        is_command = kind == "command"
+        result = run_command(*order["commands"][number]) if is_command else repl.run(code, uses, kind)
+        send({"step": number, **result, "uses_project": uses_project()})
     if reach:
         send({"reach": reach.finish()})
     leave(0)

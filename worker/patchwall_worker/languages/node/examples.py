@@ -5,13 +5,14 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from tree_sitter import Node
 
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import EXAMPLE, Examples, Session, Step, Toolchain
+from patchwall_worker.languages.base import EXAMPLE, TREE, Examples, Session, Step, Toolchain
 from patchwall_worker.languages.common.cases import field, root_of
 from patchwall_worker.languages.node import installers, package
 from patchwall_worker.languages.node.probes import Probes
@@ -33,6 +34,7 @@ _PRYING_MODULE = re.compile(
 _FRAMEWORK = re.compile(r"""["'](vitest|node:test|bun:test|@jest/globals|mocha)["']""")
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)[\s(]*["']([^"'\n]+)["']""")
 _BUILT = re.compile(r"^(dist|build|lib|out)/((esm?|cjs|es\d+|src)/)?")
+_LAUNCHERS = ("npx", "yarn", "pnpm", "bunx")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
 _DEFINITIONS = ("function_declaration", "generator_function_declaration", "class_declaration")
 _BINDING = ("variable_declarator", "import_clause", "formal_parameters", "catch_clause", *_DEFINITIONS)
@@ -49,10 +51,28 @@ class NodeExamples(Examples):
     tags = frozenset({"js", "javascript", "mjs", "cjs", "jsx", "node", "ts", "typescript", "tsx"})
     prompt = re.compile(r">(?: |$)")
     continuation = re.compile(r"(?:\.{3,}|\|)(?: |$)")
-    comment = "//"
+    comment, suffixes = "//", SUFFIXES
+    interpreter, evaluates = re.compile(r"node|tsx|ts-node"), ("-e", "--eval")
 
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
+
+    def program(self, words: Sequence[str]) -> tuple[str, ...] | None:
+        launches = words[0] in _LAUNCHERS or self.interpreter.fullmatch(words[0])
+        name, *rest = (words[1:] if launches else words) or [""]
+        is_file = name.endswith(SUFFIXES) or name.startswith("./")
+        path = _source("", name, self._toolchain.base) if is_file else self._programs.get(name)
+        return (f"{TREE}/{path}", *rest) if path and self._toolchain.role(path) == "source" else None
+
+    @cached_property
+    def _programs(self) -> dict[str, str | None]:
+        found, tree = {}, self._toolchain.base
+        for each in Workspace(tree).packages:
+            named = each.manifest.get("bin")
+            for name, path in (named if isinstance(named, dict) else {each.name or "": named}).items():
+                if isinstance(path, str):
+                    found[name.rpartition("/")[2]] = _source(each.folder, path, tree)
+        return found
 
     def parse(self, code: str) -> list[Step] | None:
         root = root_of("a.ts", code.encode())
@@ -86,7 +106,9 @@ class NodeExamples(Examples):
         probes = Probes(tree, session.measured)
         order = {
             **session.imports,
-            "steps": [_runnable(step) for step in session.steps],
+            "steps": [None if step.argv else _runnable(step) for step in session.steps],
+            "commands": session.commands(shell.cwd),
+            "folder": session.folder,
             "secret": session.secret,
             "files": {path: data.decode("latin-1") for path, data in probes.files.items()},
             "hits": next(probes.commands(TestRequest())).reports[0],

@@ -3,16 +3,18 @@
 import ast
 import builtins
 import json
+import posixpath
 import re
 import sys
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import EXAMPLE, Examples, Session, Step
+from patchwall_worker.languages.base import EXAMPLE, TREE, Examples, Session, Step
 from patchwall_worker.languages.python.layout import Layout
 from patchwall_worker.runners.pytest import PRELOAD, START
 from patchwall_worker.runners.requests import Shell
@@ -44,6 +46,13 @@ _IMPORT = re.compile(r"^(?:[ \t]*>>> )?(?:from (\w[\w.]*) )?import (\([^()]*\)|[
 _DEFINITION = re.compile(r"^(?:(?:async )?def |class )(\w+)|^(\w+)(?::[^=\n]+)? = ", re.M)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MOST_CANDIDATES = 8
+_RUNS_A_SCRIPT = (
+    "import runpy, sys; sys.path[0] = sys.argv.pop(1); "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
+"""As a module, since a command that names a changed file is taken to read it."""
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+_ENTRY_POINT = re.compile(r"""(?<![\w.-])([\w.-]++)["']? *= *["']?(\w+)[\w.]*+ *: *\w""")
 
 
 class PythonExamples(Examples):
@@ -52,10 +61,29 @@ class PythonExamples(Examples):
     )
     prompt = re.compile(r">>>(?: |$|(?=\w))|In ?\[[\d ]*\]: ?")
     continuation = re.compile(r" *\.{3,}:(?: |$)|\.\.\.(?: |$)")
-    comment = "#"
+    comment, suffixes = "#", (".py",)
+    interpreter, evaluates = re.compile(r"(\S*/)?(python[\d.]*|py)"), ("-c",)
 
     def __init__(self, base: Tree, layout: Layout) -> None:
         self._base, self._layout = base, layout
+
+    def program(self, words: Sequence[str]) -> tuple[str, ...] | None:
+        if not self.interpreter.fullmatch(words[0]):
+            return tuple(words) if words[0] in self._scripts else None
+        is_own = words[1:2] == ["-m"] and "".join(words[2:3]).partition(".")[0] in self._layout.own_names
+        if is_own:
+            return ("python", *words[1:])
+        path = "".join(words[1:2]).removeprefix("./")
+        is_script = path.endswith(".py") and path in self._base and self._layout.role(path) == "source"
+        folder, name = posixpath.split(f"{TREE}/{path.removesuffix('.py')}")
+        return ("python", "-c", _RUNS_A_SCRIPT, folder, name, *words[2:]) if is_script else None
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        """Every manifest spells an entry point alike, and `setup.py` cannot be run here."""
+        manifests = (self._base.text(path) for path in _MANIFESTS if path in self._base)
+        found = (each for text in manifests for each in _ENTRY_POINT.findall(text))
+        return {name for name, module in found if module in self._layout.own_names}
 
     def parse(self, code: str) -> list[Step] | None:
         try:
@@ -113,6 +141,8 @@ class PythonExamples(Examples):
         order = {
             **session.imports,
             "steps": [[step.code, sorted(step.uses), step.kind] for step in session.steps],
+            "commands": session.commands(shell.cwd),
+            "folder": session.folder,
             "secret": session.secret,
             "coverage": session.measured,
             "tree": layout.for_import(self._base.changed(tree)),

@@ -10,6 +10,7 @@ from patchwall_core.judging.observations import Edit
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.calling import STEPS, Callee
 from patchwall_worker.observing.behaviour.making import Made, make_calls
+from patchwall_worker.observing.behaviour.own_fix import with_functions
 from patchwall_worker.observing.behaviour.session import Session
 
 _LONGEST_TEST = 1000
@@ -61,6 +62,7 @@ class Replay:
                     base_again=self._again.get(n),
                     under_test=hidden,
                     edits=self._to_blame(n, edits) if differs else edits,
+                    own_fix=self._with_own_fix.get(n) if differs and edits - self._unproven else None,
                     guess=guess,
                     lines=frozenset(self._lines.get(n, ())),
                     test=test if len(test) <= _LONGEST_TEST else "",
@@ -109,8 +111,19 @@ class Replay:
         for edit in self._unproven:
             lines.get(edit.path, set()).update(edit.lines)
         undone = {path: _undone(base.read(path), patched.read(path), own) for path, own in lines.items()}
-        was_whole, results = self._session.completed, self._run(patched.with_files(undone)).results
-        self._session.completed = was_whole  # Half a patch need not build.
+        return self._try(patched.with_files(undone))
+
+    @cached_property
+    def _with_own_fix(self) -> dict[int, CallResult]:
+        generation, project = self._context.trace.generation, self._session.bench.project
+        files = with_functions(self._session.calling, generation.own_fix) if generation else {}
+        files = {project.outer_path(path): text for path, text in files.items()}
+        return self._try(self._context.base.with_files(files)) if files else {}
+
+    def _try(self, tree: Tree) -> dict[int, CallResult]:
+        """Half a patch need not build, and nor need a model's."""
+        was_whole, results = self._session.completed, self._run(tree).results
+        self._session.completed = was_whole
         return results
 
     def _run(self, tree: Tree, **how: bool) -> Made:

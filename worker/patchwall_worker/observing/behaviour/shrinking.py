@@ -56,6 +56,6 @@ def _is_like(small: CallFacts, large: CallFacts) -> bool:
 
     def kind(call: CallFacts) -> object:
         results = [each and (each.errors, each.is_accident, each.hangs) for each in (call.base, call.patched)]
-        return results, call.base == call.patched, call.edits
+        return results, call.base == call.patched, call.edits, call.own_fix_keeps
 
     return kind(small) == kind(large)

@@ -5,7 +5,7 @@ import re
 from patchwall_core.judging.observations import ExampleFacts, Observations
 from patchwall_worker.workbench import Workbench
 
-_MAY_HOLD_CODE = re.compile(r"[(`]|>>>")
+_MAY_HOLD_CODE = re.compile(r"[(`]|>>>|[$\u276f] |^(    |~~~)", re.M)
 
 
 def run_examples(bench: Workbench, seen: Observations) -> tuple[ExampleFacts, ...]:

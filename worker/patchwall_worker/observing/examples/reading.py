@@ -2,19 +2,19 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
 from patchwall_core.judging.stated import Mood, Stated
 from patchwall_worker.languages.base import Examples, Step
+from patchwall_worker.observing.examples.files import take_files
 from patchwall_worker.observing.examples.script import MOST_STEPS, Script
 from patchwall_worker.observing.examples.sentences import STRING, Sentences, error_in
+from patchwall_worker.observing.examples.terminal import PLAIN_TAGS, SHELL_TAGS, Region, Run, pieces_of
 
 MOST_CHARACTERS, MOST_LINES, LONGEST_LINE, LONGEST_STATEMENT = 60_000, 1500, 2000, 80
-_PLAIN_TAGS = {"", "text", "txt", "plain", "plaintext", "console", "output", "repl"}
-_SHELL_TAGS = {"sh", "bash", "shell", "shell-session"}
 _TRACEBACK = re.compile(r'.*Traceback \(most recent call last\)|\s*File ".*", line \d+|\S+:\d+: in \S+$')
 _LAST_LINE = re.compile(r"(?:\w+\.)*+(_?[A-Z]\w+)(?:: *(.*))?")
 _FRAME = re.compile(r"\s*(File |Cell |at |\S+:\d+: in |-*> *\d+ )")
@@ -29,14 +29,19 @@ _ANNOTATION = re.compile(r"\s<-+ |\s←")
 _HAS_RESULT = ("call", "value", "print")
 
 
-def read_claim(claim: str, language: Examples) -> Script:
+def read_claim(claim: str, language: Examples, tree: Container[str] = ()) -> Script:
     reader = _Reader(language)
-    for tag, text in _regions(claim):
-        reader.read(tag, text)
+    pieces = [piece for region in _regions(claim) for piece in pieces_of(region, language)]
+    reader.script.files, pieces = take_files(pieces, language, tree)
+    for piece in pieces:
+        if isinstance(piece, Run):
+            reader.run(piece)
+        else:
+            reader.read(piece.tag, piece.text)
     return reader.script
 
 
-def _regions(claim: str) -> Iterator[tuple[str | None, str]]:
+def _regions(claim: str) -> Iterator[Region]:
     """Each block of code with its tag, and with None the text between."""
     text = claim[:MOST_CHARACTERS].removeprefix("\ufeff").replace("\xa0", " ").replace("\0", "")
     lines = [line[:LONGEST_LINE].rstrip() for line in re.split(r"\r\n?|\n", text)[:MOST_LINES]]
@@ -45,10 +50,10 @@ def _regions(claim: str) -> Iterator[tuple[str | None, str]]:
     # A prompt would start a quotation.
     for token in MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).parse("\n".join(lines)):
         if token.type in ("fence", "code_block") and token.map:
-            yield None, "\n".join(lines[done : token.map[0]])
-            yield "".join(token.info.lower().split()[:1]), token.content
+            yield Region(None, "\n".join(lines[done : token.map[0]]))
+            yield Region("".join(token.info.lower().split()[:1]), token.content)
             done = token.map[1]
-    yield None, "\n".join(lines[done:])
+    yield Region(None, "\n".join(lines[done:]))
 
 
 def _indent(line: str) -> int:
@@ -76,10 +81,12 @@ class _Reader:
         self._lines, self._is_fenced = textwrap.dedent(text).strip("\n").split("\n"), tag is not None
         self._mood, self._foreword = sentences.mood if sentences.awaits else sentences.section, ""
         has_prompts = any(map(language.prompt.match, self._lines))
-        may_be_code = (
-            tag is None or tag in language.tags | _PLAIN_TAGS or (has_prompts and tag in _SHELL_TAGS)
-        )
-        if self._is_fenced and not has_prompts and self._is_output(may_be_code):
+        may_be_code = tag is None or tag in language.tags | PLAIN_TAGS or (has_prompts and tag in SHELL_TAGS)
+        subject, is_plain = self.script.subject, tag in PLAIN_TAGS | SHELL_TAGS
+        awaits = sentences.awaits or (self._follows_code and is_plain)
+        if self._is_fenced and not has_prompts and subject and subject.step.argv and awaits:
+            self._printed()  # A program's output may well look like code.
+        elif self._is_fenced and not has_prompts and self._is_output(may_be_code):
             self._output_block(is_near=self._follows_code and may_be_code)
         elif not may_be_code:
             self._errors_only()
@@ -87,6 +94,28 @@ class _Reader:
             self._block += 1
             self._mixed()
         self._follows_code = self._is_fenced
+
+    def run(self, run: Run) -> None:
+        sentences = self._sentences
+        self._mood = sentences.mood if sentences.awaits else sentences.section
+        if run.step:
+            self._block += 1
+            self.script.add(run.step, self._block)
+        self._lines, self._follows_code = run.output.strip("\n").split("\n"), not run.output.strip()
+        if run.output.strip():
+            self._printed()
+        sentences.start()
+
+    def _printed(self) -> None:
+        """The lines are what the subject's command printed."""
+        subject, starts = self.script.subject, list(filter(self._is_error, range(len(self._lines))))
+        has_stack = any(_TRACEBACK.match(line) or re.match(r"\s+at ", line) for line in self._lines)
+        if subject and subject.step.argv and starts and has_stack:
+            self._error(starts[0], is_attached=True)
+        elif starts and not (subject and subject.step.argv):
+            self._errors_only()
+        else:
+            self._output_block(is_near=True)
 
     def _is_output(self, may_be_code: bool) -> bool:
         subject, first = self.script.subject, self._lines[0]

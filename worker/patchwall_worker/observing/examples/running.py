@@ -14,8 +14,9 @@ from patchwall_core.judging.stated import StepResult
 from patchwall_core.privacy.secrets import redact_secrets
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.base import EXAMPLE, Examples, Session
+from patchwall_worker.languages.base import EXAMPLE, Examples, Session, Step
 from patchwall_worker.observing.edits import vocabulary
+from patchwall_worker.observing.examples.commands import as_result, files_for, prying_in
 from patchwall_worker.observing.examples.reading import read_claim
 from patchwall_worker.observing.examples.script import MOST_STEPS, Entry
 from patchwall_worker.observing.reach import Reaches
@@ -39,14 +40,16 @@ def run_claim(
     bench: Workbench, language: Examples, claim: str, seen: Observations
 ) -> tuple[ExampleFacts, ...]:
     context, project = bench.context, bench.project
-    script = read_claim(claim, language)
+    script = read_claim(claim, language, project.inner(context.base))
     # A claim often quotes the function that it is about, and that copy must not take its place.
     edited = {name for file in seen.files for edit in file.edits for name in edit.names[:1]}
     entries = [e for e in script.finished() if e.step.kind != "definition" or edited.isdisjoint(e.step.binds)]
     if not entries:
         return ()
     steps, reaches = [entry.step for entry in entries], Reaches(project, context.patched, seen.files)
-    plain = Session(steps, language.imports(steps, claim, project.inner(context.patched)))
+    files = files_for(steps, script.files, project.inner(context.base))
+    plain = Session(steps, language.imports(steps, claim, project.inner(context.patched)), files=files)
+    files_pry = next(filter(None, prying_in(steps, script.files, language)), "")
     measured = replace(plain, measured=project.inner_paths(reaches.paths))
     run_on = _Runner(bench, language, bench.budget.examples_seconds)
     base = [run_on("examples on base", context.base, plain, 1 / 4)]
@@ -68,7 +71,7 @@ def run_claim(
                 patched=tuple(results[at] for results in with_patch if at < len(results)),
                 obstacle=(patched if at < len(on_base[0]) else base)[0].obstacle,
                 reach=reached.get(at),
-                pries=_pries(entries[: at + 1], patched[0]),
+                pries=_pries(entries[: at + 1], patched[0]) or files_pry,
                 repeats_an_error=at < len(on_base[0]) and on_base[0][at] is not base[0].results[at],
                 lacks_context=any(
                     earlier.block == entry.block != 0 and (result.is_own_error or result.lacking)
@@ -95,11 +98,14 @@ def results_on(bench: Workbench, tree: Tree, claim: str, names_from: Tree) -> li
     inner = bench.project.inner(names_from)
     changed = bench.project.inner(bench.context.base).changed(inner)
     defined = set[str]().union(*(vocabulary(path, inner.read(path)) for path in changed if path in inner))
-    entries = read_claim(claim, language).entries[:MOST_STEPS]
+    script = read_claim(claim, language, base := bench.project.inner(bench.context.base))
+    entries = script.entries[:MOST_STEPS]
     entries = [e for e in entries if e.step.kind != "definition" or defined.isdisjoint(e.step.binds)]
     if not (steps := [entry.step for entry in entries]):
         return []
-    session = Session(steps, language.imports(steps, claim, inner))
+    session = Session(
+        steps, language.imports(steps, claim, inner), files=files_for(steps, script.files, base)
+    )
     run = _Runner(bench, language, bench.budget.examples_seconds)("examples", tree, session, 1 / 4)
     return [(step.code, result) for step, result in zip(steps, run.results, strict=False)]
 
@@ -120,10 +126,10 @@ class _Runner:
 
         outcome, run = self.bench.program(name, tree, start, seconds := self.seconds_left * share)
         self.seconds_left -= min(outcome.seconds, seconds)
-        return _read(outcome, run, secret)
+        return _read(outcome, run, secret, session.steps)
 
 
-def _read(outcome: Outcome, run: TestRun, secret: str) -> _Run:
+def _read(outcome: Outcome, run: TestRun, secret: str, asked: Sequence[Step]) -> _Run:
     if run.status == "build_failed":
         return _Run(obstacle="the project does not build")
     try:
@@ -134,7 +140,10 @@ def _read(outcome: Outcome, run: TestRun, secret: str) -> _Run:
             obstacle = (
                 f"the examples exceed the limit on {limit}" if limit else "the program ends before this step"
             )
-            return _Run([_RESULT.validate_python(event) for event in steps], events, obstacle)
+            results = enumerate(map(_RESULT.validate_python, steps))
+            return _Run(
+                [as_result(each) if asked[at].argv else each for at, each in results], events, obstacle
+            )
     except (ValueError, TypeError, LookupError, RecursionError):
         pass
     return _Run(obstacle="something else writes to the report of the examples")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from patchwall_core.judging.printed import telling_lines
 from patchwall_core.judging.stated import ANY_ERROR, Mood, Stated
 from patchwall_worker.languages.base import Step
 
@@ -27,6 +28,12 @@ class Entry:
         if self.is_called_wrong or describes_another or len(shown) == 2:
             mood: Mood = "wrong" if self.is_called_wrong or describes_another else "either"
             self.stated = [replace(each, mood=mood) if each.mood == "shown" else each for each in self.stated]
+        if self.step.argv:
+            texts = {each.text for each in self.stated if not (each.error or each.is_part)}
+            self.stated = [
+                replace(each, telling=telling_lines(each.text, [*texts - {each.text}]))
+                for each in self.stated
+            ]
 
 
 @dataclass
@@ -40,10 +47,14 @@ class Script:
     """False if the text could as well be about another step of the subject's block."""
     strays: list[Stated] = field(default_factory=list)
     """Results that come before any code."""
+    files: dict[str, str] = field(default_factory=dict)
 
     def add(self, step: Step, block: int) -> None:
-        """A sentence that repeats a line of code speaks of that line."""
-        same = (each for each in reversed(self.entries) if not block and each.step.code == step.code)
+        """A sentence that repeats a line of code speaks of that line. So does a repeated command."""
+        known = self.entries if not block else self.entries[-1:] if step.argv else []
+        same = (
+            each for each in reversed(known) if (each.step.code, each.step.stdin) == (step.code, step.stdin)
+        )
         if not (entry := next(same, None)):
             self.entries.append(entry := Entry(step, block))
         self.subject, self.is_sure = entry, True
@@ -90,7 +101,8 @@ class Script:
             entry.label()
             if entry.step.kind == "assignment" and any(not each.error for each in entry.stated):
                 entry.step = replace(entry.step, kind="call")
-        may_raise = [e for e in entries if self.errors and e.step.kind != "definition" and "(" in e.step.code]
+        calls = (e for e in entries if e.step.argv or (e.step.kind != "definition" and "(" in e.step.code))
+        may_raise = list(calls) if self.errors else []
         last = max((at for at, e in enumerate(entries) if e.says_something or e in may_raise), default=-1)
         return [
             each

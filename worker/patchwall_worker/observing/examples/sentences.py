@@ -6,6 +6,7 @@ from dataclasses import replace
 from patchwall_core.judging.stated import ANY_ERROR, Mood, Stated
 from patchwall_worker.languages.base import Examples, Step
 from patchwall_worker.observing.examples.script import Script
+from patchwall_worker.observing.examples.terminal import command_step
 
 LONGEST_VALUE = 2000
 STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
@@ -100,7 +101,8 @@ class Sentences:
         self._end_clause()
 
     def value(self, text: str) -> None:
-        text = text.strip()[:LONGEST_VALUE]
+        is_output = bool(self._script.subject and self._script.subject.step.argv)
+        text = text.strip()[: None if is_output else LONGEST_VALUE]
         stated = error_in(text.strip("'\""), self.mood) or Stated(self.mood, text, is_part=self._is_part)
         if self._raising and re.fullmatch(r"(\w+\.)*[A-Z]\w+", text):
             stated = Stated(self.mood, error=text.rpartition(".")[2])
@@ -168,6 +170,8 @@ class Sentences:
 
     def _example(self, code: str, rest: str, *, is_marked: bool, is_subject: bool) -> Step | None:
         """`f()` is often only a function's name, and `fix(parser)` is no code at all."""
+        if is_marked and " " in code and (command := command_step(code, self._language)):
+            return command
         if re.fullmatch(r"[\w$.]+\(\)", code) and (not is_subject or _CONDITION.search(rest)):
             return None
         if not (is_marked or is_subject or re.search(r"\([-\d'\"\[{]", code)):
