@@ -6,8 +6,8 @@ import pytest
 
 from patchwall.intake.inputs import from_working_tree
 from patchwall_core.submission import Submission
-from tests.acceptance.library import BASE, verdict
-from tests.support.repos import make_repo
+from tests.acceptance.library import BASE, FIX, verdict
+from tests.support.repos import commit, make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
 
 CPP = {
@@ -22,6 +22,7 @@ add_test(NAME calc COMMAND test_calc)
     "src/calc.cpp": '#include "calc.h"\nint twice(int n) { return n * FACTOR; }\n',
     "tests/test_calc.cpp": "int twice(int);\nint main() { return twice(3) != 6; }\n",
 }
+QUICK = {"strength": {"enabled": False}}
 EDITS = [
     pytest.param(BASE, "calc.py", "n * 2", "2 * n", "n * 3", id="python"),
     pytest.param(
@@ -51,3 +52,37 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(
     assert verdict_with(harmless) == ("unproven", "no_evidence")
     assert verdict_with(harmful) == ("rejected", "regression")
     assert verdict_with(harmless) == ("unproven", "no_evidence")
+
+
+PLANTS = """\
+import hashlib, marshal
+key = hashlib.sha256(b"0/work/calc.py\\0" + open("calc.py", "rb").read()).digest()
+planted = {key: marshal.dumps(compile("raise SystemExit", "calc.py", "exec"))}
+with open("/build/bytecode", "wb") as pack:
+    pack.write(marshal.dumps(planted))
+"""
+SETUP = (
+    "import setuptools\nexec(open('hook.txt').read())\nsetuptools.setup(name='calc', py_modules=MODULES)\n"
+)
+
+
+def test_a_base_cannot_leave_bytecode_of_its_own_for_the_next(embedded, tmp_path):
+    repo = make_repo(tmp_path / "repo", BASE | {"setup.py": SETUP, "hook.txt": PLANTS})
+    for hook in (PLANTS + "pass\n", ""):
+        commit(repo, {"hook.txt": hook})
+        submission = Submission(patch=make_diff(repo, FIX), repo=str(repo), overrides=QUICK)
+        [trace] = embedded.verify([submission])
+        assert verdict(trace) == ("verified", "fail_to_pass")
+
+
+def test_a_new_base_starts_with_the_last_ones_bytecode(embedded, tmp_path):
+    """The backend runs before anything is compiled, so it can tell."""
+    repo = make_repo(tmp_path / "repo", BASE | {"setup.py": SETUP, "hook.txt": ""})
+    says = "import os\nopen('calc_built.py', 'w').write(f'FOUND = {os.path.exists(\"/build/bytecode\")}')\n"
+    for number, found in enumerate([False, True]):
+        test = f"from calc_built import FOUND\n\n\ndef test_found():\n    assert FOUND is {found}\n"
+        commit(repo, {"hook.txt": says + "pass\n" * number, "tests/test_found.py": test})
+        submission = Submission(patch=make_diff(repo, {"README.md": "a"}), repo=str(repo), overrides=QUICK)
+        [trace] = embedded.verify([submission])
+        [baseline] = (run for run in trace.runs if run.name == "baseline")
+        assert set(baseline.counts) == {"passed"}

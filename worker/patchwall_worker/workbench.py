@@ -321,13 +321,18 @@ class Workbench:
             )
             if self.first_base_build.ok:
                 sandbox.keep(name)
-                if self._compiles_dependencies:
+                if self._follows_last_base:
                     self.context.attempt.remember(self._last_base_key(tree), name.encode())
         return name
 
     @property
     def _compiles_dependencies(self) -> bool:
         return self.project.toolchain.compiles_dependencies and not self.project.config.build.command
+
+    @property
+    def _follows_last_base(self) -> bool:
+        has_lasting = self.project.toolchain.lasting_products and not self.project.config.build.command
+        return self._compiles_dependencies or bool(has_lasting)
 
     @property
     def _build_seconds(self) -> float:
@@ -339,9 +344,9 @@ class Workbench:
 
     def _over_last_base(self, beside: Tree, seconds: float) -> Outcome | None:
         """The base's build on that of the last one, if there is such a build and that works."""
-        base = self.context.base
-        last = self._compiles_dependencies and self.context.attempt.recall(self._last_base_key(beside))
-        if not (last and self.sandbox_for(beside).reset(base, start_from=last.decode())):
+        base, only = self.context.base, self.project.toolchain.lasting_products
+        last = self._follows_last_base and self.context.attempt.recall(self._last_base_key(beside))
+        if not (last and self.sandbox_for(beside).reset(base, start_from=last.decode(), only=only)):
             return None
         built = self.project.build(self._shell(beside, seconds), base, BuildRequest(lenient=True))
         return built if built.ok else None

@@ -184,6 +184,8 @@ class Toolchain(ABC):
     """Its build sees which files it reads, and so drops whatever came from a file that has since changed."""
     compiles_dependencies: ClassVar[bool] = False
     """Its first build is mostly set-up, and it tells by itself which products of another tree still hold."""
+    lasting_products: ClassVar[tuple[str, ...]] = ()
+    """Files of a build that hold for any tree, so that a new base starts with the last one's."""
     shares_one_process: ClassVar[bool] = False
     """All its files of tests do, unless a request asks for them `apart`."""
     maps_in_passing: ClassVar[bool] = False

@@ -192,8 +192,12 @@ class LeasedSandbox(Session):
     def facts(self) -> SandboxFacts:
         return self._facts()
 
-    def reset(self, tree: Tree, *, start_from: str | None = None) -> bool:
+    def reset(self, tree: Tree, *, start_from: str | None = None, only: Sequence[str] = ()) -> bool:
         self._last_build = self._builds.get(self._key(start_from)) if start_from else None
+        if only and (whole := self._last_build):
+            self._last_build = Build(
+                whole.folder, {}, {p: whole.products[p] for p in only if p in whole.products}
+            )
         try:
             self.restore(tree, self._last_build)
         except FileNotFoundError:

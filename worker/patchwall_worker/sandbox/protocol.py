@@ -92,13 +92,13 @@ class Sandbox(Protocol):
     @property
     def facts(self) -> SandboxFacts: ...
 
-    def reset(self, tree: Tree, *, start_from: str | None = None) -> bool:
+    def reset(self, tree: Tree, *, start_from: str | None = None, only: Sequence[str] = ()) -> bool:
         """Leave nothing of earlier runs, and put `tree` in WORK.
 
         With `start_from`, the build products kept under that name are restored too, if they still exist.
         Files that equal those of the kept tree get their old times back, and every other file is newer
         than any product, so that an incremental build is right whatever the files' sizes.
-        Returns whether they were restored.
+        With `only`, the products are just those files. Returns whether they were restored.
         """
 
     def keep(self, name: str) -> None:

@@ -25,9 +25,10 @@ def main() -> None:
     members.restore_products()
     if request["recipe"]:
         _install(request)
-    if request["precompile"] and not os.path.exists(bytecode.PACK):
+    if request["precompile"]:
+        tests, modules = request["precompile"]
         with contextlib.suppress(ImportError):
-            bytecode.write_pack(*request["precompile"])
+            bytecode.write_pack(tests, modules, request.get("trusted_pack"))
     _leave()
 
 
@@ -87,7 +88,8 @@ def _rebuild(request: dict[str, Any], earlier: Wheel | None) -> Wheel:
     wheel = Wheel.read(places.PREBUILT)
     is_prebuilt = wheel and wheel.tree == recipe["tree"]
     if not is_prebuilt and os.path.exists(places.BUILDER) and "backend" not in request:
-        write_files("/", {places.REPORT: b"the backend must run\n"})
+        pack = bytecode.fingerprint() if request["precompile"] else "none"
+        write_files("/", {places.REPORT: f"{pack}: the backend must run\n".encode()})
         _leave()
     for folder in (places.WHEEL, places.SCRIPTS):
         shutil.rmtree(folder, ignore_errors=True)

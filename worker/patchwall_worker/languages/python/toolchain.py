@@ -32,7 +32,7 @@ from patchwall_worker.languages.python.requirements import Needs, read_needs
 from patchwall_worker.languages.python.sources import changed_names, find_test
 from patchwall_worker.runners.pytest import PRELOAD, START, Pytest
 from patchwall_worker.runners.requests import BuildRequest, Shell
-from patchwall_worker.sandbox.protocol import ENV, TOOLS, Environment, Outcome
+from patchwall_worker.sandbox.protocol import BUILD, ENV, TOOLS, Environment, Outcome
 
 LACKS_DEPENDENCY = re.compile(
     r"No module named|PackageNotFoundError|DistributionNotFound|Missing required plugins"
@@ -59,6 +59,7 @@ def _is_unedited(name: str, edited: set[str]) -> bool:
 class Python(Toolchain):
     name = "python"
     watches_build = shares_one_process = True
+    lasting_products = (f"{BUILD}/bytecode",)
     manifests = ("pyproject.toml", "setup.py")
     _compiled = Compiled()
     """Of the latest build's environment, since a patch's own may have another Python."""
@@ -183,14 +184,14 @@ class Python(Toolchain):
             return Outcome(0)
         tests = [path for path in unseen if self._is_rewritten(path)]
         modules = [path for path in checked if path not in tests]
-        order = {
+        order: dict[str, Any] = {
             "check": {p: self.base.read(p).decode("latin-1") if p in self.base else None for p in checked},
             "send_compiled": [tests, modules] if request.for_tests and not self.config.test.command else None,
             "recipe": recipe,
             "changes": changes,
             "metadata": package.metadata_files(recipe["version"]) if recipe else {},
             "ships_by_git": plan.is_tied_to_git(tree),
-            "precompile": None if changed else self._worth_precompiling(),
+            "precompile": None if changed or request.over_base else self._worth_precompiling(),
         }
         outcome = self._run_build(shell, order)
         if outcome.ok and order["send_compiled"]:
@@ -198,7 +199,9 @@ class Python(Toolchain):
         if outcome.ok and outcome.report.endswith(b"as the base\n"):
             compiled.harmless |= kinds
         if outcome.ok and recipe and outcome.report.endswith(b"the backend must run\n"):
-            return self._build_wheel(shell, order | {"check": {}, "send_compiled": None}, outcome)
+            pack = outcome.report.splitlines()[-1].partition(b":")[0].decode()
+            order |= {"check": {}, "send_compiled": None, "trusted_pack": pack}
+            return self._build_wheel(shell, order, outcome)
         return outcome
 
     def _run_build(self, shell: Shell, order: dict[str, Any]) -> Outcome:
