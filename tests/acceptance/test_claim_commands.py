@@ -49,7 +49,7 @@ Traceback (most recent call last):
   File "/home/me/tally.py", line 5, in mean
 ZeroDivisionError: division by zero
 """
-WANTED = "Expected:\n```\ntally 1.0.1\nmean: 0\n```\n"
+WANTED = "Expected:\n```\ntally 1.0.3\nmean: 0\n```\n"
 SESSIONS = {
     "a text through a pipe": f"```console\n$ echo - | tally\n{CRASH}```\n{WANTED}",
     "a file that is shown": f"```\n$ cat a.txt\n-\n$ python -m tally a.txt\n{CRASH}```\n{WANTED}",

@@ -166,3 +166,12 @@ def test_a_submodule_is_imported_unless_its_absence_is_the_fault(judge, is_the_f
     [example] = (test for test in judge(patch, base=base, claim=claim).tests if test.origin == "claim")
     assert ("AttributeError" in example.message) == is_the_fault
     assert "on the base, and gives" in example.message
+
+
+@pytest.mark.parametrize(("called", "expected"), [("fmean", MET), ("median", NEITHER)])
+def test_a_library_may_fail_in_other_words_if_it_is_the_same_call(judge, called, expected):
+    base = SOURCE + "\n\ndef mean(values):\n    import statistics\n    return statistics.fmean(values)\n"
+    frames = f'  File "calc.py", line 9, in mean\n  File "statistics.py", line 1, in {called}\n'
+    claim = f"```\n>>> mean([])\nTraceback (most recent call last):\n{frames}ZeroDivisionError: no data\n```"
+    patch = {"calc.py": base.replace("fmean(values)", "fmean(values or [0])")}
+    assert verdict(judge(patch, base={"calc.py": base}, claim=claim)) == expected

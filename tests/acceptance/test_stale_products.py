@@ -85,4 +85,4 @@ def test_a_new_base_starts_with_the_last_ones_bytecode(embedded, tmp_path):
         submission = Submission(patch=make_diff(repo, {"README.md": "a"}), repo=str(repo), overrides=QUICK)
         [trace] = embedded.verify([submission])
         [baseline] = (run for run in trace.runs if run.name == "baseline")
-        assert set(baseline.counts) == {"passed"}
+        assert set(baseline.counts) == {"passed"}, baseline.log

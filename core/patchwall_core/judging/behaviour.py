@@ -69,7 +69,12 @@ class CallFacts:
 
     @property
     def own_fix_keeps(self) -> bool | None:
-        return not self.own_fix.differs_from(self.base) if self.own_fix and self.base else None
+        fix = self.own_fix
+        return (
+            not fix.differs_from(self.base)
+            if fix and self.base and not (fix.is_accident or fix.hangs)
+            else None
+        )
 
     @property
     def hangs(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from patchwall_core.judging.observations import ExampleFacts, Observations
+from patchwall_core.judging.printed import changes_as_stated
 from patchwall_core.judging.proof import wanted_edits
 from patchwall_core.judging.stated import Stated, StepResult
 from patchwall_core.privacy.secrets import redact_secrets
@@ -23,6 +24,7 @@ _STATUSES: dict[Standing, tuple[TestStatus, TestStatus]] = {
 }
 _UNDEFINED = {"NameError", "ReferenceError"}
 _SLIPS = {"AttributeError", "TypeError", "LookupError", "ImportError"}
+_NEITHER = "The claim states {}, which neither tree gives."
 _OPPOSITE = {"true": "false", "false": "true"}
 
 
@@ -170,11 +172,9 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
     if not (goals := [s for s in stated if not before.gives(s)]):
         return None
     met = [goal for goal in goals if after.gives(goal, rounded=not before.gives(goal, rounded=True))]
-    if faults and after.is_in_the_order_of(before):
-        # The order of the terms is then the project's, and no part of the fault.
-        met += [goal for goal in goals if after.resembles(goal) and not before.resembles(goal)]
-    if met and any(fault.telling and after.gives(fault) for fault in faults):
-        return "doubtful", "It prints both the right output and the wrong one."
+    met += [goal for goal in goals if faults and after.is_but_for_its_order(goal, before)]
+    if met and example.is_command and not any(_prints_only(goal, example, faults) for goal in met):
+        return "doubtful", "Its output or its status also changes in a way that the claim does not state."
     if met:
         rivals = [goal for goal in goals if goal not in met and goal.mood != "hint"]
         shows_fault = faults or any(before.gives(rival, rounded=True) for rival in rivals)
@@ -185,8 +185,13 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
             )
         return "met", ""
     is_same, crashed = before.is_like(after), bool(before.errors) and not before.is_own_error
+    if example.is_command and is_same:
+        # Only the stated fault shows that it has all that it had on the writer's machine.
+        return (
+            ("unmet", f"The claim states {goals[0]}.") if faults else ("unchecked", _NEITHER.format(goals[0]))
+        )
     # How a changed result should hold a part is a matter of reading.
-    for goal in (goal for goal in goals if is_same or not goal.is_part):
+    for goal in (goal for goal in goals if is_same or not (goal.is_part or example.is_command)):
         is_clear = {
             "wanted": goal.is_literal or bool(goal.error) or (is_same and bool(faults)),
             "either": bool(faults) and (goal.is_literal or is_same),
@@ -197,8 +202,16 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
         if is_clear.get(goal.mood) and not is_rough and (is_same or not after.resembles(goal)):
             return "unmet", f"The claim states {goal}."
     if is_same:
-        return None if faults else ("unchecked", f"The claim states {goals[0]}, which neither tree gives.")
+        return None if faults else ("unchecked", _NEITHER.format(goals[0]))
     return "doubtful", f"The claim states {goals[0]}, which cannot be compared with that."
+
+
+def _prints_only(goal: Stated, example: ExampleFacts, faults: list[Stated]) -> bool:
+    before, after = example.base[0], example.patched[0]
+    if goal.error or goal.is_part:
+        return True
+    is_worse = (after.exit_status and not before.exit_status) or any(map(after.gives, faults))
+    return not is_worse and changes_as_stated(before.text, after.text, goal.text)
 
 
 def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing, str]:
@@ -216,8 +229,11 @@ def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing
         return _after_an_error(example, faults)
     if before.is_like(after):
         return ("unmet", "The claim says that this is wrong.") if is_wrong else ("holds", "")
-    if is_wrong and before.exit_status and not (after.exit_status or any(map(after.gives, faults))):
-        return "met", ""
+    if is_wrong and before.exit_status and not after.exit_status:
+        complaints = (line.rpartition(": ")[2] for fault in faults for line in fault.telling or ())
+        return (
+            ("doubtful", "It still prints that.") if any(c in after.text for c in complaints) else ("met", "")
+        )
     if is_wrong and _OPPOSITE.get((before.value or before.text).strip().lower()):
         return ("met", "") if after.gives(Stated("wanted", _flipped(before))) else ("doubtful", "")
     standing: Standing = "doubtful" if faults and not is_wrong else "unchecked"

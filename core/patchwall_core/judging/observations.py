@@ -128,6 +128,7 @@ class ExampleFacts:
     """On the base it needs a value that an earlier step failed to give."""
     lacks_context: bool = False
     """An earlier step of its block cannot run."""
+    is_command: bool = False
 
     @property
     def own_statements(self) -> list[Stated]:

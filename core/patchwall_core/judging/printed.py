@@ -1,31 +1,47 @@
 """Compares what a command printed with the output in a claim, which comes from another machine."""
 
 import re
-from collections.abc import Sequence
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _OF_THE_MACHINE = re.compile(
-    r"\x1b\[[\d;]*m|\[ *\d+%\]|([=_*-])\1{3,}"
-    r"|\b\d+(\.\d+)? ?(ms|s|seconds)\b|\b\d+\.\d+\.\d+(\.?(rc|a|b|dev|post)\d+)?\b(?!\.)"
+    r"\[ *\d+%\]|([=_*-])\1{2,}|(?:(?<=\bin )|(?<=took )|(?<=\())\d+(\.\d+)? ?(ms|s|seconds)\b"
     r"|(?<![\w.])(/(home|Users|tmp|work|usr|env|private|var)|[A-Z]:)[/\\](\S*[/\\])?"
 )
-"""Colours, progress, rules, times, versions and folders."""
+"""Progress, rules, durations and folders."""
+_VERSION = re.compile(r"\b\d+\.\d+\.\d\w*")
 
 
 def steady_lines(text: str) -> list[str]:
-    lines = (" ".join(_OF_THE_MACHINE.sub("", line).split()) for line in text.splitlines())
-    return list(filter(None, lines))
+    lines = textwrap.dedent(_COLOUR.sub("", text)).strip().splitlines()
+    erased = (_OF_THE_MACHINE.subn("", line.rstrip()) for line in lines)
+    return list(filter(None, (" ".join(line.split()) if count else line for line, count in erased)))
 
 
 def telling_lines(text: str, others: Sequence[str]) -> tuple[str, ...]:
-    """Those that set one stated output apart from the others. What all share says nothing of the fault."""
-    shared = {line for other in others for line in steady_lines(other)}
-    return tuple(line for line in steady_lines(text) if line not in shared)
+    """Those that set one stated output apart from the others, which may come from another release."""
+    shared = {_VERSION.sub("", line) for other in others for line in steady_lines(other)}
+    return tuple(line for line in steady_lines(text) if _VERSION.sub("", line) not in shared)
 
 
 def shows(printed: str, stated: str, telling: Sequence[str]) -> bool:
-    """It is that output, or holds its telling lines in their order."""
+    """It is that output, or holds its telling lines."""
     lines = steady_lines(printed)
     if lines in (steady_lines(stated), steady_lines(stated.strip("'\""))):
         return bool(lines)
+    return bool(telling) and _in_order(telling, lines)
+
+
+def changes_as_stated(before: str, after: str, stated: str) -> bool:
+    """No line is new that the claim does not state, and none that it states is gone."""
+    old, new = steady_lines(before), steady_lines(after)
+    wanted, known = steady_lines(stated.strip("'\"")), set(old)
+    is_more = Counter(new) - (Counter(old) | Counter(wanted))
+    return new == steady_lines(stated) or (not is_more and _in_order(filter(known.__contains__, wanted), new))
+
+
+def _in_order(some: Iterable[str], lines: Sequence[str]) -> bool:
     rest = iter(lines)
-    return bool(telling) and all(line in rest for line in telling)
+    return all(line in rest for line in some)

@@ -33,6 +33,8 @@ class Stated:
     """The result holds it, as in "should include"."""
     telling: tuple[str, ...] | None = None
     """For a command's output, the lines by which it is known."""
+    frames: tuple[str, ...] = ()
+    """The functions in an error's traceback, the outermost first."""
 
     @property
     def is_literal(self) -> bool:
@@ -66,6 +68,8 @@ class StepResult:
     """The language made the error, and no `raise` or `throw` did."""
     exit_status: int = 0
     """Of a command."""
+    way_out: tuple[str, ...] = ()
+    """The project's last function that the error passed through, and the library's that this one called."""
 
     @property
     def fails_an_assertion(self) -> bool:
@@ -85,6 +89,10 @@ class StepResult:
         return ours == theirs and self.exit_status == other.exit_status
 
     def gives(self, stated: Stated, *, rounded: bool = False) -> bool:
+        if stated.error and stated.telling is not None and not self.errors:
+            # A program reports an error in its own words, and ends with a status.
+            is_told = bool(stated.text) and stated.text in self.text and stated.mood != "named"
+            return bool(self.exit_status) and not self.lacking and (is_told or stated.error == ANY_ERROR)
         if stated.error or self.errors:
             return bool(stated.error and self.errors) and self._raises(stated)
         if stated.is_part:
@@ -104,13 +112,20 @@ class StepResult:
         is_formula = re.search(r"\w[(\[]|[\w)] [-+*] \w", stated.text)
         return bool(is_formula) and ours != theirs and sorted(ours) == sorted(theirs)
 
-    def is_in_the_order_of(self, other: "StepResult") -> bool:
-        ours, theirs = (re.findall(r"\w+", each.value or each.text) for each in (self, other))
-        return ours == theirs
+    def is_but_for_its_order(self, stated: Stated, before: "StepResult") -> bool:
+        """It is the stated call, with the arguments in the order that they had before."""
+        ours, theirs, old = ((each.strip("'\"")) for each in (self.value, stated.text, before.value))
+        marks = {re.sub(r"[\w\s]", "", each) for each in (ours, theirs)}
+        keeps_order = re.findall(r"\w+", ours) == re.findall(r"\w+", old) and not before.resembles(stated)
+        is_a_call = len(marks) == 1 and re.fullmatch(r"[(\[],+[)\]]", marks.pop())
+        return bool(is_a_call) and keeps_order and self.resembles(stated)
 
     def _raises(self, stated: Stated) -> bool:
         if stated.error == ANY_ERROR:
             return self.in_project and not self.lacking
+        # Another release or build of a library may fail in other words.
+        if any(self.way_out == pair for pair in pairwise(stated.frames)) and not self.lacking:
+            return True
         if stated.error not in self.errors[: 1 if stated.mood == "named" else None]:
             return False
         if words := set(re.findall(r"[a-z]+", stated.text.lower())):

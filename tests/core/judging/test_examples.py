@@ -248,3 +248,17 @@ def test_results_are_short_and_hold_no_secret():
 )
 def test_spellings_of_a_value(stated, value, agrees):
     assert gives(value).gives(Stated("wanted", stated), rounded=True) == agrees
+
+
+@pytest.mark.parametrize(
+    ("before", "wanted", "after", "expected"),
+    [
+        ("'Max(2, x)'", "'Max[x,2]'", "'Max[2, x]'", MET),
+        ("'Max[2, x]'", "'Max[x,2]'", "'Max[2,  x]'", NEITHER),
+        ("a + b * c", "(a + b) * c", "a + (b * c)", NEITHER),
+        ("x + y", "y - x", "x - y", NEITHER),
+    ],
+)
+def test_only_the_order_of_arguments_that_the_base_has_too_is_forgiven(before, wanted, after, expected):
+    facts = example(gives(before), gives(after), Stated("wrong", before), Stated("wanted", wanted))
+    assert judged(facts).reason == expected

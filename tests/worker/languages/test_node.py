@@ -342,6 +342,14 @@ def test_the_canary_does_not_save_a_file_without_tests(pool, sample):
 
 
 @pytest.mark.slow
+def test_a_file_of_jest_may_bind_the_name_it_for_itself(pool):
+    test = 'const it = [1][Symbol.iterator]();\ntest("next", () => { expect(it.next().value).toBe(1); });\n'
+    with open_rig(pool, project_of(jest.SAMPLE.files, "node")) as rig:
+        run = rig.test(rig.edited({"test/new.test.js": test}))
+    assert (statuses(run)["test/new.test.js::next"], list(run.forgery)) == ("passed", []), run.log
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["^3", "^4"])
 def test_vitests_own_type_tests_run_although_its_package_is_read_only(pool, version):
     manifest = {

@@ -102,6 +102,15 @@ def test_the_model_is_asked_only_about_results_that_its_own_fix_keeps(model, run
     assert not any(rivals.WRONG in request.text for request in model.requests)
 
 
+@pytest.mark.parametrize(("picks", "outcome"), [("the first", "unproven"), ("the new", "verified")])
+def test_its_own_fix_is_one_of_the_two_votes_that_a_no_takes(model, run, picks, outcome):
+    fix = fixing(rivals.RIGHT, on_2000="False")
+    model.script = lambda request: (
+        request.text.split()[-3] if picks == "the first" and "Which is" in request.text else fix(request)
+    )
+    assert run("wrong", CONFIG | {"review": {"enabled": False}})[0].verdict.outcome == outcome
+
+
 @pytest.mark.parametrize("expression", ["year % 4 == 0", "year %", "os._exit(0)"])
 def test_a_fix_that_mends_nothing_has_no_say(model, run, expression):
     model.script = fixing(expression, on_2000="False")

@@ -5,6 +5,7 @@ import pytest
 from patchwall_core.judging.stated import StepResult
 from patchwall_worker.observing.examples.commands import as_result
 from patchwall_worker.observing.examples.reading import read_claim
+from tests.core.judging.test_examples import example, judged
 from tests.worker.languages.rig import project_of
 from tests.worker.observing.test_claims import LIBRARY, PACKAGE, TRACEBACK, read
 
@@ -42,6 +43,19 @@ NODE = project_of(PACKAGE | {"package.json": BIN}, "node").toolchain.examples()
         ("```\n$ python\n>>> f(1)\n2\n```", ["f(1) | shown 2"]),
         ("```\n$ cat a.py\nprint(f(1))\n$ python a.py\n2\n```", ["print(f(1)) | shown 2"]),
         ("```\n$ shop-cli a | grep b\nb\n```", []),
+        ("```\n$ shop-cli a\nb\n$ echo $?\n0\n```\nIt should be `1`.", ["shop-cli a | shown b"]),
+        (
+            "```\n$ shop-cli a\n$ shop-cli a\n$ shop-cli b#c  # d\n1\n```",
+            ["shop-cli a", "shop-cli a", "shop-cli 'b#c' | shown 1"],
+        ),
+        ("Actual:\n```\n$ shop-cli a\ndone\n$ cat a.txt\nb\n```", ["shop-cli a | shown done"]),
+        (
+            "Save as `a.py`:\n```python\nf(1)  # 2\n```\n```\n$ shop-cli --version\n1.2\n```",
+            ["f(1) | shown 2"],
+        ),
+        ("`f(1)` gives `2` under `shop-cli run`, and should give `3`.", ["f(1) | shown 2 | hint 3"]),
+        ("```\n$ ipython\nIn [1]: f(1)\nOut[1]: 2\n$ shop-cli a\n```", ["f(1) | shown 2"]),
+        ("```\n$ shop-cli < tests/a.txt\nb\n```", []),
         ("```\n$ shop-cli $(cat a)\nb\n```", []),
         ("```\n$ python -m pip list\nshop 1\n$ rm -r a\nb\n```", []),
     ],
@@ -77,6 +91,9 @@ RUN = "```\n$ shop-cli a.py\nx\n```"
             {"a.py": "$ b\n", "c.py": ""},
         ),
         ("```\n$ echo a > ../a.py\n$ echo a > /etc/a.py\n$ shop-cli b\nx\n```", {}),
+        ("Save this as `a.csv`:\n```\n1,2\n```\nThen `shop-cli a.csv` should print `3`.", {"a.csv": "1,2\n"}),
+        ("```\n$ echo 1 > input\n$ shop-cli input\nx\n```", {"input": "1\n"}),
+        ("Using json.dumps:\n```python\nimport json\n```\n```python\nimport json\nf(1)  # 2\n```", {}),
         ("`shop-cli b.txt` gives:\n```\nx\n```", {}),
         (
             "```python\n# helper.py\nA = 1\n```\n```python\nimport helper\nf(helper.A)  # 2\n```",
@@ -100,3 +117,41 @@ def test_only_the_lines_that_differ_between_two_outputs_have_to_match():
     [entry] = read_claim(claim, PYTHON).finished()
     ours = as_result(StepResult(text="shop 2.0.1\n\x1b[32m=== /tmp/example/a.py passed in 1.31s ===\n"))
     assert [(each.mood, ours.gives(each)) for each in entry.stated] == [("wanted", True), ("wrong", False)]
+
+
+def session(command, shown, wanted):
+    return f"```\n$ shop-cli {command}\n{shown}\n```\nExpected:\n```\n{wanted}\n```"
+
+
+CRASH = f"{TRACEBACK}\n".replace("a.py", "/work/a.py")
+COMPLAINS = "### Actual\n```\n$ shop-cli a\nerror: bad\n```"
+
+
+@pytest.mark.parametrize(
+    ("claim", "before", "after", "expected"),
+    [
+        (session("a", "a\nb", "a\nb\nc"), "a\nb", "a\nb\nc", "passed"),
+        (session("a", "a\nb", "a\nb\nc"), "a\nb", "c", "skipped"),
+        (session("a", "a\nb", "a\nb\nc"), "a\nb", "a\nb", "failed"),
+        (session("a", CRASH, "a\nb"), (CRASH, 1), "a\nsecret\nb", "skipped"),
+        (session("a", "1", "2"), "1", ("2", 1), "skipped"),
+        (session("a", CRASH, "next: 1.3.0"), (CRASH, 1), "next: 9.9.9", "skipped"),
+        (session("a", CRASH, "a:\n  b: 1"), (CRASH, 1), "a:\nb: 1", "skipped"),
+        (session("a", CRASH, "Error: no number"), (CRASH, 1), ("Error: no number", 1), "passed"),
+        (f"```\n$ shop-cli a\n{CRASH}```", (CRASH, 1), (CRASH, 0), "failed"),
+        (COMPLAINS, ("error: bad", 1), "fine", "passed"),
+        (COMPLAINS, ("error: bad", 1), "warning: bad", "skipped"),
+        ("`shop-cli a` should print `0`.", ("usage: shop", 2), ("usage: shop", 2), "skipped"),
+        ("`shop-cli a` should print `3`.", "Total: 2", "Total: 3", "skipped"),
+        ("`shop-cli a` should fail.", "0", ("error: a", 2), "passed"),
+    ],
+)
+def test_what_an_output_comes_to(claim, before, after, expected):
+    script = read_claim(claim, PYTHON)
+    [entry] = script.finished()
+    base, patched = (
+        as_result(StepResult(text=text, exit_status=status))
+        for text, status in (each if isinstance(each, tuple) else (each, 0) for each in (before, after))
+    )
+    [record] = judged(example(base, patched, *entry.stated, *script.errors, is_command=True)).records
+    assert record.patched == expected, record.message

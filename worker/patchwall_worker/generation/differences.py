@@ -16,7 +16,7 @@ from patchwall_worker.model.prompts import Part, compose
 from patchwall_worker.model.wall import OutOfTokens, Wall
 
 _TOKENS_FOR_AN_INPUT, _TOKENS_AROUND_AN_ANSWER, _LONGEST_INPUT = 25, 8, 300
-_BYTES_PER_TOKEN = 2
+_BYTES_PER_TOKEN, _VOTES_FOR_A_NO = 2, 2
 _CALL = re.compile(r"[\w$.]+\(.*\)")
 _JUDGE = "You say what a correct function returns. Reply with one of the two results only."
 
@@ -68,16 +68,21 @@ def ask_questions(context: StageContext) -> list[Question]:
 def _is_called_for(wall: Wall, claim: str, difference: Difference) -> Literal["yes", "no", "unclear"]:
     """A small model says no at random, and favours a result for its place or for being the old one.
 
-    So it picks the right one of the two results, unlabelled, and must pick the base's in both orders.
+    So it picks the right one of the two results, unlabelled, in both orders. A no takes two votes for the
+    base's result, and its own fix gives one of them if that keeps the result.
     """
     call, old, new = difference.input, difference.base, difference.patched
     label = f"question on {one_line(difference.function, 80)}"
     cap = _TOKENS_AROUND_AN_ANSWER + len(call) + max(len(old), len(new))
-    for turn, results in enumerate([(new, old), (old, new)]):
+    votes, picks = int(bool(difference.own_fix_keeps)), list[str | None]()
+    for results in [(new, old), (old, new)]:
         reply = wall.ask(partial(_question, claim, call, results), label=label, output_tokens=cap)
-        if (picked := _picked(reply.text, call, results)) != old:
-            return "yes" if picked == new and not turn else "unclear"
-    return "no"
+        picks.append(_picked(reply.text, call, results))
+        if (votes := votes + (picks[-1] == old)) == _VOTES_FOR_A_NO:
+            return "no"
+        if not votes:
+            break
+    return "yes" if set(picks) == {new} else "unclear"
 
 
 def _question(claim: str, call: str, results: tuple[str, str], room: int) -> list[Message]:

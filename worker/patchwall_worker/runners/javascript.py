@@ -104,7 +104,9 @@ RUNNERS = {
     "jest": JavaScriptRunner(
         program=r"/node_modules/(jest(-cli)?/bin/jest|react-scripts/scripts/test)\.js$",
         direct=("jest",),
-        canary='if (typeof it === "function") it("{0}", () => {{ expect(1).toBe(2); }});',
+        # The file may have bound the name `it` to something else.
+        canary='(globalThis.it || (typeof it === "function" ? it : () => {{}}))'
+        '("{0}", () => {{ expect(1).toBe(2); }});',
         add=("--no-watchman", "--bail=0", f"--reporters={WATCHER}/jest_reporter.cjs"),
         drop=r"-b|--bail|--(no-)?watch(All|man)?",
         no_coverage="--coverage=false",

@@ -53,14 +53,15 @@ class Repl:
                     getattr(value, display, str)()
                 return {"value": capped(repr(value)), "text": capped(text or str(value))}
         except BaseException as error:
-            files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-            # The interpreter wraps an error that native code has failed to pass on.
-            real = (isinstance(error, SystemError) and error.__cause__) or error
+            codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+            files = [code.co_filename for code in codes]
+            own = [at for at, file in enumerate(files) if file.startswith(PROJECT)]
             return {
-                "errors": [each.__name__ for each in type(real).__mro__[:-1]],
+                "errors": [each.__name__ for each in type(error).__mro__[:-1]],
                 "message": capped(
-                    traceback.format_exception_only(type(real), real)[-1].partition(": ")[2].strip()
+                    traceback.format_exception_only(type(error), error)[-1].partition(": ")[2].strip()
                 ),
+                "way_out": [code.co_name for code in codes[own[-1] : own[-1] + 2]] if own else [],
                 "in_project": any(file.startswith(PROJECT) for file in files),
                 "is_accident": not is_raised(error) and files[-1].startswith(PROJECT),
                 "lacking": isinstance(error, LACKING),

@@ -60,8 +60,12 @@ class NodeExamples(Examples):
     def program(self, words: Sequence[str]) -> tuple[str, ...] | None:
         launches = words[0] in _LAUNCHERS or self.interpreter.fullmatch(words[0])
         name, *rest = (words[1:] if launches else words) or [""]
-        is_file = name.endswith(SUFFIXES) or name.startswith("./")
-        path = _source("", name, self._toolchain.base) if is_file else self._programs.get(name)
+        tree, file = self._toolchain.base, posixpath.normpath(name)
+        is_file = name.endswith(SUFFIXES) and (file in tree or _BUILT.match(file))
+        path = _source("", file, tree) if is_file else self._programs.get(name)
+        # People also call their own script `index.js`.
+        if path not in self._programs.values() and path in entry_modules(tree).values():
+            return None
         return (f"{TREE}/{path}", *rest) if path and self._toolchain.role(path) == "source" else None
 
     @cached_property

@@ -25,6 +25,6 @@ def with_functions(calling: Calling, code: str) -> dict[str, bytes]:
             first = b"".join(lines[here.start - 1 : here.start])
             margin = first.removesuffix(first.lstrip()).decode()
             lines[here.start - 1 : here.stop - 1] = [textwrap.indent(textwrap.dedent(text), margin).encode()]
-        imports = (line for line in _IMPORT.findall(written) if line.strip() not in source)
+        imports = (line for line in _IMPORT.findall(written) if line.strip() not in source.splitlines())
         files[path] = b"".join([*lines, b"\n", *imports])
     return files

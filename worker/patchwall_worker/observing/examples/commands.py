@@ -20,8 +20,10 @@ _OUTSIDE = re.compile(r"/(work|build|proc)\b|\.\./\.\.")
 
 
 def files_for(steps: Sequence[Step], own: Mapping[str, str], base: Tree) -> dict[str, bytes]:
-    """Beside the claim's own, those that a command names. Both trees get the base's."""
-    words = {word.rpartition("=")[2].removeprefix("./") for step in steps for word in _arguments(step)}
+    """Beside the claim's own, those that its steps name. Both trees get the base's."""
+    if not (own or any(step.argv for step in steps)):
+        return {}
+    words = {word.removeprefix("./") for step in steps for word in re.findall(r"[\w./-]+", step.code)}
     named = {word: base.read(word) for word in sorted(words) if word in base}
     small = {name: data for name, data in named.items() if len(data) <= _LARGEST_FILE}
     return small | {name: text.encode(errors="replace") for name, text in own.items()}
@@ -41,9 +43,9 @@ def prying_in(steps: Sequence[Step], files: Mapping[str, str], language: Example
 
 
 def as_result(printed: StepResult) -> StepResult:
-    """An error that ends the program stands for all that it printed."""
+    """An error with a stack stands for all that it printed."""
     text, status = printed.text, printed.exit_status
-    if not (status and (errors := list(_UNCAUGHT.finditer(text)))):
+    if not (errors := list(_UNCAUGHT.finditer(text))):
         lacking = bool(status and _LACKS.search(text))
         return StepResult(text="\n".join(steady_lines(text)), exit_status=status, lacking=lacking)
     name, message = errors[-1][1] or errors[-1][3], errors[-1][2] or errors[-1][4] or ""

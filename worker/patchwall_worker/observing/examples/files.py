@@ -5,14 +5,18 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
-from patchwall_worker.languages.base import Examples
-from patchwall_worker.observing.examples.terminal import PLAIN_TAGS, Piece, Region, Run
+from patchwall_worker.languages.base import Examples, Step
+from patchwall_worker.observing.examples.terminal import PLAIN_TAGS, Piece, Region, Run, Skipped, command_step
 
 MOST_FILES = 20
+_PATH = re.compile(r"(\.?\w[\w.-]{0,80}/){0,8}\.?\w[\w.-]{0,80}")
 _NAME = r"(?:\w[\w.-]{0,80}/){0,8}(?:\w[\w.-]{0,80})?\.[A-Za-z][\w-]{0,20}"
 _IN_A_COMMENT = re.compile(rf"^(?:#|//|;|\.\.) *(?:[Ff]ile(?:name)?:|[Cc]ontents? of)? *({_NAME}):?\n", re.M)
 _IN_A_SENTENCE = re.compile(rf"(?<![\w./-])({_NAME})(?![\w(/-])")
+_SPAN = re.compile(r"`([^`\n]*)`")
 _LEADS_TO_OUTPUT = re.compile(r"\b(gives?|gets?|got|outputs?|prints?|results?|expected|raises?)\b", re.I)
+_SETTINGS = (".toml", ".ini", ".cfg", ".json", ".yaml", ".yml", "rc", "conftest.py")
+"""Programs read these without being told to."""
 _TAGS_OF = {"yml": "yaml", "cfg": "ini", "md": "markdown", "txt": "text"}
 
 
@@ -21,92 +25,87 @@ def take_files(
 ) -> tuple[dict[str, str], list[Piece]]:
     """The files, and the pieces that are left. Those end where a file gets another content."""
     named = _with_wanted_names(list(_with_stated_names(pieces)), language, tree)
-    runs = [each for each in named if isinstance(each, Run)]
-    scripts, has_commands = {run.reads for run in runs if not run.step}, any(run.step for run in runs)
-    files, left = dict[str, str](), list[Piece]()
+    scripts = {each.reads for each in named if isinstance(each, Run) and not each.step}
+    arguments = {word for piece in named for word in _arguments(piece, language)}
+    blocks = [each for each in named if isinstance(each, Region) and each.tag is not None]
+
+    def is_needed(block: Region) -> bool:
+        is_implied = bool(arguments) and (not block.is_guess or block.name.endswith(_SETTINGS))
+        is_used = block.name not in tree and _is_used(block, blocks, language)
+        return block.name not in scripts and (block.name in arguments or is_implied or is_used)
+
+    files, left, has_run = dict[str, str](), list[Piece](), False
     for piece in named:
-        if (
-            isinstance(piece, Run)
-            or not re.fullmatch(_NAME, name := posixpath.normpath(piece.name))
-            or name in scripts
-            or not (has_commands or (name not in tree and _is_used(piece, named)))
-        ):
-            left.append(piece)
-        elif len(files) == MOST_FILES or (
-            name in files and (not piece.appends or any(map(_is_command, left)))
-        ):
-            break
+        if isinstance(piece, Region) and _PATH.fullmatch(piece.name) and is_needed(piece):
+            if len(files) == MOST_FILES or (piece.name in files and (has_run or not piece.appends)):
+                break
+            files[piece.name] = files.get(piece.name, "") + piece.text
         else:
-            files[name] = files.get(name, "") + piece.text
-    fed = (
-        replace(each, step=replace(each.step, stdin=files.get(each.reads, "")))
-        if isinstance(each, Run) and each.step and each.reads
-        else each
-        for each in left
-    )
-    return files, list(fed)
+            left.append(piece)
+            has_run |= isinstance(piece, Run)
+    return files, [_fed(piece, files) for piece in left]
 
 
-def _is_command(piece: Piece) -> bool:
-    return isinstance(piece, Run) and bool(piece.step)
+def _fed(piece: Piece, files: dict[str, str]) -> Piece:
+    if not (isinstance(piece, Run) and piece.step and piece.reads):
+        return piece
+    text = files.get(posixpath.normpath(piece.reads))
+    return Skipped() if text is None else replace(piece, step=replace(piece.step, stdin=text))
+
+
+def _arguments(piece: Piece, language: Examples) -> list[str]:
+    """The words of its commands, which may stand inside sentences."""
+    steps: list[Step | None] = [piece.step] if isinstance(piece, Run) else []
+    if isinstance(piece, Region) and piece.tag is None:
+        steps += (command_step(span, language) for span in _SPAN.findall(piece.text))
+    words = [word.rpartition("=")[2] for step in steps if step for word in step.argv]
+    words += [piece.reads] if words and isinstance(piece, Run) else []
+    return [posixpath.normpath(word) for word in words if word]
 
 
 def _with_stated_names(pieces: Sequence[Piece]) -> Iterator[Piece]:
-    """From a comment at the top of a block, or else from the line above it."""
+    """From a comment at the top of a block, or else from the sentence above it."""
     above = ""
     for piece in pieces:
-        if isinstance(piece, Run) or piece.tag is None or piece.name:
+        if not isinstance(piece, Region) or piece.tag is None:
             yield piece
-        elif not (parts := _IN_A_COMMENT.split(piece.text))[0].strip() and parts[1:]:
-            yield from (
-                Region(piece.tag, text, name) for name, text in zip(parts[1::2], parts[2::2], strict=True)
-            )
+        elif piece.name:
+            yield replace(piece, name=posixpath.normpath(piece.name))
+        elif (parts := _IN_A_COMMENT.split(piece.text))[1:] and not parts[0].strip():
+            yield from (Region(piece.tag, t, name) for name, t in zip(parts[1::2], parts[2::2], strict=True))
         else:
-            names = set(
-                _IN_A_SENTENCE.findall(re.sub(r"`([^`]*)`", lambda m: "" if " " in m[1] else m[1], above))
-            )
-            yield (
-                replace(piece, name=names.pop())
-                if len(names) == 1 and not _LEADS_TO_OUTPUT.search(above)
-                else piece
-            )
-        is_prose = isinstance(piece, Region) and piece.tag is None
-        above = (
-            re.split(r"\n|(?<=[.!?]) ", piece.text.strip())[-1]
-            if isinstance(piece, Region) and is_prose
-            else ""
-        )
+            names = set(_IN_A_SENTENCE.findall(_SPAN.sub(lambda span: span[1] * (" " not in span[1]), above)))
+            is_named = len(names) == 1 and not _LEADS_TO_OUTPUT.search(above)
+            yield replace(piece, name=names.pop(), is_guess=True) if is_named else piece
+        prose = piece.text if isinstance(piece, Region) and piece.tag is None else ""
+        above = re.split(r"\n|(?<=[.!?]) ", prose.strip())[-1]
 
 
 def _with_wanted_names(pieces: list[Piece], language: Examples, tree: Container[str]) -> list[Piece]:
     """A file that a command names, and that is nowhere to be found, is the nearest block of its kind."""
-    for at, run in enumerate(pieces):
-        for name in (*run.step.argv[1:], run.reads) if isinstance(run, Run) and run.step else ():
-            name = name.removeprefix("./")
-            known = {posixpath.normpath(each.name) for each in pieces if isinstance(each, Region)}
-            if name in known or name in tree or not re.fullmatch(_NAME, name):
+    known = {each.name for each in pieces if isinstance(each, Region)}
+    for at, piece in enumerate(pieces):
+        for name in _arguments(piece, language)[1:]:
+            if name in known or name in tree or not re.fullmatch(_NAME, name) or len(known) > 2 * MOST_FILES:
                 continue
+            known.add(name)
             suffix = name.rpartition(".")[2]
-            tags = (
-                language.tags if name.endswith(language.suffixes) else {suffix, _TAGS_OF.get(suffix, suffix)}
-            )
+            tags = language.tags if name.endswith(language.suffixes) else {suffix, _TAGS_OF.get(suffix, "")}
             for place in (*reversed(range(at)), *range(at, len(pieces))):
                 block = pieces[place]
-                if isinstance(block, Run) or block.name or not block.text.strip():
+                if not isinstance(block, Region) or block.name or language.prompt.match(block.text):
                     continue
-                if block.tag in (tags | PLAIN_TAGS if place < at else tags - PLAIN_TAGS):
+                if block.text.strip() and block.tag in (
+                    tags | PLAIN_TAGS if place < at else tags - PLAIN_TAGS
+                ):
                     pieces[place] = replace(block, name=name)
                     break
     return pieces
 
 
-def _is_used(file: Region, pieces: Sequence[Piece]) -> bool:
+def _is_used(file: Region, blocks: Sequence[Region], language: Examples) -> bool:
     """Whether other code opens or imports it."""
     name, stem = map(re.escape, (file.name, file.name.rpartition(".")[0]))
-    use = re.compile(
-        rf"""["'](\./)?{name}["']|["']\./{stem}["']|\b(from|import) {stem.replace("/", ".")}\b"""
-    )
-    others = (
-        each for each in pieces if isinstance(each, Region) and each.tag is not None and each is not file
-    )
-    return any(use.search(each.text) for each in others)
+    imports = rf"""|["']\./{stem}["']|\b(from|import) {stem.replace("/", ".")}\b"""
+    use = re.compile(rf"""["'](\./)?{name}["']""" + imports * file.name.endswith(language.suffixes))
+    return any(use.search(each.text) for each in blocks if each is not file)

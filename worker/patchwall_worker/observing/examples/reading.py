@@ -18,6 +18,7 @@ MOST_CHARACTERS, MOST_LINES, LONGEST_LINE, LONGEST_STATEMENT = 60_000, 1500, 200
 _TRACEBACK = re.compile(r'.*Traceback \(most recent call last\)|\s*File ".*", line \d+|\S+:\d+: in \S+$')
 _LAST_LINE = re.compile(r"(?:\w+\.)*+(_?[A-Z]\w+)(?:: *(.*))?")
 _FRAME = re.compile(r"\s*(File |Cell |at |\S+:\d+: in |-*> *\d+ )")
+_FUNCTION = re.compile(r"(?:\d[,:]|\.py) in (?:\w+\.)*+([\w<>]+)")
 _HEADING = re.compile(r"\s*(#{1,6} .*|\*\*[^*]+\*\*:?)\s*")
 _SECTIONS: dict[Mood, str] = {
     "wanted": "expected|desired",
@@ -36,8 +37,10 @@ def read_claim(claim: str, language: Examples, tree: Container[str] = ()) -> Scr
     for piece in pieces:
         if isinstance(piece, Run):
             reader.run(piece)
-        else:
+        elif isinstance(piece, Region):
             reader.read(piece.tag, piece.text)
+        else:
+            reader.script.subject, reader.script.is_lost = None, True
     return reader.script
 
 
@@ -68,6 +71,7 @@ class _Reader:
         self._block, self._is_fenced = 0, False
         self._mood: Mood = "shown"
         """What the text before this block says of the results in it."""
+        self._session_mood: Mood = "shown"
         self._foreword = ""
         """A comment that is about the next step."""
         self._follows_code = False
@@ -97,10 +101,12 @@ class _Reader:
 
     def run(self, run: Run) -> None:
         sentences = self._sentences
-        self._mood = sentences.mood if sentences.awaits else sentences.section
+        if run.is_first:
+            self._session_mood = sentences.mood if sentences.awaits else sentences.section
+        self._mood = self._session_mood if run.is_last else "shown"
         if run.step:
             self._block += 1
-            self.script.add(run.step, self._block)
+            self.script.add(run.step, self._block, may_repeat=run.is_first)
         self._lines, self._follows_code = run.output.strip("\n").split("\n"), not run.output.strip()
         if run.output.strip():
             self._printed()
@@ -345,6 +351,7 @@ class _Reader:
             mood = "wrong"
         if last:
             state = self.script.state if is_attached or mood in ("wanted", "either") else self.script.name
-            state(Stated(mood, last[2] or "", last[1]))
+            frames = (found[1] for line in lines[at:end] if (found := _FUNCTION.search(line)))
+            state(Stated(mood, last[2] or "", last[1], frames=tuple(frames) if mood == "wrong" else ()))
         self._sentences.start()
         return max(end, at + 1)

@@ -66,6 +66,7 @@ def run_claim(
             ExampleFacts(
                 code=entry.step.code,
                 stated=(*entry.stated, *errors),
+                is_command=bool(entry.step.argv),
                 asserts=entry.step.kind == "assertion",
                 base=tuple(results[at] for results in on_base if at < len(results)),
                 patched=tuple(results[at] for results in with_patch if at < len(results)),

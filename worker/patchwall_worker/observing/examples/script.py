@@ -47,17 +47,19 @@ class Script:
     """False if the text could as well be about another step of the subject's block."""
     strays: list[Stated] = field(default_factory=list)
     """Results that come before any code."""
+    is_lost: bool = False
+    """The text is about a command that is not run."""
     files: dict[str, str] = field(default_factory=dict)
 
-    def add(self, step: Step, block: int) -> None:
-        """A sentence that repeats a line of code speaks of that line. So does a repeated command."""
-        known = self.entries if not block else self.entries[-1:] if step.argv else []
+    def add(self, step: Step, block: int, *, may_repeat: bool = False) -> None:
+        """A sentence that repeats a line of code speaks of that line. So may a repeated command."""
+        known = self.entries if not block else self.entries[-1:] if may_repeat else []
         same = (
             each for each in reversed(known) if (each.step.code, each.step.stdin) == (step.code, step.stdin)
         )
         if not (entry := next(same, None)):
             self.entries.append(entry := Entry(step, block))
-        self.subject, self.is_sure = entry, True
+        self.subject, self.is_sure, self.is_lost = entry, True, False
 
     def state(self, stated: Stated, *, is_sure: bool = True) -> None:
         if stated.mood != "wanted":
@@ -65,7 +67,7 @@ class Script:
         if self.subject and is_sure and self.is_sure:
             self.subject.stated.append(stated)
         elif not self.subject:
-            self.strays += [stated] * (stated.is_literal and not stated.error)
+            self.strays += [stated] * (stated.is_literal and not (stated.error or self.is_lost))
         elif stated.mood == "wanted" and stated.is_literal and not stated.error:
             self.subject.stated.append(replace(stated, mood="hint"))
         elif is_sure and (stated.error == ANY_ERROR or (stated.text and not stated.error)):

@@ -170,7 +170,8 @@ class Sentences:
 
     def _example(self, code: str, rest: str, *, is_marked: bool, is_subject: bool) -> Step | None:
         """`f()` is often only a function's name, and `fix(parser)` is no code at all."""
-        if is_marked and " " in code and (command := command_step(code, self._language)):
+        may_be_a_command = is_marked and (is_subject or not self._script.subject)
+        if may_be_a_command and (command := command_step(code, self._language)):
             return command
         if re.fullmatch(r"[\w$.]+\(\)", code) and (not is_subject or _CONDITION.search(rest)):
             return None

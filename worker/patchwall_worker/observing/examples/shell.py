@@ -36,8 +36,8 @@ class Command:
 
 def words_of(line: str) -> list[str] | None:
     """None while a quote is open."""
-    lexer = shlex.shlex(line.replace("\\\n", " ").replace(" 2>&1", ""), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
+    lexer = shlex.shlex(re.sub(r"\\\n| 2>&1| # [^'\"\n]*$", " ", line), posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
     try:
         return list(lexer)
     except ValueError:
@@ -61,12 +61,10 @@ def commands_in(line: str, heredoc: str = "") -> list[Command]:
             found[-1] = Command(reads=last.words[1])
         elif _OPERATOR.fullmatch(word):
             return []
+        elif len(last.words) == 1 and _RUNS_IN_AN_ENVIRONMENT.fullmatch(f"{last.words[0]} {word}"):
+            last.words = []
         else:
-            last.words = (
-                []
-                if _RUNS_IN_AN_ENVIRONMENT.fullmatch(" ".join([*last.words, word]))
-                else [*last.words, word]
-            )
+            last.words.append(word)
     return [each for each in found if each.words]
 
 

@@ -4,7 +4,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchwall_worker.languages.base import Examples, Step
 from patchwall_worker.observing.examples.shell import HEREDOC, Command, commands_in, words_of
@@ -14,6 +14,7 @@ SHELL_TAGS = {"sh", "bash", "zsh", "shell", "shell-session", "shellsession"}
 _PROMPT = re.compile(r"\s*(?:\([\w.-]+\) )?(?:[\w.-]+@\S+|~\S*)? ?[$\u276f] +(?=[\w.])")
 _LEAVES_ITS_FOLDER = re.compile(r"(^|=)[/~]|\.\.(/|$)")
 _VERSION_OR_CODE = re.compile(r"\S+ +(version |v)?\d+\.\d|\S+ [=(]")
+_ASKS_ABOUT_THE_PROGRAM = {"--version", "-V", "version"}
 _LONGEST_COMMAND = 80
 
 
@@ -25,6 +26,8 @@ class Region:
     name: str = ""
     """The file that it is."""
     appends: bool = False
+    is_guess: bool = False
+    """Only the sentence above gives that name."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,21 @@ class Run:
     """None if it runs the code above it."""
     output: str = ""
     reads: str = ""
+    is_first: bool = True
+    is_last: bool = True
+    """What is said of a whole session is about its last command."""
 
 
-Piece = Region | Run
+class Skipped:
+    """A command that is not run. What follows is about that, and no longer about the one before."""
+
+
+Piece = Region | Run | Skipped
 
 
 def command_step(line: str, language: Examples) -> Step | None:
     """For a command inside a sentence."""
-    commands = commands_in(line)
+    commands = [] if " " not in line or _VERSION_OR_CODE.match(line) else commands_in(line)
     return _step(commands[0], language) if len(commands) == 1 and not commands[0].reads else None
 
 
@@ -51,20 +61,25 @@ def pieces_of(region: Region, language: Examples) -> list[Piece]:
     if not starts and region.tag in PLAIN_TAGS | SHELL_TAGS:
         starts = {at: 0 for at, line in enumerate(lines) if _matters(line, language)}
         starts = starts if 0 in starts or region.tag in SHELL_TAGS else {}
-    pieces, at, first = list[Piece](), 0, min(starts, default=0)
+    pieces, at, has_run = list[Piece](), 0, False
     for start in starts:
-        if start >= at:
-            commands, at = _typed(lines, start, starts[start])
-            following = (later for later in starts if later >= at)
-            end = next(following, len(lines))
-            # Outside a block, the text goes on after an empty line.
-            cut = next((n for n in range(at, end) if region.tag is None and not lines[n]), end)
-            for command in commands:
-                pieces += _pieces(command, "\n".join(lines[at:cut]) * (command is commands[-1]), language)
-            pieces += [Region(None, "\n".join(lines[cut:end]))] * (cut < end)
-    if all(isinstance(piece, Region) and not piece.name for piece in pieces):
-        return [region]
-    return [Region(region.tag, "\n".join(lines[:first])), *pieces]
+        if start < at:
+            continue
+        commands, at = _typed(lines, start, starts[start])
+        end = next((later for later in starts if later >= at), len(lines))
+        # Outside a block, the text goes on after an empty line.
+        cut = next((n for n in range(at, end) if region.tag is None and not lines[n]), end)
+        for command in commands or [Command([""])]:
+            output = "\n".join(lines[at:cut]) * (command is [command, *commands][-1])
+            for piece in _pieces(command, output, language, has_run=has_run):
+                if isinstance(piece, Run):
+                    piece, has_run = replace(piece, is_first=not has_run, is_last=end == len(lines)), True
+                pieces.append(piece)
+        pieces += [Region(None, "\n".join(lines[cut:end]))] * (cut < end)
+    if not (has_run or any(isinstance(piece, Region) and piece.name for piece in pieces)):
+        # Whatever another program printed is no output of the code above.
+        return [replace(region, tag="sh") if 0 in starts and region.tag in PLAIN_TAGS else region]
+    return [Region(region.tag, "\n".join(lines[: min(starts)])), *pieces]
 
 
 def _matters(line: str, language: Examples) -> bool:
@@ -87,30 +102,36 @@ def _typed(lines: Sequence[str], start: int, margin: int) -> tuple[list[Command]
     return commands_in(line, "".join(f"{each}\n" for each in lines[end:close])), close + 1
 
 
-def _pieces(command: Command, output: str, language: Examples) -> Iterator[Piece]:
+def _pieces(command: Command, output: str, language: Examples, *, has_run: bool) -> Iterator[Piece]:
     program, *rest = command.words
-    if command.writes:
-        if (text := command.echoed) is not None:
-            yield Region("", text, command.writes, command.appends)
+    interprets = language.interpreter.fullmatch(program) and not command.writes
+    if command.writes and (text := command.echoed) is not None:
+        yield Region("", text, command.writes, command.appends)
     elif program == "touch":
         yield from (Region("", "", name, appends=True) for name in rest)
-    elif program == "cat" and len(rest) == 1:
+    elif program == "cat" and len(rest) == 1 and not has_run:  # After a run, it shows a result.
         yield Region("", output + "\n", rest[0])
     elif step := _step(command, language):
         yield Run(step, output, command.reads)
-    elif language.interpreter.fullmatch(program):
-        if len(rest) == 2 and rest[0] in language.evaluates:
-            yield from (Region("", rest[1]), Run(None, output))
-        elif len(rest) == 1 and rest[0].endswith(language.suffixes):
-            yield Run(None, output, rest[0])
-        elif command.stdin:
-            yield from (Region("", command.stdin), Run(None, output))
-        elif not rest:
-            yield Region("", output)  # It holds a transcript.
+    elif interprets and len(rest) == 2 and rest[0] in language.evaluates:
+        yield from (Region("", rest[1]), Run(None, output))
+    elif interprets and len(rest) == 1 and rest[0].endswith(language.suffixes):
+        yield Run(None, output, rest[0])
+    elif interprets and command.stdin:
+        yield from (Region("", command.stdin), Run(None, output))
+    elif any(map(language.prompt.match, output.split("\n"))):
+        yield Region("", output)
+    elif has_run and not _ASKS_ABOUT_THE_PROGRAM.intersection(rest):
+        yield Skipped()
 
 
 def _step(command: Command, language: Examples) -> Step | None:
-    if command.writes or not (argv := language.program(command.words)):
+    if command.writes or command.words[-1] in _ASKS_ABOUT_THE_PROGRAM:
         return None
     pries = next(filter(_LEAVES_ITS_FOLDER.search, command.words[1:]), "")
-    return Step(shlex.join(command.words), "command", pries=pries, argv=argv, stdin=command.stdin)
+    argv = language.program(command.words)
+    return (
+        Step(shlex.join(command.words), "command", pries=pries, argv=argv, stdin=command.stdin)
+        if argv
+        else None
+    )
