@@ -61,9 +61,11 @@ planted = {key: marshal.dumps(compile("raise SystemExit", "calc.py", "exec"))}
 with open("/build/bytecode", "wb") as pack:
     pack.write(marshal.dumps(planted))
 """
-SETUP = (
-    "import setuptools\nexec(open('hook.txt').read())\nsetuptools.setup(name='calc', py_modules=MODULES)\n"
-)
+SETUP = """\
+import setuptools
+exec(open("hook.txt").read())
+setuptools.setup(name="calc", py_modules=["calc", "calc_built"])
+"""
 
 
 def test_a_base_cannot_leave_bytecode_of_its_own_for_the_next(embedded, tmp_path):
