@@ -74,7 +74,7 @@ def test_a_base_cannot_leave_bytecode_of_its_own_for_the_next(embedded, tmp_path
         commit(repo, {"hook.txt": hook})
         submission = Submission(patch=make_diff(repo, FIX), repo=str(repo), overrides=QUICK)
         [trace] = embedded.verify([submission])
-        assert verdict(trace) == ("verified", "fail_to_pass")
+        assert trace.runs[0].counts == {"passed": 2}, trace.runs[0].log
 
 
 def test_a_new_base_starts_with_the_last_ones_bytecode(embedded, tmp_path):
