@@ -305,3 +305,31 @@ def test_the_search_follows_coverage_to_an_edit_behind_several_conditions(judge,
     assert trace.verdict.reason == reason
     inputs = [each.input for each in trace.behaviour.differences if not each.tested]
     assert [each.startswith("route(4711, 815, 1234, ") for each in inputs] == [True] * (new == "d + 2")
+
+
+TREES = """\
+def depth(node):
+    return 1 + max(map(depth, node.get("children", [])), default=0)
+
+
+def unread(channels):
+    return sum(channel["count"] for channel in channels if not channel.get("muted"))
+"""
+TREE_TESTS = """\
+from trees import depth, unread
+
+
+def test_both():
+    assert depth({"id": "a", "children": [{"id": "b"}]}) == 2
+    assert unread([{"count": 2}]) == 2
+"""
+
+
+def test_a_recorded_tree_grows_and_a_record_gets_the_fields_that_a_test_left_out(judge):
+    broken = TREES.replace("1 + max(map(depth,", "1 + max(map(bool,").replace(
+        ' if not channel.get("muted")', ""
+    )
+    base = {"trees.py": TREES, "tests/test_trees.py": TREE_TESTS}
+    trace = judge(FIX | {"trees.py": broken}, base=base, quick=False, config=NO_MUTANTS)
+    found = {each.function for each in trace.behaviour.differences if each.certain and not each.tested}
+    assert found == {"trees.depth", "trees.unread"}

@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Protocol
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.callees import Function, Names, Records
 from patchwall_worker.languages.inputs import KEYWORDS, Input, Parameter, Values, inputs
-from patchwall_worker.languages.samples import USUAL, Source
+from patchwall_worker.languages.samples import USUAL, Source, filled
 from patchwall_worker.languages.shrinking import smaller_inputs
 from patchwall_worker.languages.uses import Uses
 from patchwall_worker.languages.varying import Variation
 
-MOST_INSTANCES, _MOST_HELPERS = 60, 10
+MOST_INSTANCES, _MOST_HELPERS, _MOST_FILLED = 60, 10, 4
 
 
 class Writer(Protocol):
@@ -67,6 +67,7 @@ class Arguments:
         recorded = [{renamed[k]: v for k, v in call.items() if k in renamed} for call in calls]
         constants = [*(more or ()), *new.constants, *old.constants, *self._constants_near(path, names)]
         parameters = self._by_their_uses(old, new, renamed)
+        recorded = [*self._with_optional_fields(path, parameters, recorded), *recorded]
         if more is None:
             parameters = [self._with_instances(path, each, constants) for each in parameters]
         beside = (call for key, own in self._records.items() if key[0] == path for call in own)
@@ -136,6 +137,18 @@ class Arguments:
             else each
             for each in old.parameters
         ]
+
+    def _with_optional_fields(
+        self, path: str, parameters: Sequence[Parameter], recorded: Sequence[Values]
+    ) -> list[dict[str, Any]]:
+        """Tests leave out fields that the old code reads, and no type tells of those."""
+        one, other = ({each.name: each.likely[at] for each in parameters if each.likely} for at in (0, -1))
+        names = _names_in(self._writer.base.text(path)) if one and recorded else ()
+        fuller = (
+            {name: filled(value, one.get(name), other.get(name), names) for name, value in call.items()}
+            for call in recorded[-_MOST_FILLED:]
+        )
+        return [call for call in fuller if call not in recorded]
 
     def _with_instances(self, path: str, parameter: Parameter, constants: Sequence[Any]) -> Parameter:
         names, maker = (parameter.declared, self._writer.constructor), self._writer.new + parameter.declared

@@ -17,7 +17,7 @@ _ALIKE = {
 }
 _OF_ANY_TYPE: list[Any] = [0, 1, "", "a", None, True, False, [], {}, [1, "a"], {"a": 1}]
 _TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.S)
-_SHARE_STRETCHED, _LONGEST_LIMIT = 0.05, 300
+_SHARE_STRETCHED, _SHARE_GRAFTED, _LONGEST_LIMIT = 0.05, 0.3, 300
 _SHARE_BORROWED, _SHARE_MET, _SHARE_RETYPED = 0.1, 0.15, 0.3
 _VERY_LARGE, _CHANGES = 10**8, (1, 1, 1, 2, 2, 3, 5, 8)
 _MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 12, 120, 10_000, 4
@@ -36,6 +36,7 @@ class Mutator:
         """Any of the numbers may be a limit on the length of a text."""
         self._texts = unique(each for each in constants if type(each) in (str, Pattern) and each)
         self._met = defaultdict[type, list[Any]](list)
+        self._in_texts: list[int] = []
         self._is_loose = False
         self._others: list[Any] = []
 
@@ -44,6 +45,11 @@ class Mutator:
         self._met.clear()
         for each in _leaves(whole, 0):
             self._met[type(each)].append(each)
+        # A text may hold a number near another argument, or a date's year without its century.
+        numbers = map(int, re.findall(r"\d{1,9}", repr(whole)[: 2 * _LONGEST]))
+        self._in_texts = [
+            abs(n + step) for each in numbers for n in (each, each % 100) for step in (0, 0, 1, -1)
+        ]
 
     def changed(self, value: Any, kin: Sequence[Any] = (), *, is_loose: bool = False) -> Any:
         """If `is_loose`, it may nest further, and a mix of texts and numbers may come to hold anything."""
@@ -115,7 +121,9 @@ class Mutator:
         match chance.randrange(10):
             case 0 | 1 if middle.isdecimal() and len(middle) < 10:
                 width = len(middle) * middle.startswith("0")
-                return before + str(abs(self._number(int(middle)))).zfill(width) + after
+                is_met = self._in_texts and chance.random() < 0.5
+                number = chance.choice(self._in_texts) if is_met else abs(self._number(int(middle)))
+                return before + str(number).zfill(width) + after
             case 0 | 1:
                 return before + "".join(chance.choice(_ALIKE.get(each, each)) for each in middle) + after
             case 2 | 3:
@@ -161,6 +169,8 @@ class Mutator:
         chance, is_dict = self.chance, isinstance(record, dict)
         copy = dict(record) if is_dict else dict(enumerate(record))
         key = chance.choice(list(copy))
+        if is_dict and chance.random() < _SHARE_GRAFTED and (grown := self._grafted(record, key)):
+            return grown
         alike = (each for each in kin if _tags(each) == _tags(record))
         copy[key] = self._once(record[key], [each[key] for each in alike], depth + 1)
         is_free = type(key) in (str, int) and (self._is_loose or key not in self._named)
@@ -171,12 +181,27 @@ class Mutator:
                 copy.setdefault(self._key(key), value)
         return copy if is_dict else tuple(copy.values())
 
+    def _grafted(self, record: dict[Any, Any], key: Any) -> dict[Any, Any] | None:
+        """Where a record holds others of its own form, it is a tree, and may take the place of a branch."""
+        held = record[key]
+        branches = held if type(held) is list else [held]
+        if not branches or len(repr(record)) > 2 * _LONGEST:
+            return None
+        branch = branches[at := self.chance.randrange(len(branches))]
+        if not (type(branch) is dict and branch and _forms(branch) <= _forms(record)):
+            return None
+        return record | {key: [*held[:at], record, *held[at + 1 :]] if type(held) is list else record}
+
     def _key(self, key: str | int) -> Any:
         if isinstance(key, str) and key.isdecimal() and len(key) < 10:
             return str(self._number(int(key)))  # JavaScript has no other numbers as keys.
         met = self._met[type(key)]
         found = self.chance.choice(met) if met and self.chance.random() < 0.5 else self._leaf(key)
         return key if found == "__proto__" else found
+
+
+def _forms(record: dict[Any, Any]) -> set[tuple[Any, type]]:
+    return {(key, kind_of(each)) for key, each in record.items() if each is not None}
 
 
 def _tags(record: Any) -> dict[Any, str]:

@@ -1,6 +1,6 @@
 """The values that inputs are made of."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,3 +80,15 @@ def lists_of(items: Sequence[Any]) -> list[Any]:
     """The second has the later members of a union."""
     rest = [each for each in items[3:] if type(each) is not float]
     return [list(items[2::-1]), *[[*items[2:3], *rest]] * bool(rest)]
+
+
+def filled(value: Any, one: Any, other: Any, names: Container[str]) -> Any:
+    """With those fields of these names that its records lack, and on which two guesses at it agree."""
+    if not (type(value) is type(one) is type(other) and one and other):
+        return value
+    if type(value) is list:
+        return [filled(v, one[at % len(one)], other[at % len(other)], names) for at, v in enumerate(value)]
+    if type(value) is dict and value.keys() & one.keys():
+        sure = {key: each for key, each in one.items() if key in names and repr(each) == repr(other.get(key))}
+        return sure | {key: filled(each, one.get(key), other.get(key), names) for key, each in value.items()}
+    return value

@@ -12,7 +12,7 @@ Sign = Literal[
 ]
 """`keyed` may be a list or a map. Of one that is `asked`, the code tests whether it holds others, and of
 one that may be `absent`, whether it is there. One that is `kept` is looked up or stored in a collection."""
-_DEEPEST, _MOST_FIELDS, _MOST_CALLS, _DEEPEST_CALL = 3, 20, 30, 3
+_DEEPEST, _MOST_FIELDS, _MOST_CALLS, _DEEPEST_CALL = 4, 20, 30, 3
 _NESTED_MAPS: list[Any] = [{"a": 1, "b": {"c": [1, each]}} for each in ("x", 2)]
 _NESTED_LISTS: list[Any] = [[1, [2, {"a": None}], "x"], [1, [2, [3]]]]
 

@@ -11,7 +11,7 @@ from patchwall_worker.observing.behaviour.replay import Replay
 from patchwall_worker.observing.behaviour.session import Session
 
 ROUNDS, CALLS_IN_A_ROUND = 2, 2000
-_COST_OF_A_SEQUENCE, _MOST_KEPT, _WEIGHT_OF_AN_EDIT = 4, 10, 4
+_COST_OF_A_SEQUENCE, _MOST_KEPT, _WEIGHT_OF_AN_EDIT, _FEW_RESULTS = 4, 10, 4, 12
 
 
 def searched(
@@ -55,6 +55,7 @@ class _Search:
         self._calls = {str(call): call for call in callee.calls}
         self._ways = defaultdict[tuple[object, ...], list[CallFacts]](list)
         """The calls, by the lines that they ran and the kind of result that they gave."""
+        self._has_few_results = len({call.base for call in function.calls}) <= _FEW_RESULTS
         self._learn(function.calls)
 
     @property
@@ -98,8 +99,7 @@ class _Search:
         accepted = []
         for call in calls:
             if call.code in self._calls and call.base and not (call.base.is_accident or call.hangs):
-                self._ways[
-                    call.guess, call.lines, call.base.errors, len(call.base.value).bit_length()
-                ].append(call)
+                kind = call.base.value if self._has_few_results else len(call.base.value).bit_length()
+                self._ways[call.guess, call.lines, call.base.errors, kind].append(call)
                 accepted.append(call)
         return accepted
