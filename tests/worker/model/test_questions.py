@@ -102,12 +102,22 @@ def test_the_model_is_asked_only_about_results_that_its_own_fix_keeps(model, run
     assert not any(rivals.WRONG in request.text for request in model.requests)
 
 
-@pytest.mark.parametrize(("picks", "outcome"), [("the first", "unproven"), ("the new", "verified")])
-def test_its_own_fix_is_one_of_the_two_votes_that_a_no_takes(model, run, picks, outcome):
-    fix = fixing(rivals.RIGHT, on_2000="False")
-    model.script = lambda request: (
-        request.text.split()[-3] if picks == "the first" and "Which is" in request.text else fix(request)
-    )
+@pytest.mark.parametrize(
+    ("picks_the_first", "says", "outcome"),
+    [
+        (True, "Yes.", "unproven"),
+        (False, "No.", "unproven"),
+        (False, "Yes.", "verified"),
+        (False, "Hm", "verified"),
+    ],
+)
+def test_it_takes_three_agreeing_answers_to_overrule_its_own_fix(model, run, picks_the_first, says, outcome):
+    def script(request):
+        if picks_the_first and "Which is" in request.text:
+            return request.text.split()[-3]
+        return says if "call for this change" in request.text else fixing(rivals.RIGHT, "False")(request)
+
+    model.script = script
     assert run("wrong", CONFIG | {"review": {"enabled": False}})[0].verdict.outcome == outcome
 
 

@@ -1,6 +1,7 @@
 """What a small model does well: naming inputs, a small fix, and one narrow question about a result."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
@@ -16,9 +17,11 @@ from patchwall_worker.model.prompts import Part, compose
 from patchwall_worker.model.wall import OutOfTokens, Wall
 
 _TOKENS_FOR_AN_INPUT, _TOKENS_AROUND_AN_ANSWER, _LONGEST_INPUT = 25, 8, 300
-_BYTES_PER_TOKEN, _VOTES_FOR_A_NO = 2, 2
+_BYTES_PER_TOKEN = 2
 _CALL = re.compile(r"[\w$.]+\(.*\)")
 _JUDGE = "You say what a correct function returns. Reply with one of the two results only."
+_COMPARES = "You compare a change in behaviour with a claim. Reply with yes or no only."
+Answer = Literal["yes", "no", "unclear"]
 
 
 def ask_for_inputs(context: StageContext, prompts: Prompts) -> tuple[str, ...]:
@@ -65,24 +68,37 @@ def ask_questions(context: StageContext) -> list[Question]:
     return asked
 
 
-def _is_called_for(wall: Wall, claim: str, difference: Difference) -> Literal["yes", "no", "unclear"]:
-    """A small model says no at random, and favours a result for its place or for being the old one.
+def _is_called_for(wall: Wall, claim: str, difference: Difference) -> Answer:
+    """A small model's single answer is near chance, so it takes agreeing answers to overturn a presumption.
 
-    So it picks the right one of the two results, unlabelled, in both orders. A no takes two votes for the
-    base's result, and its own fix gives one of them if that keeps the result.
+    That is for the patch, unless the model's own fix keeps the base's result.
     """
+    presumed: Answer = "no" if difference.own_fix_keeps else "yes"
+    given = set[Answer]()
+    for answer in _answers(wall, claim, difference):
+        if answer == presumed:
+            return "unclear" if presumed == "yes" and given else presumed
+        if answer == "unclear":
+            return answer
+        given.add(answer)
+    return given.pop()
+
+
+def _answers(wall: Wall, claim: str, difference: Difference) -> Iterator[Answer]:
+    """It picks one of the two results, unlabelled and in both orders: it favours the first or the old."""
     call, old, new = difference.input, difference.base, difference.patched
     label = f"question on {one_line(difference.function, 80)}"
     cap = _TOKENS_AROUND_AN_ANSWER + len(call) + max(len(old), len(new))
-    votes, picks = int(bool(difference.own_fix_keeps)), list[str | None]()
     for results in [(new, old), (old, new)]:
         reply = wall.ask(partial(_question, claim, call, results), label=label, output_tokens=cap)
-        picks.append(_picked(reply.text, call, results))
-        if (votes := votes + (picks[-1] == old)) == _VOTES_FOR_A_NO:
-            return "no"
-        if not votes:
-            break
-    return "yes" if set(picks) == {new} else "unclear"
+        picked = _picked(reply.text, call, results)
+        yield "yes" if picked == new else "no" if picked == old else "unclear"
+    if difference.own_fix_keeps:
+        request = scrub("", f"{call} gave {old}, and now gives {new}. Does the claim call for this change?")
+        prompt = partial(compose, _COMPARES, [Part("Claim:", scrub("", claim))], request)
+        reply = wall.ask(prompt, label=label, output_tokens=_TOKENS_AROUND_AN_ANSWER)
+        word = "".join(re.findall(r"[a-z]+", reply.text.lower())[:1])
+        yield "yes" if word == "yes" else "no" if word == "no" else "unclear"
 
 
 def _question(claim: str, call: str, results: tuple[str, str], room: int) -> list[Message]:
