@@ -21,7 +21,8 @@ from benchmarks.behaviour.rewrites import rewritten_modules
 from patchwall_core.trace import Trace
 
 Files = dict[str, str]
-SETS = ("", "more_", "third_", "fourth_", "fifth_", "sixth_", "seventh_", "eighth_", "ninth_", "tenth_")
+SETS: tuple[str, ...] = ("", "more_", "third_", "fourth_", "fifth_", "sixth_", "seventh_", "eighth_")
+SETS += ("ninth_", "tenth_", "eleventh_")
 SETTINGS = {"patchwall.toml": "[strength]\nmutants = 0\n"}
 PYTHON_HEAD = "import os\nimport re\nfrom dataclasses import dataclass\nfrom datetime import date\n\n\n"
 NODE_TEST = 'import assert from "node:assert";\nimport test from "node:test";\n'

@@ -164,7 +164,7 @@ def _of_each_kind(
     for each, difference in pairs:
         if difference.certain or not any(known.tested == difference.tested for known in kinds.values()):
             errors = bool(each.base.errors), bool(each.patched.errors)
-            kinds.setdefault((difference.tested, errors, bool(difference.own_fix_keeps)), difference)
+            kinds.setdefault((difference.tested, errors, difference.own_fix_keeps), difference)
     suggested = [difference for each, difference in pairs if each.call.is_suggested and difference.certain]
     suggested.sort(key=lambda each: not each.own_fix_keeps)
     return list(dict.fromkeys([*suggested[:_MOST_SUGGESTED], *kinds.values()]))

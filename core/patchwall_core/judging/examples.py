@@ -1,5 +1,6 @@
 """What the claim's own examples say of a patch. The base shows which of the stated results is the fault."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -25,6 +26,7 @@ _STATUSES: dict[Standing, tuple[TestStatus, TestStatus]] = {
 _UNDEFINED = {"NameError", "ReferenceError"}
 _SLIPS = {"AttributeError", "TypeError", "LookupError", "ImportError"}
 _NEITHER = "The claim states {}, which neither tree gives."
+_COMPLAINS = re.compile(r"\b(error|fatal|invalid|cannot|unknown|unrecognized|unexpected)\b", re.I)
 _OPPOSITE = {"true": "false", "false": "true"}
 
 
@@ -208,10 +210,11 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
 
 def _prints_only(goal: Stated, example: ExampleFacts, faults: list[Stated]) -> bool:
     before, after = example.base[0], example.patched[0]
-    if goal.error or goal.is_part:
+    if goal.error:
         return True
     is_worse = (after.exit_status and not before.exit_status) or any(map(after.gives, faults))
-    return not is_worse and changes_as_stated(before.text, after.text, goal.text)
+    shown = "\n".join(fault.text for fault in faults if not fault.error)
+    return not is_worse and (goal.is_part or changes_as_stated(before.text, after.text, goal.text, shown))
 
 
 def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing, str]:
@@ -229,7 +232,7 @@ def _without_goal(example: ExampleFacts, faults: list[Stated]) -> tuple[Standing
         return _after_an_error(example, faults)
     if before.is_like(after):
         return ("unmet", "The claim says that this is wrong.") if is_wrong else ("holds", "")
-    if is_wrong and before.exit_status and not after.exit_status:
+    if is_wrong and before.exit_status and not after.exit_status and _COMPLAINS.search(before.text):
         complaints = (line.rpartition(": ")[2] for fault in faults for line in fault.telling or ())
         return (
             ("doubtful", "It still prints that.") if any(c in after.text for c in complaints) else ("met", "")

@@ -34,12 +34,20 @@ def shows(printed: str, stated: str, telling: Sequence[str]) -> bool:
     return bool(telling) and _in_order(telling, lines)
 
 
-def changes_as_stated(before: str, after: str, stated: str) -> bool:
-    """No line is new that the claim does not state, and none that it states is gone."""
-    old, new = steady_lines(before), steady_lines(after)
-    wanted, known = steady_lines(stated.strip("'\"")), set(old)
-    is_more = Counter(new) - (Counter(old) | Counter(wanted))
-    return new == steady_lines(stated) or (not is_more and _in_order(filter(known.__contains__, wanted), new))
+def changes_as_stated(before: str, after: str, wanted: str, fault: str) -> bool:
+    """No line is new that the claim does not state, and few are gone that it does not show as the fault."""
+    old, new, faulty = map(steady_lines, (before, after, fault))
+    known = set(old)
+    stated = new if new == steady_lines(wanted) else steady_lines(wanted.strip("'\""))
+    # What is left of a line after its duration or its folder may not be what the claim is about.
+    fresh = [line for line in stated if line not in known]
+    verbatim = {each.strip() for each in (*wanted.split("\n"), wanted.strip("'\""))}
+    if fresh and not any(line.strip() in verbatim for line in fresh):
+        return False
+    if faulty and len(known.difference(new, faulty)) > len(faulty):
+        return False
+    is_more = Counter(new) - (Counter(old) | Counter(stated))
+    return not is_more and _in_order(filter(known.__contains__, stated), new)
 
 
 def _in_order(some: Iterable[str], lines: Sequence[str]) -> bool:

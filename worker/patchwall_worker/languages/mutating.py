@@ -19,6 +19,7 @@ _OF_ANY_TYPE: list[Any] = [0, 1, "", "a", None, True, False, [], {}, [1, "a"], {
 _TOKEN = re.compile(r"\d+|[^\W\d]+|.", re.S)
 _SHARE_STRETCHED, _SHARE_GRAFTED, _LONGEST_LIMIT = 0.05, 0.3, 300
 _SHARE_BORROWED, _SHARE_MET, _SHARE_RETYPED = 0.1, 0.15, 0.3
+_SHARE_RESTYLED, _SHARE_RENUMBERED, _LONGEST_LIST = 0.15, 0.3, 1500
 _VERY_LARGE, _CHANGES = 10**8, (1, 1, 1, 2, 2, 3, 5, 8)
 _MOST_ITEMS, _LONGEST, _LARGEST, _DEEPEST = 12, 120, 10_000, 4
 
@@ -73,6 +74,8 @@ class Mutator:
             return pick(kin)
         if self._met[kind] and draw() < _SHARE_MET:
             return pick(self._met[kind])
+        if kind in (str, bytes, list) and value and self._lengths and draw() < _SHARE_STRETCHED:
+            return self._stretched(value)
         if kind is Built:
             alike = [each.given for each in kin if type(each) is Built and each.maker == value.maker]
             return replace(value, given=self._once(value.given, alike, depth))
@@ -81,17 +84,20 @@ class Mutator:
             return self._list(value, alike, depth) if kind is list else self._record(value, alike, depth)
         return self._leaf(value)
 
+    def _stretched(self, value: Any) -> Any:
+        """To about a length that the code names: the whole over and over, or one part of it."""
+        chance = self.chance
+        length = chance.choice(self._lengths) * chance.randint(1, 2) + chance.randint(-1, 1)
+        at = chance.randrange(len(value))
+        longer = (chance.choice((value, value[at : at + 1])) * length)[:length]
+        return longer if type(value) is not list or len(repr(longer)) < _LONGEST_LIST else value
+
     def _leaf(self, value: Any) -> Any:
         kind = type(value)
         if kind in (int, float) and abs(value) < 10**15:
             return self._number(value)
         if kind is str and value in self._texts and self.chance.random() < 0.5:
             return self._word(self._texts)  # It may be one of a few that the code knows.
-        if kind is str and value and self._lengths and self.chance.random() < _SHARE_STRETCHED:
-            length = self.chance.choice(self._lengths) * self.chance.randint(1, 2) + self.chance.randint(
-                -1, 1
-            )
-            return (value * length)[:length]
         if kind is str:
             return self._text(value)[: max(len(value), _LONGEST)]
         if kind is bytes:
@@ -109,21 +115,25 @@ class Mutator:
     def _word(self, words: Sequence[Any] = ()) -> str:
         words = words or self.chance.choice((self._texts, self._texts, self._met[str], _WORDS, _WORDS))
         word = self.chance.choice(words or _WORDS)
-        return word.match(self.chance) if isinstance(word, Pattern) else str(word)
+        if isinstance(word, Pattern):
+            return word.match(self.chance)
+        return self.chance.choice(_spellings(word)) if self.chance.random() < _SHARE_RESTYLED else str(word)
 
     def _text(self, text: str) -> str:
         """Half of the changes keep to the bounds of words and numbers, and so to the text's format."""
         chance = self.chance
+        if (numbers := list(re.finditer(r"\d{1,9}", text))) and chance.random() < _SHARE_RENUMBERED:
+            old = chance.choice(numbers)
+            new = chance.choice(
+                [abs(self._number(int(old[0]))), *chance.sample(self._in_texts, len(self._in_texts[:1]))]
+            )
+            width = len(old[0]) * (old[0][0] == "0" or chance.random() < 0.5)
+            return text[: old.start()] + str(new).zfill(width) + text[old.end() :]
         parts = _TOKEN.findall(text) if chance.random() < 0.5 else list(text)
         start = chance.randint(0, len(parts))
         end = min(start + 1, len(parts)) if chance.random() < 0.5 else chance.randint(start, len(parts))
         before, middle, after = ("".join(each) for each in (parts[:start], parts[start:end], parts[end:]))
         match chance.randrange(10):
-            case 0 | 1 if middle.isdecimal() and len(middle) < 10:
-                width = len(middle) * middle.startswith("0")
-                is_met = self._in_texts and chance.random() < 0.5
-                number = chance.choice(self._in_texts) if is_met else abs(self._number(int(middle)))
-                return before + str(number).zfill(width) + after
             case 0 | 1:
                 return before + "".join(chance.choice(_ALIKE.get(each, each)) for each in middle) + after
             case 2 | 3:
@@ -198,6 +208,13 @@ class Mutator:
         met = self._met[type(key)]
         found = self.chance.choice(met) if met and self.chance.random() < 0.5 else self._leaf(key)
         return key if found == "__proto__" else found
+
+
+def _spellings(word: str) -> list[str]:
+    """Code that normalises a name may come to compare the raw one."""
+    first, *rest = re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", word) or [word]
+    joined = (mark.join([first, *rest]).lower() for mark in "-_ ")
+    return [word.upper(), word.title(), f" {word} ", first.lower() + "".join(map(str.title, rest)), *joined]
 
 
 def _forms(record: dict[Any, Any]) -> set[tuple[Any, type]]:

@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from patchwall_worker.languages.base import Examples, Step
 from patchwall_worker.observing.examples.terminal import PLAIN_TAGS, Piece, Region, Run, Skipped, command_step
 
-MOST_FILES = 20
+MOST_FILES, _MOST_PIECES = 20, 1500
 _PATH = re.compile(r"(\.?\w[\w.-]{0,80}/){0,8}\.?\w[\w.-]{0,80}")
 _NAME = r"(?:\w[\w.-]{0,80}/){0,8}(?:\w[\w.-]{0,80})?\.[A-Za-z][\w-]{0,20}"
 _IN_A_COMMENT = re.compile(rf"^(?:#|//|;|\.\.) *(?:[Ff]ile(?:name)?:|[Cc]ontents? of)? *({_NAME}):?\n", re.M)
@@ -24,14 +25,16 @@ def take_files(
     pieces: Sequence[Piece], language: Examples, tree: Container[str]
 ) -> tuple[dict[str, str], list[Piece]]:
     """The files, and the pieces that are left. Those end where a file gets another content."""
-    named = _with_wanted_names(list(_with_stated_names(pieces)), language, tree)
+    named = _with_wanted_names(list(islice(_with_stated_names(pieces), _MOST_PIECES)), language, tree)
     scripts = {each.reads for each in named if isinstance(each, Run) and not each.step}
     arguments = {word for piece in named for word in _arguments(piece, language)}
-    blocks = [each for each in named if isinstance(each, Region) and each.tag is not None]
+    code = "\n".join(e.text for e in named if isinstance(e, Region) and e.tag in language.tags | {""})
 
     def is_needed(block: Region) -> bool:
         is_implied = bool(arguments) and (not block.is_guess or block.name.endswith(_SETTINGS))
-        is_used = block.name not in tree and _is_used(block, blocks, language)
+        is_used = block.name not in tree and _is_used(block, code, language)
+        if block.is_guess and block.tag in language.tags and not block.name.endswith(language.suffixes):
+            return False
         return block.name not in scripts and (block.name in arguments or is_implied or is_used)
 
     files, left, has_run = dict[str, str](), list[Piece](), False
@@ -103,9 +106,9 @@ def _with_wanted_names(pieces: list[Piece], language: Examples, tree: Container[
     return pieces
 
 
-def _is_used(file: Region, blocks: Sequence[Region], language: Examples) -> bool:
-    """Whether other code opens or imports it."""
+def _is_used(file: Region, code: str, language: Examples) -> bool:
+    """Whether other code opens or imports it. A traceback also quotes its name."""
     name, stem = map(re.escape, (file.name, file.name.rpartition(".")[0]))
     imports = rf"""|["']\./{stem}["']|\b(from|import) {stem.replace("/", ".")}\b"""
-    use = re.compile(rf"""["'](\./)?{name}["']""" + imports * file.name.endswith(language.suffixes))
-    return any(use.search(each.text) for each in blocks if each is not file)
+    use = re.compile(rf"""(?<!File )["'](\./)?{name}["']""" + imports * file.name.endswith(language.suffixes))
+    return len(use.findall(code)) > len(use.findall(file.text))

@@ -13,7 +13,9 @@ PLAIN_TAGS = {"", "text", "txt", "plain", "plaintext", "console", "output", "rep
 SHELL_TAGS = {"sh", "bash", "zsh", "shell", "shell-session", "shellsession"}
 _PROMPT = re.compile(r"\s*(?:\([\w.-]+\) )?(?:[\w.-]+@\S+|~\S*)? ?[$\u276f] +(?=[\w.])")
 _LEAVES_ITS_FOLDER = re.compile(r"(^|=)[/~]|\.\.(/|$)")
-_VERSION_OR_CODE = re.compile(r"\S+ +(version |v)?\d+\.\d|\S+ [=(]")
+_VERSION_OR_CODE = re.compile(r"\S+ +(version |v)?\d+\.\d|\S+ +([-+*/|]?=|\()")
+_HAS_AN_OPTION_OR_A_PATH = re.compile(r" --?\w| \S*[./]\w| [>|] ")
+_SETS_THE_SCENE = {"export", "set", "unset", "cp", "mv", "rm", "ln", "sed", "chmod"}
 _ASKS_ABOUT_THE_PROGRAM = {"--version", "-V", "version"}
 _LONGEST_COMMAND = 80
 
@@ -60,7 +62,8 @@ def pieces_of(region: Region, language: Examples) -> list[Piece]:
     starts = {at: found.end() for at, line in enumerate(lines) if (found := _PROMPT.match(line))}
     if not starts and region.tag in PLAIN_TAGS | SHELL_TAGS:
         starts = {at: 0 for at, line in enumerate(lines) if _matters(line, language)}
-        starts = starts if 0 in starts or region.tag in SHELL_TAGS else {}
+        is_typed = 0 in starts and _HAS_AN_OPTION_OR_A_PATH.search(lines[0])
+        starts = starts if is_typed or region.tag in SHELL_TAGS else {}
     pieces, at, has_run = list[Piece](), 0, False
     for start in starts:
         if start < at:
@@ -69,6 +72,11 @@ def pieces_of(region: Region, language: Examples) -> list[Piece]:
         end = next((later for later in starts if later >= at), len(lines))
         # Outside a block, the text goes on after an empty line.
         cut = next((n for n in range(at, end) if region.tag is None and not lines[n]), end)
+        if any(_sets_the_scene(command, language) for command in commands):
+            pieces.append(
+                Skipped()
+            )  # The later commands would not meet what they met on the writer's machine.
+            break
         for command in commands or [Command([""])]:
             output = "\n".join(lines[at:cut]) * (command is [command, *commands][-1])
             for piece in _pieces(command, output, language, has_run=has_run):
@@ -80,6 +88,10 @@ def pieces_of(region: Region, language: Examples) -> list[Piece]:
         # Whatever another program printed is no output of the code above.
         return [replace(region, tag="sh") if 0 in starts and region.tag in PLAIN_TAGS else region]
     return [Region(region.tag, "\n".join(lines[: min(starts)])), *pieces]
+
+
+def _sets_the_scene(command: Command, language: Examples) -> bool:
+    return command.words[0] in _SETS_THE_SCENE or bool(command.writes and language.program(command.words))
 
 
 def _matters(line: str, language: Examples) -> bool:
