@@ -73,12 +73,11 @@ def pieces_of(region: Region, language: Examples) -> list[Piece]:
         # Outside a block, the text goes on after an empty line.
         cut = next((n for n in range(at, end) if region.tag is None and not lines[n]), end)
         if any(_sets_the_scene(command, language) for command in commands):
-            pieces.append(
-                Skipped()
-            )  # The later commands would not meet what they met on the writer's machine.
+            # The later commands would not meet what they met on the writer's machine.
+            pieces.append(Skipped())
             break
         for command in commands or [Command([""])]:
-            output = "\n".join(lines[at:cut]) * (command is [command, *commands][-1])
+            output = "\n".join(lines[at:cut]) * (not commands or command is commands[-1])
             for piece in _pieces(command, output, language, has_run=has_run):
                 if isinstance(piece, Run):
                     piece, has_run = replace(piece, is_first=not has_run, is_last=end == len(lines)), True
