@@ -56,7 +56,7 @@ class GenerateConfig(Input):
     questions: int = Field(default=4, ge=0, le=10, exclude_if=lambda questions: questions == 4)
     """The most differences in behaviour of which the model is asked whether the claim calls for them."""
     own_fix: bool = Field(default=True, exclude_if=bool)
-    """Have the model fix the old code itself, and ask it only about results that its own fix keeps."""
+    """Have the model fix the old code itself, and ask it nothing about results that this fix changes too."""
 
 
 class FailureClass(Input):

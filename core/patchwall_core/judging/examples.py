@@ -25,7 +25,6 @@ _STATUSES: dict[Standing, tuple[TestStatus, TestStatus]] = {
 }
 _UNDEFINED = {"NameError", "ReferenceError"}
 _SLIPS = {"AttributeError", "TypeError", "LookupError", "ImportError"}
-_NEITHER = "The claim states {}, which neither tree gives."
 _COMPLAINS = re.compile(r"\b(error|fatal|invalid|cannot|unknown|unrecognized|unexpected)\b", re.I)
 _OPPOSITE = {"true": "false", "false": "true"}
 
@@ -187,13 +186,11 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
             )
         return "met", ""
     is_same, crashed = before.is_like(after), bool(before.errors) and not before.is_own_error
-    if example.is_command and is_same:
-        # Only the stated fault shows that it has all that it had on the writer's machine.
-        return (
-            ("unmet", f"The claim states {goals[0]}.") if faults else ("unchecked", _NEITHER.format(goals[0]))
-        )
+    # Only the stated fault shows that a command has all that it had on the writer's machine.
+    if example.is_command and is_same and faults:
+        return "unmet", f"The claim states {goals[0]}."
     # How a changed result should hold a part is a matter of reading.
-    for goal in (goal for goal in goals if is_same or not (goal.is_part or example.is_command)):
+    for goal in (goal for goal in goals if not example.is_command and (is_same or not goal.is_part)):
         is_clear = {
             "wanted": goal.is_literal or bool(goal.error) or (is_same and bool(faults)),
             "either": bool(faults) and (goal.is_literal or is_same),
@@ -204,7 +201,7 @@ def _against_goals(example: ExampleFacts, faults: list[Stated], reaches: bool) -
         if is_clear.get(goal.mood) and not is_rough and (is_same or not after.resembles(goal)):
             return "unmet", f"The claim states {goal}."
     if is_same:
-        return None if faults else ("unchecked", _NEITHER.format(goals[0]))
+        return None if faults else ("unchecked", f"The claim states {goals[0]}, which neither tree gives.")
     return "doubtful", f"The claim states {goals[0]}, which cannot be compared with that."
 
 

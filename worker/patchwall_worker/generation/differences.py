@@ -13,11 +13,10 @@ from patchwall_core.trace.generation import Question
 from patchwall_worker.context import StageContext
 from patchwall_worker.generation.prompts import Prompts
 from patchwall_worker.model.messages import Message, code_blocks, size
-from patchwall_worker.model.prompts import Part, compose
+from patchwall_worker.model.prompts import BYTES_PER_OUTPUT_TOKEN, Part, compose
 from patchwall_worker.model.wall import OutOfTokens, Wall
 
 _TOKENS_FOR_AN_INPUT, _TOKENS_AROUND_AN_ANSWER, _LONGEST_INPUT = 25, 8, 300
-_BYTES_PER_TOKEN = 2
 _CALL = re.compile(r"[\w$.]+\(.*\)")
 _JUDGE = "You say what a correct function returns. Reply with one of the two results only."
 _COMPARES = "You compare a change in behaviour with a claim. Reply with yes or no only."
@@ -42,7 +41,7 @@ def ask_for_inputs(context: StageContext, prompts: Prompts) -> tuple[str, ...]:
 def ask_for_own_fix(context: StageContext, prompts: Prompts) -> str:
     """A model that cannot work out a result can often write the code that does. It runs in the sandbox."""
     config, old_code = context.trace.config.generate, "".join(prompts.brief.old_code.values())
-    fits = 0 < size(old_code) <= config.output_tokens * _BYTES_PER_TOKEN
+    fits = 0 < size(old_code) <= config.output_tokens * BYTES_PER_OUTPUT_TOKEN
     if not (fits and config.own_fix and config.questions and context.trace.inputs.claim):
         return ""
     try:

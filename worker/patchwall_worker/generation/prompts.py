@@ -10,7 +10,7 @@ from patchwall_core.trace.generation import Target
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.base import Brief
 from patchwall_worker.model.messages import Message
-from patchwall_worker.model.prompts import Part, compose, visible_diff, visible_text
+from patchwall_worker.model.prompts import FIXER, Part, compose, visible_diff, visible_text
 
 SYSTEM = (
     "You write unit tests. Reply with one code block only, without comments. "
@@ -43,7 +43,6 @@ _FOR_INPUTS = (
     "Write {calls} of this code with literal arguments. Choose realistic inputs of different kinds that it "
     "handles well already, and that a careless change could break."
 )
-_FIXES = "You fix code. Change only what the task needs. Do not write tests or explanations."
 _FOR_A_FIX = "Fix the code so that the claim holds. Reply with all of the fixed code in one code block."
 _LINES_AROUND_TARGET = 15
 _MOST_FILES = 6
@@ -81,7 +80,7 @@ class Prompts:
 
     def for_own_fix(self, room: int) -> list[Message]:
         code = self._files("Code of {}:", dict(self.brief.old_code))
-        return compose(_FIXES, [*code, self._claim()], _FOR_A_FIX, room)
+        return compose(FIXER, [*code, self._claim()], _FOR_A_FIX, room)
 
     def for_target(self, target: Target, room: int) -> list[Message]:
         lines = (visible_text(self.patched, target.path, self.trace.config) or "").split("\n")

@@ -9,6 +9,8 @@ from patchwall_core.privacy import is_private, scrub
 from patchwall_core.tree import EXECUTABLE, FILE, Tree
 from patchwall_worker.model.messages import Message, clipped, fenced, size
 
+FIXER = "You fix code. Change only what the task needs. Do not write tests or explanations."
+BYTES_PER_OUTPUT_TOKEN = 2
 _LEAST_BYTES = 400
 """Less of a part than this tells a model nothing."""
 _MOST_FILE_BYTES = 1_000_000

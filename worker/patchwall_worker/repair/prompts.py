@@ -9,10 +9,17 @@ from patchwall_core.text import one_line
 from patchwall_core.trace.repair import Repair
 from patchwall_core.tree import Tree
 from patchwall_worker.model.messages import Message, as_sent, size
-from patchwall_worker.model.prompts import Part, compose, visible_diff, visible_text
+from patchwall_worker.model.prompts import (
+    BYTES_PER_OUTPUT_TOKEN,
+    FIXER,
+    Part,
+    compose,
+    visible_diff,
+    visible_text,
+)
 from patchwall_worker.repair.files import Files, excerpts
 
-GENERATOR = "You fix code. Change only what the task needs. Do not write tests or explanations."
+GENERATOR = FIXER
 CRITIC = (
     "You review a change. Compare it with each requirement of the task. "
     "Say in at most three short sentences what is wrong or missing. Do not write code."
@@ -24,7 +31,6 @@ _REPLACEMENTS = (
     ">>>>>>> REPLACE"
 )
 _FRAME_BYTES = 700
-_BYTES_PER_OUTPUT_TOKEN = 2
 _EVERY_LINE = 100_000
 
 
@@ -67,7 +73,7 @@ class GeneratorPrompt:
 
     @property
     def _most_written(self) -> int:
-        return self.config.repair.output_tokens * _BYTES_PER_OUTPUT_TOKEN
+        return self.config.repair.output_tokens * BYTES_PER_OUTPUT_TOKEN
 
     def _is_shown_as_it_is(self, path: str) -> bool:
         text = self._texts[path]

@@ -75,7 +75,7 @@ def fingerprint() -> str:
     return "none"
 
 
-def write_pack(test_modules: list[str], modules: list[str], trusted: str | None) -> None:
+def write_pack(test_modules: list[str], modules: list[str], trusted: str | None = None) -> None:
     """The last base's may be in place, and then only what differs is compiled.
 
     If the project's code has run since, `trusted` is the fingerprint from before. No base can then leave

@@ -18,13 +18,13 @@ def with_functions(calling: Calling, code: str) -> dict[str, bytes]:
         if not edited:
             continue
         source = calling.base.read(path)
-        lines = source.splitlines(keepends=True)
+        lines, known = source.splitlines(keepends=True), set(source.splitlines())
         for names in sorted(edited, key=lambda names: -old[names].lines.start):
             here, there = old[names].lines, theirs[names].lines
             text = b"".join(written.splitlines(keepends=True)[there.start - 1 : there.stop - 1]).decode()
             first = b"".join(lines[here.start - 1 : here.start])
             margin = first.removesuffix(first.lstrip()).decode()
             lines[here.start - 1 : here.stop - 1] = [textwrap.indent(textwrap.dedent(text), margin).encode()]
-        imports = (line for line in _IMPORT.findall(written) if line.strip() not in source.splitlines())
+        imports = (line for line in _IMPORT.findall(written) if line.strip() not in known)
         files[path] = b"".join([*lines, b"\n", *imports])
     return files

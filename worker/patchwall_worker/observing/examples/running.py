@@ -40,14 +40,15 @@ def run_claim(
     bench: Workbench, language: Examples, claim: str, seen: Observations
 ) -> tuple[ExampleFacts, ...]:
     context, project = bench.context, bench.project
-    script = read_claim(claim, language, project.inner(context.base))
+    base_tree = project.inner(context.base)
+    script = read_claim(claim, language, base_tree)
     # A claim often quotes the function that it is about, and that copy must not take its place.
     edited = {name for file in seen.files for edit in file.edits for name in edit.names[:1]}
     entries = [e for e in script.finished() if e.step.kind != "definition" or edited.isdisjoint(e.step.binds)]
     if not entries:
         return ()
     steps, reaches = [entry.step for entry in entries], Reaches(project, context.patched, seen.files)
-    files = files_for(steps, script.files, project.inner(context.base))
+    files = files_for(steps, script.files, base_tree)
     plain = Session(steps, language.imports(steps, claim, project.inner(context.patched)), files=files)
     files_pry = next(filter(None, prying_in(steps, script.files, language)), "")
     measured = replace(plain, measured=project.inner_paths(reaches.paths))
@@ -97,9 +98,10 @@ def results_on(bench: Workbench, tree: Tree, claim: str, names_from: Tree) -> li
     if not (language := bench.project.toolchain.examples()):
         return []
     inner = bench.project.inner(names_from)
-    changed = bench.project.inner(bench.context.base).changed(inner)
+    base = bench.project.inner(bench.context.base)
+    changed = base.changed(inner)
     defined = set[str]().union(*(vocabulary(path, inner.read(path)) for path in changed if path in inner))
-    script = read_claim(claim, language, base := bench.project.inner(bench.context.base))
+    script = read_claim(claim, language, base)
     entries = script.entries[:MOST_STEPS]
     entries = [e for e in entries if e.step.kind != "definition" or defined.isdisjoint(e.step.binds)]
     if not (steps := [entry.step for entry in entries]):
