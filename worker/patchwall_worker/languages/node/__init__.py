@@ -284,7 +284,13 @@ class Node(Described):
     def _isolates_test_files(self) -> bool:
         settings = [self.base.text(p) for p in self.base if re.search(r"vite[^/]*$|package\.json$", p)]
         settings.append(" ".join(self.config.test.args))
-        is_known = self._runner_names and all(RUNNERS[name].isolates_files for name in self._runner_names)
+        # Another script may run the same tests under another runtime, and we never start that one.
+        called = " ".join(
+            package.called(each.scripts, each.test_scripts) for each in self._workspace.packages
+        )
+        names = [name for name in self._runner_names if re.search(_NAMES_RUNNER[name], called)]
+        names = names or self._runner_names
+        is_known = names and all(RUNNERS[name].isolates_files for name in names)
         return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
 
     def maps_tests(self) -> bool:

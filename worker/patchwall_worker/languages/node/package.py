@@ -19,6 +19,7 @@ _READ_BY_INSTALLERS = re.compile(
 )
 _FOR_TESTS = re.compile(r"jest|mocha|vitest|ava|tap|scripts/(pre|post)?(test|unit|spec|jest|mocha)[^/]*")
 USUAL_SCRIPTS = ("test",)
+_BY_PATTERN = re.compile(r"\w:\*|\brun\s+\W?/|\b(turbo|nx|lerna|wireit)\b")
 _BUILDS = re.compile(r"build|compile|bundle|generate")
 
 
@@ -68,6 +69,13 @@ def script_words(tree: Tree, path: str = "package.json", names: Sequence[str] = 
     """The words of the test scripts, and of the scripts that they call, except those that build."""
     scripts = table(json_object(tree.text(path)).get("scripts"))
     return set(map(posixpath.normpath, _words(scripts, names, skip=_BUILDS)))
+
+
+def called(scripts: Table, names: Sequence[str]) -> str:
+    """The text of these scripts and of those that they call. Any pattern such as `test:*` stands for all."""
+    reached = (prefix + name for name in (*names, *_words(scripts, names)) for prefix in ("pre", "", "post"))
+    text = " ".join(str(scripts.get(name, "")) for name in reached)
+    return " ".join(map(str, scripts.values())) if _BY_PATTERN.search(text) else text
 
 
 def test_builds(scripts: Table, names: Sequence[str] = USUAL_SCRIPTS) -> bool:  # noqa: PT028
