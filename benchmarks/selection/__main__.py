@@ -9,6 +9,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.selection import history, made_up, misses
@@ -41,8 +42,9 @@ def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iter
         deadline = now + (end - now) / (len(turns) - done)
         if part == "history":
             rows = history.history(verifier, checkout, given.commits, deadline, quick=not given.default_mode)
+            rows = chain(rows, history.of_a_peer(verifier, checkout, given.commits) if given.peers else ())
         else:
-            rows = misses.planted(verifier, checkout, given.breaks, deadline, given.seed)
+            rows = misses.planted(verifier, checkout, given.breaks, deadline, given.seed, peers=given.peers)
         yield from ((checkout.name, row) for row in rows)
 
 
@@ -57,6 +59,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--minutes", type=float, default=7, help="after which no further patch is started")
     parser.add_argument("--default-mode", action="store_true", help="the history with the strength stage")
+    parser.add_argument("--peers", action="store_true", help="also pytest-testmon or `vitest --changed`")
     parser.add_argument("--sandbox", choices=("docker", "bubblewrap"))
     parser.add_argument("--out", type=Path, default=Path(tempfile.gettempdir(), "selection.json"))
     given = parser.parse_args()

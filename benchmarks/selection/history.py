@@ -2,12 +2,15 @@
 
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks.selection.peers import peer_for
 from benchmarks.selection.verifier import Verifier, git, outcome
 from benchmarks.speed.results import Row
+from patchwall_core.objects import ObjectStore
 from patchwall_core.trace import Trace
 
 
@@ -33,14 +36,27 @@ def history(verifier: Verifier, checkout: Path, count: int, deadline: float, *, 
             break
     kinds = [("--quick", 0.5), ("--quick, without the project's checks", None), ("The default mode", 2)]
     for (name, aim), ratios in zip(kinds[: 3 - quick], zip(*costs, strict=True), strict=False):
-        spread = f"mean {statistics.mean(ratios):.2f}, worst {max(ratios):.2f}"
-        yield Row(
-            name,
-            statistics.median(ratios),
-            "runs",
-            aim,
-            note=f"of {len(ratios)}; {spread}; plain {plain:.1f} s",
-        )
+        yield _summary(name, ratios, aim, plain)
+
+
+def of_a_peer(verifier: Verifier, checkout: Path, count: int) -> Iterator[Row]:
+    """Its command alone, on the same commits, against the same plain run."""
+    commits = git(checkout, "rev-list", "--first-parent", f"-{count + 1}", "HEAD").decode().split()[::-1]
+    plain = verifier.plain_seconds(verifier.warm(checkout, commits[0]))
+    with closing(ObjectStore(checkout / ".git")) as objects:
+        trees = [
+            objects.tree(git(checkout, "rev-parse", f"{each}^{{tree}}").decode().strip()) for each in commits
+        ]
+        with peer_for(verifier, checkout, commits[0], trees[0]) as peer:
+            if peer:
+                yield _summary(peer.name, [peer.step(tree) / plain for tree in trees[1:]], None, plain)
+
+
+def _summary(name: str, ratios: Sequence[float], aim: float | None, plain: float) -> Row:
+    spread = f"mean {statistics.mean(ratios):.2f}, worst {max(ratios):.2f}"
+    return Row(
+        name, statistics.median(ratios), "runs", aim, note=f"of {len(ratios)}; {spread}; plain {plain:.1f} s"
+    )
 
 
 def _seconds(trace: Trace, stage: str) -> float:

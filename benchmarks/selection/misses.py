@@ -7,53 +7,83 @@ The other tests run only if the chosen ones pass. After `history`, the map is on
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.selection.peers import Peer, peer_for
 from benchmarks.selection.planting import breaks
 from benchmarks.selection.verifier import Verifier
 from benchmarks.speed.results import Row
 from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
-from patchwall_worker.observing.baseline import baseline_run, with_map
+from patchwall_worker.observing.baseline import WHOLE, baseline_run, with_map
 from patchwall_worker.observing.selection import choice
 from patchwall_worker.observing.selection.running import Known
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
-HANG_FACTOR = 2
+HANG_FACTOR, HANG_MARGIN_SECONDS = 2, 5
 
 
-def planted(verifier: Verifier, checkout: Path, count: int, deadline: float, seed: int) -> Iterator[Row]:
+def planted(
+    verifier: Verifier, checkout: Path, count: int, deadline: float, seed: int, *, peers: bool = False
+) -> Iterator[Row]:
     with verifier.bench(verifier.warm(checkout, "HEAD")) as bench:
         try:
             known = Known(bench.context.base, with_map(bench, baseline_run(bench)))
-            yield from _tried(bench, known, count, deadline, seed)
+            with peer_for(verifier, checkout, "HEAD", known.tree) if peers else nullcontext() as peer:
+                yield from _tried(bench, known, peer, count, deadline, seed)
         except choice.WholeSuite as whole:
             yield Row("Caught, with tests left out", None, "breaks", note=whole.why)
 
 
-def _tried(bench: Workbench, known: Known, count: int, deadline: float, seed: int) -> Iterator[Row]:
-    project, seen = bench.project, known.map
+def _tried(
+    bench: Workbench, known: Known, peer: Peer | None, count: int, deadline: float, seed: int
+) -> Iterator[Row]:
+    seen, missed_by_peer = known.map, Counter[str]()
     caught, whole, unnoticed, missed = Counter[str](), 0, 0, list[str]()
     for kind, place, tree in breaks(known.tree, seed):
         if caught.total() >= count or time.monotonic() > deadline:
             break
-        files = choice.needed(seen, choice.impact_of(project, seen, known.tree, tree).affected)
-        if files == seen.everyone:
+        files = _first_choice(bench, known, tree)
+        if not seen.seconds(~files):
             whole += 1
-        elif _fails(bench, known.run, tree, seen.named(files)):
+            continue
+        if _fails(bench, known.run, tree, seen.named(files)):
             caught[kind] += 1
         elif _fails(bench, known.run, tree, seen.named(~files)):
             caught[kind] += 1
             missed.append(place)
         else:
             unnoticed += 1
-    kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(caught.items())) or "none"
-    note = f"{kinds}; {whole} more call for the whole suite, and no test fails for {unnoticed}"
+            continue
+        if peer and not peer.notices(tree, HANG_FACTOR * known.run.seconds + HANG_MARGIN_SECONDS):
+            missed_by_peer[kind] += 1
+    note = f"{_by_kind(caught)}; {whole} more call for the whole suite, and no test fails for {unnoticed}"
     yield Row("Caught, with tests left out", caught.total(), "breaks", note=note)
     yield Row("Missed by selection", len(missed), "breaks", 0, note=", ".join(missed))
     yield Row("The map has followed", known.run.carried, "commits")
+    if peer:
+        yield Row(f"Missed by {peer.name}", missed_by_peer.total(), "breaks", note=_by_kind(missed_by_peer))
+
+
+def _by_kind(counts: Counter[str]) -> str:
+    return ", ".join(f"{number} {kind}" for kind, number in sorted(counts.items())) or "none"
+
+
+def _first_choice(bench: Workbench, known: Known, tree: Tree) -> int:
+    """For a change that runs on import, that includes what a collection of the tests shows."""
+    project, seen = bench.project, known.map
+    impact = choice.impact_of(project, seen, known.tree, tree, may_guess=True)
+    if impact.is_tentative and seen.seconds(~choice.needed(seen, impact.affected)):
+        without = choice.spared(project, known.run, seen, 0)
+        request = replace(WHOLE, mapped=tuple(seen.files), without=without, surveyed=True)
+        run = bench.test("break", tree, request, record=False)
+        after = seen.model_copy(update={"imported": run.map.imported if run.map else {}})
+        impact = impact.widened(project.runner.affected_by_imports(seen, after))
+    return choice.needed(seen, impact.affected)
 
 
 def _fails(bench: Workbench, baseline: TestRun, tree: Tree, files: list[str]) -> bool:

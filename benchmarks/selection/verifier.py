@@ -57,8 +57,20 @@ class Verifier:
         return time.monotonic() - started, trace
 
     def warm(self, repo: Path, base: str) -> Trace:
-        """Set the environment up and run the base, through a patch that adds a document."""
+        """Set the environment up and map the base, through a patch that adds a document."""
         return self.verify(repo, base, diff({}, {"WARMING.md": "Words.\n"}))[1]
+
+    def set_up(self, repo: Path, base: str, requirements: list[str]) -> Trace:
+        """An environment with further packages. No test runs."""
+        overrides = {
+            "model": {"enabled": False},
+            "environment": {"requirements": requirements, "mend": False},
+            "test": {"command": "true"},
+            "sandbox": {"backend": self.backend} if self.backend else {},
+        }
+        patch = diff({}, {"WARMING.md": "Words.\n"})
+        submission = Submission(patch=patch, repo=str(repo), base=base, overrides=overrides)
+        return self.embedded.verify([submission], fresh=True)[0]
 
     @contextmanager
     def bench(self, trace: Trace) -> Iterator[Workbench]:
