@@ -17,6 +17,8 @@ SHARED = 1
 ANYTHING = "*"
 EARLY = "early "
 """Before a key of `leaves`, it says that the state is left in every run, whichever files are chosen."""
+NEW_TESTS = "::0"
+"""After a file that is cut into parts, it names the part for the tests that the file has gained since."""
 _MOST_SHIFTED = 9999
 
 
@@ -31,13 +33,21 @@ def packed(bits: int) -> Bits:
     return f"{bits >> shift:x}<{shift}" if shift > 0 else f"{bits:x}"
 
 
+def file_of(unit: str) -> str:
+    """For a part, the file that it is cut from."""
+    return unit.partition("::")[0]
+
+
 class TestMap(Record):
     __test__ = False
 
     obstacle: Text = ""
     """Why no part of this suite can stand for the whole, as a clause."""
     files: dict[Text, float] = {}
-    """As the tests' ids name them, with the seconds that they took. In Go, they are packages."""
+    """As the tests' ids name them, with the seconds that they took. In Go, they are packages.
+
+    A part of a file counts as one too. The file itself then stands for what happens while it is collected.
+    """
     uses: dict[Text, Bits] = {}
     """`read PATH`, `list FOLDER`, ANYTHING for what cannot be watched, and keys of the runner's own."""
     leaves: dict[Text, Bits] = {}
@@ -50,6 +60,12 @@ class TestMap(Record):
     """Files that only run together."""
     loaded: tuple[Text, ...] = ()
     """The modules and packages that were imported before the first test."""
+    parts: dict[Text, tuple[Text, ...]] = {}
+    """The ids of the tests in each part of a long file, by a name such as FILE::1."""
+    imported: dict[Text, Text] = {}
+    """Digests of what the process held before the first test, by keys of the runner's own."""
+    varying: tuple[Text, ...] = ()
+    """The keys of `imported` whose digests differ from run to run."""
 
     @classmethod
     def of(cls, files: Mapping[str, float], uses: Mapping[str, Collection[str]]) -> Self:
@@ -63,6 +79,15 @@ class TestMap(Record):
     @property
     def everyone(self) -> int:
         return (2 << len(self.files)) - 2
+
+    @property
+    def cut_files(self) -> set[str]:
+        return set(map(file_of, self.parts))
+
+    def with_parts(self, bits: int) -> int:
+        """With all parts of the files among these."""
+        cut = self.cut_files.intersection(self.named(bits)) if self.parts else ()
+        return bits | self.bits(unit for unit in self.files if file_of(unit) in cut) if cut else bits
 
     def without_unseen(self) -> Self:
         """As if no file used anything that cannot be watched."""

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 from patchwall_core.config import Config
 from patchwall_core.globs import matches
 from patchwall_core.judging.observations import Edit
-from patchwall_core.maps import TestMap
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.results import TestSource as TestSource
 from patchwall_core.trace.generation import Draft
@@ -185,7 +185,7 @@ class Toolchain(ABC):
     compiles_dependencies: ClassVar[bool] = False
     """Its first build is mostly set-up, and it tells by itself which products of another tree still hold."""
     lasting_products: ClassVar[tuple[str, ...]] = ()
-    """Files of a build that hold for any tree, so that a new base starts with the last one's."""
+    """Files and folders of a build that a new base takes from the last one, and checks before any use."""
     shares_one_process: ClassVar[bool] = False
     """All its files of tests do, unless a request asks for them `apart`."""
     maps_in_passing: ClassVar[bool] = False
@@ -304,6 +304,21 @@ class Toolchain(ABC):
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         """The bits of the map that this file's change can affect as code. None if it was not seen as code."""
         return None
+
+    def edited_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        """For a file of tests that is cut into parts, those that its edit reaches. None if it may be any."""
+        return None
+
+    def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        """For a change that runs on import, a guess at what `affected_by_imports` will say.
+
+        None if that would not tell.
+        """
+        return None
+
+    def affected_by_imports(self, old: TestMap, new: TestMap) -> int:
+        """The bits of those who use something that differs between the maps' `imported`."""
+        return SHARED
 
     def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
         """Whether it is a file of tests that does just what it did, until one of its tests runs."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from patchwall_core.judging.observations import RunName
-from patchwall_core.maps import SHARED
+from patchwall_core.maps import SHARED, file_of
 from patchwall_core.results import TestRun
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.baseline import WHOLE, why_unselectable, with_map
@@ -59,7 +59,7 @@ def _both(
     project, patched, seen = bench.project, bench.context.patched, base.map
     # An old test may fail where the patch edits it, and the judge has its own rules for that.
     edits = choice.impact_of(project, seen, tree, patched).affected
-    free = () if edits & SHARED else seen.named(edits)
+    free = () if edits & SHARED else set(map(file_of, seen.named(edits)))
     if project.runner.shares_one_process:
         # The patch's tests could hide a failure from the old ones, which therefore run without them.
         guard = follow(bench, base, "guard", tree, request, free)

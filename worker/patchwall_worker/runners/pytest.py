@@ -42,9 +42,19 @@ class Pytest:
     ) -> Command:
         secret = secrets.token_hex(8)
         asked = ("only", "plain", "is_part", "coverage", "recorded", "witnessed", "canary", "explain")
+        of_maps = (
+            "without",
+            "mapped",
+            "apart",
+            "changed",
+            "parts",
+            "part_seconds",
+            "cutting_seconds",
+            "surveyed",
+        )
         order = {
             **self.project,
-            **{key: getattr(request, key) for key in (*asked, "without", "mapped", "apart", "changed")},
+            **{key: getattr(request, key) for key in (*asked, *of_maps)},
             "files": request.forced_files,
             "secret": secret,
             "within": within,
@@ -63,4 +73,5 @@ class Pytest:
                 report.then.append(replace(again, runs_tests=False))
             return report
 
-        return Command("pytest", [*START, "test"], read, stdin=json.dumps(order).encode(), preload=PRELOAD)
+        preload = None if request.afresh else PRELOAD
+        return Command("pytest", [*START, "test"], read, stdin=json.dumps(order).encode(), preload=preload)

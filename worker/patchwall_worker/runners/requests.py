@@ -88,6 +88,16 @@ class TestRequest:
     """The files of tests that may load otherwise than they did for the map that `mapped` comes from."""
     is_part: bool = False
     """It is a part of a suite that has no threshold of coverage, so none need be measured."""
+    parts: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """The map's parts of long files. Of those files, `without` may name only some tests."""
+    part_seconds: float = 0
+    """With `apart`, cut long files into parts of about this length."""
+    cutting_seconds: float = 0
+    """How long that may take."""
+    surveyed: bool = False
+    """With `mapped`, record what the process holds once the tests are collected."""
+    afresh: bool = False
+    """Share nothing with the interpreter of an earlier run."""
 
     @cached_property
     def spared_files(self) -> frozenset[str]:

@@ -195,9 +195,9 @@ class LeasedSandbox(Session):
     def reset(self, tree: Tree, *, start_from: str | None = None, only: Sequence[str] = ()) -> bool:
         self._last_build = self._builds.get(self._key(start_from)) if start_from else None
         if only and (whole := self._last_build):
-            self._last_build = Build(
-                whole.folder, {}, {p: whole.products[p] for p in only if p in whole.products}
-            )
+            starts = tuple(f"{each}/" for each in only)
+            products = {path: each for path, each in whole.products.items() if f"{path}/".startswith(starts)}
+            self._last_build = Build(whole.folder, {}, products)
         try:
             self.restore(tree, self._last_build)
         except FileNotFoundError:

@@ -59,7 +59,9 @@ def _new_syntax_error(path: str, old: str | None) -> str | None:
 def _install(request: dict[str, Any]) -> None:
     """Bring the wheel up to date, and put what it adds to the tree in its place."""
     changes, wheel = request["changes"], Wheel.read(places.WHEEL)
-    if wheel and not _is_stale(wheel, changes):
+    if request["precompile"]:  # This is a new base, so any wheel is the last one's.
+        wheel = _kept(request, wheel) or _rebuild(request, None)
+    elif wheel and not _is_stale(wheel, changes):
         if not (wheel.changes or wheel.replaced):
             write_files("/", {places.REPORT: b"as the base\n"})
     else:
@@ -68,6 +70,16 @@ def _install(request: dict[str, Any]) -> None:
         if path in wheel.replaced or not os.path.lexists(path):
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
             shutil.copyfile(f"{places.WHEEL}/generated/{path}", path)
+
+
+def _kept(request: dict[str, Any], wheel: Wheel | None) -> Wheel | None:
+    """Only metadata passes from one base to the next, and only if all that it was made from is the same."""
+    if not wheel or "backend" in request or wheel.generated or wheel.ran_programs or not wheel.shipped:
+        return None
+    if wheel.made_from != wheel.digest(request["listing"]):
+        return None
+    wheel.left_out = _left_out(wheel.shipped, None, request)
+    return _finished(wheel)
 
 
 def _is_stale(wheel: Wheel, changes: dict[str, list[str]]) -> bool:
@@ -109,6 +121,11 @@ def _rebuild(request: dict[str, Any], earlier: Wheel | None) -> Wheel:
         write_files(places.SITE, {name: text.encode() for name, text in request["metadata"].items()})
     elif wheel.shipped and (not changes or (earlier and earlier.left_out)):
         wheel.left_out = _left_out(wheel.shipped, earlier, request)
+    wheel.made_from = wheel.digest(request["listing"])
+    return _finished(wheel)
+
+
+def _finished(wheel: Wheel) -> Wheel:
     write_scripts(places.SCRIPTS, console_scripts(places.SITE))
     wheel.write(places.WHEEL)
     return wheel

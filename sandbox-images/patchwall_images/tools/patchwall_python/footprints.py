@@ -1,6 +1,6 @@
 """What each file of tests runs, names, reads and leaves behind.
 
-A scope is a bit: one for each file of tests, and one for what all of them share.
+A scope is a bit: one for each file of tests or part of one, and one for what all of them share.
 """
 
 from __future__ import annotations
@@ -14,16 +14,20 @@ import sys
 from _thread import get_ident
 from collections import defaultdict
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from os.path import relpath
 from posix import getcwd, readlink
 from time import monotonic
-from types import FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from . import places
+from .classes import ClassUses
 from .executed import watch_calls
 from .keys import EARLY, SHARED, Keys
 from .leftovers import EVERYONE, Leftovers, file_of, modules
+from .parts import SEPARATOR
 from .tracer import STARTS
 
 MANY_FILES, PAUSE_FACTOR = 30, 15
@@ -52,6 +56,9 @@ class Footprints:
         self._since = self._next_look = monotonic()
         self._entered: tuple[str, ...] = ()
         self._ran: dict[int, list[Any]] = {}
+        self._used: dict[tuple[str, str], int] = defaultdict(int)
+        self._are_few = sum(SEPARATOR not in file for file in known) <= MANY_FILES
+        self.classes = ClassUses()
         self.leftovers.add_modules()
         self._calls = watch_calls()
         self._wrap_imports()
@@ -81,6 +88,7 @@ class Footprints:
         """What happens from now on is these files' doing, or with none that of all."""
         if files == self._entered:
             return
+        is_same_file = {_file_of(each) for each in files} == {_file_of(each) for each in self._entered}
         bits, self._entered = self.number(*files), files
         self._take()
         self._unsettled |= 0 if self._is_spared else self._file
@@ -89,11 +97,21 @@ class Footprints:
         else:
             self.seconds[self._file] += monotonic() - self._since
             # Among very many files, a look after each would take longer than their tests.
-            is_cheap = len(self.files) <= MANY_FILES or monotonic() > self._next_look
+            is_cheap = (self._are_few and not is_same_file) or monotonic() > self._next_look
             is_due = bool(self._unsettled) and (is_cheap or bool((bits | self._file) & self._singled_out))
         if is_due:
             self.settle()
         self._file, self._since = bits, monotonic()
+
+    def end_collection(self) -> None:
+        self.settle()
+        self.classes.take()
+        self.is_collecting = False
+
+    @property
+    def codes(self) -> list[CodeType]:
+        """What has run since the last `name_all`."""
+        return [code for code, _ in self._ran.values()]
 
     def settle(self, *, unfinished: bool = False) -> None:
         """Put what has changed since the last call down to the files that have had a turn since."""
@@ -121,6 +139,8 @@ class Footprints:
         scope = self.scope
         for code in self._calls.take():
             self._ran.setdefault(id(code), [code, 0])[1] |= scope
+        for name in () if self.is_collecting else self.classes.take():
+            self._used[name] |= scope
         if self._calls.is_blind:
             self.keys.uses[EVERYONE] |= scope
 
@@ -255,8 +275,17 @@ class Footprints:
         ran, self._ran = self._ran, {}
         for code, scope in ran.values():
             self.keys.add_code(code, scope)
+        used, self._used = self._used, defaultdict(int)
+        for name in self.classes.worn_out():
+            used[name] |= reduce(or_, self.seconds, self._file)
+        for name, scope in used.items():
+            self.keys.add_class(*name, scope)
         self.keys.sealed.update(self.leftovers.sealed())
         return self.keys
+
+
+def _file_of(unit: str) -> str:
+    return unit.partition(SEPARATOR)[0]
 
 
 def _decoded(path: Any) -> str:

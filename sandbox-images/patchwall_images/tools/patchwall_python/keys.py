@@ -6,8 +6,11 @@ import marshal
 import os
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
 from os.path import basename, dirname, exists, isdir, realpath, relpath
 from types import CodeType
+from typing import Any
 
 from . import places
 from .leftovers import EVERYONE
@@ -38,15 +41,15 @@ class Keys:
         tables = dict(self.uses), dict(self.leaves), dict(self.touched)
         return marshal.dumps((*tables, self.sealed, self._handed_on))
 
-    def take_in(self, dumped: bytes) -> None:
-        """What a child has seen."""
-        uses, leaves, touched, sealed, handed_on = marshal.loads(dumped)
-        for key, scope in uses.items():
-            self.uses[key] |= scope
-        for key, scope in leaves.items():
-            self.leaves[key] |= scope
-        for key, scope in touched.items():
-            self.touched[key] |= scope
+    def take_in(self, dumped: bytes, but_for: Sequence[bytes] = ()) -> None:
+        """What a child has seen, less what any of those others has."""
+        *tables, sealed, handed_on = marshal.loads(dumped)
+        others = list(map(marshal.loads, but_for))
+        ours: tuple[dict[Any, int], ...] = self.uses, self.leaves, self.touched
+        for at, (table, own) in enumerate(zip(tables, ours)):
+            known = {key for other in others for key, scope in other[at].items() if scope}
+            for key in table.keys() - known:
+                own[key] |= table[key]
         self.sealed |= sealed
         self._handed_on |= handed_on
 
@@ -54,9 +57,7 @@ class Keys:
         uses, file = self.uses, code.co_filename
         if file.startswith(("<frozen", sys.base_prefix + "/lib", places.ENV, dirname(__file__))):
             return
-        if file not in self._paths:
-            self._paths[file] = relpath(realpath(os.path.join(self._root, file)), self._root)
-        path, (names, imports) = self._paths[file], mentioned(code, file)
+        path, (names, imports) = self._path_of(file), mentioned(code, file)
         uses[f"code {path} {_owner(code)}"] |= scope
         uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
         if "__subclasses__" in names:  # Any file may define one, and so change the answer.
@@ -68,6 +69,24 @@ class Keys:
             # An import fails its file's tests, whether or not they use the name.
             uses[f"from {module} {name}"] |= scope & ~SHARED
             self._handed_on.add((f"from {module} {name}", path))
+
+    def add_class(self, file: str, name: str, scope: int) -> None:
+        self.uses[f"class {self._path_of(file)} {name}"] |= scope
+
+    def _path_of(self, file: str) -> str:
+        if file not in self._paths:
+            self._paths[file] = relpath(realpath(os.path.join(self._root, file)), self._root)
+        return self._paths[file]
+
+    def spread(self, parts: dict[int, int]) -> None:
+        """What a file uses while it is collected, or in none of its parts alone, each part uses."""
+
+        @lru_cache(maxsize=None)
+        def wider(scope: int) -> int:
+            return scope | sum(own for file, own in parts.items() if scope & file) & ~scope
+
+        for table in (self.uses, self.leaves) if parts else ():
+            table.update({key: wider(scope) for key, scope in table.items() if not key.startswith(EARLY)})
 
     def complete(self, test_modules: dict[str, int]) -> None:
         """Add what follows from all scopes together."""

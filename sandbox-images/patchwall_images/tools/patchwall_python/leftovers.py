@@ -31,7 +31,12 @@ UNFOLLOWED = ("_pytest", "pluggy", "patchwall_python", "logging", "typing", "_ab
 RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py_warnings")
 SEALED = ("Connection", "socket", "bytearray", "StringIO", "BytesIO", "mmap")
 """Types whose state the collector cannot see. Whoever names such an object may have changed it."""
-BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"})
+BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"}) | {
+    "tearDown_exceptions",
+    "_classSetupFailed",
+}
+OWN, ROOM_OF_A_TEST_MODULE = "own ", 2000
+"""It starts the one name of all that a module of tests holds."""
 CAPTURED = ("stdin", "stdout", "stderr")
 CAN_BE_PATCHED = 1 << 9
 """The flag of a class that was made at run time."""
@@ -67,6 +72,13 @@ def _is_fake(module: Any) -> bool:
     return not issubclass(type(module), ModuleType) or _globals_of(module).get("__spec__") is None
 
 
+def _is_imported_late(names: dict[str, Any], key: str) -> bool:
+    """A package gains its modules when they are imported, and a lazy one also their classes and functions."""
+    kind = type(value := names[key])
+    name = _name_of(value) if issubclass(kind, type) else value.__name__ if kind is FunctionType else None
+    return issubclass(kind, ModuleType) or (name == key and "__spec__" in names)
+
+
 def _configured_loggers() -> set[tuple[str, object, bool, bool]]:
     root = getattr(sys.modules.get("logging"), "root", None)
     loggers = [(name, vars(each)) for name, each in list(root.manager.loggerDict.items())] if root else []
@@ -91,6 +103,7 @@ class Leftovers:
         """`_contents` joined, so that most objects are compared without a loop in Python."""
         self._sealed: list[int] = []
         self._own_packages: set[str] = set()
+        self._test_modules: dict[str, str] = {}
         self._environ = vars(os.environ)["_data"]
         self._process, self._modules = self._process_state(), dict(sys.modules)
         self._context, self._loggers = copy_context(), _configured_loggers()
@@ -112,6 +125,14 @@ class Leftovers:
                     self._holders.get(_id(value), []).append(alias)
             elif name.partition(".")[0] not in RESET_BY_THE_RUNNER:
                 self._follow(self._add_namespace(names, name.rpartition(".")[2], name in own))
+
+    def add_test_module(self, names: dict[str, Any], file: str) -> None:
+        """Once a file's tests are chosen apart, what it defines is no longer its own business."""
+        if _id(names) not in self._namespaces:
+            self._test_modules[names["__name__"]] = OWN + file
+            self._room = max(self._room, 0) + ROOM_OF_A_TEST_MODULE
+            members = self._add_namespace(names, OWN + file, True)
+            self._follow([(name, value) for name, value in members if _id(value) not in self._known])
 
     def add(self, name: str, value: object) -> None:
         self._follow([(name, value)])
@@ -136,7 +157,10 @@ class Leftovers:
         """A special method is called through its class's name, and not through its own."""
         owner = self._namespaces[_id(names)][0]
         wanted = (key for key in keys if type(key) is str and key not in BOOKKEEPING)
-        return [(owner if key.startswith("__") else key, names.get(key)) for key in wanted]
+        return [
+            (owner if key.startswith("__") or owner.startswith(OWN) else key, names.get(key))
+            for key in wanted
+        ]
 
     def _watch(self, value: object) -> None:
         if len(self._watched) % CHUNK == 0:
@@ -165,7 +189,8 @@ class Leftovers:
             self._known[key] = value
             if issubclass(kind, type):
                 if _package_of(value) in self._own_packages:
-                    inside = self._add_namespace(get_referents(_dict_of(value))[0], _name_of(value), True)
+                    owner = self._test_modules.get(_module_of(value)) or _name_of(value)
+                    inside = self._add_namespace(get_referents(_dict_of(value))[0], owner, True)
                     pending.extendleft((name, member, 1) for name, member in inside)
             elif kind is FunctionType:
                 parts = (value.__defaults__, value.__kwdefaults__, value.__closure__, value.__dict__)
@@ -255,11 +280,15 @@ class Leftovers:
             key
             for key in {*old, *now} - BOOKKEEPING
             if old.get(key, _ABSENT) is not now.get(key, _ABSENT)
-            and (key in old or not issubclass(type(now[key]), ModuleType))
+            and (key in old or not _is_imported_late(now, key))
         ]
         if is_own:
             fresh += self._members(names, keys)
-            return [*(key for key in keys if type(key) is str), owner] if keys else []
+            if owner.startswith(OWN):
+                return [owner] if keys else []
+            # A member that comes late may be a cache, which the worker can tell from its own name.
+            named = [key for key in keys if type(key) is str]
+            return [*named, *(f"{owner} {key}" if key in named and key not in old else owner for key in keys)]
         keys = [key for key in keys if type(key) is str and key not in CAPTURED]
         # A library's function may be called by other libraries, whose names are not recorded.
         called = (FunctionType, BuiltinFunctionType, type)

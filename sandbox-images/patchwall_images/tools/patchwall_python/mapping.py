@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Callable, Generator
@@ -11,10 +12,12 @@ from typing import Any
 import pytest
 
 from . import places
-from .apart import run_apart
+from .apart import Apart
 from .footprints import MANY_FILES, Footprints
-from .leftovers import EVERYONE, file_of
+from .leftovers import EVERYONE, OWN, file_of
 from .origins import home_of
+from .parts import NEW_TESTS, SEPARATOR, part_name, shared_fixtures
+from .survey import survey
 
 SEE_THE_WHOLE_RUN = ("pytest_runtestloop", "pytest_sessionfinish", "pytest_terminal_summary")
 JUDGE_NOTHING = re.compile(
@@ -31,8 +34,13 @@ class Mapping:
         self._seen, self._most_bytes = Footprints(root, request["mapped"]), request["map_bytes"]
         self._changed = set(request["changed"])
         self._first_changed = set(request["changed"][:MANY_FILES])
-        self._root, self._in_child, self._canary = root, in_child, request["canary"]
+        self._root, self._request, self._canary = root, request, request["canary"]
         self._apart = {file: tuple(files) for files in request["apart"] for file in files}
+        self._children = Apart(self._seen, root, in_child, self._canary)
+        self._parts = {test_id: name for name, ids in request["parts"] for test_id in ids}
+        self._cut = {name.partition(SEPARATOR)[0] for name, _ in request["parts"]}
+        self._items: list[Any] = []
+        self._imported: dict[str, str] = {}
         self._loaded: list[str] = []
         self._obstacle = ""
 
@@ -49,6 +57,13 @@ class Mapping:
         self._seen.enter(*[file.nodeid] if is_own else [])
         yield
 
+    def pytest_itemcollected(self, item: Any) -> None:
+        if not self._is_canary(item):
+            self._items.append(item)
+
+    def _is_canary(self, item: Any) -> bool:
+        return bool(self._canary) and self._canary in item.nodeid.lower()
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self) -> Generator[None, Any, None]:
         self._seen.enter()
@@ -57,10 +72,14 @@ class Mapping:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool | None:
-        seen = self._seen
-        seen.settle()
-        seen.is_collecting = False
+        seen, request = self._seen, self._request
         self._obstacle = _judge_of_the_whole(session.config)
+        if request["surveyed"] and seen.classes.is_working and not self._obstacle:
+            written = [path for how, path in seen.keys.touched if how == "write"]
+            self._imported = survey(
+                self._root, session.config, self._items, seen.codes, written, self._canary[::-1]
+            )
+        seen.end_collection()
         if not self._apart:
             return None
         sets: dict[tuple[str, ...], list[Any]] = {}
@@ -68,20 +87,29 @@ class Mapping:
             sets.setdefault(self._files_of(item), []).append(item)
         for files in sets:
             seen.number(*files)
-        run_apart(seen, self._root, sets, self._in_child)
+        session.config.pluginmanager.register(self._children)
+        self._children.run(sets, request["part_seconds"], request["cutting_seconds"])
         return True
 
     def _files_of(self, item: Any) -> tuple[str, ...]:
         file = os.path.relpath(item.path, self._root)  # A canary has its neighbour's path.
-        return self._apart.get(file, (file,))
+        if file in self._cut:
+            return (self._parts.get(item.nodeid) or part_name(file, NEW_TESTS),)
+        return self._children.units or self._apart.get(file, (file,))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         seen = self._seen
         files = self._files_of(item)
-        if files[0] in self._first_changed:
+        file, is_part, _ = files[0].partition(SEPARATOR)
+        if not self._first_changed.isdisjoint((files[0], file)):
             seen.single_out(files[0])
         seen.enter(*files)
+        if is_part and not self._is_canary(item):
+            seen.keys.uses[f"name {OWN}{file}"] |= seen.scope
+            seen.keys.uses[f"fixtures {file}"] |= seen.scope if any(shared_fixtures(item)) else 0
+            if isinstance(item, pytest.Function):
+                seen.leftovers.add_test_module(vars(item.module), file)
         seen.forget_sources()
         for name in getattr(item, "fixturenames", ()):
             seen.keys.uses[f"name {name}"] |= seen.scope
@@ -123,17 +151,25 @@ class Mapping:
         keys.complete(
             {file: bit for file, bit in seen.files.items() if f"{self._root}/{file}" in seen.private}
         )
+        parts: dict[int, int] = {}
+        for name, bit in seen.files.items():
+            if SEPARATOR in name:
+                own = seen.files[name.partition(SEPARATOR)[0]]
+                parts[own] = parts.get(own, 0) | bit
+        keys.spread(parts)
         uses = {key: _packed(scope) for key, scope in keys.uses.items() if scope or key.startswith("from ")}
         # A canary has another name in each run, and no test depends on it.
         left = (
             each for each in keys.leaves.items() if not (self._canary and self._canary in each[0].lower())
         )
         leaves = {key: _packed(scope) for key, scope in left if scope}
-        size = sum(len(ascii(key)) + len(scope) + 6 for each in (uses, leaves) for key, scope in each.items())
-        if size > self._most_bytes:
+        cut = self._children.parts
+        room = self._most_bytes - len(json.dumps([uses, leaves, cut]))
+        if room < 0:
             return {"obstacle": "the tests use more than can be recorded within sandbox.output_mb"}
         files = {file: round(seen.seconds[bit], 4) for file, bit in seen.files.items()}
-        return {"files": files, "uses": uses, "leaves": leaves, "loaded": self._loaded}
+        found = {"files": files, "uses": uses, "leaves": leaves, "loaded": self._loaded, "parts": cut}
+        return {**found, "imported": self._imported if len(json.dumps(self._imported)) < room else {}}
 
 
 def _judge_of_the_whole(config: Any) -> str:

@@ -110,7 +110,8 @@ class Reporter:
         if request["only"] is not None:
             items[:] = selection.only(items, request["only"])
         if request["without"]:
-            items[:], files = selection.without(items, request["without"])
+            cut = {name.partition("::")[0] for name, _ in request["parts"]} if request["mapped"] else None
+            items[:], files = selection.without(items, request["without"], cut)
             self._send("left_out", files)
         if self._stop_at and request["changed_names"]:
             items[:] = selection.likely_failures_first(items, request["changed_names"], self._stop_at)

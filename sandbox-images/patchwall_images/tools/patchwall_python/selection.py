@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+from collections.abc import Container
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -46,11 +47,19 @@ def only(items: list[Any], ids: list[str]) -> list[Any]:
     return [item for item in items if is_wanted(item.nodeid)]
 
 
-def without(items: list[Any], ids: list[str]) -> tuple[list[Any], list[str]]:
-    """The tests that stay, and the files that go. A file goes only if it holds exactly the tests named."""
+def without(items: list[Any], ids: list[str], cut: Container[str] | None) -> tuple[list[Any], list[str]]:
+    """The tests that stay, and the files whose named tests go.
+
+    They go only if the file holds them all, and no others unless it is `cut` into parts. None stands for all.
+    """
     named, held = _by_file(ids), _by_file([item.nodeid for item in items])
-    gone = {file for file in named if named[file] == held.get(file)}
-    return [item for item in items if item.nodeid.partition("::")[0] not in gone], sorted(gone)
+    files = [
+        file
+        for file, own in named.items()
+        if own == held.get(file) or ((cut is None or file in cut) and own <= held.get(file, set()))
+    ]
+    gone = {test_id for file in files for test_id in named[file]}
+    return [item for item in items if item.nodeid not in gone], sorted(files)
 
 
 def _by_file(ids: list[str]) -> dict[str, set[str]]:

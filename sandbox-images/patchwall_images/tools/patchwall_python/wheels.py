@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import subprocess
@@ -33,6 +34,12 @@ class Wheel:
     left_out: dict[str, list[str]] | None = None
     """The tree's `modules` and `data` that tests must do without, and the `usual` suffixes of data that even
     the base does not ship. None if tests may use the whole tree."""
+    made_from: str = ""
+
+    def digest(self, listing: str) -> str:
+        """Of the inputs as they are now. `listing` stands for the recipe and the tree's file names."""
+        contents = [(path, read_file(path)) for path in sorted(self.inputs)]
+        return hashlib.sha256(ascii([listing, contents]).encode()).hexdigest()
 
     @classmethod
     def read(cls, folder: str) -> Wheel | None:

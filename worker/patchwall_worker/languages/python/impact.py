@@ -6,8 +6,9 @@ from collections import Counter
 from functools import reduce
 from operator import or_
 
-from patchwall_core.maps import SHARED, TestMap
+from patchwall_core.maps import NEW_TESTS, SHARED, TestMap, file_of, unpacked
 from patchwall_core.tree import Tree
+from patchwall_worker.languages.python.edited_tests import edited_tests
 from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.outline import Outline, Statement, outline
 
@@ -32,7 +33,7 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
         return (
             loaders if is_test_module or path not in new else _of_late_module(path, old, new, seen, loaders)
         )
-    stem = posixpath.basename(posixpath.dirname(path)) if name == "__init__.py" else name[:-3]
+    stem = stem_of(path)
     # A new module may take the place of another, or of the want of one.
     reached = loaders & ~SHARED if path in old else seen.users(f"import {stem}", f"name {stem}")
     if path not in old and is_test_module:
@@ -44,6 +45,26 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
         return reached | _Module(path, stem, outline(before), seen).affected_by(outline(after))
     except RecursionError:
         return SHARED
+
+
+def stem_of(path: str) -> str:
+    """The last part of a module's name."""
+    folder, name = posixpath.split(path)
+    return posixpath.basename(folder) if name == "__init__.py" else name.partition(".")[0]
+
+
+def edited_parts(path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+    """Those with an edited test, and those that may leave something for it in a fixture or in the module."""
+    names = edited_tests(old.read(path), new.read(path))
+    if names is None or seen.users(f"import {stem_of(path)}") & ~seen.with_parts(seen.bits([path])):
+        return None
+    own = (part for part in seen.parts if file_of(part) == path)
+    edited = (p for p in own if any(i.partition("[")[0].rpartition("::")[2] in names for i in seen.parts[p]))
+    leavers = seen.users(f"fixtures {path}") | unpacked(seen.leaves.get(f"name own {path}", "0"))
+    callers = (
+        key for key in seen.uses if key.startswith(f"code {path} ") and re.split(r"[ .]", key)[-1] in names
+    )
+    return seen.bits([*edited, path + NEW_TESTS]) | leavers | seen.users(*callers)
 
 
 def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int) -> int:
@@ -106,13 +127,11 @@ class _Module:
         before, after = Counter(old.statements), Counter(new.statements)
         changed = (before - after) + (after - before)
         kept = [[each for each in side.statements if each not in changed] for side in (old, new)]
-        # The order decides what a name means, and that of imports decides which module registers first.
-        if kept[0] != kept[1]:
-            return SHARED
         edited = [name for name, bodies in old.bodies.items() if new.bodies.get(name) != bodies]
         classes = {each.owner for each in old.statements}
         reached = [self._statement(each, kept[0], is_new=each.owner not in classes) for each in changed]
-        return reduce(or_, [*reached, *map(self._body, edited)], 0)
+        # The order decides what a name means, and that of imports decides which module registers first.
+        return reduce(or_, [*reached, *map(self._body, edited)], SHARED if kept[0] != kept[1] else 0)
 
     def _callers(self, function: str) -> int:
         return self._seen.users(*(f"code {self._path} {n}" for n in (function, function.rpartition(".")[2])))

@@ -11,11 +11,12 @@ from typing import Any
 from patchwall_core.config import Config
 from patchwall_core.judging.observations import Edit
 from patchwall_core.maps import SHARED, TestMap
+from patchwall_core.orders import cache_key
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
 from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.prose import is_build_file
-from patchwall_worker.languages.python import detection, django, impact, plan
+from patchwall_worker.languages.python import detection, django, impact, imported, plan
 from patchwall_worker.languages.python.additions import additions
 from patchwall_worker.languages.python.calling import PythonCalling
 from patchwall_worker.languages.python.compiled import Compiled
@@ -59,7 +60,7 @@ def _is_unedited(name: str, edited: set[str]) -> bool:
 class Python(Toolchain):
     name = "python"
     watches_build = shares_one_process = True
-    lasting_products = (f"{BUILD}/bytecode",)
+    lasting_products = (f"{BUILD}/bytecode", f"{BUILD}/wheel")
     manifests = ("pyproject.toml", "setup.py")
     _compiled = Compiled()
     """Of the latest build's environment, since a patch's own may have another Python."""
@@ -189,6 +190,7 @@ class Python(Toolchain):
             "send_compiled": [tests, modules] if request.for_tests and not self.config.test.command else None,
             "recipe": recipe,
             "changes": changes,
+            "listing": self._listing(recipe) if recipe and not changed else "",
             "metadata": package.metadata_files(recipe["version"]) if recipe else {},
             "ships_by_git": plan.is_tied_to_git(tree),
             "precompile": None if changed or request.over_base else self._worth_precompiling(),
@@ -238,6 +240,12 @@ class Python(Toolchain):
                 return blob, "always"
         return blob, "if read" if is_test or is_module or path.endswith((".md", ".rst")) else "if unseen"
 
+    def _listing(self, recipe: dict[str, Any]) -> str:
+        """What the base's wheel depends on, besides the files that its backend reads."""
+        names = {posixpath.dirname(path) if self.role(path) == "test" else path for path in self.base}
+        links = {path: entry.blob for path, entry in self.base.entries.items() if entry.mode == LINK}
+        return cache_key(json.dumps([recipe, sorted(names), links]))
+
     def _is_rewritten(self, path: str) -> bool:
         return self.layout.is_test_module(path) or path.endswith("conftest.py")
 
@@ -257,6 +265,8 @@ class Python(Toolchain):
         others = {p for p in layout.modules if layout.module_name(p).partition(".")[0] in imported} - set(
             tests
         )
+        # pytest rewrites the assertions of every module in a package that is one of its plugins.
+        tests += sorted(others) if "pytest11" in read_package(self.base).entry_points else ()
         return [tests[:MOST_PRECOMPILED], sorted(others)[:MOST_PRECOMPILED]]
 
     def runners(self, tree: Tree, root: str) -> list[Pytest]:
@@ -327,6 +337,15 @@ class Python(Toolchain):
                 else impact.neighbours(path, old, seen)
             )
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
+
+    def edited_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        return impact.edited_parts(path, old, new, seen) if self.layout.is_test_module(path) else None
+
+    def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        return None if self.layout.is_test_module(path) else imported.likely_affected(path, old, new, seen)
+
+    def affected_by_imports(self, old: TestMap, new: TestMap) -> int:
+        return imported.affected_by_imports(old, new)
 
     def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
         is_in_both = path in old and path in new and self.layout.is_test_module(path)

@@ -1,10 +1,11 @@
 """Which files of tests a change calls for. It runs nothing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from patchwall_core.maps import ANYTHING, EARLY, SHARED, TestMap, unpacked
+from patchwall_core.maps import ANYTHING, EARLY, NEW_TESTS, SHARED, TestMap, unpacked
 from patchwall_core.results import TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
@@ -15,6 +16,8 @@ from patchwall_worker.project import Project
 LEAST_GAIN = 0.1
 """Unless this share of the time is saved, the whole suite runs, which leaves no doubt."""
 TURNED_OFF = "selection is turned off"
+_OF_A_MEMBER = re.compile(r"^(name \w+) (\w+)$")
+"""A module or a class has gained a member. It can be reached through either name."""
 
 
 class WholeSuite(Exception):
@@ -35,6 +38,8 @@ class Impact:
     """With SHARED among the bits, why, as a clause."""
     acts_on_import: bool = True
     """False if every file leaves the same state as before while it is collected."""
+    is_tentative: bool = False
+    """The change runs on import, and only a run can show what it leaves for the tests to find."""
 
     def widened(self, bits: int, cause: str = "") -> "Impact":
         return replace(self, affected=self.affected | bits, cause=self.cause or cause)
@@ -48,9 +53,18 @@ def unused(changed: Sequence[str], others: str = "the other tests") -> str:
 
 
 def impact_of(
-    project: Project, seen: TestMap, old: Tree, new: Tree, touched: Collection[str] | None = None
+    project: Project,
+    seen: TestMap,
+    old: Tree,
+    new: Tree,
+    touched: Collection[str] | None = None,
+    *,
+    may_guess: bool = False,
 ) -> Impact:
-    """`seen` is the map of `old`, and `touched` what any process of its run opened."""
+    """`seen` is the map of `old`, and `touched` what any process of its run opened.
+
+    With `may_guess`, the caller checks a tentative answer against a run.
+    """
     paths, mentions = old.changed(new), Mentions(new, project.role, project.root)
     impact = Impact([project.from_root(path) for path in paths], 0)
     if not project.config.test.selection:
@@ -58,26 +72,64 @@ def impact_of(
     harmless = unopened(project, touched, old, new)
     for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
         reached = _reached_by(project, seen, path, old, new, mentions)
+        if (
+            may_guess
+            and (guess := _guess(project, seen, path, old, new)) is not None
+            and _is_less(seen, guess, reached)
+        ):
+            reached, impact = guess, replace(impact, is_tentative=True)
         # What such a file leaves in place of a library's function is the tests' own code.
-        reached |= SHARED if reached & unpacked(seen.setters) and project.role(path) == "test" else 0
+        is_setter = project.role(path) == "test" and seen.with_parts(reached) & unpacked(seen.setters)
+        reached |= SHARED if is_setter else 0
         cause = f"the change to {one_line(path, 120)} may affect any test"
         impact = impact.widened(reached, cause if reached & SHARED else "")
     inside, trees = project.inner_paths(paths), (project.inner(old), project.inner(new))
     is_alike = len(inside) == len(paths) and all(project.runner.loads_alike(path, *trees) for path in inside)
-    return replace(impact, acts_on_import=not is_alike)
+    # A run shows exactly what the collection leaves, and then no file is chosen for what it might.
+    if may_guess and seen.imported and not (is_alike or impact.is_tentative):
+        least, most = (needed(seen, impact.affected, on_import=each) for each in (False, True))
+        impact = replace(impact, is_tentative=_is_less(seen, least, most))
+    return replace(impact, acts_on_import=not (is_alike or impact.is_tentative))
+
+
+def _is_less(seen: TestMap, one: int, other: int) -> bool:
+    saved = seen.seconds(seen.with_parts(other)) - seen.seconds(seen.with_parts(one))
+    return not one & SHARED and (bool(other & SHARED) or saved > LEAST_GAIN * seen.seconds(seen.everyone))
+
+
+def _is_set_up(path: str, old: Tree, new: Tree) -> bool:
+    modes = {tree.entries[path].mode for tree in (old, new) if path in tree}
+    return len(modes) > 1 or bool(modes & {LINK, SUBMODULE}) or is_build_file(path, new)
+
+
+def _guess(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -> int | None:
+    if not (seen.imported and project.inner_paths([path])) or _is_set_up(path, old, new):
+        return None
+    guess = project.runner.likely_affected(
+        project.from_root(path), project.inner(old), project.inner(new), seen
+    )
+    own = seen.bits([project.from_root(path)])
+    return None if guess is None else guess | own | _readers(project, seen, path, old, new) & ~SHARED
+
+
+def _readers(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -> int:
+    """Those that read the file, and those that list its folder if it comes or goes."""
+    relisted = () if path in old and path in new else relisted_folders(path, old, new)
+    return seen.users(f"read {project.from_root(path)}", *(f"list {project.from_root(f)}" for f in relisted))
 
 
 def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree, mentions: Mentions) -> int:
-    modes = {tree.entries[path].mode for tree in (old, new) if path in tree}
-    if len(modes) > 1 or modes & {LINK, SUBMODULE} or is_build_file(path, new):
+    if _is_set_up(path, old, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
-    readers = seen.users(f"read {own}")
-    relisted = () if is_in_both else relisted_folders(path, old, new)
-    reached = readers | seen.bits([own]) | seen.users(*(f"list {project.from_root(f)}" for f in relisted))
+    readers = _readers(project, seen, path, old, new)
+    reached = readers | seen.bits([own])
     if project.inner_paths([path]):
-        by_code = project.runner.affected_tests(own, project.inner(old), project.inner(new), seen)
-        if by_code is not None:
+        trees = project.inner(old), project.inner(new)
+        is_cut = is_in_both and own in seen.cut_files
+        if is_cut and (parts := project.runner.edited_parts(own, *trees, seen)) is not None:
+            return readers | parts
+        if (by_code := project.runner.affected_tests(own, *trees, seen)) is not None:
             return reached | by_code
     # Native code and compilers read files unseen, and so does a test for whether one exists.
     is_known = (is_in_both and seen.readers(own)) or (
@@ -92,8 +144,9 @@ def needed(seen: TestMap, affected: int, *, on_import: bool = True) -> int:
     if (affected | always) & SHARED:
         return seen.everyone
     links = _links(seen)
-    affected = _spread(affected, links | _links(seen, EARLY if on_import else f"{EARLY}import "))
-    return _spread(affected | always, {(readers, writers) for writers, readers in links})
+    cuts = {(bit := seen.bits([file]), seen.with_parts(bit)) for file in seen.cut_files}
+    affected = _spread(affected, links | cuts | _links(seen, EARLY if on_import else f"{EARLY}import "))
+    return _spread(seen.with_parts(affected | always), {(readers, writers) for writers, readers in links})
 
 
 def independent_sets(seen: TestMap, files: int) -> list[int]:
@@ -106,13 +159,23 @@ def independent_sets(seen: TestMap, files: int) -> list[int]:
     return sets
 
 
+def ties(seen: TestMap) -> set[str]:
+    """The keys of the state that is no cache."""
+    caches = set(seen.caches)
+    return {key for key in seen.leaves.keys() - caches if _OF_A_MEMBER.sub(r"name \2", key) not in caches}
+
+
 def _links(seen: TestMap, early: str = "") -> set[tuple[int, int]]:
     """Pairs of the files that leave some state, and of those that can meet it. `early` starts its key."""
     links = {(unpacked(group), unpacked(group)) for group in seen.groups}
-    keys = seen.leaves.keys() - set(seen.caches)
+    keys = ties(seen)
     for key in (key for key in keys if (key.startswith(early) if early else not key.startswith(EARLY))):
         writers, name = unpacked(seen.leaves[key]) & ~SHARED, key.removeprefix(EARLY)
-        readers = seen.everyone if name.startswith(ANYTHING) else seen.users(name) & ~SHARED
+        readers = (
+            seen.everyone
+            if name.startswith(ANYTHING)
+            else seen.users(_OF_A_MEMBER.sub(r"\1", name)) & ~SHARED
+        )
         links.add((writers, writers | readers))
     return {(writers, readers) for writers, readers in links if readers & (readers - 1)}
 
@@ -145,7 +208,17 @@ def ids_by_file(project: Project, run: TestRun, files: Collection[str] = ()) -> 
     return found
 
 
+def ids_by_unit(project: Project, run: TestRun, seen: TestMap) -> dict[str, list[str]]:
+    """By file, or by part where a file is cut."""
+    found = ids_by_file(project, run, seen.files)
+    parts = {test_id: name for name, ids in seen.parts.items() for test_id in ids}
+    for file in seen.cut_files:
+        for test_id in found.pop(file, ()):
+            found.setdefault(parts.get(test_id, file + NEW_TESTS), []).append(test_id)
+    return found
+
+
 def spared(project: Project, known: TestRun, seen: TestMap, files: int) -> tuple[str, ...]:
     """The tests outside these files."""
-    tests = ids_by_file(project, known, seen.files)
+    tests = ids_by_unit(project, known, seen)
     return tuple(test_id for file in seen.named(~files) for test_id in tests.get(file, ()))

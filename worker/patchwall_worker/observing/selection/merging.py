@@ -8,12 +8,12 @@ from functools import cache
 from typing import NamedTuple
 
 from patchwall_core.diff import compare
-from patchwall_core.maps import ANYTHING, EARLY, SHARED, TestMap, packed, unpacked
+from patchwall_core.maps import ANYTHING, EARLY, SHARED, TestMap, file_of, packed, unpacked
 from patchwall_core.text import one_line
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.edits import WORD
-from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of
+from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of, ties
 from patchwall_worker.project import Project
 
 MANY_FILES = 30
@@ -36,12 +36,17 @@ def merged(
     """`ran` are the files that had a turn. Where that was in one process, `written` has the new words."""
     if not new or new.obstacle:
         raise WholeSuite(one_line(new.obstacle) if new else "the selected run left no record")
-    ran = ran | set(impact.changed).intersection(new.files)  # One with no test to run is still collected.
+    changed, cut = set(impact.changed), old.cut_files
+    ran = ran | changed.intersection(new.files) - cut  # One with no test to run is still collected.
     both = TestMap(files=old.files | {file: seconds for file, seconds in new.files.items() if file in ran})
     uses, leaves, groups = _renumbered(new, list(both.files))
-    present = both.bits(ran)
-    edited = both.bits(ran.intersection(impact.changed)) | both.everyone & ~old.everyone
-    affected, is_general = present & (impact.affected | edited), bool(impact.affected & SHARED)
+    present, touched = both.bits(ran), old.with_parts(impact.affected) | both.bits(changed - cut)
+    edited = (
+        both.bits(unit for unit in ran if file_of(unit) in changed) & touched | both.everyone & ~old.everyone
+    )
+    affected, is_general = present & (touched | edited), bool(impact.affected & SHARED)
+    collected = both.bits(cut) & (-1 if is_general else impact.affected | both.bits(changed))
+    are_many = len(set(map(file_of, both.files))) > MANY_FILES
     if written is not None:
         uses = _past_caches(old, uses, _Turns(present, edited, affected, is_general), written)
     for key, bits in leaves.items():
@@ -49,7 +54,7 @@ def merged(
         # and one that is known to leave this state explains it.
         known = unpacked(old.leaves.get(key, "0"))
         reached = present if is_general and not known else affected | old.users(ANYTHING)
-        leaves[key] = known | bits & (edited if bits & known and len(both.files) > MANY_FILES else reached)
+        leaves[key] = known | bits & (collected | (edited if bits & known and are_many else reached))
     # A function's name may have been lost in compiling since, which only the want of callers can show.
     earlier = old.uses | {
         key: packed(old.users(key) & ~present) for key in old.uses if key.startswith("calls ")
@@ -62,6 +67,7 @@ def merged(
             "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items() if bits},
             "groups": tuple(dict.fromkeys([*old.groups, *map(packed, groups)])),
             "loaded": new.loaded,
+            "imported": new.imported,
         }
     )
 
@@ -116,11 +122,15 @@ def side_effects(project: Project, old: TestMap, new: TestMap, tree: Tree, impac
         path = project.outer_path(name)
         cause = f"the change decides whether {one_line(name, 120)} is imported"
         if name in new.loaded and path in tree:  # That is the same as if the module were new.
-            reached = impact_of(project, old, tree.with_files({path: None}), tree).affected
+            own = impact_of(project, old, tree.with_files({path: None}), tree, may_guess=True)
+            reached, impact = (
+                own.affected,
+                replace(impact, is_tentative=impact.is_tentative or own.is_tentative),
+            )
         else:
             reached = 0 if name in impact.changed and path not in tree else SHARED
         impact = impact.widened(reached, cause * (reached & SHARED))
-    for key in new.leaves.keys() - set(new.caches):
+    for key in ties(new):
         impact = impact.widened(writers := unpacked(new.leaves[key]) & ~unpacked(old.leaves.get(key, "0")))
         if writers and key.startswith(EARLY):
             impact = replace(impact, acts_on_import=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from patchwall_core.maps import TestMap
+from patchwall_core.maps import NEW_TESTS, SHARED, TestMap, file_of
 from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED
@@ -18,6 +18,7 @@ from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 MOST_TRIES = 3
+_ON_IMPORT = "what the change does on import may affect any test"
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def follow(
     project, seen = bench.project, old.map
     if not old.tree.changed(tree):
         return Known(tree, old.run, _all_tests(old.run, tree))
-    impact, may_split = choice.impact_of(project, seen, old.tree, tree, old.run.touched), True
+    impact, may_split = choice.impact_of(project, seen, old.tree, tree, old.run.touched, may_guess=True), True
     stop_at = frozenset(i for i in request.stop_at if not (free and project.identify(i).file in free))
     request = replace(request, stop_at=stop_at)
     source = [
@@ -97,7 +98,8 @@ def follow(
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
         suspects = seen.named(impact.affected) if parts != [seen.everyone] else ()
         recorded = replace(request, mapped=tuple(seen.files), changed=(*impact.changed, *suspects))
-        recorded = replace(recorded, is_part=files != seen.everyone)
+        recorded = replace(recorded, is_part=files != seen.everyone, surveyed=bool(seen.imported))
+        recorded = replace(recorded, parts=tuple(seen.parts.items()))
         requests = [replace(recorded, without=choice.spared(project, old.run, seen, part)) for part in parts]
         runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)
@@ -108,12 +110,16 @@ def follow(
                 if is_whole
                 else WholeSuite(surprise)
             )
-        before, turns = seen, [set(choice.ids_by_file(project, each, seen.files)) for each in runs]
+        before, turns = seen, [set(choice.ids_by_unit(project, each, seen)) for each in runs]
         for each, ran in zip(runs, turns, strict=True):
             seen = merged(seen, each.map, impact, ran, written)
         # A file that is new, or whose tests have other ids, has run without being chosen.
-        impact = impact.widened(seen.bits(set(impact.changed).union(*turns)) & ~files)
-        impact = side_effects(project, before, seen, tree, impact)
+        unchosen = set(impact.changed).difference(seen.cut_files).union(*turns).difference(seen.named(files))
+        grown = {file_of(unit) for unit in unchosen if unit.endswith(NEW_TESTS)}.difference(impact.changed)
+        impact = side_effects(project, before, seen, tree, impact.widened(seen.bits(unchosen | grown)))
+        if impact.is_tentative:
+            reached = project.runner.affected_by_imports(old.map, seen)
+            impact = impact.widened(reached, _ON_IMPORT if reached & SHARED else "")
         may_split = may_split and not has_new_litter(before, seen) and _are_independent(seen, turns)
         wanted = choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
         missed = set(choice.spared(project, old.run, seen, ~wanted))

@@ -1,0 +1,129 @@
+"""What an object holds, in a form that two processes can compare. It may run the project's code."""
+
+from __future__ import annotations
+
+import copyreg
+import re
+from _io import _IOBase
+from collections import OrderedDict
+from gc import get_referents
+from pathlib import PurePath
+from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType
+from typing import Any
+from weakref import ref
+
+from .leftovers import CAN_BE_PATCHED
+
+CAN_BE_A_BASE = 1 << 10
+SHOW_ALL = re.compile(
+    r"object|list|tuple|deque|cell|property|(static|class|instance)method|partial|mappingproxy|slice"
+    r"|SimpleNamespace|dict_(keys|values|items)|GenericAlias|UnionType|Union|TypeVar\w*|ParamSpec\w*|Generic"
+    r"|TypeAliasType|_tuplegetter|_local"
+)
+"""Native types that show the garbage collector all that they hold."""
+TOLD_BY_THEIR_TEXT = re.compile(
+    r"str|bytes|int|float|complex|\w+_descriptor|method-wrapper|ellipsis|NotImplementedType|lock|RLock"
+    r"|ContextVar|NoDefaultType"
+)
+_ADDRESS = re.compile(r"0x[0-9a-f]+|owner=\d+")
+_mro_of, _flags_of, _dict_of = (vars(type)[key].__get__ for key in ("__mro__", "__flags__", "__dict__"))
+
+
+class Opaque(Exception):
+    """Native code keeps the object's state out of sight."""
+
+
+def native_base(kind: type) -> type:
+    """The nearest class that was not written in Python."""
+    for base in _mro_of(kind):
+        is_plain = _flags_of(base) & CAN_BE_PATCHED and _flags_of(base) & CAN_BE_A_BASE
+        if not is_plain or type(_dict_of(base).get("__new__")) is BuiltinFunctionType:
+            return base  # type: ignore[no-any-return]
+    return object
+
+
+def held_by(value: Any, native: Any) -> list[Any]:
+    if native is object and issubclass(type(value), PurePath):  # It fills its fields when they are needed.
+        return [str(value)]
+    if issubclass(native, dict):
+        items = (OrderedDict if issubclass(native, OrderedDict) else dict).items(value)
+        return [*(part for item in items for part in item), *_beside(value, native, dict)]
+    if native in (set, frozenset):
+        return [*sorted(native.__iter__(value), key=_rank), *_beside(value, native, native)]
+    if native is MethodType:
+        return [value.__func__, value.__self__]
+    if native is BuiltinFunctionType:
+        return [value.__qualname__, value.__self__]
+    if (native is GeneratorType and not value.gi_frame) or (issubclass(native, _IOBase) and value.closed):
+        return []
+    if issubclass(native, ref):
+        return [ref.__call__(value)]
+    if SHOW_ALL.fullmatch(native.__name__) or issubclass(native, (BaseException, tuple)):
+        return [*_attributes(value), *get_referents(value)]
+    if TOLD_BY_THEIR_TEXT.fullmatch(native.__name__):
+        text = native.__repr__(value)
+        return [text if native in (str, bytes) else _ADDRESS.sub("", text), *_attributes(value)]
+    try:
+        parts = copyreg.dispatch_table.get(type(value), lambda it: it.__reduce_ex__(4))(value)
+        # After the state come iterators over the items.
+        return [parts] if type(parts) is str else [*parts[:3], *(list(each or ()) for each in parts[3:5])]
+    except Exception as error:
+        raise Opaque from error
+
+
+def _attributes(value: Any) -> list[Any]:
+    """Asking for them also makes the collector show them in one way."""
+    try:
+        return [object.__getattribute__(value, "__dict__")]
+    except Exception:
+        return []
+
+
+def _beside(value: Any, native: type, plain: type) -> list[Any]:
+    """What an instance of a subclass holds besides its items."""
+    if type(value) is plain:
+        return []
+    slots = (each for base in _mro_of(type(value)) for each in _dict_of(base).values() if type(each) is _SLOT)
+    return [*_attributes(value), *(_slot(each, value) for each in slots)]
+
+
+def _slot(member: Any, value: Any) -> Any:
+    try:
+        return member.__get__(value)
+    except AttributeError:
+        return None
+
+
+_SLOT = type(vars(FunctionType)["__globals__"])
+
+
+def _rank(member: Any) -> str:
+    """Members of a set lie in the order of their addresses."""
+    if issubclass(type(member), ref):
+        member = ref.__call__(member)
+    try:
+        return _ADDRESS.sub("", repr(member))
+    except Exception:
+        return ""
+
+
+def steps_of(code: CodeType) -> list[Any]:
+    """Without its lines, and without the number that a probe adds."""
+    constants = code.co_consts
+    is_probed = len(constants) > 1 and type(constants[-2]).__name__ == "Marks"
+    own = constants[:-2] if is_probed else constants
+    return [code.co_code, code.co_names, [steps_of(each) if type(each) is CodeType else each for each in own]]
+
+
+def parts_of_function(function: FunctionType, *, is_own: bool) -> list[Any]:
+    code = function.__code__
+    parts: list[Any] = [function.__qualname__, code.co_filename, code.co_name, function.__defaults__]
+    parts += [function.__kwdefaults__, function.__closure__, function.__dict__ or None]
+    if is_own:
+        counts = code.co_posonlyargcount, code.co_argcount, code.co_kwonlyargcount
+        parts += [*counts, *code.co_varnames[: sum(counts[1:])], code.co_flags, function.__doc__]
+        try:
+            parts.append(function.__annotations__ or None)
+        except Exception:  # From Python 3.14 they are worked out now.
+            parts.append(steps_of(vars(FunctionType)["__annotate__"].__get__(function).__code__))
+    return parts

@@ -1,0 +1,242 @@
+"""A digest of all that the process holds once the tests are collected. The worker's `imported` compares two.
+
+Each object belongs to the first root that leads to it. Another root that holds it only refers to that one.
+"""
+
+from __future__ import annotations
+
+import marshal
+import re
+from _abc import _get_dump  # type: ignore[import-not-found]
+from _random import Random
+from abc import ABCMeta
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from hashlib import blake2b
+from os import urandom
+from os.path import relpath
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+from . import places
+from .classes import name_of, own_classes
+from .contents import Opaque, held_by, native_base, parts_of_function, steps_of
+from .leftovers import CAN_BE_PATCHED, file_of, modules
+
+LIBRARY = "library "
+MOST_OBJECTS = 2_000_000
+RUNNER = frozenset({"_pytest", "pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov", "__main__"})
+RUNNERS_DATA = re.compile(
+    r"_pytest\.(python_api|raises|recwarn)\.\w+|.*\.(Mark(Decorator)?|ParameterSet|FixtureFunction\w+)"
+)
+UNTOLD = frozenset(
+    [
+        "__builtins__",
+        "__loader__",
+        "__spec__",
+        "__cached__",
+        "__warningregistry__",
+        "__slotnames__",
+        "__firstlineno__",
+        "_abc_impl",
+        "__dict__",
+        "__weakref__",
+        "__static_attributes__",
+        "__annotations_cache__",
+    ]
+)
+REMEMBERED = re.compile(
+    r"cache|^(modules|modulesbyfile|_filesbymodname|_module_locks|_blocking_on|_value2member_map_|last_\w+)$",
+    re.I,
+)
+"""A library's names for what it can work out again."""
+READ_WITHOUT_A_LOOKUP = (
+    "__doc__",
+    "__annotations__",
+    "__annotate_func__",
+    "__module__",
+    "__abstractmethods__",
+)
+_id = object.__hash__
+_ATOM_KINDS = frozenset(map(_id, (str, bytes, int, float, bool, complex, type(None))))
+_FUNCTIONS = (_id(FunctionType), _id(BuiltinFunctionType))
+_dict_of, _mro_of, _flags_of, _module_of = (
+    vars(type)[key].__get__ for key in ("__dict__", "__mro__", "__flags__", "__module__")
+)
+_globals_of = vars(ModuleType)["__dict__"].__get__
+
+
+class Snapshot:
+    def __init__(self, root: str, ran: Iterable[CodeType], canary: str) -> None:
+        """`ran` has the code of the tree's modules."""
+        self._roots: dict[str, list[Any]] = defaultdict(list)
+        self._places: dict[int, tuple[str, int]] = {}
+        """The root of each object, and its number there."""
+        self._kept: list[Any] = []
+        self._chances: dict[str, str] = {}
+        self._natives: dict[int, type | None] = {}
+        self._namesakes = _namesakes(ran)
+        self._classes = {_id(kind) for kind, _ in own_classes()}
+        for kind, file in own_classes():
+            self._add_class(kind, f"{relpath(file, root)} {name_of(kind)}", canary)
+        for name, names in sorted(
+            modules(), key=lambda each: (file_of(each[1]).startswith(places.WORK), each[0])
+        ):
+            self._places.setdefault(_id(names), (f"{LIBRARY}{name}", -1))
+            is_own = file_of(names).startswith(places.WORK)
+            if (is_own or name.partition(".")[0] not in RUNNER) and not (canary and canary in name):
+                self._add_module(names, relpath(file_of(names), root) if is_own else "", name)
+
+    def add(self, key: str, value: object) -> None:
+        self._roots[key].append(value)
+
+    def _add_module(self, names: dict[str, Any], path: str, module: str) -> None:
+        for name, value in list(names.items()):
+            if name in UNTOLD or type(name) is not str:
+                continue
+            is_module = issubclass(type(value), ModuleType)
+            if path:
+                key = f"global {path} {name}"
+            elif is_module or REMEMBERED.search(name):
+                self._places.setdefault(_id(value), (LIBRARY, -1))
+                continue
+            else:
+                key = (
+                    f"{LIBRARY}{module} {'' if _id(type(value)) in _FUNCTIONS or name[:2] == '__' else name}"
+                )
+            held = self._roots[key]
+            held += [name, value]
+            if _id(type(value)) not in _ATOM_KINDS and not is_module and _id(value) not in self._places:
+                self._places[_id(value)] = key, 0
+
+    def _add_class(self, kind: type, name: str, canary: str) -> None:
+        """Whoever uses its members is seen to. The rest of it is like any object that a name holds."""
+        if canary and canary in name:
+            return
+        members = {key: value for key, value in _dict_of(kind).items() if key not in UNTOLD}
+        special = [key for key in members if str(key).startswith("__")]
+        head = [
+            type(kind),
+            _mro_of(kind)[1:],
+            special,
+            [members.pop(key, None) for key in READ_WITHOUT_A_LOOKUP],
+        ]
+        subclasses = sorted(map(name_of, type.__subclasses__(kind)))
+        self._places[_id(kind)] = f"kind {name}", -1
+        self._roots[f"kind {name}"] += [*head, _registered(kind)]
+        self._roots[f"class {name}"] += [members, subclasses]
+
+    def digests(self) -> dict[str, str]:
+        """For each root its digest, then the numbers of the tree's roots that it refers to."""
+        keys = sorted(
+            self._roots, key=lambda key: (not key.startswith(LIBRARY), not key.startswith("global "))
+        )
+        numbers = {key: at for at, key in enumerate(keys) if not key.startswith(LIBRARY)}
+        found = {}
+        # What lies inside a library depends on the order of its use, so the tree's roots walk it again.
+        of_libraries = dict(self._places)
+        for key in keys:
+            digest, others = self._walk(key, self._places if key in numbers else of_libraries)
+            found[key] = " ".join(
+                [digest, *(str(numbers[each]) for each in sorted(others) if each in numbers)]
+            )
+        return {**found, **self._chances}
+
+    def _walk(self, key: str, places_of: dict[int, tuple[str, int]]) -> tuple[str, set[str]]:
+        digest, others, pending = blake2b(digest_size=6), set(), [self._roots[key]]
+        is_library, entered = key.startswith(LIBRARY), set()
+        for parts in pending:
+            if not _ATOM_KINDS.issuperset(map(_id, map(type, parts))):
+                parts = list(parts)
+                for at, part in enumerate(parts):
+                    if _id(type(part)) in _ATOM_KINDS:
+                        continue
+                    place = places_of.get(_id(part))
+                    if place is None or (place == (key, 0) and _id(part) not in entered):
+                        entered.add(_id(part))
+                        pending.append(self._parts(part, is_library))
+                        # Equal tuples may or may not be one object.
+                        if place is None and type(part) is not tuple:
+                            places_of[_id(part)] = key, len(pending)
+                        parts[at] = ()
+                    else:
+                        others.add(place[0])
+                        parts[at] = (LIBRARY,) if is_library and place[0].startswith(LIBRARY) else place
+            digest.update(marshal.dumps(parts, 2))
+            if len(self._kept) > MOST_OBJECTS:
+                raise MemoryError
+        return digest.hexdigest(), others - {key}
+
+    def _parts(self, value: Any, is_library: bool) -> list[Any]:
+        kind = type(value)
+        self._kept.append(value)  # Or another object could take its address.
+        if kind is tuple or kind is list:
+            return [kind is list, *value]
+        if kind is FunctionType:
+            return self._function(value)
+        if issubclass(kind, ModuleType):
+            return ["module", _globals_of(value).get("__name__")]
+        if issubclass(kind, type):
+            is_fixed = not _flags_of(value) & CAN_BE_PATCHED or _package_of(value) in RUNNER
+            return [name_of(value)] if is_fixed else _of_foreign_class(value)
+        if kind is CodeType:
+            return steps_of(value)
+        if _id(kind) not in self._natives:
+            is_data = (
+                RUNNERS_DATA.fullmatch(f"{_module_of(kind)}.{name_of(kind)}") or _id(kind) in self._classes
+            )
+            self._natives[_id(kind)] = (
+                native_base(kind) if is_data or _package_of(kind) not in RUNNER else None
+            )
+            self._kept.append(kind)
+        if not (native := self._natives[_id(kind)]):
+            return [name_of(kind)]
+        if native is Random:  # Unless it is seeded, it would make all that hold it vary.
+            self._chances[f"{LIBRARY}- chance {len(self._chances)}"] = f"{hash(Random.getstate(value)):x}"
+            return [kind]
+        if native.__name__ == "_lru_cache_wrapper":
+            return [value.__wrapped__] if is_library else [*held_by(value, object), *value.cache_info()]
+        try:
+            return [kind, *held_by(value, native)]
+        except Opaque:
+            return [kind, b"" if is_library else urandom(8)]
+
+    def _function(self, function: FunctionType) -> list[Any]:
+        code = function.__code__
+        is_own = code.co_filename.startswith((places.WORK, "<")) and not code.co_filename.startswith(
+            "<frozen"
+        )
+        if not is_own and str(function.__globals__.get("__name__")).partition(".")[0] in RUNNER:
+            return [function.__qualname__]
+        # The map knows who runs a function with a name of its own, and the worker sees the edits of its text.
+        is_known = not is_own or self._namesakes[_title(code)] == 1
+        return [*parts_of_function(function, is_own=is_own), None if is_known else steps_of(code)]
+
+
+def _title(code: CodeType) -> tuple[str, str]:
+    return code.co_filename, getattr(code, "co_qualname", code.co_name)
+
+
+def _namesakes(ran: Iterable[CodeType]) -> Counter[tuple[str, str]]:
+    found = [code for code in ran if code.co_name == "<module>" and code.co_filename.startswith(places.WORK)]
+    for code in found:
+        found += [each for each in code.co_consts if type(each) is CodeType]
+    return Counter(_title(code) for code in found if not code.co_name.startswith("<"))
+
+
+def _package_of(kind: type) -> str:
+    return str(_dict_of(kind).get("__module__")).partition(".")[0]
+
+
+def _registered(kind: type) -> list[str]:
+    if not (issubclass(type(kind), ABCMeta) and "_abc_impl" in _dict_of(kind)):
+        return []
+    return sorted(name_of(each()) for each in _get_dump(kind)[0] if each())
+
+
+def _of_foreign_class(kind: type) -> list[Any]:
+    members = (pair for pair in _dict_of(kind).items() if pair[0] not in UNTOLD)
+    held = [
+        part for pair in members if callable(pair[1]) or not REMEMBERED.search(str(pair[0])) for part in pair
+    ]
+    return [name_of(kind), type(kind), _mro_of(kind)[1:], _registered(kind), *held]

@@ -1,0 +1,87 @@
+"""What the collection has left for the tests to find: in modules, in pytest, in the process and on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import locale
+import marshal
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable
+from contextvars import copy_context
+from types import CodeType
+from typing import Any
+
+import pytest
+
+from . import places
+from .apart import from_a_child
+from .snapshot import LIBRARY, Snapshot
+
+MOST_SECONDS = 60
+OF_ANY_ITEM = frozenset({"parent", "config", "session", "path", "fspath", "keywords", "stash", "_store"})
+
+
+def survey(
+    root: str, config: Any, items: list[Any], ran: Iterable[CodeType], written: Iterable[str], canary: str
+) -> dict[str, str]:
+    """Empty if it cannot be told."""
+    if threading.active_count() > 1:
+        return {}
+    # A fork seeds the random generator anew.
+    chance: object = getattr(sys.modules.get("random"), "getstate", tuple)()
+
+    def digests() -> bytes:
+        gc.disable()
+        snapshot = Snapshot(root, ran, canary)
+        for name, value in {**_of_the_process(), **_of_pytest(config), "chance": chance}.items():
+            snapshot.add(f"{LIBRARY}- {name}", value)
+        for path in written:
+            with contextlib.suppress(OSError), open(path if os.path.isfile(path) else "", "rb") as file:
+                snapshot.add(f"written {path}", file.read())
+        for item in items:
+            snapshot.add(f"tests {os.path.relpath(item.path, root)}", _of_item(item))
+        return marshal.dumps(snapshot.digests())
+
+    return dict(marshal.loads(from_a_child(digests, MOST_SECONDS) or marshal.dumps({})))
+
+
+def _of_the_process() -> dict[str, object]:
+    return {
+        **{f"variable {name}": value for name, value in os.environ.items()},
+        **{f"context {each.name}": value for each, value in copy_context().items()},
+        "signals": [signal.getsignal(number) for number in sorted(signal.valid_signals())],
+        "settings": (os.getcwd(), os.umask(0), locale.setlocale(locale.LC_ALL), sys.getrecursionlimit()),
+    }
+
+
+def _of_pytest(config: Any) -> dict[str, object]:
+    """Where hooks can leave things."""
+    plugins = (each for _, each in config.pluginmanager.list_name_plugin())
+    stash = getattr(getattr(config, "stash", None), "_storage", {})
+    return {
+        **{f"config {name}": value for name, value in vars(config).items() if not name.startswith("_")},
+        **{f"option {name}": value for name, value in vars(config.option).items() if "cov" not in name},
+        **{f"stash {at}": value for at, value in enumerate(stash.values())},
+        "config option": None,
+        "config known_args_namespace": None,
+        "plugins": [each for each in plugins if _is_own(type(each))],
+    }
+
+
+def _is_own(kind: type) -> bool:
+    return str(getattr(sys.modules.get(kind.__module__), "__file__", "")).startswith(places.WORK)
+
+
+def _of_item(item: Any) -> list[object]:
+    marks = [
+        (mark.name, mark.args, mark.kwargs) for mark in item.iter_markers() if mark.name != "parametrize"
+    ]
+    if isinstance(item, pytest.Function):
+        case = item.callspec.params if hasattr(item, "callspec") else None
+        return [item.nodeid, case, *item.fixturenames, *marks]
+    own = vars(item) if type(item).__name__ != "DoctestItem" else {"text": item.dtest.docstring}
+    return [item.nodeid, *marks, *(value for name, value in own.items() if name not in OF_ANY_ITEM)]

@@ -1,0 +1,139 @@
+"""Which tests a change can affect on import, by the digests that patchwall_python.snapshot records."""
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+
+from patchwall_core.maps import SHARED, TestMap
+from patchwall_core.tree import Tree
+from patchwall_worker.languages.python.files import parse_python
+from patchwall_worker.languages.python.impact import stem_of
+from patchwall_worker.languages.python.outline import outline
+
+_LIBRARY = "library "
+_CALLED_BY_PYTEST = re.compile(r"pytest\w+|(set_?up|tear_?down)_?(module|package)", re.I)
+_IS_A_PLUGIN = re.compile(rb"\bpytest_\w+ *[(=]")
+
+
+def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+    """The users of what the changed statements define, and the callers of the functions inside those."""
+    texts = [tree.read(path) if path in tree else b"" for tree in (old, new)]
+    is_module = path.endswith(".py") and path in new and posixpath.basename(path) != "conftest.py"
+    is_loaded = (
+        seen.users(f"code {path} <module>") & SHARED if path in old else not path.endswith("__init__.py")
+    )
+    if not (is_module and is_loaded) or any(map(_IS_A_PLUGIN.search, texts)):
+        return None
+    before, after = map(parse_python, texts)
+    if not (before and after):
+        return None
+    try:
+        was, now = outline(before), outline(after)
+    except RecursionError:
+        return None
+    edited = (name for name, bodies in was.bodies.items() if now.bodies.get(name) != bodies)
+    callers = {
+        name: seen.users(*(f"code {path} {n}" for n in (name, name.split(".")[-1]))) for name in edited
+    }
+    # One that never ran may still be read, as a just-in-time compiler does.
+    unrun = [name for name, bits in callers.items() if not bits and name in now.bodies]
+    decorated = (each for each in was.statements if each.binds is None)
+    if any(f"name='{name.removeprefix(each.owner)}'" in each.shape for each in decorated for name in unrun):
+        return None
+    # A new module may take the place of another, or of the want of one.
+    keys = [f"name {name}" for name in unrun if "." not in name]
+    keys += [] if path in old else [f"import {stem_of(path)}", f"name {stem_of(path)}"]
+    direct = reduce(or_, callers.values(), seen.users(*keys)) & ~SHARED
+    changed = set(was.statements) ^ set(now.statements)
+    roots = {f"class {path} {each.owner[:-1]}" for each in changed if each.owner}
+    roots |= {f"global {path} {name}" for each in changed if not each.owner for name in each.binds or ()}
+    shapes = {each.shape for each in changed}
+    assigned = (node for node in before.body if isinstance(node, ast.Assign) and ast.dump(node) in shapes)
+    roots |= {f"global {path} {ast.unparse(target)}" for node in assigned for target in node.targets}
+    return direct | _users(seen, seen, roots & seen.imported.keys()) | _callers_inside(path, shapes, seen)
+
+
+def _callers_inside(path: str, shapes: set[str], seen: TestMap) -> int:
+    """Those of functions that are defined inside a changed statement, such as an `if`."""
+    defined = {name for shape in shapes for name in re.findall(r"FunctionDef\(name='(\w+)'", shape)}
+    keys = (key for key in seen.uses if key.startswith(f"code {path} "))
+    return seen.users(*(key for key in keys if re.split(r"[ .]", key)[-1] in defined)) & ~SHARED
+
+
+def affected_by_imports(old: TestMap, new: TestMap) -> int:
+    """`new` has followed `old`, so it knows all the users that `old` did."""
+    if not (old.imported and new.imported):
+        return SHARED
+    before, after = old.imported, new.imported
+    differing = {key for key in {*before, *after} if _digest(before.get(key)) != _digest(after.get(key))}
+    # A library's module that comes or goes shows in `loaded`, and in what it does to the others.
+    both = {key.split()[1] for key in before if key.startswith(_LIBRARY)}
+    both &= {key.split()[1] for key in after if key.startswith(_LIBRARY)}
+    chance = {
+        key
+        for key in differing
+        if key.startswith(_LIBRARY) and (key in old.varying or key.split()[1] not in both)
+    }
+    return _users(old, new, differing - chance)
+
+
+def _digest(text: str | None) -> str | None:
+    return text and text.partition(" ")[0]
+
+
+def _users(old: TestMap, new: TestMap, roots: set[str]) -> int:
+    """Of these roots, of those that vary, and of all that refer to any of them."""
+    numbers, holders = (
+        {key: str(at) for at, key in enumerate(new.imported)},
+        defaultdict[str, list[str]](list),
+    )
+    for key, text in new.imported.items():
+        for number in text.split()[1:]:
+            holders[number].append(key)
+    known = roots | {key for key in old.varying if not key.startswith(_LIBRARY)}
+    found = list(known)
+    for key in found:
+        found += (fresh := set(holders.get(numbers.get(key, ""), ())) - known)
+        known |= fresh
+    return reduce(
+        or_,
+        (
+            _users_of(key, new, comes_or_goes=key not in old.imported or key not in new.imported)
+            for key in found
+        ),
+        0,
+    )
+
+
+def _users_of(key: str, seen: TestMap, *, comes_or_goes: bool) -> int:
+    kind, _, place = key.partition(" ")
+    if kind == "tests":
+        return seen.bits([place])
+    if kind not in ("global", "class", "kind"):
+        return SHARED
+    path, _, name = place.rpartition(" ")
+    outermost, stem = name.partition(".")[0], stem_of(path)
+    holders = _at_test_time(seen, [f"name {stem}", f"globals {path}", f"from {stem} {outermost}"])
+    if kind == "class":  # A class's `__dict__` gives its members with no lookup.
+        return seen.users(key) & ~SHARED | _at_test_time(seen, ["name vars", "name __dict__"]) & (
+            holders | _inside(seen, path) & seen.users(f"name {outermost}")
+        )
+    if _CALLED_BY_PYTEST.fullmatch(name) and not seen.bits([path]):
+        return SHARED
+    named = _at_test_time(seen, [f"name {name.rpartition('.')[2]}"])
+    # Those who name it elsewhere without its module mean another.
+    named &= _inside(seen, path) if comes_or_goes else -1
+    return holders | named | seen.users(f"class {place}") & ~SHARED | seen.bits([path])
+
+
+def _inside(seen: TestMap, path: str) -> int:
+    return _at_test_time(seen, [key for key in seen.uses if key.startswith(f"code {path} ")])
+
+
+def _at_test_time(seen: TestMap, keys: Iterable[str]) -> int:
+    """What code did with a value on import shows in the other roots."""
+    return seen.users(*keys) & ~SHARED
