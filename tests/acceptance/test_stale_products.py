@@ -6,6 +6,7 @@ import pytest
 
 from patchwall.intake.inputs import from_working_tree
 from patchwall_core.submission import Submission
+from patchwall_worker.runners.requests import Shell
 from tests.acceptance.library import BASE, FIX, verdict
 from tests.support.repos import commit, make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
@@ -88,3 +89,29 @@ def test_a_new_base_starts_with_the_last_ones_bytecode(embedded, tmp_path):
         [trace] = embedded.verify([submission])
         [baseline] = (run for run in trace.runs if run.name == "baseline")
         assert set(baseline.counts) == {"passed"}, baseline.log
+
+
+def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_same(
+    embedded, tmp_path, monkeypatch
+):
+    manifest = (
+        '[project]\nname = "calc"\ndynamic = ["version"]\n'
+        '[tool.setuptools]\npy-modules = ["calc"]\ndynamic.version.file = "number.txt"\n'
+    )
+    test = "from importlib.metadata import version\n\ndef test_it():\n    assert version('calc') == '{}'\n"
+    repo, real, wheels = make_repo(tmp_path / "repo", BASE | {"pyproject.toml": manifest}), Shell.run, []
+
+    def run(self, argv, **named):
+        wheels[-1] += "build_wheel" in argv[-1]
+        return real(self, argv, **named)
+
+    monkeypatch.setattr(Shell, "run", run)
+    monkeypatch.setattr("patchwall_worker.workbench.WORTH_KEEPING_SECONDS", 0)
+    for step, number in enumerate("112"):
+        files = {"number.txt": number, "tests/test_number.py": test.format(number)}
+        commit(repo, files | {"calc.py": BASE["calc.py"] + "pass\n" * step})
+        wheels.append(0)
+        submission = Submission(patch=make_diff(repo, FIX), repo=str(repo), overrides=QUICK)
+        [trace] = embedded.verify([submission])
+        assert trace.runs[0].counts == {"passed": 3}, trace.runs[0].log
+    assert wheels == [1, 0, 1]

@@ -62,6 +62,17 @@ def test_a_file_of_tests_stands_apart_unless_another_loads_it_or_shares_its_modu
     assert project.affected_files(edit, project.toolchain.base) == (edit if is_apart else None)
 
 
+@pytest.mark.parametrize(
+    ("script", "is_mapped"),
+    [("vitest run", True), ("vitest run && npm run test:other", False), ("run-s unit test:*", False)],
+)
+def test_a_runner_that_shares_one_process_prevents_a_map_only_if_the_test_script_calls_it(script, is_mapped):
+    scripts = {"test": script, "unit": "vitest run", "test:other": "mocha"}
+    manifest = json.dumps({"scripts": scripts, "devDependencies": {"vitest": "3", "mocha": "10"}})
+    project = project_of(vitest.SAMPLE.files | {"package.json": manifest}, "node")
+    assert project.runner.maps_tests() == is_mapped
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "sample", [jest.SAMPLE, mocha.SAMPLE, vitest.SAMPLE], ids=["jest", "mocha", "vitest"]

@@ -37,7 +37,7 @@ BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__",
 }
 OWN, ROOM_OF_A_TEST_MODULE = "own ", 2000
 """It starts the one name of all that a module of tests holds."""
-CAPTURED = ("stdin", "stdout", "stderr")
+SET_BY_THE_RUNNER = ("stdin", "stdout", "stderr", "last_type", "last_value", "last_traceback", "last_exc")
 CAN_BE_PATCHED = 1 << 9
 """The flag of a class that was made at run time."""
 _ABSENT = object()
@@ -289,7 +289,7 @@ class Leftovers:
             # A member that comes late may be a cache, which the worker can tell from its own name.
             named = [key for key in keys if type(key) is str]
             return [*named, *(f"{owner} {key}" if key in named and key not in old else owner for key in keys)]
-        keys = [key for key in keys if type(key) is str and key not in CAPTURED]
+        keys = [key for key in keys if type(key) is str and key not in SET_BY_THE_RUNNER]
         # A library's function may be called by other libraries, whose names are not recorded.
         called = (FunctionType, BuiltinFunctionType, type)
         return [

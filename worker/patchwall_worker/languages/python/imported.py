@@ -54,7 +54,7 @@ def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | Non
     shapes = {each.shape for each in changed}
     assigned = (node for node in before.body if isinstance(node, ast.Assign) and ast.dump(node) in shapes)
     roots |= {f"global {path} {ast.unparse(target)}" for node in assigned for target in node.targets}
-    return direct | _users(seen, seen, roots & seen.imported.keys()) | _callers_inside(path, shapes, seen)
+    return direct | _users(seen, seen, roots) | _callers_inside(path, shapes, seen)
 
 
 def _callers_inside(path: str, shapes: set[str], seen: TestMap) -> int:

@@ -1,0 +1,63 @@
+"""A long file of tests is cut into parts, which are chosen apart."""
+
+import pytest
+
+from tests.acceptance.library import FIXED, LONG_SUITE, verdict
+from tests.acceptance.test_selection import chosen
+
+NAMES = ("one", "two", "three", "four")
+NUMBERS = "".join(f"def {name}():\n    return {n}\n\n" for n, name in enumerate(NAMES, 1))
+HEAD = "import time\nimport pytest\nimport counting\n\n"
+
+
+def slow(name, body, fixture=""):
+    return f"def test_{name}({fixture}):\n    time.sleep(0.15)\n    {body}\n\n"
+
+
+LONG = HEAD + "".join(slow(name, f"assert counting.{name}() == {n}") for n, name in enumerate(NAMES, 1))
+CUT = {"counting.py": NUMBERS, "tests/test_long.py": LONG}
+
+
+def test_only_the_affected_part_runs(judge):
+    trace = judge({"counting.py": NUMBERS.replace("2", "1 + 1")}, base=CUT, config=LONG_SUITE)
+    assert chosen(trace) == (1, 6), trace.selection.why
+
+
+def test_a_break_in_one_part_is_found(judge):
+    trace = judge({"counting.py": NUMBERS.replace("3", "0")}, base=CUT, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_three",)
+
+
+def test_a_new_test_runs_without_the_old_ones_of_its_file(judge):
+    files = {
+        "calc.py": FIXED,
+        "tests/test_long.py": LONG + "def test_odd():\n    import calc\n    assert calc.half(3) == 1.5\n",
+    }
+    trace = judge(files, base=CUT, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (3, 7))
+
+
+def test_a_new_test_that_spoils_a_later_part_is_found(judge):
+    spoiling = LONG.replace("def test_one", "def test_new():\n    counting.four = int\n\ndef test_one")
+    trace = judge({"tests/test_long.py": spoiling}, base=CUT, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_four",)
+
+
+@pytest.mark.parametrize(
+    ("top", "fixture"),
+    [
+        ("kept = []\n\n", ""),
+        ("@pytest.fixture(scope='module')\ndef kept():\n    return []\n\n", "kept"),
+    ],
+    ids=["variable", "fixture"],
+)
+@pytest.mark.parametrize("last", ["kept == [1]", "0 not in kept"], ids=["needs it", "passes alone"])
+def test_a_break_reaches_the_test_that_an_earlier_one_leaves_a_value_for(judge, top, fixture, last):
+    tests = [
+        slow("first", "kept.append(counting.one())", fixture),
+        slow("between", "pass"),
+        slow("last", f"assert {last}", fixture),
+    ]
+    base = CUT | {"tests/test_long.py": HEAD + top + "".join(tests)}
+    trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_last",)

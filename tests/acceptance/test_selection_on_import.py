@@ -1,0 +1,159 @@
+"""A change that runs on import calls only for the tests that can meet what it leaves."""
+
+import pytest
+
+from tests.acceptance.library import LONG_SUITE
+from tests.acceptance.test_selection import SLOW, chosen
+
+SHOP = SLOW | {
+    "shop/__init__.py": "from shop import formats, kinds, tables, tools\n",
+    "shop/kinds.py": """\
+import dataclasses, enum
+
+class Box:
+    size = 1
+
+class Crate(Box):
+    pass
+
+class Bag:
+    weight = 2
+
+HEAVY = Bag.weight * 10
+
+class Colour(enum.Enum):
+    RED = 3
+
+@dataclasses.dataclass
+class Order:
+    count: int = 4
+
+class Plain:
+    rank = 5
+
+PLAIN = Plain()
+
+class Rule:
+    limit = 6
+
+def make():
+    return Rule()
+""",
+    "shop/formats.py": """\
+KNOWN = {}
+
+def register(name):
+    return lambda function: KNOWN.setdefault(name, function)
+
+@register("csv")
+def comma():
+    return ","
+
+def write(name):
+    return KNOWN[name]()
+""",
+    "shop/tables.py": """\
+import os, re, sys
+
+def squares():
+    return [n * n for n in range(3)]
+
+SQUARES = squares()
+STEPS = {"up": lambda n: n + 7}
+WORD = re.compile("a+")
+os.environ.setdefault("SHOP_MODE", "calm")
+
+if sys.version_info >= (3,):
+    def modern():
+        return 8
+""",
+    "shop/tools.py": """\
+import functools
+
+def times(factor):
+    def wrap(function):
+        return functools.wraps(function)(lambda: function() * factor)
+    return wrap
+
+@times(9)
+def scaled():
+    return 1
+""",
+    **{
+        f"tests/test_{name}.py": f"import os\nimport pytest\nimport shop\n{head}\ndef test_it({cases}):\n    {body}\n"
+        for name, (head, cases, body) in {
+            "inherited": ("", "", "assert shop.kinds.Crate().size == 1"),
+            "derived": ("from shop.kinds import HEAVY as heavy", "", "assert heavy == 20"),
+            "enum": ("from shop.kinds import Colour", "", "assert Colour(3)"),
+            "field": ("from shop.kinds import Order", "", "assert Order().count == 4"),
+            "instance": ("from shop.kinds import PLAIN", "", "assert getattr(PLAIN, 'ra' + 'nk'[:]) == 5"),
+            "made": ("from shop.kinds import make", "", "assert make().limit == 6"),
+            "registry": ("from shop.formats import write", "", "assert write('csv') == ','"),
+            "case": (
+                "@pytest.mark.parametrize('n', [shop.tables.SQUARES[2]], ids=['a'])",
+                "n",
+                "assert n == 4",
+            ),
+            "lambda": ("from shop.tables import STEPS", "", "assert STEPS['up'](0) == 7"),
+            "pattern": ("match = shop.tables.WORD.match", "", "assert match('a')"),
+            "conditional": ("from shop.tables import modern", "", "assert modern() == 8"),
+            "decorated": ("from shop.tools import scaled", "", "assert scaled() == 9"),
+            "variable": ("", "", "assert os.environ['SHOP_MODE'] == 'calm'"),
+        }.items()
+    },
+}
+BREAKS = {
+    "inherited": ("shop/kinds.py", "size = 1", "size = 0"),
+    "derived": ("shop/kinds.py", "weight = 2", "weight = 0"),
+    "enum": ("shop/kinds.py", "RED = 3", "RED = 0"),
+    "field": ("shop/kinds.py", "int = 4", "int = 0"),
+    "instance": ("shop/kinds.py", "rank = 5", "rank = 0"),
+    "made": ("shop/kinds.py", "limit = 6", "limit = 0"),
+    "registry": ("shop/formats.py", '"csv"', '"tsv"'),
+    "case": ("shop/tables.py", "n * n", "n * n * n"),
+    "lambda": ("shop/tables.py", "n + 7", "n - 7"),
+    "pattern": ("shop/tables.py", '"a+"', '"b+"'),
+    "conditional": ("shop/tables.py", "return 8", "return 0"),
+    "decorated": ("shop/tools.py", "times(9)", "times(0)"),
+    "variable": ("shop/tables.py", "calm", "wild"),
+}
+
+
+def edited(path, old, new):
+    assert old in SHOP[path]
+    return {path: SHOP[path].replace(old, new, 1)}
+
+
+@pytest.mark.parametrize("victim", BREAKS)
+def test_a_break_on_import_is_found(judge, victim):
+    trace = judge(edited(*BREAKS[victim]), base=SHOP, config=LONG_SUITE)
+    assert trace.verdict.outcome == "rejected", trace.selection
+    assert [test.partition("::")[0] for test in trace.verdict.tests] == [f"tests/test_{victim}.py"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("shop/kinds.py", "limit = 6", "limit = 6\n    unit = 'kg'"),
+        ("shop/tables.py", '"a+"', '"a+b?"'),
+        ("shop/formats.py", "def write", "@register('tsv')\ndef tab():\n    return ' '\n\ndef write"),
+    ],
+    ids=["attribute", "table", "registry"],
+)
+def test_those_breaks_were_not_found_by_running_everything(judge, edit):
+    trace = judge(edited(*edit), base=SHOP, config=LONG_SUITE)
+    ran, of = chosen(trace)
+    assert (trace.verdict.outcome, of) == ("unproven", 17)
+    assert 0 < ran <= 7, trace.selection.why
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["3.8", "3.14"])
+def test_the_oldest_and_the_newest_python_show_who_uses_a_class(judge, python):
+    base = SHOP | {".python-version": python}
+    harmless, harmful = (
+        judge(edited("shop/kinds.py", "limit = 6", new), base=base, config=LONG_SUITE)
+        for new in ("limit = 6\n    unit = 'kg'", "limit = 0")
+    )
+    assert 0 < harmless.selection.ran <= 7, harmless.selection.why
+    assert harmful.verdict.tests == ("tests/test_made.py::test_it",)
