@@ -40,7 +40,7 @@ def history(verifier: Verifier, checkout: Path, count: int, deadline: float, *, 
 
 
 def of_a_peer(verifier: Verifier, checkout: Path, count: int) -> Iterator[Row]:
-    """Its command alone, on the same commits, against the same plain run."""
+    """Its command alone, on all these commits, against a plain run of its own."""
     commits = git(checkout, "rev-list", "--first-parent", f"-{count + 1}", "HEAD").decode().split()[::-1]
     plain = verifier.plain_seconds(verifier.warm(checkout, commits[0]))
     with closing(ObjectStore(checkout / ".git")) as objects:

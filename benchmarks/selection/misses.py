@@ -1,7 +1,7 @@
 """Plants breaks in a checkout, and asks whether the tests that selection chooses see them.
 
 It takes the first choice, however little that saves. A real run can only widen it, so this test is harder.
-The other tests run only if the chosen ones pass. After `history`, the map is one that has followed commits.
+The whole suite runs only if the chosen tests pass. After `history`, the map has followed commits.
 """
 
 import time
@@ -53,7 +53,7 @@ def _tried(
             continue
         if _fails(bench, known.run, tree, seen.named(files)):
             caught[kind] += 1
-        elif _fails(bench, known.run, tree, seen.named(~files)):
+        elif _fails(bench, known.run, tree, seen.named(seen.everyone)):
             caught[kind] += 1
             missed.append(place)
         else:
@@ -83,7 +83,7 @@ def _first_choice(bench: Workbench, known: Known, tree: Tree) -> int:
         run = bench.test("break", tree, request, record=False)
         after = seen.model_copy(update={"imported": run.map.imported if run.map else {}})
         impact = impact.widened(project.runner.affected_by_imports(seen, after))
-    return choice.needed(seen, impact.affected)
+    return choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
 
 
 def _fails(bench: Workbench, baseline: TestRun, tree: Tree, files: list[str]) -> bool:

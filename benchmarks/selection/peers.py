@@ -1,5 +1,6 @@
 """pytest-testmon and `vitest --changed`, run in the same sandbox as Patchwall's own runs."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from patchwall_worker.sandbox.protocol import REPORT, Outcome
 from patchwall_worker.workbench import Workbench
 
 STATE = ".testmondata"
+_FAILURE = re.compile(r"^(?:FAILED|ERROR| FAIL) +(.+?)(?: - .*)?$", re.M)
 
 
 class Peer:
@@ -23,19 +25,31 @@ class Peer:
 
     def step(self, tree: Tree) -> float:
         """The seconds that its command takes. It then knows this tree."""
-        outcome, self._tree = self._run(tree, ""), tree
+        outcome, self._tree = self._run(tree), tree
+        if not (outcome.ok or _failures(outcome)):
+            raise RuntimeError(f"{self.name} did not run: {outcome.output[-1000:]}")
         self._learn(outcome)
         return outcome.seconds
 
     def notices(self, tree: Tree, seconds: float) -> bool:
-        """Whether a test that it chooses fails or hangs."""
-        return not self._run(tree, "--bail=1", seconds).ok
+        """Whether a test that it chooses hangs, or fails only on this tree."""
+        outcome = self._run(tree, seconds)
+        if outcome.stopped_by or not (failures := _failures(outcome)):
+            return not outcome.ok
+        return not failures <= self._failures_without(tree)
 
     def _learn(self, outcome: Outcome) -> None:
         pass
 
-    def _run(self, tree: Tree, hurry: str, seconds: float = HOUR) -> Outcome:
+    def _failures_without(self, tree: Tree) -> set[str]:
         raise NotImplementedError
+
+    def _run(self, tree: Tree, seconds: float = HOUR) -> Outcome:
+        raise NotImplementedError
+
+
+def _failures(outcome: Outcome) -> set[str]:
+    return set(_FAILURE.findall(outcome.output))
 
 
 class Vitest(Peer):
@@ -43,10 +57,15 @@ class Vitest(Peer):
 
     name = "vitest --changed"
 
-    def _run(self, tree: Tree, hurry: str, seconds: float = HOUR) -> Outcome:
-        options = f"--run --passWithNoTests --coverage.enabled=false {hurry}"
-        command = f"node_modules/.bin/vitest related {options} {shlex.join(self._tree.changed(tree))}"
-        return self._bench.command("peer", tree, command, seconds=seconds)
+    def _failures_without(self, tree: Tree) -> set[str]:
+        return _failures(self._bench.command("peer", self._tree, self._command(tree), seconds=HOUR))
+
+    def _run(self, tree: Tree, seconds: float = HOUR) -> Outcome:
+        return self._bench.command("peer", tree, self._command(tree), seconds=seconds)
+
+    def _command(self, tree: Tree) -> str:
+        options = "--run --passWithNoTests --coverage.enabled=false"
+        return f"NO_COLOR=1 node_modules/.bin/vitest related {options} {shlex.join(self._tree.changed(tree))}"
 
 
 class Testmon(Peer):
@@ -54,23 +73,19 @@ class Testmon(Peer):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self._state = b""
-        first = self._run(self._tree, "")
-        if not first.report:
-            raise RuntimeError(f"pytest-testmon recorded nothing: {first.output[-1000:]}")
-        self._learn(first)
-        # It would report these again in every run.
-        self._failing = [line.split()[1] for line in first.output.splitlines() if line.startswith("FAILED ")]
-
-    def notices(self, tree: Tree, seconds: float) -> bool:
-        known = shlex.join(f"--deselect={test}" for test in self._failing)
-        return not self._run(tree, f"-x {known}", seconds).ok
+        self._state, self._failing = b"", set[str]()
+        self.step(self._tree)
+        if not self._state:
+            raise RuntimeError("pytest-testmon recorded nothing.")
 
     def _learn(self, outcome: Outcome) -> None:
-        self._state = outcome.report or self._state
+        self._state, self._failing = outcome.report or self._state, _failures(outcome)
 
-    def _run(self, tree: Tree, hurry: str, seconds: float = HOUR) -> Outcome:
-        tests = f"python -m pytest -q -rf --testmon --testmon-forceselect {hurry}"
+    def _failures_without(self, tree: Tree) -> set[str]:
+        return self._failing
+
+    def _run(self, tree: Tree, seconds: float = HOUR) -> Outcome:
+        tests = "python -m pytest -q -rfE --color=no --tb=no --testmon --testmon-forceselect"
         command = f"{tests}; status=$?; cat {STATE} >{REPORT}; [ $status = 0 -o $status = 5 ]"
         return self._bench.command("peer", tree.with_files({STATE: self._state}), command, seconds=seconds)
 

@@ -28,13 +28,13 @@ def test_a_break_in_one_part_is_found(judge):
     assert trace.verdict.tests == ("tests/test_long.py::test_three",)
 
 
-def test_a_new_test_runs_without_the_old_ones_of_its_file(judge):
+def test_an_edited_file_runs_whole(judge):
     files = {
         "calc.py": FIXED,
         "tests/test_long.py": LONG + "def test_odd():\n    import calc\n    assert calc.half(3) == 1.5\n",
     }
     trace = judge(files, base=CUT, config=LONG_SUITE)
-    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (3, 7))
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (7, 7))
 
 
 def test_a_new_test_that_spoils_a_later_part_is_found(judge):
@@ -61,3 +61,62 @@ def test_a_break_reaches_the_test_that_an_earlier_one_leaves_a_value_for(judge, 
     base = CUT | {"tests/test_long.py": HEAD + top + "".join(tests)}
     trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
     assert trace.verdict.tests == ("tests/test_long.py::test_last",)
+
+
+@pytest.mark.parametrize(
+    ("top", "fixture"),
+    [
+        ("import array\nkept = array.array('i', [1])\n\n", ""),
+        ("pytestmark = pytest.mark.parametrize('kept', [[1]])\n\n", "kept"),
+    ],
+    ids=["native object", "parameter"],
+)
+def test_a_break_reaches_the_test_that_shares_an_object_whose_changes_are_unseen(judge, top, fixture):
+    tests = [
+        slow("first", "kept[0] = counting.one()", fixture),
+        slow("between", "pass", fixture),
+        slow("last", "assert kept[0]", fixture),
+    ]
+    base = CUT | {"tests/test_long.py": HEAD + top + "".join(tests)}
+    trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
+    assert [test.partition("[")[0] for test in trace.verdict.tests] == ["tests/test_long.py::test_last"]
+
+
+def test_a_registry_that_each_part_fills_is_no_cache(judge):
+    tests = [
+        slow("first", "registry.NAMES.append(counting.one())"),
+        slow("between", "registry.NAMES.append(2)"),
+        slow("last", "registry.NAMES.append(3); assert all(registry.NAMES)"),
+    ]
+    base = CUT | {
+        "registry.py": "NAMES = []\n",
+        "tests/test_long.py": f"import registry\n{HEAD}{''.join(tests)}",
+    }
+    trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_last",)
+
+
+def test_a_fixture_that_is_asked_for_late_ties_its_users(judge):
+    fixture = "@pytest.fixture(scope='module')\ndef kept():\n    return []\n\n"
+    tests = [
+        slow("first", "request.getfixturevalue('kept').append(counting.one())", "request"),
+        slow("between", "pass"),
+        slow("last", "assert all(request.getfixturevalue('kept'))", "request"),
+    ]
+    base = CUT | {"tests/test_long.py": HEAD + fixture + "".join(tests)}
+    trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_last",)
+
+
+def test_a_file_whose_tests_leave_a_file_for_themselves_is_not_cut(judge):
+    making = "import pathlib\nKEPT = pathlib.Path('/tmp/kept')\n\n"
+    tests = [
+        slow(
+            "first", "KEPT.exists() or KEPT.write_text(str(counting.one())); assert KEPT.read_text() == '1'"
+        ),
+        slow("between", "pass"),
+        slow("last", "assert counting.one() in (0, 1)"),
+    ]
+    base = CUT | {"tests/test_long.py": HEAD + making + "".join(tests)}
+    trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_first",)

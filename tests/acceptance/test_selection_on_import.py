@@ -80,7 +80,7 @@ def scaled():
     return 1
 """,
     **{
-        f"tests/test_{name}.py": f"import os\nimport pytest\nimport shop\n{head}\ndef test_it({cases}):\n    {body}\n"
+        f"tests/test_{name}.py": f"import os, pytest, shop\n{head}\ndef test_it({cases}):\n    {body}\n"
         for name, (head, cases, body) in {
             "inherited": ("", "", "assert shop.kinds.Crate().size == 1"),
             "derived": ("from shop.kinds import HEAVY as heavy", "", "assert heavy == 20"),

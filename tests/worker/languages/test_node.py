@@ -64,7 +64,15 @@ def test_a_file_of_tests_stands_apart_unless_another_loads_it_or_shares_its_modu
 
 @pytest.mark.parametrize(
     ("script", "is_mapped"),
-    [("vitest run", True), ("vitest run && npm run test:other", False), ("run-s unit test:*", False)],
+    [
+        ("vitest run", True),
+        ("vitest run && npm run test:other", False),
+        ("run-s unit test:*", False),
+        ("run-s unit test:{other,more}", False),
+        ("concurrently npm:unit npm:test:other", False),
+        ("vitest run && node scripts/rest.js", False),
+        ("vitest run && npm run all --workspaces", False),
+    ],
 )
 def test_a_runner_that_shares_one_process_prevents_a_map_only_if_the_test_script_calls_it(script, is_mapped):
     scripts = {"test": script, "unit": "vitest run", "test:other": "mocha"}

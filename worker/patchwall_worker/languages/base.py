@@ -305,10 +305,6 @@ class Toolchain(ABC):
         """The bits of the map that this file's change can affect as code. None if it was not seen as code."""
         return None
 
-    def edited_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
-        """For a file of tests that is cut into parts, those that its edit reaches. None if it may be any."""
-        return None
-
     def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         """For a change that runs on import, a guess at what `affected_by_imports` will say.
 

@@ -15,7 +15,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from .footprints import Footprints
-from .keys import Keys
+from .keys import Keys, files_in
 from .leftovers import EVERYONE
 from .parts import first_part, part_name
 
@@ -82,7 +82,8 @@ class Apart:
         """What each part uses. Nothing, unless every test fares as it did among the others."""
         items = [item for item in items if not (self._canary and self._canary in item.nodeid.lower())]
         parts: dict[str, list[str]] = {}
-        keys = []
+        # A part that finds one of these is not seen to run the code that made it.
+        keys, litter = [], set(filter(os.path.isfile, files_in(whole.keys, "write")))
         while items:
             # Where a process has much to set up, or the time is over, parts get longer.
             overhead = sum(self._overheads) / (len(self._overheads) + 1)
@@ -96,7 +97,8 @@ class Apart:
             self.parts[name] = parts[name] = [item.nodeid for item in part]
             turn = self._take_turn((name,), part, PATIENCE * sum(whole.seconds.values()) + MARGIN_SECONDS)
             self._overheads.append(monotonic() - started - expected)
-            if not turn or turn.outcomes != {i: whole.outcomes.get(i) for i in parts[name]}:
+            is_alike = turn and turn.outcomes == {i: whole.outcomes.get(i) for i in parts[name]}
+            if not (turn and is_alike and litter.isdisjoint(files_in(turn.keys, "read"))):
                 for each in parts:
                     del self.parts[each], self._seen.files[each]
                 return []

@@ -76,7 +76,8 @@ def _kept(request: dict[str, Any], wheel: Wheel | None) -> Wheel | None:
     """Only metadata passes from one base to the next, and only if all that it was made from is the same."""
     if not wheel or "backend" in request or wheel.generated or wheel.ran_programs or not wheel.shipped:
         return None
-    if wheel.made_from != wheel.digest(request["listing"]):
+    ships_tests = any("test" in name.partition("/")[0] for name in wheel.shipped)  # The listing omits them.
+    if ships_tests or wheel.made_from != wheel.digest(request["listing"]):
         return None
     wheel.left_out = _left_out(wheel.shipped, None, request)
     return _finished(wheel)

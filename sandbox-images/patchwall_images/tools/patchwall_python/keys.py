@@ -26,6 +26,11 @@ def stem_of(path: str) -> str:
     return basename(dirname(path)) if name == "__init__" else name
 
 
+def files_in(dumped: bytes, how: str) -> list[str]:
+    """Those that a child was seen to `read` or to `write`."""
+    return [path for kind, path in marshal.loads(dumped)[2] if kind == how]
+
+
 class Keys:
     def __init__(self, root: str) -> None:
         self._root = root

@@ -31,6 +31,7 @@ UNFOLLOWED = ("_pytest", "pluggy", "patchwall_python", "logging", "typing", "_ab
 RESET_BY_THE_RUNNER = ("_pytest", "pluggy", "patchwall_python", "warnings", "_py_warnings")
 SEALED = ("Connection", "socket", "bytearray", "StringIO", "BytesIO", "mmap")
 """Types whose state the collector cannot see. Whoever names such an object may have changed it."""
+TRANSPARENT = ("builtins", "collections", "types", "dataclasses", "_abc")
 BOOKKEEPING = frozenset({"__warningregistry__", "__slotnames__", "__builtins__", "__annotations__"}) | {
     "tearDown_exceptions",
     "_classSetupFailed",
@@ -55,6 +56,11 @@ def _package_of(kind: type) -> str:
         return str.partition(_module_of(kind), ".")[0]
     except (AttributeError, TypeError):
         return ""
+
+
+def may_change(value: object) -> bool:
+    """By convention, what is hashed by its value never does."""
+    return value is not None and not callable(value) and type(value).__hash__ in (None, object.__hash__)
 
 
 def modules() -> list[tuple[str, dict[str, Any]]]:
@@ -132,7 +138,16 @@ class Leftovers:
             self._test_modules[names["__name__"]] = OWN + file
             self._room = max(self._room, 0) + ROOM_OF_A_TEST_MODULE
             members = self._add_namespace(names, OWN + file, True)
+            watched = len(self._watched)
             self._follow([(name, value) for name, value in members if _id(value) not in self._known])
+            self._sealed += [_id(each) for each in self._watched[watched:] if self._is_opaque(each)]
+
+    def _is_opaque(self, value: object) -> bool:
+        """An array, a random generator or an iterator changes with no change to what it refers to."""
+        kind = type(value)
+        if (package := _package_of(kind)) in self._own_packages:
+            return False
+        return may_change(value) and (package not in TRANSPARENT or hasattr(kind, "__next__"))
 
     def add(self, name: str, value: object) -> None:
         self._follow([(name, value)])

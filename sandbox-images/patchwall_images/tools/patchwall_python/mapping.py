@@ -107,7 +107,6 @@ class Mapping:
         seen.enter(*files)
         if is_part and not self._is_canary(item):
             seen.keys.uses[f"name {OWN}{file}"] |= seen.scope
-            seen.keys.uses[f"fixtures {file}"] |= seen.scope if any(shared_fixtures(item)) else 0
             if isinstance(item, pytest.Function):
                 seen.leftovers.add_test_module(vars(item.module), file)
         seen.forget_sources()
@@ -120,6 +119,11 @@ class Mapping:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
+        keys, scope = self._seen.keys, self._seen.scope
+        # A file is never cut across a fixture, but a later commit may give its parts one to share.
+        for owner in shared_fixtures(item) if SEPARATOR in self._files_of(item)[0] else ():
+            keys.uses[f"fixtures {owner}"] |= scope
+            keys.leaves[f"fixtures {owner}"] |= scope
         if nextitem is None:  # The last finalizer runs first.
             with contextlib.suppress(AssertionError):  # A test that is skipped has no session set up.
                 item.session.addfinalizer(self._seen.end_turn)

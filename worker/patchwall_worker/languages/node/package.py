@@ -19,7 +19,10 @@ _READ_BY_INSTALLERS = re.compile(
 )
 _FOR_TESTS = re.compile(r"jest|mocha|vitest|ava|tap|scripts/(pre|post)?(test|unit|spec|jest|mocha)[^/]*")
 USUAL_SCRIPTS = ("test",)
-_BY_PATTERN = re.compile(r"\w:\*|\brun\s+\W?/|\b(turbo|nx|lerna|wireit)\b")
+_MAY_CALL_ANY = re.compile(
+    r"\w:[*{$]|\brun\s+\W?[/{$]|\b(npm|yarn|pnpm|bun):|\b(turbo|nx|lerna|wireit|workspaces?|make)\b"
+    r"|\s(--filter|--recursive|--prefix|-[rwFC]|-ws)\b|(^|[\s&;|])((node|sh|bash|tsx|ts-node|zx)\s|\./)"
+)
 _BUILDS = re.compile(r"build|compile|bundle|generate")
 
 
@@ -72,10 +75,10 @@ def script_words(tree: Tree, path: str = "package.json", names: Sequence[str] = 
 
 
 def called(scripts: Table, names: Sequence[str]) -> str:
-    """The text of these scripts and of those that they call. Any pattern such as `test:*` stands for all."""
+    """The text of these scripts and of those that they call. A pattern or a program may call any."""
     reached = (prefix + name for name in (*names, *_words(scripts, names)) for prefix in ("pre", "", "post"))
     text = " ".join(str(scripts.get(name, "")) for name in reached)
-    return " ".join(map(str, scripts.values())) if _BY_PATTERN.search(text) else text
+    return " ".join(map(str, scripts.values())) if _MAY_CALL_ANY.search(text) else text
 
 
 def test_builds(scripts: Table, names: Sequence[str] = USUAL_SCRIPTS) -> bool:  # noqa: PT028

@@ -6,9 +6,8 @@ from collections import Counter
 from functools import reduce
 from operator import or_
 
-from patchwall_core.maps import NEW_TESTS, SHARED, TestMap, file_of, unpacked
+from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.python.edited_tests import edited_tests
 from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.outline import Outline, Statement, outline
 
@@ -51,20 +50,6 @@ def stem_of(path: str) -> str:
     """The last part of a module's name."""
     folder, name = posixpath.split(path)
     return posixpath.basename(folder) if name == "__init__.py" else name.partition(".")[0]
-
-
-def edited_parts(path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
-    """Those with an edited test, and those that may leave something for it in a fixture or in the module."""
-    names = edited_tests(old.read(path), new.read(path))
-    if names is None or seen.users(f"import {stem_of(path)}") & ~seen.with_parts(seen.bits([path])):
-        return None
-    own = (part for part in seen.parts if file_of(part) == path)
-    edited = (p for p in own if any(i.partition("[")[0].rpartition("::")[2] in names for i in seen.parts[p]))
-    leavers = seen.users(f"fixtures {path}") | unpacked(seen.leaves.get(f"name own {path}", "0"))
-    callers = (
-        key for key in seen.uses if key.startswith(f"code {path} ") and re.split(r"[ .]", key)[-1] in names
-    )
-    return seen.bits([*edited, path + NEW_TESTS]) | leavers | seen.users(*callers)
 
 
 def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int) -> int:

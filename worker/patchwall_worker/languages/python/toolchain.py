@@ -338,9 +338,6 @@ class Python(Toolchain):
             )
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
 
-    def edited_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
-        return impact.edited_parts(path, old, new, seen) if self.layout.is_test_module(path) else None
-
     def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         return None if self.layout.is_test_module(path) else imported.likely_affected(path, old, new, seen)
 

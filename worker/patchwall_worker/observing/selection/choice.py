@@ -122,13 +122,9 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
     if _is_set_up(path, old, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
-    readers = _readers(project, seen, path, old, new)
-    reached = readers | seen.bits([own])
+    reached = _readers(project, seen, path, old, new) | seen.bits([own])
     if project.inner_paths([path]):
         trees = project.inner(old), project.inner(new)
-        is_cut = is_in_both and own in seen.cut_files
-        if is_cut and (parts := project.runner.edited_parts(own, *trees, seen)) is not None:
-            return readers | parts
         if (by_code := project.runner.affected_tests(own, *trees, seen)) is not None:
             return reached | by_code
     # Native code and compilers read files unseen, and so does a test for whether one exists.
@@ -144,19 +140,26 @@ def needed(seen: TestMap, affected: int, *, on_import: bool = True) -> int:
     if (affected | always) & SHARED:
         return seen.everyone
     links = _links(seen)
-    cuts = {(bit := seen.bits([file]), seen.with_parts(bit)) for file in seen.cut_files}
-    affected = _spread(affected, links | cuts | _links(seen, EARLY if on_import else f"{EARLY}import "))
+    affected = _spread(
+        affected, links | _cuts(seen) | _links(seen, EARLY if on_import else f"{EARLY}import ")
+    )
     return _spread(seen.with_parts(affected | always), {(readers, writers) for writers, readers in links})
 
 
 def independent_sets(seen: TestMap, files: int) -> list[int]:
-    """These files, in sets between which no state passes."""
-    pairs = (pair for link in _links(seen) for pair in (link, link[::-1]))
+    """These files, in sets between which no state passes. The parts of a file stay together."""
+    whole = {(parts, parts) for _, parts in _cuts(seen)}
+    pairs = (pair for link in _links(seen) | whole for pair in (link, link[::-1]))
     links, sets = {(one & files, other & files) for one, other in pairs}, []
     while files:
         sets.append(_spread(files & -files, links))
         files &= ~sets[-1]
     return sets
+
+
+def _cuts(seen: TestMap) -> set[tuple[int, int]]:
+    """Pairs of a file that is cut, and of that file with its parts."""
+    return {(bit := seen.bits([file]), seen.with_parts(bit)) for file in seen.cut_files}
 
 
 def ties(seen: TestMap) -> set[str]:

@@ -105,9 +105,7 @@ def _with_caches(seen: TestMap, sets: list[int]) -> TestMap:
 
     def has_several_writers(key: str) -> bool:
         writers = unpacked(seen.leaves[key])
-        # Within one file, state counts as a cache only if each part that names it also fills it.
-        is_met = key.startswith(("name own ", ANYTHING)) or seen.users(key) & ~writers & ~SHARED
-        return bool(writers & (writers - 1)) and all(writers & ~each for each in (*sets, *cut * bool(is_met)))
+        return bool(writers & (writers - 1)) and all(writers & ~each for each in (*sets, *cut))
 
     in_memory = (key for key in seen.leaves if key.startswith(("name ", ANYTHING)))
     caches = set(filter(has_several_writers, in_memory))
@@ -129,7 +127,7 @@ def with_doubts(seen: TestMap, doubtful: int) -> TestMap:
         used = (key for key in seen.leaves if key.startswith(ANYTHING) or seen.users(key) & bit)
         group = bit
         for key in used:
-            group |= unpacked(seen.leaves[key]) & (bit - 1) & ~SHARED
+            group |= unpacked(seen.leaves[key]) & seen.with_parts(bit - 1) & ~SHARED
         groups.append(packed(group))
     unseen = seen.users(ANYTHING) | doubtful
     return seen.model_copy(update={"uses": seen.uses | {ANYTHING: packed(unseen)}, "groups": tuple(groups)})

@@ -116,7 +116,10 @@ def follow(
         # A file that is new, or whose tests have other ids, has run without being chosen.
         unchosen = set(impact.changed).difference(seen.cut_files).union(*turns).difference(seen.named(files))
         grown = {file_of(unit) for unit in unchosen if unit.endswith(NEW_TESTS)}.difference(impact.changed)
-        impact = side_effects(project, before, seen, tree, impact.widened(seen.bits(unchosen | grown)))
+        # A failure that is no surprise counts only among all tests of its file.
+        failing = seen.cut_files.intersection(project.identify(i).file for i in _newly_red(old.run, run))
+        impact = impact.widened(seen.bits(unchosen | grown | failing))
+        impact = side_effects(project, before, seen, tree, impact)
         if impact.is_tentative:
             reached = project.runner.affected_by_imports(old.map, seen)
             impact = impact.widened(reached, _ON_IMPORT if reached & SHARED else "")
@@ -126,6 +129,10 @@ def follow(
         if missed.isdisjoint(run.left_out) and (may_split or len(runs) == 1):
             return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why)
     raise WholeSuite("the selected tests keep turning out to share state with others")
+
+
+def _newly_red(old: TestRun, run: TestRun) -> list[str]:
+    return [i for i, now in run.results.items() if now.status in RED and old.result(i).status not in RED]
 
 
 def _are_independent(seen: TestMap, turns: list[set[str]]) -> bool:
