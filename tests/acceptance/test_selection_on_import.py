@@ -72,7 +72,10 @@ import functools
 
 def times(factor):
     def wrap(function):
-        return functools.wraps(function)(lambda: function() * factor)
+        @functools.wraps(function)
+        def wrapper():
+            return function() * factor
+        return wrapper
     return wrap
 
 @times(9)
@@ -155,5 +158,88 @@ def test_the_oldest_and_the_newest_python_show_who_uses_a_class(judge, python):
         judge(edited("shop/kinds.py", "limit = 6", new), base=base, config=LONG_SUITE)
         for new in ("limit = 6\n    unit = 'kg'", "limit = 0")
     )
+    wrapper = judge(edited("shop/tools.py", "() * factor", "() + factor"), base=base, config=LONG_SUITE)
+    assert wrapper.verdict.tests == ("tests/test_decorated.py::test_it",)
     assert 0 < harmless.selection.ran <= 7, harmless.selection.why
     assert harmful.verdict.tests == ("tests/test_made.py::test_it",)
+
+
+HIDDEN = {
+    "a module under another name": (
+        "GOLD = 10\n",
+        ("10", "0"),
+        "from shop import helpers",
+        "helpers.quota('gold') == 10",
+    ),
+    "a library's function": (
+        "import operator\nSIGNS = {}\ndef add(name, f):\n    SIGNS[name] = f\nadd('lt', operator.lt)\n",
+        ("operator.lt", "operator.le"),
+        "from shop.values import SIGNS",
+        "not SIGNS['lt'](1, 1)",
+    ),
+    "a library's module": (
+        "import json, pickle\nKINDS = {}\ndef add(module):\n    KINDS['plain'] = module\nadd(json)\n",
+        ("add(json)", "add(pickle)"),
+        "from shop.values import KINDS",
+        "KINDS['plain'].dumps(1) == '1'",
+    ),
+    "members that a helper lists": (
+        "class Status:\n    OPEN = 1\n",
+        ("OPEN = 1", "OPEN = 1\n    DONE = 2"),
+        "from shop import Status, helpers",
+        "helpers.public(Status) == ['OPEN']",
+    ),
+    "the length of a deque": (
+        "from collections import deque\nKEEP = 3\nRECENT = deque(maxlen=KEEP)\n",
+        ("3", "4"),
+        "from shop import RECENT",
+        "RECENT.maxlen == 3",
+    ),
+    "the default of a context variable": (
+        "import contextvars, types\nN = 3\nclass Box: pass\nbox = Box()\nbox.n = N\n"
+        "NOW = contextvars.ContextVar('now', default=box)\ndel box\n",
+        ("3", "4"),
+        "from shop import NOW",
+        "NOW.get().n == 3",
+    ),
+    "a dialect": (
+        "import csv\ndef set_up():\n    csv.register_dialect('shop', delimiter=';')\nset_up()\n",
+        (";", ","),
+        "import csv, shop",
+        "csv.get_dialect('shop').delimiter == ';'",
+    ),
+    "a native setting": (
+        "import gc\nMOST = 800\ngc.set_threshold(MOST)\n",
+        ("800", "900"),
+        "import gc, shop",
+        "gc.get_threshold()[0] == 800",
+    ),
+    "a library's settings that vary": (
+        "import os, string\ndef set_up():\n    string.SETTINGS = [os.urandom(8), True]\nset_up()\n",
+        ("True", "False"),
+        "import shop, string",
+        "string.SETTINGS[1]",
+    ),
+}
+HELPERS = """\
+from shop import values as held
+
+def quota(tier):
+    return getattr(held, tier.upper())
+
+def public(kind):
+    return [name for name in dir(kind) if name[0] != "_"]
+"""
+
+
+@pytest.mark.parametrize("shape", HIDDEN)
+def test_a_break_is_found_where_no_name_leads_to_it(judge, shape):
+    values, edit, head, claim = HIDDEN[shape]
+    base = SLOW | {
+        "shop/__init__.py": "from shop.values import *\n",
+        "shop/values.py": values,
+        "shop/helpers.py": HELPERS,
+        "tests/test_victim.py": f"{head}\n\ndef test_it():\n    assert {claim}\n",
+    }
+    trace = judge({"shop/values.py": values.replace(*edit)}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_victim.py::test_it",), trace.selection

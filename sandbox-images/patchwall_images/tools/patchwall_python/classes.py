@@ -144,9 +144,10 @@ class ClassUses:
             return []
         used = set()
         if self._modules != len(sys.modules):
-            self._modules = len(sys.modules)
+            is_late, self._modules = bool(self._modules), len(sys.modules)
             for kind, file in own_classes():
-                if id(kind) not in self._names:
+                # To watch a class is to keep it, and a test may expect its own to be gone.
+                if id(kind) not in self._names and not (is_late and "<locals>" in name_of(kind)):
                     self._names[id(kind)] = file, name_of(kind)
                     versions.watch(kind)
                     used.add(id(kind))

@@ -8,7 +8,7 @@ from _io import _IOBase
 from collections import OrderedDict
 from gc import get_referents
 from pathlib import PurePath
-from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType
+from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType, MethodWrapperType
 from typing import Any
 from weakref import ref
 
@@ -16,14 +16,13 @@ from .leftovers import CAN_BE_PATCHED
 
 CAN_BE_A_BASE = 1 << 10
 SHOW_ALL = re.compile(
-    r"object|list|tuple|deque|cell|property|(static|class|instance)method|partial|mappingproxy|slice"
+    r"object|list|tuple|cell|property|(static|class|instance)method|partial|mappingproxy|slice"
     r"|SimpleNamespace|dict_(keys|values|items)|GenericAlias|UnionType|Union|TypeVar\w*|ParamSpec\w*|Generic"
-    r"|TypeAliasType|_tuplegetter|_local"
+    r"|TypeAliasType|_tuplegetter|_local|ContextVar"
 )
 """Native types that show the garbage collector all that they hold."""
 TOLD_BY_THEIR_TEXT = re.compile(
-    r"str|bytes|int|float|complex|\w+_descriptor|method-wrapper|ellipsis|NotImplementedType|lock|RLock"
-    r"|ContextVar|NoDefaultType"
+    r"str|bytes|int|float|complex|\w+_descriptor|ellipsis|NotImplementedType|lock|RLock|NoDefaultType"
 )
 _ADDRESS = re.compile(r"0x[0-9a-f]+|owner=\d+")
 _mro_of, _flags_of, _dict_of = (vars(type)[key].__get__ for key in ("__mro__", "__flags__", "__dict__"))
@@ -52,7 +51,7 @@ def held_by(value: Any, native: Any) -> list[Any]:
         return [*sorted(native.__iter__(value), key=_rank), *_beside(value, native, native)]
     if native is MethodType:
         return [value.__func__, value.__self__]
-    if native is BuiltinFunctionType:
+    if native in (BuiltinFunctionType, MethodWrapperType):
         return [value.__qualname__, value.__self__]
     if (native is GeneratorType and not value.gi_frame) or (issubclass(native, _IOBase) and value.closed):
         return []

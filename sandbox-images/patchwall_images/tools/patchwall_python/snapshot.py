@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import marshal
 import re
+import sys
 from _abc import _get_dump  # type: ignore[import-not-found]
 from _random import Random
 from abc import ABCMeta
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from hashlib import blake2b
+from inspect import CO_NESTED
 from os import urandom
 from os.path import relpath
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, Tuple, Union
 
 from . import places
 from .classes import name_of, own_classes
@@ -57,6 +59,8 @@ READ_WITHOUT_A_LOOKUP = (
     "__module__",
     "__abstractmethods__",
 )
+Place = Tuple[str, Union[int, str]]
+"""The root of an object, and its number there, or the name that holds it."""
 _id = object.__hash__
 _ATOM_KINDS = frozenset(map(_id, (str, bytes, int, float, bool, complex, type(None))))
 _FUNCTIONS = (_id(FunctionType), _id(BuiltinFunctionType))
@@ -70,8 +74,7 @@ class Snapshot:
     def __init__(self, root: str, ran: Iterable[CodeType], canary: str) -> None:
         """`ran` has the code of the tree's modules."""
         self._roots: dict[str, list[Any]] = defaultdict(list)
-        self._places: dict[int, tuple[str, int]] = {}
-        """The root of each object, and its number there."""
+        self._places: dict[int, Place] = {}
         self._kept: list[Any] = []
         self._chances: dict[str, str] = {}
         self._natives: dict[int, type | None] = {}
@@ -84,6 +87,9 @@ class Snapshot:
         ):
             self._places.setdefault(_id(names), (f"{LIBRARY}{name}", -1))
             is_own = file_of(names).startswith(places.WORK)
+            if is_own:
+                key = f"module {relpath(file_of(names), root)}"
+                self._roots[key], self._places[_id(sys.modules[name])] = [], (key, -1)
             if (is_own or name.partition(".")[0] not in RUNNER) and not (canary and canary in name):
                 self._add_module(names, relpath(file_of(names), root) if is_own else "", name)
 
@@ -95,10 +101,14 @@ class Snapshot:
             if name in UNTOLD or type(name) is not str:
                 continue
             is_module = issubclass(type(value), ModuleType)
+            if is_module and (title := str(_globals_of(value).get("__name__"))).rpartition(".")[2] == name:
+                value = f"module {title}"  # Whoever gets at it in this way is seen to name it.
             if path:
                 key = f"global {path} {name}"
-            elif is_module or REMEMBERED.search(name):
-                self._places.setdefault(_id(value), (LIBRARY, -1))
+            elif is_module:
+                continue
+            elif REMEMBERED.search(name):
+                self._places.setdefault(_id(value), (LIBRARY, name))
                 continue
             else:
                 key = (
@@ -107,7 +117,7 @@ class Snapshot:
             held = self._roots[key]
             held += [name, value]
             if _id(type(value)) not in _ATOM_KINDS and not is_module and _id(value) not in self._places:
-                self._places[_id(value)] = key, 0
+                self._places[_id(value)] = key, name
 
     def _add_class(self, kind: type, name: str, canary: str) -> None:
         """Whoever uses its members is seen to. The rest of it is like any object that a name holds."""
@@ -142,7 +152,7 @@ class Snapshot:
             )
         return {**found, **self._chances}
 
-    def _walk(self, key: str, places_of: dict[int, tuple[str, int]]) -> tuple[str, set[str]]:
+    def _walk(self, key: str, places_of: dict[int, Place]) -> tuple[str, set[str]]:
         digest, others, pending = blake2b(digest_size=6), set(), [self._roots[key]]
         is_library, entered = key.startswith(LIBRARY), set()
         for parts in pending:
@@ -152,7 +162,8 @@ class Snapshot:
                     if _id(type(part)) in _ATOM_KINDS:
                         continue
                     place = places_of.get(_id(part))
-                    if place is None or (place == (key, 0) and _id(part) not in entered):
+                    is_named = place is not None and type(place[1]) is str
+                    if place is None or (is_named and place[0] == key and _id(part) not in entered):
                         entered.add(_id(part))
                         pending.append(self._parts(part, is_library))
                         # Equal tuples may or may not be one object.
@@ -161,7 +172,8 @@ class Snapshot:
                         parts[at] = ()
                     else:
                         others.add(place[0])
-                        parts[at] = (LIBRARY,) if is_library and place[0].startswith(LIBRARY) else place
+                        is_inside = is_library and place[0].startswith(LIBRARY) and not is_named
+                        parts[at] = (LIBRARY,) if is_inside else place
             digest.update(marshal.dumps(parts, 2))
             if len(self._kept) > MOST_OBJECTS:
                 raise MemoryError
@@ -209,7 +221,7 @@ class Snapshot:
         if not is_own and str(function.__globals__.get("__name__")).partition(".")[0] in RUNNER:
             return [function.__qualname__]
         # The map knows who runs a function with a name of its own, and the worker sees the edits of its text.
-        is_known = not is_own or self._namesakes[_title(code)] == 1
+        is_known = not is_own or (self._namesakes[_title(code)] == 1 and not code.co_flags & CO_NESTED)
         return [*parts_of_function(function, is_own=is_own), None if is_known else steps_of(code)]
 
 

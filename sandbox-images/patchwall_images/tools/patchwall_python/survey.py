@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import _socket
 import contextlib
+import csv
 import gc
 import locale
 import marshal
@@ -10,6 +12,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from contextvars import copy_context
 from types import CodeType
@@ -22,6 +25,7 @@ from .apart import from_a_child
 from .snapshot import LIBRARY, Snapshot
 
 MOST_SECONDS = 60
+OF_A_DIALECT = [name for name in dir(csv.get_dialect("excel")) if name[0] != "_"]
 OF_ANY_ITEM = frozenset({"parent", "config", "session", "path", "fspath", "keywords", "stash", "_store"})
 
 
@@ -53,6 +57,10 @@ def _of_the_process() -> dict[str, object]:
     return {
         **{f"variable {name}": value for name, value in os.environ.items()},
         **{f"context {each.name}": value for each, value in copy_context().items()},
+        "dialects": {
+            name: [getattr(csv.get_dialect(name), it) for it in OF_A_DIALECT] for name in csv.list_dialects()
+        },
+        "native settings": (csv.field_size_limit(), _socket.getdefaulttimeout(), time.tzname),
         "signals": [signal.getsignal(number) for number in sorted(signal.valid_signals())],
         "settings": (os.getcwd(), os.umask(0), locale.setlocale(locale.LC_ALL), sys.getrecursionlimit()),
     }

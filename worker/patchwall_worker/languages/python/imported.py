@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from operator import or_
 
@@ -12,9 +12,14 @@ from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.impact import stem_of
-from patchwall_worker.languages.python.outline import outline
+from patchwall_worker.languages.python.outline import Statement, outline
 
 _LIBRARY = "library "
+_NOISE = re.compile(
+    r"library (- chance|_?ctypes|threading|logging _startTime|sys (orig_)?argv"
+    r"|numpy\.random|\w+ _NamespacePath)\b"
+)
+"""These vary from run to run, and hold none of a project's settings. Any other root that varies may."""
 _CALLED_BY_PYTEST = re.compile(r"pytest\w+|(set_?up|tear_?down)_?(module|package)", re.I)
 _IS_A_PLUGIN = re.compile(rb"\bpytest_\w+ *[(=]")
 
@@ -49,12 +54,33 @@ def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | Non
     keys += [] if path in old else [f"import {stem_of(path)}", f"name {stem_of(path)}"]
     direct = reduce(or_, callers.values(), seen.users(*keys)) & ~SHARED
     changed = set(was.statements) ^ set(now.statements)
+    if any(_calls_a_library(module, changed, seen) for module in (before, after)):
+        return None
     roots = {f"class {path} {each.owner[:-1]}" for each in changed if each.owner}
     roots |= {f"global {path} {name}" for each in changed if not each.owner for name in each.binds or ()}
     shapes = {each.shape for each in changed}
     assigned = (node for node in before.body if isinstance(node, ast.Assign) and ast.dump(node) in shapes)
     roots |= {f"global {path} {ast.unparse(target)}" for node in assigned for target in node.targets}
     return direct | _users(seen, seen, roots) | _callers_inside(path, shapes, seen)
+
+
+def _calls_a_library(module: ast.Module, changed: set[Statement], seen: TestMap) -> bool:
+    """A changed statement does, or one that names a changed value. Native code may keep that out of sight."""
+    shapes, bound = {each.shape for each in changed}, {name for each in changed for name in each.binds or ()}
+    own = {part for name in seen.loaded if name.endswith(".py") for part in name[:-3].split("/")}
+    of_libraries = {
+        each.asname or each.name.partition(".")[0]
+        for node in module.body
+        if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level)
+        for each in node.names
+        if (getattr(node, "module", None) or each.name).partition(".")[0] not in own
+    }
+    return any(
+        ast.dump(node) in shapes or any(getattr(each, "id", None) in bound for each in ast.walk(node))
+        for node in module.body
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+        if ast.unparse(node.value.func).partition(".")[0] in of_libraries
+    )
 
 
 def _callers_inside(path: str, shapes: set[str], seen: TestMap) -> int:
@@ -76,7 +102,8 @@ def affected_by_imports(old: TestMap, new: TestMap) -> int:
     chance = {
         key
         for key in differing
-        if key.startswith(_LIBRARY) and (key in old.varying or key.split()[1] not in both)
+        if key.startswith(_LIBRARY)
+        and ((key in old.varying and _NOISE.match(key)) or key.split()[1] not in both)
     }
     return _users(old, new, differing - chance)
 
@@ -87,41 +114,44 @@ def _digest(text: str | None) -> str | None:
 
 def _users(old: TestMap, new: TestMap, roots: set[str]) -> int:
     """Of these roots, of those that vary, and of all that refer to any of them."""
-    numbers, holders = (
-        {key: str(at) for at, key in enumerate(new.imported)},
-        defaultdict[str, list[str]](list),
-    )
+    names = {str(at): key for at, key in enumerate(new.imported)}
+    holders = defaultdict[str, list[str]](list)
     for key, text in new.imported.items():
         for number in text.split()[1:]:
-            holders[number].append(key)
-    known = roots | {key for key in old.varying if not key.startswith(_LIBRARY)}
-    found = list(known)
-    for key in found:
-        found += (fresh := set(holders.get(numbers.get(key, ""), ())) - known)
-        known |= fresh
-    return reduce(
-        or_,
-        (
-            _users_of(key, new, comes_or_goes=key not in old.imported or key not in new.imported)
-            for key in found
-        ),
-        0,
-    )
+            holders[names.get(number, "")].append(key)
+
+    def users(found: set[str]) -> int:
+        is_in_both = old.imported.keys() & new.imported.keys()
+        return reduce(or_, (_users_of(key, new, comes_or_goes=key not in is_in_both) for key in found), 0)
+
+    found = _with_holders(roots | {key for key in old.varying if not _NOISE.match(key)}, holders)
+    # These list a class's members with no lookup, and get at the class as at any other object.
+    listers = _at_test_time(new, [f"name {name}" for name in ("vars", "dir", "__dict__", "getmembers")])
+    kinds = {key.replace("class", "kind", 1) for key in found if listers and key.startswith("class ")}
+    return users(found) | listers & users(_with_holders(kinds, holders))
+
+
+def _with_holders(roots: set[str], holders: Mapping[str, list[str]]) -> set[str]:
+    pending, found = list(roots), set(roots)
+    for key in pending:
+        kind, _, place = key.partition(" ")
+        module = [f"module {place.rpartition(' ')[0]}"] * (kind == "global")
+        pending += (fresh := {*holders.get(key, ()), *module} - found)
+        found |= fresh
+    return found
 
 
 def _users_of(key: str, seen: TestMap, *, comes_or_goes: bool) -> int:
     kind, _, place = key.partition(" ")
     if kind == "tests":
         return seen.bits([place])
-    if kind not in ("global", "class", "kind"):
+    if kind in ("class", "module"):  # A module has no users apart from those of its holders.
+        return seen.users(key) & ~SHARED
+    if kind not in ("global", "kind"):
         return SHARED
     path, _, name = place.rpartition(" ")
     outermost, stem = name.partition(".")[0], stem_of(path)
     holders = _at_test_time(seen, [f"name {stem}", f"globals {path}", f"from {stem} {outermost}"])
-    if kind == "class":  # A class's `__dict__` gives its members with no lookup.
-        return seen.users(key) & ~SHARED | _at_test_time(seen, ["name vars", "name __dict__"]) & (
-            holders | _inside(seen, path) & seen.users(f"name {outermost}")
-        )
     if _CALLED_BY_PYTEST.fullmatch(name) and not seen.bits([path]):
         return SHARED
     named = _at_test_time(seen, [f"name {name.rpartition('.')[2]}"])
