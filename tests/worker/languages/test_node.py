@@ -183,6 +183,22 @@ def test_compiled_tests_go_by_their_sources_and_measure_the_source(pool):
 
 
 @pytest.mark.slow
+def test_a_compiler_whose_settings_emit_nothing_runs_only_where_its_failure_counts(pool):
+    manifest = {"scripts": {"test": "tsc -p . && node --test"}, "devDependencies": {"typescript": "^5"}}
+    files = {
+        "package.json": json.dumps(manifest),
+        "tsconfig.json": '{"extends": "./common.json"}',
+        "common.json": '{"compilerOptions": {"noEmit": true}}',
+        "typed.ts": 'export const count: number = "one";\n',
+        "plain.test.js": 'require("node:test").it("holds", () => {});\n',
+    }
+    with open_rig(pool, project_of(files, "node")) as rig:
+        whole, one = rig.test(rig.base), rig.test(rig.base, only=("plain.test.js::holds",))
+    assert "TS2322" in whole.results[OUTSIDE].message
+    assert (statuses(one), "TS2322" in one.log) == ({"plain.test.js::holds": "passed"}, False)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("version", "provider"), [("^1", False), ("^3", True)])
 def test_vitest_runs_typescript_and_reports_an_unhandled_error(pool, version, provider):
     needs = {"vitest": version, "vite": "^5"} | ({"@vitest/coverage-v8": version} if provider else {})

@@ -23,7 +23,7 @@ def gates(*, plain: bool, whole: bool) -> list[dict[str, str | bool]]:
     return [
         {"command": _LINTERS, "runs": plain, "counts": plain},
         {"command": r"/node_modules/(tsd|tstyche)/", "runs": whole, "counts": whole},
-        {"command": r"/node_modules/typescript/bin/", "runs": True, "counts": whole},
+        {"command": r"/node_modules/typescript/bin/", "runs": True, "counts": whole, "compiles": True},
         {"command": r"/node_modules/(c8|nyc)/bin/", "runs": True, "counts": plain},
     ]
 

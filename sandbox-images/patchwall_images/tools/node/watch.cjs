@@ -128,12 +128,19 @@ function watchRunner(runner, program, words) {
   return signal ? 128 + os.constants.signals[signal] : 0;
 }
 
+// The compiler knows best what its options and the settings that they extend add up to.
+function emitsNothing(program, words, options) {
+  const { status, stdout } = spawnSync(realNode, [program, ...words, "--showConfig"], options);
+  return status === 0 && /"noEmit": true/.test(stdout);
+}
+
 // The failure of a linter or a compiler never keeps the tests from running.
-function watchGate({ counts, runs }, program, words) {
+function watchGate({ counts, runs, compiles }, program, words) {
   if (!runs) return 0;
   if (/\/(c8|nyc)\/bin\//.test(program)) send({ judged: true });
   const env = { ...process.env, PATCHWALL_GATE: program };
   const options = { env, encoding: "utf8", maxBuffer: 2 ** 28 };
+  if (compiles && !counts && emitsNothing(program, words, options)) return 0;
   const { signal, status, stderr, stdout } = spawnSync(realNode, [...process.execArgv, program, ...words], options);
   fs.appendFileSync(2, (stdout + stderr).slice(-30000));
   if (status && counts) send({ place: path.basename(program), outside: describe((stdout + stderr).slice(-1800)) });
