@@ -44,6 +44,8 @@ def native_base(kind: type) -> type:
 def held_by(value: Any, native: Any) -> list[Any]:
     if native is object and issubclass(type(value), PurePath):  # It fills its fields when they are needed.
         return [str(value)]
+    if type(value).__name__ == "_NamespacePath":  # It also counts how often the finders were reset.
+        return list(value)
     if issubclass(native, dict):
         items = (OrderedDict if issubclass(native, OrderedDict) else dict).items(value)
         return [*(part for item in items for part in item), *_beside(value, native, dict)]

@@ -27,7 +27,9 @@ from .leftovers import CAN_BE_PATCHED, file_of, modules
 
 LIBRARY = "library "
 MOST_OBJECTS = 2_000_000
-RUNNER = frozenset({"_pytest", "pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov", "__main__"})
+RUNNER = frozenset(
+    {"_pytest", "pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov", "__main__", "__mp_main__"}
+)
 RUNNERS_DATA = re.compile(
     r"_pytest\.(python_api|raises|recwarn)\.\w+|.*\.(Mark(Decorator)?|ParameterSet|FixtureFunction\w+)"
 )
@@ -87,10 +89,12 @@ class Snapshot:
         ):
             self._places.setdefault(_id(names), (f"{LIBRARY}{name}", -1))
             is_own = file_of(names).startswith(places.WORK)
+            if canary and canary in name:
+                continue
             if is_own:
                 key = f"module {relpath(file_of(names), root)}"
                 self._roots[key], self._places[_id(sys.modules[name])] = [], (key, -1)
-            if (is_own or name.partition(".")[0] not in RUNNER) and not (canary and canary in name):
+            if is_own or name.partition(".")[0] not in RUNNER:
                 self._add_module(names, relpath(file_of(names), root) if is_own else "", name)
 
     def add(self, key: str, value: object) -> None:

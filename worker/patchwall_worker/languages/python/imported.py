@@ -15,11 +15,8 @@ from patchwall_worker.languages.python.impact import stem_of
 from patchwall_worker.languages.python.outline import Statement, outline
 
 _LIBRARY = "library "
-_NOISE = re.compile(
-    r"library (- chance|_?ctypes|threading|logging _startTime|sys (orig_)?argv"
-    r"|numpy\.random|\w+ _NamespacePath)\b"
-)
-"""These vary from run to run, and hold none of a project's settings. Any other root that varies may."""
+_NOISE = re.compile(r"library (- chance|\S+ _|(ctypes|multiprocessing)\b|sys (orig_)?argv)")
+"""If they vary from run to run, these are passed over. Any other root may hold the project's settings."""
 _CALLED_BY_PYTEST = re.compile(r"pytest\w+|(set_?up|tear_?down)_?(module|package)", re.I)
 _IS_A_PLUGIN = re.compile(rb"\bpytest_\w+ *[(=]")
 
@@ -120,15 +117,18 @@ def _users(old: TestMap, new: TestMap, roots: set[str]) -> int:
         for number in text.split()[1:]:
             holders[names.get(number, "")].append(key)
 
+    is_in_both = old.imported.keys() & new.imported.keys()
+
     def users(found: set[str]) -> int:
-        is_in_both = old.imported.keys() & new.imported.keys()
         return reduce(or_, (_users_of(key, new, comes_or_goes=key not in is_in_both) for key in found), 0)
 
     found = _with_holders(roots | {key for key in old.varying if not _NOISE.match(key)}, holders)
     # These list a class's members with no lookup, and get at the class as at any other object.
-    listers = _at_test_time(new, [f"name {name}" for name in ("vars", "dir", "__dict__", "getmembers")])
-    kinds = {key.replace("class", "kind", 1) for key in found if listers and key.startswith("class ")}
-    return users(found) | listers & users(_with_holders(kinds, holders))
+    listers = _at_test_time(new, ["name vars", "name dir", "name getmembers"])
+    kinds = {key.replace("class", "kind", 1) for key in found if key.startswith("class ")}
+    listing = listers and listers & users(_with_holders(kinds, holders))
+    # Nearly every test runs some code that names `__dict__`, mostly that of an instance.
+    return users(found) | listing | _at_test_time(new, ["name __dict__"]) & users(kinds)
 
 
 def _with_holders(roots: set[str], holders: Mapping[str, list[str]]) -> set[str]:
