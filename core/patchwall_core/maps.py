@@ -50,6 +50,8 @@ class TestMap(Record):
     """
     uses: dict[Text, Bits] = {}
     """`read PATH`, `list FOLDER`, ANYTHING for what cannot be watched, and keys of the runner's own."""
+    hidden: dict[Text, Bits] = {}
+    """For keys of `uses`, further files that may have got at them through a cache that another had filled."""
     leaves: dict[Text, Bits] = {}
     """The files that changed what the users of a key will find. For one that starts with ANYTHING, all do."""
     caches: tuple[Text, ...] = ()
@@ -94,7 +96,11 @@ class TestMap(Record):
         return self.model_copy(update={"uses": self.uses | {ANYTHING: "0"}})
 
     def users(self, *keys: str) -> int:
-        return reduce(or_, (unpacked(self.uses.get(key, "0")) for key in keys), 0)
+        tables = (self.uses, self.hidden) if self.hidden else (self.uses,)
+        return reduce(or_, (unpacked(table.get(key, "0")) for table in tables for key in keys), 0)
+
+    def seen_users(self, key: str) -> int:
+        return unpacked(self.uses.get(key, "0"))
 
     def readers(self, *paths: str) -> int:
         """With those that only load one as a module."""

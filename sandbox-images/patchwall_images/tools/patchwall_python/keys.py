@@ -65,6 +65,8 @@ class Keys:
         path, (names, imports) = self._path_of(file), mentioned(code, file)
         uses[f"code {path} {_owner(code)}"] |= scope
         uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
+        # Whoever looks up what `dir` has listed is seen to use the class.
+        uses["lists"] |= scope if "vars" in names or ("dir" in names and "getattr" not in names) else 0
         if "__subclasses__" in names:  # Any file may define one, and so change the answer.
             uses[EVERYONE] |= scope & ~SHARED
         for name in names:

@@ -50,7 +50,8 @@ UNTOLD = frozenset(
     ]
 )
 REMEMBERED = re.compile(
-    r"cache|^(modules|modulesbyfile|_filesbymodname|_module_locks|_blocking_on|_value2member_map_|last_\w+)$",
+    r"cache|^(modules|modulesbyfile|_filesbymodname|_module_locks|_blocking_on|_value2member_map_|last_\w+)$"
+    r"|_overload_registry",
     re.I,
 )
 """A library's names for what it can work out again."""
@@ -65,6 +66,7 @@ Place = Tuple[str, Union[int, str]]
 """The root of an object, and its number there, or the name that holds it."""
 _id = object.__hash__
 _ATOM_KINDS = frozenset(map(_id, (str, bytes, int, float, bool, complex, type(None))))
+_ALIAS: type = type(Tuple[int])
 _FUNCTIONS = (_id(FunctionType), _id(BuiltinFunctionType))
 _dict_of, _mro_of, _flags_of, _module_of = (
     vars(type)[key].__get__ for key in ("__dict__", "__mro__", "__flags__", "__module__")
@@ -142,8 +144,9 @@ class Snapshot:
 
     def digests(self) -> dict[str, str]:
         """For each root its digest, then the numbers of the tree's roots that it refers to."""
+        # A method belongs to its class, and not to some object that holds it bound.
         keys = sorted(
-            self._roots, key=lambda key: (not key.startswith(LIBRARY), not key.startswith("global "))
+            self._roots, key=lambda key: (not key.startswith(LIBRARY), not key.startswith("class "))
         )
         numbers = {key: at for at, key in enumerate(keys) if not key.startswith(LIBRARY)}
         found = {}
@@ -170,8 +173,8 @@ class Snapshot:
                     if place is None or (is_named and place[0] == key and _id(part) not in entered):
                         entered.add(_id(part))
                         pending.append(self._parts(part, is_library))
-                        # Equal tuples may or may not be one object.
-                        if place is None and type(part) is not tuple:
+                        # Equal tuples, or equal types such as `List[str]`, may or may not be one object.
+                        if place is None and type(part) is not tuple and not _is_alias(part):
                             places_of[_id(part)] = key, len(pending)
                         parts[at] = ()
                     else:
@@ -188,6 +191,8 @@ class Snapshot:
         self._kept.append(value)  # Or another object could take its address.
         if kind is tuple or kind is list:
             return [kind is list, *value]
+        if _is_alias(value):
+            return [kind, value.__origin__, value.__args__, vars(value).get("__metadata__")]
         if kind is FunctionType:
             return self._function(value)
         if issubclass(kind, ModuleType):
@@ -227,6 +232,10 @@ class Snapshot:
         # The map knows who runs a function with a name of its own, and the worker sees the edits of its text.
         is_known = not is_own or (self._namesakes[_title(code)] == 1 and not code.co_flags & CO_NESTED)
         return [*parts_of_function(function, is_own=is_own), None if is_known else steps_of(code)]
+
+
+def _is_alias(value: object) -> bool:
+    return issubclass(type(value), _ALIAS)
 
 
 def _title(code: CodeType) -> tuple[str, str]:

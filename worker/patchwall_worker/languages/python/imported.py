@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import reduce
 from operator import or_
 
@@ -117,18 +117,17 @@ def _users(old: TestMap, new: TestMap, roots: set[str]) -> int:
         for number in text.split()[1:]:
             holders[names.get(number, "")].append(key)
 
-    is_in_both = old.imported.keys() & new.imported.keys()
-
-    def users(found: set[str]) -> int:
-        return reduce(or_, (_users_of(key, new, comes_or_goes=key not in is_in_both) for key in found), 0)
+    def users(found: set[str], lasting: Container[str] = ()) -> int:
+        return reduce(or_, (_users_of(key, new, by_any_name=key in lasting) for key in found), 0)
 
     found = _with_holders(roots | {key for key in old.varying if not _NOISE.match(key)}, holders)
     # These list a class's members with no lookup, and get at the class as at any other object.
-    listers = _at_test_time(new, ["name vars", "name dir", "name getmembers"])
+    listers = _at_test_time(new, ["lists"])
     kinds = {key.replace("class", "kind", 1) for key in found if key.startswith("class ")}
     listing = listers and listers & users(_with_holders(kinds, holders))
-    # Nearly every test runs some code that names `__dict__`, mostly that of an instance.
-    return users(found) | listing | _at_test_time(new, ["name __dict__"]) & users(kinds)
+    # Nearly every test runs some code that names one of these, mostly for an instance.
+    naming = _at_test_time(new, ["name __dict__", "name dir", "name getmembers"]) & users(kinds)
+    return users(found, old.imported.keys() & new.imported.keys()) | listing | naming
 
 
 def _with_holders(roots: set[str], holders: Mapping[str, list[str]]) -> set[str]:
@@ -141,7 +140,7 @@ def _with_holders(roots: set[str], holders: Mapping[str, list[str]]) -> set[str]
     return found
 
 
-def _users_of(key: str, seen: TestMap, *, comes_or_goes: bool) -> int:
+def _users_of(key: str, seen: TestMap, *, by_any_name: bool) -> int:
     kind, _, place = key.partition(" ")
     if kind == "tests":
         return seen.bits([place])
@@ -155,8 +154,8 @@ def _users_of(key: str, seen: TestMap, *, comes_or_goes: bool) -> int:
     if _CALLED_BY_PYTEST.fullmatch(name) and not seen.bits([path]):
         return SHARED
     named = _at_test_time(seen, [f"name {name.rpartition('.')[2]}"])
-    # Those who name it elsewhere without its module mean another.
-    named &= _inside(seen, path) if comes_or_goes else -1
+    # Those who name it elsewhere without its module mostly mean another.
+    named &= -1 if by_any_name else _inside(seen, path)
     return holders | named | seen.users(f"class {place}") & ~SHARED | seen.bits([path])
 
 

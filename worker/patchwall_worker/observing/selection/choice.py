@@ -177,7 +177,7 @@ def _links(seen: TestMap, early: str = "") -> set[tuple[int, int]]:
         readers = (
             seen.everyone
             if name.startswith(ANYTHING)
-            else seen.users(_OF_A_MEMBER.sub(r"\1", name)) & ~SHARED
+            else seen.seen_users(_OF_A_MEMBER.sub(r"\1", name)) & ~SHARED
         )
         links.add((writers, writers | readers))
     return {(writers, readers) for writers, readers in links if readers & (readers - 1)}

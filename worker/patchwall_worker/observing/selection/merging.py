@@ -47,8 +47,8 @@ def merged(
     affected, is_general = present & (touched | edited), bool(impact.affected & SHARED)
     collected = both.bits(cut) & (-1 if is_general else impact.affected | both.bits(changed))
     are_many = len(set(map(file_of, both.files))) > MANY_FILES
-    if written is not None:
-        uses = _past_caches(old, uses, _Turns(present, edited, affected, is_general), written)
+    turns = _Turns(present, edited, affected, is_general)
+    hidden = {} if written is None else _behind_caches(old, uses, turns, written)
     for key, bits in leaves.items():
         # Where files are many, several are looked at together. Those out of the change's reach act as before,
         # and one that is known to leave this state explains it.
@@ -64,6 +64,7 @@ def merged(
         update={
             "files": both.files,
             "uses": earlier | {key: packed(bits) for key, bits in uses.items()},
+            "hidden": {key: packed(bits) for key, bits in hidden.items() if bits},
             "leaves": old.leaves | {key: packed(bits) for key, bits in leaves.items() if bits},
             "groups": tuple(dict.fromkeys([*old.groups, *map(packed, groups)])),
             "loaded": new.loaded,
@@ -72,24 +73,26 @@ def merged(
     )
 
 
-def _past_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: set[str]) -> dict[str, int]:
+def _behind_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: set[str]) -> dict[str, int]:
     """One file may have filled a cache for another, which then shows none of the code behind it.
 
     So an edited file gets every key of the run, and an affected one those that the change may have led to.
+    Such a guess lasts until the file takes part in a run in which nobody uses the key.
     """
     present, edited, affected, is_general = turns
     # Whoever called a newly named function on the base also has the keys of what that function calls.
     named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in written)
-    callers = {bits for bits in map(old.users, named) if bits and affected & ~edited & ~bits}
-    widened = dict(uses)
+    callers = {bits for bits in map(old.seen_users, named) if bits and affected & ~edited & ~bits}
+    hidden = {key: unpacked(bits) & (-1 if uses.get(key) else ~present) for key, bits in old.hidden.items()}
     for key, bits in uses.items():
-        known = old.users(key)
+        known = old.seen_users(key)
         if not bits & present or (key == ANYTHING and not bits & ~known & ~edited):
             continue
-        widened[key] |= edited
+        guess = hidden.get(key, 0) | edited
         if bits & ~(known | edited | SHARED) or any(not each & ~known for each in callers):
-            widened[key] |= present if is_general and not known else affected
-    return widened
+            guess |= present if is_general and not known else affected
+        hidden[key] = guess & ~(known | bits)
+    return hidden
 
 
 def new_words(old: Tree, new: Tree, paths: Sequence[str]) -> set[str]:
