@@ -459,8 +459,26 @@ def test_code_that_a_merged_patch_puts_behind_a_cache_is_not_hidden_either(embed
     assert "map" not in dict(runs_made(traces[1]))
 
 
+def test_a_guess_about_caches_lasts_until_a_run_refutes_it(embedded, tmp_path):
+    repo = make_repo(tmp_path, BASE | SLOW)
+    overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
+
+    def step(files):
+        patch = make_diff(repo, files)
+        (trace,) = embedded.verify([Submission(patch=patch, repo=str(repo), overrides=overrides)], fresh=True)
+        commit(repo, files)
+        return chosen(trace)[0]
+
+    # The edited files run in one process, so the slow one may owe something to the calls of the other.
+    slow = SLOW["tests/test_slow.py"]
+    step({"tests/test_calc.py": TESTS + "\n", "tests/test_slow.py": slow.replace("0.8", "0.81")})
+    assert step({"calc.py": SOURCE.replace("n * 2", "2 * n")}) == 4
+    step({"tests/test_slow.py": slow})
+    assert step({"calc.py": SOURCE}) == 2
+
+
 def test_a_change_to_what_all_tests_use_runs_them_once(judge):
-    base = SLOW | {"conftest.py": "import calc\n\ncalc.half(2)\n"}
+    base = SLOW | {"conftest.py": "import calc, os\n\nos.environ['HALF'] = str(calc.half(3))\n"}
     judge({"calc.py": SOURCE + "\n"}, base=base, config=LONG_SUITE)
     trace = judge(FIX, base=base, config=LONG_SUITE)
     assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (5, 5))

@@ -139,14 +139,18 @@ class Snapshot:
         ]
         subclasses = sorted(map(name_of, type.__subclasses__(kind)))
         self._places[_id(kind)] = f"kind {name}", -1
+        # A method belongs to its class, and not to some object that holds it bound.
+        for key, value in members.items():
+            function = value.__func__ if type(value) is classmethod else value
+            if type(function) is FunctionType:
+                self._places.setdefault(_id(function), (f"class {name}", str(key)))
         self._roots[f"kind {name}"] += [*head, _registered(kind)]
         self._roots[f"class {name}"] += [members, subclasses]
 
     def digests(self) -> dict[str, str]:
         """For each root its digest, then the numbers of the tree's roots that it refers to."""
-        # A method belongs to its class, and not to some object that holds it bound.
         keys = sorted(
-            self._roots, key=lambda key: (not key.startswith(LIBRARY), not key.startswith("class "))
+            self._roots, key=lambda key: (not key.startswith(LIBRARY), not key.startswith("global "))
         )
         numbers = {key: at for at, key in enumerate(keys) if not key.startswith(LIBRARY)}
         found = {}

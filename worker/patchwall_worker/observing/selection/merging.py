@@ -81,7 +81,8 @@ def _behind_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: s
     """
     present, edited, affected, is_general = turns
     # Whoever called a newly named function on the base also has the keys of what that function calls.
-    named = (key for key in uses if key.startswith("code ") and re.split(r"[ .]", key)[-1] in written)
+    called = (key for key, bits in uses.items() if bits & present and key.startswith("code "))
+    named = (key for key in called if re.split(r"[ .]", key)[-1] in written)
     callers = {bits for bits in map(old.seen_users, named) if bits and affected & ~edited & ~bits}
     hidden = {key: unpacked(bits) & (-1 if uses.get(key) else ~present) for key, bits in old.hidden.items()}
     for key, bits in uses.items():
