@@ -460,7 +460,8 @@ def test_code_that_a_merged_patch_puts_behind_a_cache_is_not_hidden_either(embed
 
 
 def test_a_guess_about_caches_lasts_until_a_run_refutes_it(embedded, tmp_path):
-    repo = make_repo(tmp_path, BASE | SLOW)
+    other = "def test_other():\n    assert 1\n"
+    repo = make_repo(tmp_path, BASE | SLOW | {"tests/test_other.py": other})
     overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
 
     def step(files):
@@ -469,20 +470,28 @@ def test_a_guess_about_caches_lasts_until_a_run_refutes_it(embedded, tmp_path):
         commit(repo, files)
         return chosen(trace)[0]
 
-    # The edited files run in one process, so the slow one may owe something to the calls of the other.
-    slow = SLOW["tests/test_slow.py"]
-    step({"tests/test_calc.py": TESTS + "\n", "tests/test_slow.py": slow.replace("0.8", "0.81")})
-    assert step({"calc.py": SOURCE.replace("n * 2", "2 * n")}) == 4
-    step({"tests/test_slow.py": slow})
+    # The edited files run in one process, so the second may owe something to the calls of the first.
+    step({"tests/test_calc.py": TESTS + "\n", "tests/test_other.py": other.replace("1", "2")})
+    assert step({"calc.py": SOURCE.replace("n * 2", "2 * n")}) == 3
+    step({"tests/test_other.py": other})
     assert step({"calc.py": SOURCE}) == 2
 
 
 def test_a_change_to_what_all_tests_use_runs_them_once(judge):
-    base = SLOW | {"conftest.py": "import calc, os\n\nos.environ['HALF'] = str(calc.half(3))\n"}
+    slow = "from calc import half\n" + SLOW["tests/test_slow.py"].replace("0.8", "half(2) * 0.8")
+    base = {"tests/test_slow.py": slow}
     judge({"calc.py": SOURCE + "\n"}, base=base, config=LONG_SUITE)
     trace = judge(FIX, base=base, config=LONG_SUITE)
     assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (5, 5))
     assert runs_made(trace) == [("guard", 4), ("submitted", 1), ("contrast", 1)]
+
+
+@pytest.mark.parametrize(
+    ("call", "ran"), [("calc.half(3)", 3), ("os.environ['HALF'] = str(calc.half(3))", 5)]
+)
+def test_a_call_on_import_reaches_every_test_only_by_what_it_leaves(judge, call, ran):
+    trace = judge(FIX, base=SLOW | {"conftest.py": f"import calc, os\n\n{call}\n"}, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (ran, 5))
 
 
 def test_a_new_test_cannot_hide_a_loss_from_the_old_ones(judge):
