@@ -470,8 +470,8 @@ def test_a_guess_about_caches_lasts_until_a_run_refutes_it(embedded, tmp_path):
         commit(repo, files)
         return chosen(trace)[0]
 
-    # The edited files run in one process, so the second may owe something to the calls of the first.
-    step({"tests/test_calc.py": TESTS + "\n", "tests/test_other.py": other.replace("1", "2")})
+    # All files run in one process, so the edited one may owe something to the calls of any other.
+    step({"conftest.py": "import os\n", "tests/test_other.py": other.replace("1", "2")})
     assert step({"calc.py": SOURCE.replace("n * 2", "2 * n")}) == 3
     step({"tests/test_other.py": other})
     assert step({"calc.py": SOURCE}) == 2

@@ -1,6 +1,6 @@
 """A digest of all that the process holds once the tests are collected. The worker's `imported` compares two.
 
-Each object belongs to the first root that leads to it. Another root that holds it only refers to that one.
+Each object belongs to the nearest root that leads to it. Another root that holds it only refers to that one.
 """
 
 from __future__ import annotations
@@ -74,6 +74,14 @@ _dict_of, _mro_of, _flags_of, _module_of = (
 _globals_of = vars(ModuleType)["__dict__"].__get__
 
 
+class _Walk:
+    def __init__(self, pending: list[list[Any]]) -> None:
+        self.pending, self.digest, self.count = pending, blake2b(digest_size=6), 0
+        self.entered: set[int] = set()
+        self.others: set[str] = set()
+        """The roots that own an object which this one has met."""
+
+
 class Snapshot:
     def __init__(self, root: str, ran: Iterable[CodeType], canary: str) -> None:
         """`ran` has the code of the tree's modules."""
@@ -139,11 +147,6 @@ class Snapshot:
         ]
         subclasses = sorted(map(name_of, type.__subclasses__(kind)))
         self._places[_id(kind)] = f"kind {name}", -1
-        # A method belongs to its class, and not to some object that holds it bound.
-        for key, value in members.items():
-            function = value.__func__ if type(value) is classmethod else value
-            if type(function) is FunctionType:
-                self._places.setdefault(_id(function), (f"class {name}", str(key)))
         self._roots[f"kind {name}"] += [*head, _registered(kind)]
         self._roots[f"class {name}"] += [members, subclasses]
 
@@ -153,20 +156,27 @@ class Snapshot:
             self._roots, key=lambda key: (not key.startswith(LIBRARY), not key.startswith("global "))
         )
         numbers = {key: at for at, key in enumerate(keys) if not key.startswith(LIBRARY)}
-        found = {}
         # What lies inside a library depends on the order of its use, so the tree's roots walk it again.
         of_libraries = dict(self._places)
-        for key in keys:
-            digest, others = self._walk(key, self._places if key in numbers else of_libraries)
-            found[key] = " ".join(
-                [digest, *(str(numbers[each]) for each in sorted(others) if each in numbers)]
-            )
-        return {**found, **self._chances}
+        walks = {key: _Walk([self._roots[key]]) for key in keys}
+        unfinished = keys
+        while unfinished:
+            for key in unfinished:
+                self._advance(key, walks[key], self._places if key in numbers else of_libraries)
+            unfinished = [key for key in unfinished if walks[key].pending]
+        found = {
+            key: [
+                walk.digest.hexdigest(),
+                *(str(numbers[it]) for it in sorted(walk.others - {key}) if it in numbers),
+            ]
+            for key, walk in walks.items()
+        }
+        return {**{key: " ".join(words) for key, words in found.items()}, **self._chances}
 
-    def _walk(self, key: str, places_of: dict[int, Place]) -> tuple[str, set[str]]:
-        digest, others, pending = blake2b(digest_size=6), set(), [self._roots[key]]
-        is_library, entered = key.startswith(LIBRARY), set()
-        for parts in pending:
+    def _advance(self, key: str, walk: _Walk, places_of: dict[int, Place]) -> None:
+        """By one reference."""
+        is_library, level, walk.pending = key.startswith(LIBRARY), walk.pending, []
+        for parts in level:
             if not _ATOM_KINDS.issuperset(map(_id, map(type, parts))):
                 parts = list(parts)
                 for at, part in enumerate(parts):
@@ -174,21 +184,21 @@ class Snapshot:
                         continue
                     place = places_of.get(_id(part))
                     is_named = place is not None and type(place[1]) is str
-                    if place is None or (is_named and place[0] == key and _id(part) not in entered):
-                        entered.add(_id(part))
-                        pending.append(self._parts(part, is_library))
+                    if place is None or (is_named and place[0] == key and _id(part) not in walk.entered):
+                        walk.entered.add(_id(part))
+                        walk.pending.append(self._parts(part, is_library))
+                        walk.count += 1
                         # Equal tuples, or equal types such as `List[str]`, may or may not be one object.
                         if place is None and type(part) is not tuple and not _is_alias(part):
-                            places_of[_id(part)] = key, len(pending)
+                            places_of[_id(part)] = key, walk.count
                         parts[at] = ()
                     else:
-                        others.add(place[0])
+                        walk.others.add(place[0])
                         is_inside = is_library and place[0].startswith(LIBRARY) and not is_named
                         parts[at] = (LIBRARY,) if is_inside else place
-            digest.update(marshal.dumps(parts, 2))
+            walk.digest.update(marshal.dumps(parts, 2))
             if len(self._kept) > MOST_OBJECTS:
                 raise MemoryError
-        return digest.hexdigest(), others - {key}
 
     def _parts(self, value: Any, is_library: bool) -> list[Any]:
         kind = type(value)
