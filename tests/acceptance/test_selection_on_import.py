@@ -151,8 +151,8 @@ def test_those_breaks_were_not_found_by_running_everything(judge, edit):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("python", ["3.8", "3.14"])
-def test_the_oldest_and_the_newest_python_show_who_uses_a_class(judge, python):
+@pytest.mark.parametrize("python", ["3.8", "3.10", "3.12", "3.14"])
+def test_older_and_newer_pythons_show_who_uses_a_class(judge, python):
     base = SHOP | {".python-version": python}
     harmless, harmful = (
         judge(edited("shop/kinds.py", "limit = 6", new), base=base, config=LONG_SUITE)

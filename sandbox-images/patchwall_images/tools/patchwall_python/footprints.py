@@ -136,6 +136,8 @@ class Footprints:
                 linecache.cache.pop(name, None)
 
     def _take(self) -> None:
+        if not self._is_on:  # A profiler that we have stopped would look like one that a test took away.
+            return
         scope = self.scope
         for code in self._calls.take():
             self._ran.setdefault(id(code), [code, 0])[1] |= scope

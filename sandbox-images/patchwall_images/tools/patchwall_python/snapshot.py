@@ -30,6 +30,7 @@ MOST_OBJECTS = 2_000_000
 RUNNER = frozenset(
     {"_pytest", "pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov", "__main__", "__mp_main__"}
 )
+STANDARD = getattr(sys, "stdlib_module_names", ())
 RUNNERS_DATA = re.compile(
     r"_pytest\.(python_api|raises|recwarn)\.\w+|.*\.(Mark(Decorator)?|ParameterSet|FixtureFunction\w+)"
 )
@@ -130,8 +131,10 @@ class Snapshot:
                 )
             held = self._roots[key]
             held += [name, value]
-            if _id(type(value)) not in _ATOM_KINDS and not is_module and _id(value) not in self._places:
-                self._places[_id(value)] = key, name
+            # Or its owner would depend on which libraries happen to be loaded.
+            is_borrowed = _is_fixed(value) or (not path and _home_of(value) not in (None, module))
+            if _id(type(value)) not in _ATOM_KINDS and not (is_module or is_borrowed):
+                self._places.setdefault(_id(value), (key, name))
 
     def _add_class(self, kind: type, name: str, canary: str) -> None:
         """Whoever uses its members is seen to. The rest of it is like any object that a name holds."""
@@ -189,7 +192,7 @@ class Snapshot:
                         walk.pending.append(self._parts(part, is_library))
                         walk.count += 1
                         # Equal tuples, or equal types such as `List[str]`, may or may not be one object.
-                        if place is None and type(part) is not tuple and not _is_alias(part):
+                        if place is None and not (type(part) is tuple or _is_alias(part) or _is_fixed(part)):
                             places_of[_id(part)] = key, walk.count
                         parts[at] = ()
                     else:
@@ -212,11 +215,12 @@ class Snapshot:
         if issubclass(kind, ModuleType):
             return ["module", _globals_of(value).get("__name__")]
         if issubclass(kind, type):
-            is_fixed = not _flags_of(value) & CAN_BE_PATCHED or _package_of(value) in RUNNER
-            return [name_of(value)] if is_fixed else _of_foreign_class(value)
+            is_named = _is_fixed(value) or _package_of(value) in RUNNER
+            return [name_of(value)] if is_named else _of_foreign_class(value)
         if kind is CodeType:
             return steps_of(value)
         if _id(kind) not in self._natives:
+            type.__getattribute__(kind, "__name__")  # An old Python completes a native type on first use.
             is_data = (
                 RUNNERS_DATA.fullmatch(f"{_module_of(kind)}.{name_of(kind)}") or _id(kind) in self._classes
             )
@@ -252,6 +256,17 @@ def _is_alias(value: object) -> bool:
     return issubclass(type(value), _ALIAS)
 
 
+def _is_fixed(value: object) -> bool:
+    return issubclass(type(value), type) and not _flags_of(value) & CAN_BE_PATCHED
+
+
+def _home_of(value: object) -> object:
+    """The name of the module that a function or a class comes from."""
+    if issubclass(type(value), type):
+        return _dict_of(value).get("__module__")
+    return value.__module__ if _id(type(value)) in _FUNCTIONS else None
+
+
 def _title(code: CodeType) -> tuple[str, str]:
     return code.co_filename, getattr(code, "co_qualname", code.co_name)
 
@@ -270,7 +285,9 @@ def _package_of(kind: type) -> str:
 def _registered(kind: type) -> list[str]:
     if not (issubclass(type(kind), ABCMeta) and "_abc_impl" in _dict_of(kind)):
         return []
-    return sorted(name_of(each()) for each in _get_dump(kind)[0] if each())
+    # Modules of the standard library register their own classes, and a warm process has imported more.
+    found = (each() for each in _get_dump(kind)[0])
+    return sorted(name_of(each) for each in found if each is not None and _package_of(each) not in STANDARD)
 
 
 def _of_foreign_class(kind: type) -> list[Any]:
