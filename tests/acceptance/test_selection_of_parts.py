@@ -120,3 +120,32 @@ def test_a_file_whose_tests_leave_a_file_for_themselves_is_not_cut(judge):
     base = CUT | {"tests/test_long.py": HEAD + making + "".join(tests)}
     trace = judge({"counting.py": NUMBERS.replace("1", "0")}, base=base, config=LONG_SUITE)
     assert trace.verdict.tests == ("tests/test_long.py::test_first",)
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["from __future__ import annotations\n", "from unittest.mock import patch, sentinel\n"],
+    ids=["future", "mock"],
+)
+def test_a_librarys_plain_object_ties_no_parts(judge, top):
+    base = CUT | {"tests/test_long.py": top + LONG}
+    trace = judge({"counting.py": NUMBERS.replace("2", "1 + 1")}, base=base, config=LONG_SUITE)
+    assert chosen(trace) == (1, 6), trace.selection.why
+
+
+RANDOM_SUBTESTS = """
+import random, unittest
+import counting
+
+class TestRandom(unittest.TestCase):
+    def test_it(self):
+        with self.subTest(number=random.random()):
+            self.assertEqual(counting.one(), 1)
+"""
+
+
+@pytest.mark.parametrize(("old", "new", "ran"), [("2", "1 + 1", 1), ("1", "2 - 1", 2)], ids=["left", "run"])
+def test_subtests_that_are_named_by_chance_widen_nothing(judge, old, new, ran):
+    base = CUT | {"tests/test_random.py": RANDOM_SUBTESTS}
+    trace = judge({"counting.py": NUMBERS.replace(old, new)}, base=base, config=LONG_SUITE)
+    assert chosen(trace) == (ran, 7), trace.selection.why

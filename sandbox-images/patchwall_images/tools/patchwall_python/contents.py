@@ -12,9 +12,6 @@ from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, Me
 from typing import Any
 from weakref import ref
 
-from .leftovers import CAN_BE_PATCHED
-
-CAN_BE_A_BASE = 1 << 10
 SHOW_ALL = re.compile(
     r"object|list|tuple|cell|property|(static|class|instance)method|partial|mappingproxy|slice"
     r"|SimpleNamespace|dict_(keys|values|items)|GenericAlias|UnionType|Union|TypeVar\w*|ParamSpec\w*|Generic"
@@ -25,20 +22,11 @@ TOLD_BY_THEIR_TEXT = re.compile(
     r"str|bytes|int|float|complex|\w+_descriptor|ellipsis|NotImplementedType|lock|RLock|NoDefaultType"
 )
 _ADDRESS = re.compile(r"0x[0-9a-f]+|owner=\d+")
-_mro_of, _flags_of, _dict_of = (vars(type)[key].__get__ for key in ("__mro__", "__flags__", "__dict__"))
+_mro_of, _dict_of = (vars(type)[key].__get__ for key in ("__mro__", "__dict__"))
 
 
 class Opaque(Exception):
     """Native code keeps the object's state out of sight."""
-
-
-def native_base(kind: type) -> type:
-    """The nearest class that was not written in Python."""
-    for base in _mro_of(kind):
-        is_plain = _flags_of(base) & CAN_BE_PATCHED and _flags_of(base) & CAN_BE_A_BASE
-        if not is_plain or type(_dict_of(base).get("__new__")) is BuiltinFunctionType:
-            return base  # type: ignore[no-any-return]
-    return object
 
 
 def held_by(value: Any, native: Any) -> list[Any]:

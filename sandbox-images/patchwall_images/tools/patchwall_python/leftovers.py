@@ -41,6 +41,7 @@ OWN, ROOM_OF_A_TEST_MODULE = "own ", 2000
 SET_BY_THE_RUNNER = ("stdin", "stdout", "stderr", "last_type", "last_value", "last_traceback", "last_exc")
 CAN_BE_PATCHED = 1 << 9
 """The flag of a class that was made at run time."""
+CAN_BE_A_BASE = 1 << 10
 _ABSENT = object()
 _module_of, _name_of, _dict_of = (vars(type)[key].__get__ for key in ("__module__", "__name__", "__dict__"))
 _flags_of = vars(type)["__flags__"].__get__
@@ -61,6 +62,16 @@ def _package_of(kind: type) -> str:
 def may_change(value: object) -> bool:
     """By convention, what is hashed by its value never does."""
     return value is not None and not callable(value) and type(value).__hash__ in (None, object.__hash__)
+
+
+def native_base(kind: type) -> type:
+    """The nearest class that was not written in Python."""
+    # An old Python completes a native type only when it is asked in this way.
+    for base in type.__getattribute__(kind, "__mro__"):
+        is_plain = _flags_of(base) & CAN_BE_PATCHED and _flags_of(base) & CAN_BE_A_BASE
+        if not is_plain or type(_dict_of(base).get("__new__")) is BuiltinFunctionType:
+            return base  # type: ignore[no-any-return]
+    return object
 
 
 def modules() -> list[tuple[str, dict[str, Any]]]:
@@ -145,9 +156,9 @@ class Leftovers:
     def _is_opaque(self, value: object) -> bool:
         """An array, a random generator or an iterator changes with no change to what it refers to."""
         kind = type(value)
-        if (package := _package_of(kind)) in self._own_packages:
+        if _package_of(kind) in self._own_packages or not may_change(value):
             return False
-        return may_change(value) and (package not in TRANSPARENT or hasattr(kind, "__next__"))
+        return _package_of(native_base(kind)) not in TRANSPARENT or hasattr(kind, "__next__")
 
     def add(self, name: str, value: object) -> None:
         self._follow([(name, value)])

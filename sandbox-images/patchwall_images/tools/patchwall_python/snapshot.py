@@ -22,8 +22,8 @@ from typing import Any, Tuple, Union
 
 from . import places
 from .classes import name_of, own_classes
-from .contents import Opaque, held_by, native_base, parts_of_function, steps_of
-from .leftovers import CAN_BE_PATCHED, file_of, modules
+from .contents import Opaque, held_by, parts_of_function, steps_of
+from .leftovers import CAN_BE_PATCHED, file_of, modules, native_base
 
 LIBRARY = "library "
 MOST_OBJECTS = 2_000_000
@@ -220,13 +220,11 @@ class Snapshot:
         if kind is CodeType:
             return steps_of(value)
         if _id(kind) not in self._natives:
-            type.__getattribute__(kind, "__name__")  # An old Python completes a native type on first use.
+            base = native_base(kind)
             is_data = (
                 RUNNERS_DATA.fullmatch(f"{_module_of(kind)}.{name_of(kind)}") or _id(kind) in self._classes
             )
-            self._natives[_id(kind)] = (
-                native_base(kind) if is_data or _package_of(kind) not in RUNNER else None
-            )
+            self._natives[_id(kind)] = base if is_data or _package_of(kind) not in RUNNER else None
             self._kept.append(kind)
         if not (native := self._natives[_id(kind)]):
             return [name_of(kind)]

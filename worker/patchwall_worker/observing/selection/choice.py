@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from patchwall_core.maps import ANYTHING, EARLY, NEW_TESTS, SHARED, TestMap, unpacked
-from patchwall_core.results import TestRun
+from patchwall_core.results import TestResult, TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
@@ -198,6 +198,12 @@ def chosen(seen: TestMap, impact: Impact) -> tuple[int, str]:
         return files, unused(impact.changed)
     cause = impact.cause or "the change may affect the tests that take most of its time"
     return seen.everyone, WholeSuite(cause).why
+
+
+def fares_alike(before: TestResult, after: TestResult) -> bool:
+    """Subtests are often named after random inputs, so one that passes may come or go."""
+    statuses = {before.status, after.status}
+    return len(statuses) == 1 or (statuses == {"passed", "missing"} and bool(before.part_of or after.part_of))
 
 
 def ids_by_file(project: Project, run: TestRun, files: Collection[str] = ()) -> dict[str, list[str]]:

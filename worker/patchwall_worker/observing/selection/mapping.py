@@ -8,7 +8,13 @@ from operator import or_
 from patchwall_core.maps import ANYTHING, SHARED, TestMap, packed, unpacked
 from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_worker.languages.common.prose import CODE
-from patchwall_worker.observing.selection.choice import WholeSuite, ids_by_file, ids_by_unit, spared
+from patchwall_worker.observing.selection.choice import (
+    WholeSuite,
+    fares_alike,
+    ids_by_file,
+    ids_by_unit,
+    spared,
+)
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
@@ -59,7 +65,7 @@ def record_apart(bench: Workbench, baseline: TestRun) -> TestMap:
     )
     seen = _with_varying(bench, seen, baseline)
     differing = (
-        i for i in {**baseline.results, **run.results} if baseline.result(i).status != run.result(i).status
+        i for i in {**baseline.results, **run.results} if not fares_alike(baseline.result(i), run.result(i))
     )
     return with_doubts(seen, seen.with_parts(seen.bits(project.identify(i).file for i in differing)))
 

@@ -162,7 +162,7 @@ def _surprise(
     project, left_out = bench.project, {*run.left_out, *bench.context.attempt.order.known_flaky}
     for test_id in {**run.results, **old.results}:
         before, after = old.result(test_id), run.result(test_id)
-        if before.status == after.status or not left_out.isdisjoint((test_id, before.part_of)):
+        if choice.fares_alike(before, after) or not left_out.isdisjoint((test_id, before.part_of)):
             continue
         file = project.identify(test_id).file
         is_expected = before.status == "missing" or before.status in RED or file in changed
