@@ -149,3 +149,33 @@ def test_subtests_that_are_named_by_chance_widen_nothing(judge, old, new, ran):
     base = CUT | {"tests/test_random.py": RANDOM_SUBTESTS}
     trace = judge({"counting.py": NUMBERS.replace(old, new)}, base=base, config=LONG_SUITE)
     assert chosen(trace) == (ran, 7), trace.selection.why
+
+
+LOADER = "import doctest\n\ndef load_tests(loader, tests, _):\n    return doctest.DocTestSuite(counting)\n"
+DOCTESTED = {
+    "counting.py": NUMBERS + 'def five():\n    """\n    >>> 2 + 3\n    5\n    """\n',
+    "tests/test_long.py": LONG + LOADER,
+    "Makefile": "test:\n\tpython -m unittest\n",
+}
+
+
+def test_only_the_doctests_of_a_file_depend_on_the_text_that_it_loads_them_from(judge):
+    source = DOCTESTED["counting.py"]
+    harmless, harmful = (
+        judge({"counting.py": source.replace(old, new)}, base=DOCTESTED, config=LONG_SUITE)
+        for old, new in [("return 1", "return 2 - 1"), ("    5\n", "    6\n")]
+    )
+    assert chosen(harmless) == (3, 7), harmless.selection.why
+    assert harmful.verdict.tests == ("tests/test_long.py::counting.five",)
+
+
+def test_coverage_leaves_out_the_parts_of_an_edited_file_that_use_no_edited_source(judge):
+    unmeasurable = "def test_plain():\n    import sys\n    assert not sys.gettrace() or time.sleep(60)\n\n"
+    base = CUT | {"tests/test_long.py": LONG.replace("def test_one", unmeasurable + "def test_one")}
+    new = "def test_odd():\n    import calc\n    assert calc.half(3) == 1.5\n"
+    config = LONG_SUITE | {"strength": {"enabled": True}, "budget": {"strength_seconds": 20}}
+    trace = judge(
+        {"calc.py": FIXED, "tests/test_long.py": base["tests/test_long.py"] + new}, base=base, config=config
+    )
+    assert trace.strength.completed
+    assert (trace.strength.uncovered, {each.result for each in trace.strength.mutants}) == ((), {"killed"})

@@ -100,16 +100,27 @@ def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
         return Scope()
     affected = choice.impact_of(project, seen, context.base, context.patched, baseline.touched).affected
     unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
+    slow = _too_slow(workbench, baseline, seen, affected)
     # The patch may lead tests into code that they never ran on the base.
-    patched = run_of_the_patch(workbench) if affected & SHARED and project.runner.shares_one_process else None
+    patched = run_of_the_patch(workbench) if project.runner.shares_one_process else None
     if not (patched and (now := patched.map)):
-        return Scope(unaffected, _too_slow(workbench, baseline, seen, affected), baseline)
-    own = tuple(f"code {project.from_root(file.new.path)} " for file in files)
-    near = now.bits(seen.named(affected)) | now.users(*(key for key in now.uses if key.startswith(own)))
-    near |= now.everyone & ~now.bits(seen.files)
-    return Scope(
-        unaffected, choice.spared(project, patched, now, choice.needed(now, near & ~SHARED)), patched
-    )
+        return Scope(unaffected, slow, baseline)
+    far = choice.spared(project, patched, now, choice.needed(now, _near(workbench, files, seen, now)))
+    return Scope(unaffected, tuple(dict.fromkeys([*far, *slow])), patched)
+
+
+def _near(workbench: Workbench, files: Sequence[ChangedFile], base: TestMap, patched: TestMap) -> int:
+    """The tests that were seen to use the edited source, and would so be affected if it were put back."""
+    context, project = workbench.context, workbench.project
+    paths, seen = [file.new.path for file in files], patched.model_copy(update={"hidden": {}})
+    near = choice.impact_of(
+        project, seen, context.patched, context.patched.taking(context.base, paths)
+    ).affected
+    if near & SHARED:
+        own = tuple(f"code {project.from_root(path)} " for path in paths)
+        near |= seen.users(*(key for key in seen.uses if key.startswith(own)))
+        near |= seen.everyone & ~seen.bits(base.files)
+    return near & ~SHARED
 
 
 def _too_slow(workbench: Workbench, baseline: TestRun, seen: TestMap, affected: int) -> Tests:

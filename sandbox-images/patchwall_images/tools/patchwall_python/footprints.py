@@ -50,6 +50,8 @@ class Footprints:
         self.leftovers = Leftovers()
         self.private: set[str] = set()
         """Test modules whose body ran in their own scope."""
+        self.doctested: dict[str, set[str]] = defaultdict(set)
+        """For each file, the sources in which its `load_tests` found doctests, which alone need the text."""
         self.is_collecting = True
         self._root, self._thread, self._is_on = root, get_ident(), True
         self._file = self._depth = self._imports = self._unsettled = self._suspects = self._singled_out = 0
@@ -254,6 +256,9 @@ class Footprints:
                 path = f"{readlink(f'/proc/self/fd/{folder}') if folder >= 0 else getcwd()}/{path}"
             if asker == "runner" and (is_listing or is_write or path.endswith(".py")):
                 continue
+            if self.is_collecting and self.scope != SHARED and _loads_doctests(frame):
+                self.doctested[self._entered[0]].add(path)
+                continue
             # What a library reads during the collection, it may keep for all.
             is_kept = self.is_collecting and asker == "library" and path.startswith(places.WORK)
             self.keys.touched["list" if is_listing else "read", path] |= SHARED if is_kept else self.scope
@@ -293,6 +298,18 @@ def _file_of(unit: str) -> str:
 def _decoded(path: Any) -> str:
     path = path if isinstance(path, (str, bytes)) else type(path).__fspath__(path)
     return str.__str__(path) if isinstance(path, str) else path.decode("utf-8", "surrogateescape")
+
+
+def _loads_doctests(frame: FrameType | None) -> bool:
+    callers = set()
+    while frame:
+        callers.add((frame.f_globals.get("__name__"), frame.f_code.co_name))
+        frame = frame.f_back
+    return {
+        ("linecache", "getlines"),
+        ("doctest", "find"),
+        ("unittest.loader", "loadTestsFromModule"),
+    } <= callers
 
 
 def _asker(frame: FrameType | None) -> str:

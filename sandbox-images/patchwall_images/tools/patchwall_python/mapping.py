@@ -17,6 +17,7 @@ from .footprints import MANY_FILES, Footprints
 from .leftovers import EVERYONE, OWN, file_of
 from .origins import home_of
 from .parts import NEW_TESTS, SEPARATOR, part_name, shared_fixtures
+from .suites import Loaded
 from .survey import survey
 
 SEE_THE_WHOLE_RUN = ("pytest_runtestloop", "pytest_sessionfinish", "pytest_terminal_summary")
@@ -109,6 +110,10 @@ class Mapping:
             seen.keys.uses[f"name {OWN}{file}"] |= seen.scope
             if isinstance(item, pytest.Function):
                 seen.leftovers.add_test_module(vars(item.module), file)
+        for path in (
+            seen.doctested[os.path.relpath(item.path, self._root)] if isinstance(item, Loaded) else ()
+        ):
+            seen.keys.touched["read", path] |= seen.scope
         seen.forget_sources()
         for name in getattr(item, "fixturenames", ()):
             seen.keys.uses[f"name {name}"] |= seen.scope
