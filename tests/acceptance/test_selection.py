@@ -358,7 +358,9 @@ def test_a_run_that_only_counts_as_a_whole_is_not_selected_from(judge, files, wh
 def test_the_baseline_follows_the_branch(tmp_path):
     repo = make_repo(
         tmp_path / "repo",
-        BASE | SLOW | {"other.py": "def one():\n    return 1\n", "conftest.py": "import other\n"},
+        BASE
+        | SLOW
+        | {"other.py": "def one():\n    return 1\n", "conftest.py": "import other\n", "one.txt": "1"},
     )
     overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
 
@@ -369,12 +371,15 @@ def test_the_baseline_follows_the_branch(tmp_path):
 
     with Embedded(Settings(home=tmp_path / "home")) as embedded:
         assert sizes(verify(FIX))[0] == ("baseline", 4)
-        commit(
-            repo, {"tests/test_other.py": "from other import one\n\ndef test_one():\n    assert one() == 1\n"}
+        reading = (
+            "from other import one\n\ndef test_one():\n    assert one() == int(open('one.txt').read())\n"
         )
+        commit(repo, {"tests/test_other.py": reading})
         trace = verify(FIX)
         assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (3, 6))
         assert sizes(trace)[0] == ("baseline", 1)
+        commit(repo, {"one.txt": "01"})
+        assert sizes(verify(FIX))[0] == ("baseline", 1)
         commit(repo, {"calc.py": FIXED} | PROOF)
         trace = verify({"other.py": "def one():\n    return 2\n"})
         assert [run.cached for run in trace.runs if run.name in ("baseline", "map")] == [True]

@@ -23,15 +23,15 @@ _IS_A_PLUGIN = re.compile(rb"\bpytest_\w+ *[(=]")
 
 def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
     """The users of what the changed statements define, and the callers of the functions inside those."""
-    texts = [tree.read(path) if path in tree else b"" for tree in (old, new)]
     is_module = path.endswith(".py") and path in new and posixpath.basename(path) != "conftest.py"
     is_loaded = (
         seen.users(f"code {path} <module>") & SHARED if path in old else not path.endswith("__init__.py")
     )
-    if not (is_module and is_loaded) or any(map(_IS_A_PLUGIN.search, texts)):
+    if not (is_module and is_loaded):  # Of an earlier base, only the code can still be read.
         return None
+    texts = [tree.read(path) if path in tree else b"" for tree in (old, new)]
     before, after = map(parse_python, texts)
-    if not (before and after):
+    if not (before and after) or any(map(_IS_A_PLUGIN.search, texts)):
         return None
     try:
         was, now = outline(before), outline(after)
