@@ -316,6 +316,10 @@ class Toolchain(ABC):
         """The bits of those who use something that differs between the maps' `imported`."""
         return SHARED
 
+    def edited_code(self, path: str, old: Tree, new: Tree) -> set[str] | None:
+        """A map's keys for the functions that change in a file of tests. None if more than those does."""
+        return None
+
     def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
         """Whether it is a file of tests that does just what it did, until one of its tests runs."""
         return False

@@ -93,6 +93,22 @@ def edits_only_tests(old: bytes, new: bytes) -> bool:
         return False
 
 
+def edited_code(path: str, old: bytes, new: bytes) -> set[str] | None:
+    before, after = parse_python(old), parse_python(new)
+    if not (before and after):
+        return None
+    try:
+        was, now = outline(before), outline(after)
+    except RecursionError:
+        return None
+    names = {name for name in {*was.bodies, *now.bodies} if was.bodies.get(name) != now.bodies.get(name)}
+    for gone in set(was.statements).difference(now.statements):
+        if not (header := re.match(r"(?:Async)?FunctionDef\(name='(\w+)'", gone.shape)):
+            return None
+        names.add(gone.owner + header[1])
+    return {f"code {path} {each}" for name in names for each in (name, name.rpartition(".")[2])}
+
+
 def _defines_a_test(statement: Statement) -> bool:
     is_function = statement.shape.startswith(("FunctionDef", "AsyncFunctionDef"))
     return is_function and any(name.startswith("test") for name in statement.binds or ())

@@ -344,6 +344,10 @@ class Python(Toolchain):
     def affected_by_imports(self, old: TestMap, new: TestMap) -> int:
         return imported.affected_by_imports(old, new)
 
+    def edited_code(self, path: str, old: Tree, new: Tree) -> set[str] | None:
+        is_in_both = path in old and path in new and self.layout.is_test_module(path)
+        return impact.edited_code(path, old.read(path), new.read(path)) if is_in_both else None
+
     def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
         is_in_both = path in old and path in new and self.layout.is_test_module(path)
         return is_in_both and impact.edits_only_tests(old.read(path), new.read(path))

@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from patchwall_core.diff import compare
@@ -30,10 +31,23 @@ class _Turns(NamedTuple):
     """The change may also reach any other."""
 
 
-def merged(
-    old: TestMap, new: TestMap | None, impact: Impact, ran: set[str], written: set[str] | None
-) -> TestMap:
-    """`ran` are the files that had a turn. Where that was in one process, `written` has the new words."""
+class Edits(NamedTuple):
+    words: set[str]
+    """Those that are new in the source."""
+    code: dict[str, set[str]]
+    """For each cut file in which only functions change, their keys."""
+
+
+def edits_of(project: Project, seen: TestMap, old: Tree, new: Tree) -> Edits:
+    paths, trees = old.changed(new), (project.inner(old), project.inner(new))
+    source = [path for path in paths if CODE.fullmatch(path) and project.role(path) != "test"]
+    cut = seen.cut_files.intersection(map(project.from_root, paths))
+    code = {file: keys for file in cut if (keys := project.runner.edited_code(file, *trees)) is not None}
+    return Edits(_new_words(old, new, source), code)
+
+
+def merged(old: TestMap, new: TestMap | None, impact: Impact, ran: set[str], edits: Edits | None) -> TestMap:
+    """`ran` are the files that had a turn. There are `edits` where that was in one process."""
     if not new or new.obstacle:
         raise WholeSuite(one_line(new.obstacle) if new else "the selected run left no record")
     changed, cut = set(impact.changed), old.cut_files
@@ -47,8 +61,8 @@ def merged(
     affected, is_general = present & (touched | edited), bool(impact.affected & SHARED)
     collected = both.bits(cut) & (-1 if is_general else impact.affected | both.bits(changed))
     are_many = len(set(map(file_of, both.files))) > MANY_FILES
-    turns = _Turns(present, edited, affected, is_general)
-    hidden = {} if written is None else _behind_caches(old, uses, turns, written)
+    turns = _Turns(present, edited & ~_unedited_parts(old, uses, edits), affected, is_general)
+    hidden = _behind_caches(old, uses, turns, edits.words) if edits else {}
     for key, bits in leaves.items():
         # Where files are many, several are looked at together. Those out of the change's reach act as before,
         # and one that is known to leave this state explains it.
@@ -71,6 +85,15 @@ def merged(
             "imported": new.imported,
         }
     )
+
+
+def _unedited_parts(old: TestMap, uses: dict[str, int], edits: Edits | None) -> int:
+    """Those of edited files that run none of the edited functions."""
+    found = 0
+    for file, keys in edits.code.items() if edits else ():
+        users = reduce(or_, (uses.get(key, 0) for key in keys), old.users(*keys))
+        found |= old.with_parts(old.bits([file])) & ~users
+    return found
 
 
 def _behind_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: set[str]) -> dict[str, int]:
@@ -96,7 +119,7 @@ def _behind_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: s
     return hidden
 
 
-def new_words(old: Tree, new: Tree, paths: Sequence[str]) -> set[str]:
+def _new_words(old: Tree, new: Tree, paths: Sequence[str]) -> set[str]:
     """Those of the added lines that are in none of the removed ones."""
     words = set[str]()
     for file in compare(old, old.taking(new, paths), context=0):

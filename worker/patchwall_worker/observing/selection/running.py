@@ -8,10 +8,9 @@ from patchwall_core.results import OUTSIDE, TestRun
 from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.selection import choice, shards
 from patchwall_worker.observing.selection.choice import WholeSuite
-from patchwall_worker.observing.selection.merging import has_new_litter, merged, new_words, side_effects
+from patchwall_worker.observing.selection.merging import edits_of, has_new_litter, merged, side_effects
 from patchwall_worker.observing.selection.unopened import unopened
 from patchwall_worker.project import Project
 from patchwall_worker.runners.requests import TestRequest
@@ -89,10 +88,7 @@ def follow(
     impact, may_split = choice.impact_of(project, seen, old.tree, tree, old.run.touched, may_guess=True), True
     stop_at = frozenset(i for i in request.stop_at if not (free and project.identify(i).file in free))
     request = replace(request, stop_at=stop_at)
-    source = [
-        path for path in old.tree.changed(tree) if CODE.fullmatch(path) and project.role(path) != "test"
-    ]
-    written = new_words(old.tree, tree, source) if project.runner.shares_one_process else None
+    edits = edits_of(project, seen, old.tree, tree) if project.runner.shares_one_process else None
     for _ in range(MOST_TRIES):
         files, why = choice.chosen(seen, impact)
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
@@ -112,7 +108,7 @@ def follow(
             )
         before, turns = seen, [set(choice.ids_by_unit(project, each, seen)) for each in runs]
         for each, ran in zip(runs, turns, strict=True):
-            seen = merged(seen, each.map, impact, ran, written)
+            seen = merged(seen, each.map, impact, ran, edits)
         # A file that is new, or whose tests have other ids, has run without being chosen.
         unchosen = set(impact.changed).difference(seen.cut_files).union(*turns).difference(seen.named(files))
         grown = {file_of(unit) for unit in unchosen if unit.endswith(NEW_TESTS)}.difference(impact.changed)
