@@ -9,7 +9,6 @@ import argparse
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from benchmarks.selection import history, made_up, misses
@@ -34,7 +33,9 @@ def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iter
     checkouts = (
         sorted(git.parent for git in given.checkouts.resolve().glob("*/.git")) if given.checkouts else []
     )
-    turns = [(part, checkout) for part in PARTS[3:] if part in parts for checkout in checkouts]
+    steps = [part for part in PARTS[3:] if part in parts]
+    steps += ["peer"] * (given.peers and "history" in parts)
+    turns = [(step, checkout) for step in steps for checkout in checkouts]
     for done, (part, checkout) in enumerate(turns):
         if (now := time.monotonic()) > end:
             yield checkout.name, Row(part, None, "", note="No time was left.")
@@ -42,7 +43,8 @@ def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iter
         deadline = now + (end - now) / (len(turns) - done)
         if part == "history":
             rows = history.history(verifier, checkout, given.commits, deadline, quick=not given.default_mode)
-            rows = chain(rows, history.of_a_peer(verifier, checkout, given.commits) if given.peers else ())
+        elif part == "peer":
+            rows = history.of_a_peer(verifier, checkout, given.commits, deadline)
         else:
             rows = misses.planted(verifier, checkout, given.breaks, deadline, given.seed, peers=given.peers)
         yield from ((checkout.name, row) for row in rows)

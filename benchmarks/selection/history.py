@@ -39,8 +39,8 @@ def history(verifier: Verifier, checkout: Path, count: int, deadline: float, *, 
         yield _summary(name, ratios, aim, plain)
 
 
-def of_a_peer(verifier: Verifier, checkout: Path, count: int) -> Iterator[Row]:
-    """Its command alone, on all these commits, against a plain run of its own."""
+def of_a_peer(verifier: Verifier, checkout: Path, count: int, deadline: float) -> Iterator[Row]:
+    """Its command alone, on the same commits, against a plain run of its own."""
     commits = git(checkout, "rev-list", "--first-parent", f"-{count + 1}", "HEAD").decode().split()[::-1]
     plain = verifier.plain_seconds(verifier.warm(checkout, commits[0]))
     with closing(ObjectStore(checkout / ".git")) as objects:
@@ -48,8 +48,15 @@ def of_a_peer(verifier: Verifier, checkout: Path, count: int) -> Iterator[Row]:
             objects.tree(git(checkout, "rev-parse", f"{each}^{{tree}}").decode().strip()) for each in commits
         ]
         with peer_for(verifier, checkout, commits[0], trees[0]) as peer:
-            if peer:
-                yield _summary(peer.name, [peer.step(tree) / plain for tree in trees[1:]], None, plain)
+            if not peer:
+                return
+            costs = []
+            for commit, tree in zip(commits[1:], trees[1:], strict=True):
+                costs.append(peer.step(tree) / plain)
+                yield Row(f"{commit[:10]}, {peer.name}", costs[-1], "runs")
+                if time.monotonic() > deadline:
+                    break
+            yield _summary(peer.name, costs, None, plain)
 
 
 def _summary(name: str, ratios: Sequence[float], aim: float | None, plain: float) -> Row:

@@ -70,7 +70,8 @@ class Verifier:
         }
         patch = diff({}, {"WARMING.md": "Words.\n"})
         submission = Submission(patch=patch, repo=str(repo), base=base, overrides=overrides)
-        return self.embedded.verify([submission], fresh=True)[0]
+        (trace,) = self.embedded.verify([submission], fresh=True)
+        return trace
 
     @contextmanager
     def bench(self, trace: Trace) -> Iterator[Workbench]:
