@@ -11,6 +11,8 @@ from patchwall_core.tree import Tree
 from patchwall_worker.sandbox.protocol import REPORT, Outcome
 from patchwall_worker.workbench import Workbench
 
+TESTMON = ["pytest-testmon", "coverage>=7.9"]
+"""It needs a newer coverage than it declares."""
 STATE = ".testmondata"
 _FAILURE = re.compile(r"^(?:FAILED|ERROR| FAIL) +(.+?)(?: - .*)?$", re.M)
 
@@ -74,9 +76,9 @@ class Testmon(Peer):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self._state, self._failing = b"", set[str]()
-        self.step(self._tree)
-        if not self._state:
-            raise RuntimeError("pytest-testmon recorded nothing.")
+        self._learn(first := self._run(self._tree))
+        if not (self._state and " passed" in first.output):  # It would then seem to miss every break.
+            raise RuntimeError(f"pytest-testmon recorded no passing test: {first.output[-1000:]}")
 
     def _learn(self, outcome: Outcome) -> None:
         self._state, self._failing = outcome.report or self._state, _failures(outcome)
@@ -86,6 +88,7 @@ class Testmon(Peer):
 
     def _run(self, tree: Tree, seconds: float = HOUR) -> Outcome:
         tests = "python -m pytest -q -rfE --color=no --tb=no --testmon --testmon-forceselect"
+        tests += " --continue-on-collection-errors"
         command = f"{tests}; status=$?; cat {STATE} >{REPORT}; [ $status = 0 -o $status = 5 ]"
         return self._bench.command("peer", tree.with_files({STATE: self._state}), command, seconds=seconds)
 
@@ -97,5 +100,5 @@ def peer_for(verifier: Verifier, checkout: Path, base: str, tree: Tree) -> Itera
     if not is_vitest and {"pyproject.toml", "setup.py"}.isdisjoint(tree):
         yield None
         return
-    with verifier.bench(verifier.set_up(checkout, base, [] if is_vitest else ["pytest-testmon"])) as bench:
+    with verifier.bench(verifier.set_up(checkout, base, [] if is_vitest else TESTMON)) as bench:
         yield Vitest(bench) if is_vitest else Testmon(bench)

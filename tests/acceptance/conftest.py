@@ -3,8 +3,8 @@ import pytest
 from patchwall.service.embedded import Embedded
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
-from tests.acceptance.library import BASE
-from tests.support.repos import make_diff, make_repo
+from tests.acceptance.library import BASE, LONG_SUITE
+from tests.support.repos import commit, make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
 
 
@@ -37,3 +37,17 @@ def judge(embedded, tmp_path_factory):
         return trace
 
     return judge
+
+
+@pytest.fixture
+def merge(embedded):
+    """Verify a change and commit it. The result is the number of tests that ran."""
+    overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
+
+    def merge(repo, files):
+        submission = Submission(patch=make_diff(repo, files), repo=str(repo), overrides=overrides)
+        [trace] = embedded.verify([submission], fresh=True)
+        commit(repo, files)
+        return trace.selection.ran
+
+    return merge

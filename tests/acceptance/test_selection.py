@@ -464,22 +464,14 @@ def test_code_that_a_merged_patch_puts_behind_a_cache_is_not_hidden_either(embed
     assert "map" not in dict(runs_made(traces[1]))
 
 
-def test_a_guess_about_caches_lasts_until_a_run_refutes_it(embedded, tmp_path):
+def test_a_guess_about_caches_lasts_until_a_run_refutes_it(merge, tmp_path):
     other = "def test_other():\n    assert 1\n"
     repo = make_repo(tmp_path, BASE | SLOW | {"tests/test_other.py": other})
-    overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
-
-    def step(files):
-        patch = make_diff(repo, files)
-        (trace,) = embedded.verify([Submission(patch=patch, repo=str(repo), overrides=overrides)], fresh=True)
-        commit(repo, files)
-        return chosen(trace)[0]
-
     # All files run in one process, so the edited one may owe something to the calls of any other.
-    step({"conftest.py": "import os\n", "tests/test_other.py": other.replace("1", "2")})
-    assert step({"calc.py": SOURCE.replace("n * 2", "2 * n")}) == 3
-    step({"tests/test_other.py": other})
-    assert step({"calc.py": SOURCE}) == 2
+    merge(repo, {"conftest.py": "import os\n", "tests/test_other.py": other.replace("1", "2")})
+    assert merge(repo, {"calc.py": SOURCE.replace("n * 2", "2 * n")}) == 3
+    merge(repo, {"tests/test_other.py": other})
+    assert merge(repo, {"calc.py": SOURCE}) == 2
 
 
 def test_a_change_to_what_all_tests_use_runs_them_once(judge):

@@ -2,11 +2,9 @@
 
 import pytest
 
-from patchwall_core.submission import Submission
 from tests.acceptance.library import BASE, FIXED, LONG_SUITE, verdict
 from tests.acceptance.test_selection import chosen
-from tests.support.repos import commit, make_diff, make_repo
-from tests.support.sandboxes import BACKENDS
+from tests.support.repos import make_repo
 
 NAMES = ("one", "two", "three", "four")
 NUMBERS = "".join(f"def {name}():\n    return {n}\n\n" for n, name in enumerate(NAMES, 1))
@@ -184,16 +182,8 @@ def test_coverage_leaves_out_the_parts_of_an_edited_file_that_use_no_edited_sour
     assert (trace.strength.uncovered, {each.result for each in trace.strength.mutants}) == ((), {"killed"})
 
 
-def test_the_other_parts_stay_apart_once_an_edit_of_one_is_merged(embedded, tmp_path):
+def test_the_other_parts_stay_apart_once_an_edit_of_one_is_merged(merge, tmp_path):
     repo = make_repo(tmp_path, BASE | CUT)
-    overrides = LONG_SUITE | {"strength": {"enabled": False}, "sandbox": {"backend": BACKENDS[0]}}
-
-    def step(files):
-        patch = make_diff(repo, files)
-        (trace,) = embedded.verify([Submission(patch=patch, repo=str(repo), overrides=overrides)], fresh=True)
-        commit(repo, files)
-        return chosen(trace)[0]
-
-    step({"tests/test_long.py": LONG.replace("== 4", "> 3")})
+    merge(repo, {"tests/test_long.py": LONG.replace("== 4", "> 3")})
     # The edited part may have been spared a call of `two` by a cache.
-    assert step({"counting.py": NUMBERS.replace("2", "1 + 1")}) == 2
+    assert merge(repo, {"counting.py": NUMBERS.replace("2", "1 + 1")}) == 2
