@@ -110,10 +110,9 @@ class Mapping:
             seen.keys.uses[f"name {OWN}{file}"] |= seen.scope
             if isinstance(item, pytest.Function):
                 seen.leftovers.add_test_module(vars(item.module), file)
-        for path in (
-            seen.doctested[os.path.relpath(item.path, self._root)] if isinstance(item, Loaded) else ()
-        ):
-            seen.keys.touched["read", path] |= seen.scope
+        if isinstance(item, Loaded):
+            for path in seen.doctested[os.path.relpath(item.path, self._root)]:
+                seen.keys.touched["read", path] |= seen.scope
         seen.forget_sources()
         for name in getattr(item, "fixturenames", ()):
             seen.keys.uses[f"name {name}"] |= seen.scope

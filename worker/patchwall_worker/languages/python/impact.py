@@ -106,7 +106,12 @@ def edited_code(path: str, old: bytes, new: bytes) -> set[str] | None:
         if not (header := re.match(r"(?:Async)?FunctionDef\(name='(\w+)'", gone.shape)):
             return None
         names.add(gone.owner + header[1])
-    return {f"code {path} {each}" for name in names for each in (name, name.rpartition(".")[2])}
+    return {key for name in names for key in code_keys(path, name)}
+
+
+def code_keys(path: str, function: str) -> list[str]:
+    """Before Python 3.11, a method is recorded without its class."""
+    return [f"code {path} {name}" for name in (function, function.rpartition(".")[2])]
 
 
 def _defines_a_test(statement: Statement) -> bool:
@@ -135,7 +140,7 @@ class _Module:
         return reduce(or_, [*reached, *map(self._body, edited)], SHARED if kept[0] != kept[1] else 0)
 
     def _callers(self, function: str) -> int:
-        return self._seen.users(*(f"code {self._path} {n}" for n in (function, function.rpartition(".")[2])))
+        return self._seen.users(*code_keys(self._path, function))
 
     def _body(self, function: str) -> int:
         """One that never ran may still be read, as a just-in-time compiler does."""

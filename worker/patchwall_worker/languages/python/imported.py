@@ -11,7 +11,7 @@ from operator import or_
 from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.files import parse_python
-from patchwall_worker.languages.python.impact import stem_of
+from patchwall_worker.languages.python.impact import code_keys, stem_of
 from patchwall_worker.languages.python.outline import Statement, outline
 
 _LIBRARY = "library "
@@ -38,9 +38,7 @@ def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | Non
     except RecursionError:
         return None
     edited = (name for name, bodies in was.bodies.items() if now.bodies.get(name) != bodies)
-    callers = {
-        name: seen.users(*(f"code {path} {n}" for n in (name, name.split(".")[-1]))) for name in edited
-    }
+    callers = {name: seen.users(*code_keys(path, name)) for name in edited}
     # One that never ran may still be read, as a just-in-time compiler does.
     unrun = [name for name, bits in callers.items() if not bits and name in now.bodies]
     decorated = (each for each in was.statements if each.binds is None)

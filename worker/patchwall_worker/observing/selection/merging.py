@@ -61,8 +61,10 @@ def merged(old: TestMap, new: TestMap | None, impact: Impact, ran: set[str], edi
     affected, is_general = present & (touched | edited), bool(impact.affected & SHARED)
     collected = both.bits(cut) & (-1 if is_general else impact.affected | both.bits(changed))
     are_many = len(set(map(file_of, both.files))) > MANY_FILES
-    turns = _Turns(present, edited & ~_unedited_parts(old, uses, edits), affected, is_general)
-    hidden = _behind_caches(old, uses, turns, edits.words) if edits else {}
+    hidden = {}
+    if edits:
+        turns = _Turns(present, edited & ~_unedited_parts(old, uses, edits), affected, is_general)
+        hidden = _behind_caches(old, uses, turns, edits.words)
     for key, bits in leaves.items():
         # Where files are many, several are looked at together. Those out of the change's reach act as before,
         # and one that is known to leave this state explains it.
@@ -87,10 +89,10 @@ def merged(old: TestMap, new: TestMap | None, impact: Impact, ran: set[str], edi
     )
 
 
-def _unedited_parts(old: TestMap, uses: dict[str, int], edits: Edits | None) -> int:
+def _unedited_parts(old: TestMap, uses: dict[str, int], edits: Edits) -> int:
     """Those of edited files that run none of the edited functions."""
     found = 0
-    for file, keys in edits.code.items() if edits else ():
+    for file, keys in edits.code.items():
         users = reduce(or_, (uses.get(key, 0) for key in keys), old.users(*keys))
         found |= old.with_parts(old.bits([file])) & ~users
     return found
