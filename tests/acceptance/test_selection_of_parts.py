@@ -29,13 +29,61 @@ def test_a_break_in_one_part_is_found(judge):
     assert trace.verdict.tests == ("tests/test_long.py::test_three",)
 
 
-def test_an_edited_file_runs_whole(judge):
-    files = {
-        "calc.py": FIXED,
-        "tests/test_long.py": LONG + "def test_odd():\n    import calc\n    assert calc.half(3) == 1.5\n",
-    }
-    trace = judge(files, base=CUT, config=LONG_SUITE)
-    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (7, 7))
+ODD = "def test_odd():\n    import calc\n    assert calc.half(3) == 1.5\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "ran"),
+    [(LONG, 3), (LONG.replace("== 2", "> 1"), 4), (LONG.replace("import pytest\n", ""), 7)],
+    ids=["new test", "and an edited one", "and another statement"],
+)
+def test_an_edit_of_tests_runs_only_the_parts_that_it_reaches(judge, text, ran):
+    trace = judge({"calc.py": FIXED, "tests/test_long.py": text + ODD}, base=CUT, config=LONG_SUITE)
+    assert (verdict(trace), chosen(trace)) == (("verified", "fail_to_pass"), (ran, 7))
+
+
+INHERITING = """
+class Checks:
+    def test_it(self):
+        time.sleep(0.15)
+        assert self.number() > 0
+
+class TestOne(Checks):
+    number = staticmethod(counting.one)
+
+class TestTwo(Checks):
+    number = staticmethod(counting.two)
+"""
+SKIPPED = "@pytest.mark.skip\n" + slow("skipped", "assert counting.one() == 2")
+KNOWS_ITS_LINE = "def test_line():\n    import sys\n    assert sys._getframe().f_lineno == 23\n"
+SEES_THE_CLASS = slow("listed", "assert len(Shape.__subclasses__()) == 0") + "class Shape: pass\n"
+NEEDS_NO_NAMES = "import registry\n" + slow("empty", "assert registry.NAMES == [1]")
+MARKED = "@pytest.mark.parametrize('n', [registry.NAMES.append(1)])\ndef test_marked(n): pass\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "old", "new", "failing"),
+    [
+        ("", "== 3", "== 0", "test_three"),
+        (INHERITING, "> 0", "< 2", "TestTwo::test_it"),
+        (SKIPPED, "@pytest.mark.skip\n", "", "test_skipped"),
+        (KNOWS_ITS_LINE, "def test_one", "def test_new(): pass\ndef test_one", "test_line"),
+        (SEES_THE_CLASS, "class Shape: pass\n", "class Shape: pass\nclass Dot(Shape): pass\n", "test_listed"),
+        (NEEDS_NO_NAMES + SKIPPED + MARKED, "append(1)", "append(2)", "test_empty"),
+    ],
+    ids=["its body", "inherited", "no longer skipped", "shifted line", "subclass", "value left on import"],
+)
+def test_an_edit_of_tests_that_fails_in_any_part_is_found(judge, more, old, new, failing):
+    base = CUT | {"tests/test_long.py": LONG + more, "registry.py": "NAMES = []\n"}
+    trace = judge({"tests/test_long.py": (LONG + more).replace(old, new)}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == (f"tests/test_long.py::{failing}",)
+
+
+def test_a_new_test_meets_what_an_earlier_part_leaves(judge):
+    text = LONG.replace("counting.one() == 1", "not kept.append(1)").replace(HEAD, HEAD + "kept = []\n")
+    files = {"tests/test_long.py": text + "def test_new():\n    assert not kept\n"}
+    trace = judge(files, base=CUT | {"tests/test_long.py": text}, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_long.py::test_new",)
 
 
 def test_a_new_test_that_spoils_a_later_part_is_found(judge):
@@ -184,6 +232,7 @@ def test_coverage_leaves_out_the_parts_of_an_edited_file_that_use_no_edited_sour
 
 def test_the_other_parts_stay_apart_once_an_edit_of_one_is_merged(merge, tmp_path):
     repo = make_repo(tmp_path, BASE | CUT)
-    merge(repo, {"tests/test_long.py": LONG.replace("== 4", "> 3")})
+    runs_whole = "@pytest.fixture\ndef unused():\n    pass\n"
+    merge(repo, {"tests/test_long.py": LONG.replace("== 4", "> 3") + runs_whole})
     # The edited part may have been spared a call of `two` by a cache.
     assert merge(repo, {"counting.py": NUMBERS.replace("2", "1 + 1")}) == 2

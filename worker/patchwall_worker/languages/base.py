@@ -305,6 +305,10 @@ class Toolchain(ABC):
         """The bits of the map that this file's change can affect as code. None if it was not seen as code."""
         return None
 
+    def affected_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        """For an edited file of tests that is cut, the parts that need a run. None if it must run whole."""
+        return None
+
     def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         """For a change that runs on import, a guess at what `affected_by_imports` will say.
 

@@ -32,6 +32,25 @@ class _Module:
 
 def edited_tests(old: bytes, new: bytes) -> set[str] | None:
     """The names of the test functions that differ. None if the edit may reach other tests too."""
+    differing = _differing(old, new)
+    return None if differing is None else {test.binds[0] for test in differing}
+
+
+def edited_id_endings(old: bytes, new: bytes) -> set[str] | None:
+    """How the ids of those tests end, such as `::TestCart::test_empty`. Another class may inherit one."""
+    differing, before = _differing(old, new), _read(old)
+    if differing is None or not before:
+        return None
+
+    def ending(test: _Part) -> str:
+        classes = test.scope.split(".")[:-1]
+        is_inherited = any(before.words[name] > 1 for name in classes)
+        return "::".join(["", *(() if is_inherited else classes), *test.binds])
+
+    return set(map(ending, differing))
+
+
+def _differing(old: bytes, new: bytes) -> set[_Part] | None:
     before, after = _read(old), _read(new)
     if not (before and after):
         return None
@@ -45,7 +64,7 @@ def edited_tests(old: bytes, new: bytes) -> set[str] | None:
         # Named anywhere else, it is a fixture, or a test that another one calls.
         if any(module.words[name] != defined[name] for name in names):
             return None
-    return names
+    return set(differing)
 
 
 def borrows(source: bytes, modules: set[str]) -> bool:

@@ -8,8 +8,7 @@ from operator import or_
 
 from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
-from patchwall_worker.languages.python.files import parse_python
-from patchwall_worker.languages.python.outline import Outline, Statement, outline
+from patchwall_worker.languages.python.outline import Outline, Statement, outlines
 
 _READ_BY_OTHERS = re.compile(r"__(?!doc__)\w+__|pytest\w*|(set_?up|tear_?down)_?(module|package)", re.I)
 """Names in a module that Python, pytest or a build looks up by itself."""
@@ -37,13 +36,8 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test_mo
     reached = loaders & ~SHARED if path in old else seen.users(f"import {stem}", f"name {stem}")
     if path not in old and is_test_module:
         return reached
-    before, after = (parse_python(tree.read(path) if path in tree else b"") for tree in (old, new))
-    if not (before and after and path in new):
-        return SHARED
-    try:
-        return reached | _Module(path, stem, outline(before), seen).affected_by(outline(after))
-    except RecursionError:
-        return SHARED
+    both = outlines(old.read(path) if path in old else b"", new.read(path)) if path in new else None
+    return reached | _Module(path, stem, both[0], seen).affected_by(both[1]) if both else SHARED
 
 
 def stem_of(path: str) -> str:
@@ -53,16 +47,10 @@ def stem_of(path: str) -> str:
 
 
 def _of_late_module(path: str, old: Tree, new: Tree, seen: TestMap, loaders: int) -> int:
-    before, after = (parse_python(tree.read(path)) for tree in (old, new))
-    try:
-        if (
-            not (before and after)
-            or (was := outline(before)).statements != (now := outline(after)).statements
-        ):
-            return loaders
-        reached = _Module(path, "", was, seen).affected_by(now)
-    except RecursionError:
+    both = outlines(old.read(path), new.read(path))
+    if not both or both[0].statements != both[1].statements:
         return loaders
+    reached = _Module(path, "", both[0], seen).affected_by(both[1])
     # One of them must show that it still loads.
     return loaders if reached & SHARED else reached & loaders or loaders & -loaders
 
@@ -86,21 +74,14 @@ def edits_only_tests(old: bytes, new: bytes) -> bool:
         called = set(re.findall(r"(?:id|attr)=\\?'(test\w*)", repr((others, bodies))))
         return others, bodies, {k: v for k, v in module.bodies.items() if k.rpartition(".")[2] in called}
 
-    before, after = parse_python(old), parse_python(new)
-    try:
-        return bool(before and after and rest(outline(before)) == rest(outline(after)))
-    except RecursionError:
-        return False
+    both = outlines(old, new)
+    return bool(both and rest(both[0]) == rest(both[1]))
 
 
 def edited_code(path: str, old: bytes, new: bytes) -> set[str] | None:
-    before, after = parse_python(old), parse_python(new)
-    if not (before and after):
+    if not (both := outlines(old, new)):
         return None
-    try:
-        was, now = outline(before), outline(after)
-    except RecursionError:
-        return None
+    was, now = both
     names = {name for name in {*was.bodies, *now.bodies} if was.bodies.get(name) != now.bodies.get(name)}
     for gone in set(was.statements).difference(now.statements):
         if not (header := re.match(r"(?:Async)?FunctionDef\(name='(\w+)'", gone.shape)):

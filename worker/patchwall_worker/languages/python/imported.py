@@ -12,7 +12,7 @@ from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.impact import code_keys, stem_of
-from patchwall_worker.languages.python.outline import Statement, outline
+from patchwall_worker.languages.python.outline import Statement, outlines
 
 _LIBRARY = "library "
 _NOISE = re.compile(r"library (- chance|\S+ _|(ctypes|multiprocessing)\b|sys (orig_)?argv)")
@@ -30,13 +30,10 @@ def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | Non
     if not (is_module and is_loaded):  # Of an earlier base, only the code can still be read.
         return None
     texts = [tree.read(path) if path in tree else b"" for tree in (old, new)]
-    before, after = map(parse_python, texts)
-    if not (before and after) or any(map(_IS_A_PLUGIN.search, texts)):
+    (before, after), both = map(parse_python, texts), outlines(*texts)
+    if not (before and after and both) or any(map(_IS_A_PLUGIN.search, texts)):
         return None
-    try:
-        was, now = outline(before), outline(after)
-    except RecursionError:
-        return None
+    was, now = both
     edited = (name for name, bodies in was.bodies.items() if now.bodies.get(name) != bodies)
     callers = {name: seen.users(*code_keys(path, name)) for name in edited}
     # One that never ran may still be read, as a just-in-time compiler does.

@@ -6,7 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
+from patchwall_worker.languages.python.files import parse_python
 from patchwall_worker.languages.python.sources import Function
 
 _INERT_DECORATOR = re.compile(
@@ -42,6 +44,20 @@ class Outline:
     """The names in each of those bodies."""
     quoted: set[str] = field(default_factory=set)
     """The words in its strings, which may be types that are looked up among its globals later."""
+
+
+def outlines(old: bytes, new: bytes) -> tuple[Outline, Outline] | None:
+    """Of two versions of a module. None if either cannot be read."""
+    was, now = _outline_of(old), _outline_of(new)
+    return (was, now) if was and now else None
+
+
+@lru_cache(maxsize=16)
+def _outline_of(source: bytes) -> Outline | None:
+    try:
+        return outline(module) if (module := parse_python(source)) else None
+    except RecursionError:
+        return None
 
 
 def outline(module: ast.Module) -> Outline:

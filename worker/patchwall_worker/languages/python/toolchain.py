@@ -22,6 +22,7 @@ from patchwall_worker.languages.python.calling import PythonCalling
 from patchwall_worker.languages.python.compiled import Compiled
 from patchwall_worker.languages.python.doctests import mix_docstrings
 from patchwall_worker.languages.python.drafting import PythonDrafting
+from patchwall_worker.languages.python.edited_parts import affected_parts
 from patchwall_worker.languages.python.edited_tests import borrows, edited_tests
 from patchwall_worker.languages.python.examples import PythonExamples
 from patchwall_worker.languages.python.habits import speaks_of_pytest
@@ -337,6 +338,10 @@ class Python(Toolchain):
                 else impact.neighbours(path, old, seen)
             )
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
+
+    def affected_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        is_in_both = path in old and path in new and self.layout.is_test_module(path)
+        return affected_parts(path, old.read(path), new.read(path), seen) if is_in_both else None
 
     def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         return None if self.layout.is_test_module(path) else imported.likely_affected(path, old, new, seen)

@@ -122,9 +122,12 @@ def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree
     if _is_set_up(path, old, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
-    reached = _readers(project, seen, path, old, new) | seen.bits([own])
+    readers = _readers(project, seen, path, old, new)
+    reached = readers | seen.bits([own])
     if project.inner_paths([path]):
         trees = project.inner(old), project.inner(new)
+        if own in seen.cut_files and (parts := project.runner.affected_parts(own, *trees, seen)) is not None:
+            return readers | parts
         if (by_code := project.runner.affected_tests(own, *trees, seen)) is not None:
             return reached | by_code
     # Native code and compilers read files unseen, and so does a test for whether one exists.
