@@ -25,7 +25,7 @@ from typing import Any
 from . import places
 from .classes import ClassUses
 from .executed import watch_calls
-from .keys import EARLY, SHARED, Keys
+from .keys import EARLY, SHARED, WHOLE, Keys
 from .leftovers import EVERYONE, Leftovers, file_of, modules
 from .parts import SEPARATOR
 from .tracer import STARTS
@@ -162,7 +162,8 @@ class Footprints:
 
         def _gcd_import(name: Any, package: Any = None, level: int = 0) -> Any:
             if isinstance(name, str) and _asker(sys._getframe(1)) != "runner":
-                self.keys.uses[f"name {name.rpartition('.')[2]}"] |= self.scope
+                for start in ("name ", WHOLE):
+                    self.keys.uses[start + name.rpartition(".")[2]] |= self.scope
             return by_name(name, package, level)
 
         for each in (_load_unlocked, _gcd_import):

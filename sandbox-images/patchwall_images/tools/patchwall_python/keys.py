@@ -19,6 +19,8 @@ from .mentions import REFLECTION, mentioned
 SHARED = 1
 EARLY = "early "
 """It starts the key of state that is left during the collection, and so in every run."""
+WHOLE = "whole "
+"""With a module's name, it is the key of those who hold that module, and can look up anything in it."""
 
 
 def stem_of(path: str) -> str:
@@ -40,15 +42,17 @@ class Keys:
         self.sealed: set[str] = set()
         """The names that lead to an object whose state cannot be seen."""
         self._handed_on: set[tuple[str, str]] = set()
+        self._aliases: set[tuple[str, str]] = set()
+        """Whoever holds the first of a pair holds the second."""
         self._paths: dict[str, str] = {}
 
     def dumped(self) -> bytes:
         tables = dict(self.uses), dict(self.leaves), dict(self.touched)
-        return marshal.dumps((*tables, self.sealed, self._handed_on))
+        return marshal.dumps((*tables, self.sealed, self._handed_on, self._aliases))
 
     def take_in(self, dumped: bytes, but_for: Sequence[bytes] = ()) -> None:
         """What a child has seen, less what any of those others has."""
-        *tables, sealed, handed_on = marshal.loads(dumped)
+        *tables, sealed, handed_on, aliases = marshal.loads(dumped)
         others = list(map(marshal.loads, but_for))
         ours: tuple[dict[Any, int], ...] = self.uses, self.leaves, self.touched
         for at, (table, own) in enumerate(zip(tables, ours)):
@@ -57,12 +61,13 @@ class Keys:
                 own[key] |= table[key]
         self.sealed |= sealed
         self._handed_on |= handed_on
+        self._aliases |= aliases
 
     def add_code(self, code: CodeType, scope: int) -> None:
         uses, file = self.uses, code.co_filename
         if file.startswith(("<frozen", sys.base_prefix + "/lib", places.ENV, dirname(__file__))):
             return
-        path, (names, imports) = self._path_of(file), mentioned(code, file)
+        path, (names, whole, imports, aliases) = self._path_of(file), mentioned(code, file)
         uses[f"code {path} {_owner(code)}"] |= scope
         uses[f"globals {path}"] |= 0 if REFLECTION.isdisjoint(names) else scope
         # Whoever looks up what `dir` has listed is seen to use the class.
@@ -71,6 +76,10 @@ class Keys:
             uses[EVERYONE] |= scope & ~SHARED
         for name in names:
             uses[f"name {name}"] |= scope
+        for name in whole:
+            uses[WHOLE + name] |= scope
+        for alias, name in aliases:
+            self._aliases.update({(alias, name), (stem_of(path), name)})
         for module, name in imports:
             uses[f"import {name or module}"] |= scope
             # An import fails its file's tests, whether or not they use the name.
@@ -98,8 +107,9 @@ class Keys:
     def complete(self, test_modules: dict[str, int]) -> None:
         """Add what follows from all scopes together."""
         uses = self.uses
+        self._keep_holders_of_modules()
         for key, path in self._handed_on:
-            uses[key] |= uses.get(f"name {stem_of(path)}", 0) | uses.get(f"globals {path}", 0)
+            uses[key] |= uses.get(WHOLE + stem_of(path), 0) | uses.get(f"globals {path}", 0)
         for name in self.sealed:
             self.leaves[f"held {name}"] = uses[f"held {name}"] = uses.get(f"name {name}", 0) & ~SHARED
         for file, bit in test_modules.items():
@@ -107,6 +117,16 @@ class Keys:
             uses[f"import {stem_of(file)}"] |= uses.get(f"name {stem_of(file)}", 0)
             self.leaves[f"{EARLY}import {stem_of(file)}"] |= bit
         self._name_files()
+
+    def _keep_holders_of_modules(self) -> None:
+        uses, pairs = self.uses, [(WHOLE + alias, WHOLE + name) for alias, name in self._aliases]
+        while behind := [(alias, key) for alias, key in pairs if uses[alias] & ~uses[key]]:
+            for alias, key in behind:
+                uses[key] |= uses[alias]
+        paths = (key[len("code ") :].rpartition(" ")[0] for key in uses if key.startswith("code "))
+        modules = {WHOLE + stem_of(path) for path in paths}
+        for key in [key for key in uses if key.startswith(WHOLE) and key not in modules]:
+            del uses[key]
 
     def _name_files(self) -> None:
         touched: dict[tuple[str, str], int] = defaultdict(int)

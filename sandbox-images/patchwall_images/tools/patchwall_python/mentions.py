@@ -7,13 +7,28 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 IS_FUNCTION = 0x01
 REFLECTION = frozenset({"globals", "locals", "eval", "exec", "modules", "__globals__", "f_globals"})
 _HAS_NAME, _HAS_CONSTANT = frozenset(dis.hasname), frozenset(dis.hasconst)
 _words, _has_space = re.compile(r"[^\W\d]\w*").findall, re.compile(r"\s").search
 _is_dotted = re.compile(r"[\w.]*\w[.:]\w[\w.:]*").fullmatch
+_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "DELETE_ATTR")
+_EXPLAINS = ("_saferepr", "_should_repr_global_name")
+"""pytest gives these each name of an assertion that has failed, and also quotes the name."""
+
+
+class Mentions(NamedTuple):
+    """To define a name, or to import it as it is, is not yet to use it."""
+
+    names: set[str]
+    whole: set[str]
+    """Those of `names` that serve for more than to get at one attribute, as `it` does in `dir(it)`."""
+    imports: set[tuple[str, str]]
+    """The module and the name of what is merely imported."""
+    aliases: set[tuple[str, str]]
+    """For each `as` of an import, the new name and the old."""
 
 
 def _strings(constants: Any) -> Iterator[str]:
@@ -54,31 +69,53 @@ def _source_of(steps: list[tuple[str, Any]], at: int, file: str) -> str:
     return steps[at][1].rpartition(".")[2] or (folders[-level] if is_relative else "")
 
 
-def mentioned(code: CodeType, file: str) -> tuple[set[str], set[tuple[str, str]]]:
-    """The names that it uses, and the module and name of what it merely imports.
+def _taken_whole(steps: list[tuple[str, Any]]) -> Iterator[str]:
+    for at, ((how, name), (then, attribute)) in enumerate(zip(steps, steps[1:])):
+        is_dotted = then in _ATTRIBUTE and not attribute.startswith("__")
+        if how.startswith("LOAD") and not is_dotted:
+            earlier = next((each for kind, each in steps[max(at - 2, 0) : at][::-1] if kind), "")
+            yield from [name] * (earlier not in _EXPLAINS)
 
-    To define a name, or to import it as it is, is not yet to use it.
-    """
-    if code.co_flags & IS_FUNCTION:
-        names = {word for name in code.co_names for word in name.split(".")}
-        names.update(() if code.co_name.startswith("test") else [code.co_name])  # It may hold state itself.
-        steps = _steps(code) if "" in code.co_names else []  # `from . import it` names no package.
-        names.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
-        return {*names, *_words(" ".join(_strings(code.co_consts)))}, set()
+
+def mentioned(code: CodeType, file: str) -> Mentions:
+    return (_in_function if code.co_flags & IS_FUNCTION else _in_body)(code, _steps(code), file)
+
+
+def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Mentions:
+    names = {word for name in code.co_names for word in name.split(".")}
+    quoted = set(_words(" ".join(_strings(code.co_consts))))
+    # What it imports is a local variable, whose uses are not followed.
+    imported = {word for how, name in steps if how.startswith("IMPORT") for word in name.split(".")}
+    imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
+    whole = {*_taken_whole(steps), *imported, *(quoted - names if _EXPLAINS[0] in names else quoted)}
+    names.update(
+        imported, quoted, () if code.co_name.startswith("test") else [code.co_name]
+    )  # It may hold state.
+    if code.co_name == "load_tests" and "DocTestSuite" in names:
+        whole = set()  # The doctests that it makes depend on their module's text.
+    return Mentions(names, names if "__globals__" in names else whole, set(), set())
+
+
+def _in_body(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Mentions:
+    """Of a module or a class."""
     # A decorator such as `patch` looks its target up later. A bare word is mostly one of `__all__`.
-    used = set(_words(" ".join(filter(_is_dotted, _strings(code.co_consts)))))
-    imported, module, steps = set(), "", _steps(code)
+    whole = set(_words(" ".join(filter(_is_dotted, _strings(code.co_consts)))))
+    used, imported, aliases, module = set(), set(), set(), ""
     for at, ((how, name), (then, target)) in enumerate(zip(steps, steps[1:])):
         if how == "IMPORT_NAME":
             module = _source_of(steps, at, file)
             imported.add((module, ""))
-            is_renamed = then[:5] == "STORE" and target != name.partition(".")[0]
-            if is_renamed or steps[at - 1][1] == ("*",):
-                used.add(module)
+            if steps[at - 1][1] == ("*",):
+                whole.add(module)
+            elif then[:5] == "STORE" and target != name.partition(".")[0]:
+                aliases.add((target, module))
         elif how == "IMPORT_FROM":
             imported.add((module, name))
-            if not then or target != name:
+            if not then:  # A package on the way, as `b` is in `import a.b.c as d`.
                 used.add(name)
+            elif target != name:
+                aliases.add((target, name))
         elif how not in ("", "STORE_NAME", "STORE_GLOBAL"):
             used.add(name)
-    return used, imported
+    whole.update(_taken_whole(steps))
+    return Mentions({*used, *whole, *(old for _, old in aliases)}, whole, imported, aliases)

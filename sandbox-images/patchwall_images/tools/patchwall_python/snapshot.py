@@ -24,6 +24,7 @@ from . import places
 from .classes import name_of, own_classes
 from .contents import Opaque, held_by, parts_of_function, steps_of
 from .leftovers import CAN_BE_PATCHED, file_of, modules, native_base
+from .mentions import mentioned
 
 LIBRARY = "library "
 MOST_OBJECTS = 2_000_000
@@ -91,7 +92,9 @@ class Snapshot:
         self._kept: list[Any] = []
         self._chances: dict[str, str] = {}
         self._natives: dict[int, type | None] = {}
-        self._namesakes = _namesakes(ran)
+        bodies = [it for it in ran if it.co_name == "<module>" and it.co_filename.startswith(places.WORK)]
+        self._namesakes = _namesakes(bodies)
+        self._aliases = {it.co_filename: mentioned(it, it.co_filename).aliases for it in bodies}
         self._classes = {_id(kind) for kind, _ in own_classes()}
         for kind, file in own_classes():
             self._add_class(kind, f"{relpath(file, root)} {name_of(kind)}", canary)
@@ -112,11 +115,13 @@ class Snapshot:
         self._roots[key].append(value)
 
     def _add_module(self, names: dict[str, Any], path: str, module: str) -> None:
+        aliases = self._aliases.get(file_of(names), ())
         for name, value in list(names.items()):
             if name in UNTOLD or type(name) is not str:
                 continue
             is_module = issubclass(type(value), ModuleType)
-            if is_module and (title := str(_globals_of(value).get("__name__"))).rpartition(".")[2] == name:
+            title = str(_globals_of(value).get("__name__")) if is_module else ""
+            if is_module and ((last := title.rpartition(".")[2]) == name or (name, last) in aliases):
                 value = f"module {title}"  # Whoever gets at it in this way is seen to name it.
             if path:
                 key = f"global {path} {name}"
@@ -269,8 +274,8 @@ def _title(code: CodeType) -> tuple[str, str]:
     return code.co_filename, getattr(code, "co_qualname", code.co_name)
 
 
-def _namesakes(ran: Iterable[CodeType]) -> Counter[tuple[str, str]]:
-    found = [code for code in ran if code.co_name == "<module>" and code.co_filename.startswith(places.WORK)]
+def _namesakes(modules: Iterable[CodeType]) -> Counter[tuple[str, str]]:
+    found = list(modules)
     for code in found:
         found += [each for each in code.co_consts if type(each) is CodeType]
     return Counter(_title(code) for code in found if not code.co_name.startswith("<"))

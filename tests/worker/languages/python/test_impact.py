@@ -34,15 +34,16 @@ class Cart:
     def total(self):
         return 0
 """
-CLAMPS, HOMES, TOTALS, HOLDS_MODULE, USES_ANOTHER_OS = 4, 8, 16, 32, 64
+CLAMPS, HOMES, TOTALS, HOLDS_MODULE, USES_ANOTHER_OS, SPELLS_SHOP_OS = 4, 8, 16, 32, 64, 128
 USES = {
     "code shop.py <module>": 1,
     "code shop.py clamp": CLAMPS,
     "code shop.py home": HOMES,
     "code shop.py Cart.total": TOTALS,
     "name LIMIT": CLAMPS,
-    "name shop": HOLDS_MODULE,
-    "name os": USES_ANOTHER_OS | HOMES,
+    "whole shop": HOLDS_MODULE,
+    "name shop": HOLDS_MODULE | SPELLS_SHOP_OS,
+    "name os": USES_ANOTHER_OS | HOMES | SPELLS_SHOP_OS,
 }
 SEEN = TestMap(uses={key: f"{bits:x}" for key, bits in USES.items()})
 
@@ -61,7 +62,7 @@ def reached(old, new):
         ("min(n, LIMIT)", "max(n, LIMIT)", CLAMPS),
         ("return 0", "return 1", TOTALS),
         ("LIMIT = 3", "LIMIT = 4", CLAMPS | HOLDS_MODULE),
-        ("import os", "import posixpath as os", HOMES | HOLDS_MODULE),
+        ("import os", "import posixpath as os", HOMES | HOLDS_MODULE | SPELLS_SHOP_OS),
         ("def home():", "def min(a, b): ...\ndef home():", CLAMPS | HOLDS_MODULE),
         ("    def total", "    def __len__(self): ...\n    def total", TOTALS | HOLDS_MODULE),
         ("return os.sep", "yield os.sep", HOMES | HOLDS_MODULE),

@@ -9,7 +9,7 @@ _LINE_NUMBERS = ("name f_lineno", "name tb_lineno", "name lineno", "name co_firs
 
 
 def affected_parts(path: str, old: bytes, new: bytes, seen: TestMap) -> int | None:
-    """Those with an edited test, and the one for new tests. None if the edit may reach any test of the file."""
+    """Those with an edited test, and the one for new tests. None if the edit may reach any other."""
     file, imported = seen.bits([path]), f"import {stem_of(path)}"
     own = seen.with_parts(file)
     if (endings := edited_id_endings(old, new)) is None:

@@ -95,6 +95,12 @@ def code_keys(path: str, function: str) -> list[str]:
     return [f"code {path} {name}" for name in (function, function.rpartition(".")[2])]
 
 
+def spellers(seen: TestMap, stem: str, name: str) -> int:
+    """Those that may write `stem.name`. A module that is renamed on import is named by all."""
+    of_module = seen.users(f"name {stem}")
+    return seen.users(f"name {name}") & (-1 if of_module & SHARED else of_module)
+
+
 def _defines_a_test(statement: Statement) -> bool:
     is_function = statement.shape.startswith(("FunctionDef", "AsyncFunctionDef"))
     return is_function and any(name.startswith("test") for name in statement.binds or ())
@@ -152,8 +158,10 @@ class _Module:
         if _READ_BY_OTHERS.fullmatch(name) or any(name in each.uses for each in kept):
             return SHARED
         users = (function for function, names in self._old.uses.items() if name in names)
-        keys = [f"name {self._stem}", f"globals {self._path}", handed_on]
+        keys = [f"whole {self._stem}", f"globals {self._path}", handed_on]
+        # A library that is given a class may look up the types that it quotes.
+        keys += [f"name {self._stem}"] * (name in self._old.quoted)
         # Every module has its own `os`, and its own `__doc__`.
         if handed_on in seen.uses or name in self._old.quoted or not (is_import or name == "__doc__"):
             keys.append(f"name {name}")
-        return reduce(or_, map(self._callers, users), seen.users(*keys))
+        return reduce(or_, map(self._callers, users), seen.users(*keys) | spellers(seen, self._stem, name))

@@ -11,7 +11,7 @@ from operator import or_
 from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.python.files import parse_python
-from patchwall_worker.languages.python.impact import code_keys, stem_of
+from patchwall_worker.languages.python.impact import code_keys, spellers, stem_of
 from patchwall_worker.languages.python.outline import Statement, outlines
 
 _LIBRARY = "library "
@@ -145,7 +145,8 @@ def _users_of(key: str, seen: TestMap, *, by_any_name: bool) -> int:
         return SHARED
     path, _, name = place.rpartition(" ")
     outermost, stem = name.partition(".")[0], stem_of(path)
-    holders = _at_test_time(seen, [f"name {stem}", f"globals {path}", f"from {stem} {outermost}"])
+    holders = _at_test_time(seen, [f"whole {stem}", f"globals {path}", f"from {stem} {outermost}"])
+    holders |= spellers(seen, stem, outermost) & ~SHARED
     if _CALLED_BY_PYTEST.fullmatch(name) and not seen.bits([path]):
         return SHARED
     named = _at_test_time(seen, [f"name {name.rpartition('.')[2]}"])

@@ -1,0 +1,59 @@
+"""A module's names are chosen apart, except for the tests that hold the module as a whole."""
+
+import pytest
+
+from tests.acceptance.library import LONG_SUITE
+from tests.acceptance.test_selection import SLOW, chosen
+
+RATES = "import json\n\nLOW = 1\nHIGH = 2\n"
+NAME = "'xLOW'[len('x'):]"
+"""No code spells it out."""
+LOOKS = {
+    "plain": ("from shop import rates", f"getattr(rates, {NAME})"),
+    "renamed": ("import shop.rates as r", f"getattr(r, {NAME})"),
+    "renamed twice": ("from shop.aliases import short as s", f"getattr(s, {NAME})"),
+    "through its package": ("import shop", f"getattr(shop.rates, {NAME})"),
+    "through an alias that is not spelt": (
+        "from shop import aliases",
+        f"getattr(vars(aliases)['xshort'[len('x'):]], {NAME})",
+    ),
+    "its dict": ("from shop import rates", f"rates.__dict__[{NAME}]"),
+    "kept in a list": ("from shop.aliases import ALL", f"getattr(ALL[0], {NAME})"),
+    "by its text": ("import importlib", f"getattr(importlib.import_module('shop.rates'), {NAME})"),
+    "spelt out": ("import shop.rates as r", "r.LOW"),
+}
+INITS = {"imported": "from shop import rates\n", "with a star": "from shop.rates import *\n"}
+
+
+def project(init, head, value, aliases="import shop.rates as short\n"):
+    return SLOW | {
+        "shop/__init__.py": INITS[init],
+        "shop/rates.py": RATES,
+        "shop/aliases.py": aliases,
+        "tests/test_rates.py": f"{head}\n\ndef test_it():\n    assert {value}\n",
+    }
+
+
+@pytest.mark.parametrize("init", INITS)
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_changed_name_is_found_by_any_way_to_its_module(judge, init, look):
+    aliases = "import shop.rates as short\n" + "ALL = [short]\n" * (look == "kept in a list")
+    base = project(init, *LOOKS[look], aliases)
+    trace = judge({"shop/rates.py": RATES.replace("LOW = 1", "LOW = 0")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_rates.py::test_it",), trace.selection
+
+
+@pytest.mark.parametrize("init", INITS)
+def test_a_removed_import_is_found_by_one_who_uses_it_through_the_module(judge, init):
+    base = project(init, "import shop.rates as r", "r.json")
+    trace = judge({"shop/rates.py": RATES.replace("import json", "")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_rates.py::test_it",), trace.selection
+
+
+@pytest.mark.parametrize("init", INITS)
+@pytest.mark.parametrize(
+    ("head", "value"), [("from shop import rates", "rates.HIGH"), ("import shop.rates as r", "r.HIGH")]
+)
+def test_a_test_that_uses_another_name_of_the_module_is_left_out(judge, init, head, value):
+    trace = judge({"shop/rates.py": RATES + "NONE = 0\n"}, base=project(init, head, value), config=LONG_SUITE)
+    assert chosen(trace)[0] == 0, trace.selection.why
