@@ -361,3 +361,14 @@ def test_a_new_tag_needs_a_new_environment_only_if_the_version_comes_from_git(ar
         Project(tree, Config(toolchain="python"), tag).environment(tree) for tag in ("v1.0", "v1.1")
     )
     assert (first == second) == is_shared
+
+
+def test_a_linters_setting_needs_no_new_environment_and_a_backends_does():
+    def environment(tool):
+        tree = Tree.of({"pyproject.toml": f'[project]\nname = "a"\ndynamic = ["version"]\n{tool}'})
+        return Project(tree, Config(toolchain="python")).environment(tree)
+
+    plain, linted, built = map(
+        environment, ["", "[tool.ruff]\nfix = true", "[tool.hatch.version]\npath = 'a'"]
+    )
+    assert plain == linted != built

@@ -38,11 +38,23 @@ VERSION_FROM_TAGS = re.compile(r"setuptools[_-]scm|hatch-vcs|dynamic-versioning|
 LISTS = (".txt", ".in", ".json", ".toml", ".cfg", ".yaml", ".yml")
 """Files from which a manifest may compute its dependencies."""
 PYTEST_NEEDS = {"pytest", "pluggy", "iniconfig", "packaging", "pygments", "tomli", "exceptiongroup"}
+NO_PART_OF_A_BUILD = re.compile(
+    r"black|ruff|isort|flake8|pylint|pydocstyle|codespell|bandit|mypy|pyright|towncrier|coverage|pytest"
+)
 VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
 def _manifests(tree: Tree) -> str:
     return "\n".join(text_of(tree, path) for path in ("pyproject.toml", "setup.py", "setup.cfg"))
+
+
+def _read_by_a_build(tree: Tree) -> list[str]:
+    """A new setting for a linter must not cost a new environment, and with it a new baseline and map."""
+    project = parse_toml(text_of(tree, "pyproject.toml"))
+    tools = {
+        name: it for name, it in table(project, "tool").items() if not NO_PART_OF_A_BUILD.fullmatch(name)
+    }
+    return [repr(project | {"tool": tools}), text_of(tree, "setup.py"), text_of(tree, "setup.cfg")]
 
 
 def _compiles(tree: Tree) -> bool:
@@ -251,7 +263,7 @@ def environment(base: Tree, tree: Tree, layout: Layout, config: Config, tagged: 
     manifests = _manifests(tree) if computes else ""
     named = set(re.findall(r"[\w./-]+", manifests))
     read_by_setup = [
-        manifests,
+        _read_by_a_build(tree) if computes else "",
         [tree.entries[p].blob for p in sorted(named) if package.computed and p in tree and p.endswith(LISTS)],
         [e.blob for p, e in tree.entries.items() if local and p.startswith(local)],
     ]
