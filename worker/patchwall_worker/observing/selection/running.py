@@ -9,7 +9,7 @@ from patchwall_core.text import one_line
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.selection import choice, shards
-from patchwall_worker.observing.selection.choice import WholeSuite
+from patchwall_worker.observing.selection.choice import Impact, WholeSuite
 from patchwall_worker.observing.selection.merging import edits_of, has_new_litter, merged, side_effects
 from patchwall_worker.observing.selection.unopened import unopened
 from patchwall_worker.project import Project
@@ -92,11 +92,9 @@ def follow(
     for _ in range(MOST_TRIES):
         files, why = choice.chosen(seen, impact)
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
-        suspects = seen.named(impact.affected) if parts != [seen.everyone] else ()
-        recorded = replace(request, mapped=tuple(seen.files), changed=(*impact.changed, *suspects))
-        recorded = replace(recorded, is_part=files != seen.everyone, surveyed=bool(seen.imported))
-        recorded = replace(recorded, parts=tuple(seen.parts.items()))
-        requests = [replace(recorded, without=choice.spared(project, old.run, seen, part)) for part in parts]
+        requests = _requests(
+            project, replace(request, is_part=files != seen.everyone), old.run, seen, impact, parts
+        )
         runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)
         if surprise := _surprise(bench, base or old.run, run, impact.changed, free):
@@ -109,12 +107,9 @@ def follow(
         before, turns = seen, [set(choice.ids_by_unit(project, each, seen)) for each in runs]
         for each, ran in zip(runs, turns, strict=True):
             seen = merged(seen, each.map, impact, ran, edits)
-        # A file that is new, or whose tests have other ids, has run without being chosen.
-        unchosen = set(impact.changed).difference(seen.cut_files).union(*turns).difference(seen.named(files))
-        grown = {file_of(unit) for unit in unchosen if unit.endswith(NEW_TESTS)}.difference(impact.changed)
-        # A failure that is no surprise counts only among all tests of its file.
-        failing = seen.cut_files.intersection(project.identify(i).file for i in _newly_red(old.run, run))
-        impact = impact.widened(seen.bits(unchosen | grown | failing))
+        impact = impact.widened(
+            _joined_in(seen, impact, files, turns) | _failing(project, seen, old.run, run)
+        )
         impact = side_effects(project, before, seen, tree, impact)
         if impact.is_tentative:
             reached = project.runner.affected_by_imports(old.map, seen)
@@ -127,8 +122,32 @@ def follow(
     raise WholeSuite("the selected tests keep turning out to share state with others")
 
 
-def _newly_red(old: TestRun, run: TestRun) -> list[str]:
-    return [i for i, now in run.results.items() if now.status in RED and old.result(i).status not in RED]
+def _requests(
+    project: Project, request: TestRequest, known: TestRun, seen: TestMap, impact: Impact, shares: list[int]
+) -> list[TestRequest]:
+    """A recorded run for each share of the chosen files."""
+    suspects = seen.named(impact.affected) if shares != [seen.everyone] else ()
+    recorded = replace(
+        request,
+        mapped=tuple(seen.files),
+        parts=tuple(seen.parts.items()),
+        changed=(*impact.changed, *suspects),
+        surveyed=bool(seen.imported),
+    )
+    return [replace(recorded, without=choice.spared(project, known, seen, share)) for share in shares]
+
+
+def _joined_in(seen: TestMap, impact: Impact, chosen: int, turns: list[set[str]]) -> int:
+    """A file that is new, or whose tests have other ids, has run without being chosen."""
+    unchosen = set(impact.changed).difference(seen.cut_files).union(*turns).difference(seen.named(chosen))
+    grown = {file_of(unit) for unit in unchosen if unit.endswith(NEW_TESTS)}.difference(impact.changed)
+    return seen.bits(unchosen | grown)
+
+
+def _failing(project: Project, seen: TestMap, old: TestRun, run: TestRun) -> int:
+    """A failure that is no surprise counts only among all tests of its file."""
+    newly_red = (i for i, now in run.results.items() if now.status in RED and old.result(i).status not in RED)
+    return seen.bits(seen.cut_files.intersection(project.identify(i).file for i in newly_red))
 
 
 def _are_independent(seen: TestMap, turns: list[set[str]]) -> bool:
