@@ -44,6 +44,7 @@ def _tried(
 ) -> Iterator[Row]:
     seen, missed_by_peer = known.map, Counter[str]()
     caught, whole, unnoticed, missed = Counter[str](), 0, 0, list[str]()
+    doubtful = list[str]()
     for kind, place, tree in breaks(known.tree, seed):
         if caught.total() >= count or time.monotonic() > deadline:
             break
@@ -51,19 +52,21 @@ def _tried(
         if not seen.seconds(~files):
             whole += 1
             continue
-        if _fails(bench, known.run, tree, seen.named(files)):
-            caught[kind] += 1
-        elif _fails(bench, known.run, tree, seen.named(seen.everyone)):
-            caught[kind] += 1
-            missed.append(place)
-        else:
-            unnoticed += 1
-            continue
+        if not _failure(bench, known.run, tree, files):
+            if not (failure := _failure(bench, known.run, tree, seen.everyone)):
+                unnoticed += 1
+                continue
+            if not _is_due_to_the_break(bench, known, tree):
+                doubtful.append(f"{place} ({failure})")
+                continue
+            missed.append(f"{place} ({failure})")
+        caught[kind] += 1
         if peer and not peer.notices(tree, HANG_FACTOR * known.run.seconds + HANG_MARGIN_SECONDS):
             missed_by_peer[kind] += 1
     note = f"{_by_kind(caught)}; {whole} more call for the whole suite, and no test fails for {unnoticed}"
     yield Row("Caught, with tests left out", caught.total(), "breaks", note=note)
     yield Row("Missed by selection", len(missed), "breaks", 0, note=", ".join(missed))
+    yield Row("The whole suite failed by chance", len(doubtful), "times", note=", ".join(doubtful))
     yield Row("The map has followed", known.run.carried, "commits")
     if peer:
         yield Row(f"Missed by {peer.name}", missed_by_peer.total(), "breaks", note=_by_kind(missed_by_peer))
@@ -86,11 +89,18 @@ def _first_choice(bench: Workbench, known: Known, tree: Tree) -> int:
     return choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
 
 
-def _fails(bench: Workbench, baseline: TestRun, tree: Tree, files: list[str]) -> bool:
+def _is_due_to_the_break(bench: Workbench, known: Known, tree: Tree) -> bool:
+    """The whole suite fails again with the break, and passes without it."""
+    again, without = (_failure(bench, known.run, each, known.map.everyone) for each in (tree, known.tree))
+    return bool(again and not without)
+
+
+def _failure(bench: Workbench, baseline: TestRun, tree: Tree, files: int) -> str:
+    """A test that no longer passes, or how the run ended. Empty if all is well."""
     passed = frozenset(i for i, result in baseline.results.items() if result.status == "passed")
-    seen = baseline.map
-    assert seen
-    without = choice.spared(bench.project, baseline, seen, seen.bits(files))
+    assert baseline.map
+    without = choice.spared(bench.project, baseline, baseline.map, files)
     request = TestRequest(explain=False, without=without, stop_at=passed)
     run = bench.test("break", tree, request, test_seconds=HANG_FACTOR * baseline.seconds, record=False)
-    return run.status != "completed" or any(run.result(i).status in RED for i in passed)
+    ending = "" if run.status == "completed" else f"{run.status} {run.stopped_by or ''}".strip()
+    return next((i for i in sorted(passed) if run.result(i).status in RED), ending)
