@@ -11,7 +11,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, GetJsonSchemaHandle
 
 from patchwall_core.text import storable
 
-Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
+
+def _as_text(value: object) -> object:
+    """A large map has a quarter of a million strings, and `isprintable` is the quickest look at one."""
+    return storable(value) if isinstance(value, str) and not value.isprintable() else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
 """A string from a patch, a repository, a log or a model, made safe for JSON and for the database."""
 Strings = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 """A list that a user may also write as its one string."""

@@ -57,3 +57,14 @@ def test_a_removed_import_is_found_by_one_who_uses_it_through_the_module(judge, 
 def test_a_test_that_uses_another_name_of_the_module_is_left_out(judge, init, head, value):
     trace = judge({"shop/rates.py": RATES + "NONE = 0\n"}, base=project(init, head, value), config=LONG_SUITE)
     assert chosen(trace)[0] == 0, trace.selection.why
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["3.8", "3.12", "3.14"])
+def test_the_bytecode_of_other_pythons_is_read_alike(judge, python):
+    base = project("imported", *LOOKS["renamed"]) | {
+        "tests/test_other.py": "import shop.rates as other\n\ndef test_it():\n    assert other.HIGH\n"
+    }
+    config = LONG_SUITE | {"environment": {"python": python}}
+    trace = judge({"shop/rates.py": RATES + "NONE = 0\n"}, base=base, config=config)
+    assert chosen(trace)[0] == 1, trace.selection.why
