@@ -5,7 +5,7 @@ import pytest
 from tests.acceptance.library import LONG_SUITE
 from tests.acceptance.test_selection import SLOW, chosen
 
-RATES = "import json\n\nLOW = 1\nHIGH = 2\n"
+RATES = "import json\n\nLOW = 1\nHIGH = 2\n\ndef price():\n    pass\n"
 NAME = "'xLOW'[len('x'):]"
 """No code spells it out."""
 LOOKS = {
@@ -19,7 +19,19 @@ LOOKS = {
     ),
     "its dict": ("from shop import rates", f"rates.__dict__[{NAME}]"),
     "kept in a list": ("from shop.aliases import ALL", f"getattr(ALL[0], {NAME})"),
-    "by its text": ("import importlib", f"getattr(importlib.import_module('shop.rates'), {NAME})"),
+    "by a computed name": (
+        "import importlib",
+        f"getattr(importlib.import_module('shop.xrates'.replace('x', '')), {NAME})",
+    ),
+    "by its text": (
+        "from shop import rates",
+        f"rates.HIGH and getattr(__import__('shop.rates', fromlist=['x']), {NAME})",
+    ),
+    "through a member": (
+        "import inspect; from shop import rates",
+        f"getattr(inspect.getmodule(rates.price), {NAME})",
+    ),
+    "in a pickle": ("import pickle", "pickle.loads(b'cshop.rates\\nLOW\\n.')"),
     "spelt out": ("import shop.rates as r", "r.LOW"),
 }
 INITS = {"imported": "from shop import rates\n", "with a star": "from shop.rates import *\n"}

@@ -56,7 +56,19 @@ class TestTwo(Checks):
 """
 SKIPPED = "@pytest.mark.skip\n" + slow("skipped", "assert counting.one() == 2")
 KNOWS_ITS_LINE = "def test_line():\n    import sys\n    assert sys._getframe().f_lineno == 23\n"
-SEES_THE_CLASS = slow("listed", "assert len(Shape.__subclasses__()) == 0") + "class Shape: pass\n"
+KEEPS_SUBCLASSES = "class Shape:\n    ALL = []\n    def __init_subclass__(cls): cls.ALL.append(cls)\n"
+KEEPS_SUBCLASSES += slow("listed", "assert not Shape.ALL") + "# End\n"
+RENAMED = "def renamed(f):\n    globals()[f.__name__ + '_0'] = f\n\n@renamed\n" + slow("case", "assert 7")
+EMPTY, FILLS = slow("empty", "assert not registry.NAMES"), slow("fills", "registry.NAMES.append(1)")
+FIXTURES = """
+import counting, pytest
+
+@pytest.fixture(autouse=True)
+def fake(monkeypatch):
+    monkeypatch.setattr(counting, "two", int)
+
+ANY = 1
+"""
 NEEDS_NO_NAMES = "import registry\n" + slow("empty", "assert registry.NAMES == [1]")
 MARKED = "@pytest.mark.parametrize('n', [registry.NAMES.append(1)])\ndef test_marked(n): pass\n"
 
@@ -68,13 +80,26 @@ MARKED = "@pytest.mark.parametrize('n', [registry.NAMES.append(1)])\ndef test_ma
         (INHERITING, "> 0", "< 2", "TestTwo::test_it"),
         (SKIPPED, "@pytest.mark.skip\n", "", "test_skipped"),
         (KNOWS_ITS_LINE, "def test_one", "def test_new(): pass\ndef test_one", "test_line"),
-        (SEES_THE_CLASS, "class Shape: pass\n", "class Shape: pass\nclass Dot(Shape): pass\n", "test_listed"),
+        (KEEPS_SUBCLASSES, "# End", "class Dot(Shape): pass", "test_listed"),
+        (RENAMED, "assert 7", "assert 0", "test_case_0"),
+        ("import registry\n" + EMPTY + FILLS, EMPTY + FILLS, FILLS + EMPTY, "test_empty"),
+        ("from helpers import ANY\n", "import ANY", "import ANY, fake", "test_two"),
         (NEEDS_NO_NAMES + SKIPPED + MARKED, "append(1)", "append(2)", "test_empty"),
     ],
-    ids=["its body", "inherited", "no longer skipped", "shifted line", "subclass", "value left on import"],
+    ids=[
+        "its body",
+        "inherited",
+        "no longer skipped",
+        "shifted line",
+        "subclass",
+        "renamed by a decorator",
+        "moved",
+        "imported fixture",
+        "value left on import",
+    ],
 )
 def test_an_edit_of_tests_that_fails_in_any_part_is_found(judge, more, old, new, failing):
-    base = CUT | {"tests/test_long.py": LONG + more, "registry.py": "NAMES = []\n"}
+    base = CUT | {"tests/test_long.py": LONG + more, "registry.py": "NAMES = []\n", "helpers.py": FIXTURES}
     trace = judge({"tests/test_long.py": (LONG + more).replace(old, new)}, base=base, config=LONG_SUITE)
     assert trace.verdict.tests == (f"tests/test_long.py::{failing}",)
 

@@ -226,6 +226,9 @@ class Footprints:
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
             self._calls.on_exec(arguments[0])
+        elif event == "pickle.find_class":
+            for name in ".".join(each for each in arguments if type(each) is str).split("."):
+                self.keys.uses[f"name {name}"] |= self.scope
         elif event in OF_FILES and self._is_on:
             try:  # noqa: SIM105
                 self._on_file(event, arguments, sys._getframe().f_back)

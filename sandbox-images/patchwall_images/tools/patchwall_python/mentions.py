@@ -15,6 +15,7 @@ _HAS_NAME, _HAS_CONSTANT = frozenset(dis.hasname), frozenset(dis.hasconst)
 _words, _has_space = re.compile(r"[^\W\d]\w*").findall, re.compile(r"\s").search
 _is_dotted = re.compile(r"[\w.]*\w[.:]\w[\w.:]*").fullmatch
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "DELETE_ATTR")
+_FINDS_A_MODULE = frozenset({"__globals__", "__module__", "getmodule", "modules"})
 _EXPLAINS = ("_saferepr", "_should_repr_global_name")
 """pytest gives these each name of an assertion that has failed, and also quotes the name."""
 
@@ -83,17 +84,19 @@ def mentioned(code: CodeType, file: str) -> Mentions:
 
 def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Mentions:
     names = {word for name in code.co_names for word in name.split(".")}
-    quoted = set(_words(" ".join(_strings(code.co_consts))))
+    strings = set(_strings(code.co_consts))
+    quoted = set(_words(" ".join(strings)))
     # What it imports is a local variable, whose uses are not followed.
     imported = {word for how, name in steps if how.startswith("IMPORT") for word in name.split(".")}
     imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
-    whole = {*_taken_whole(steps), *imported, *(quoted - names if _EXPLAINS[0] in names else quoted)}
+    own_strings = strings - names if _EXPLAINS[0] in names else strings
+    whole = {*_taken_whole(steps), *imported, *_words(" ".join(own_strings))}
     names.update(
         imported, quoted, () if code.co_name.startswith("test") else [code.co_name]
     )  # It may hold state.
     if code.co_name == "load_tests" and "DocTestSuite" in names:
         whole = set()  # The doctests that it makes depend on their module's text.
-    return Mentions(names, names if "__globals__" in names else whole, set(), set())
+    return Mentions(names, whole if _FINDS_A_MODULE.isdisjoint(names) else names, set(), set())
 
 
 def _in_body(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Mentions:

@@ -36,8 +36,11 @@ def edited_tests(old: bytes, new: bytes) -> set[str] | None:
     return None if differing is None else {test.binds[0] for test in differing}
 
 
-def edited_id_endings(old: bytes, new: bytes) -> set[str] | None:
-    """How the ids of those tests end, such as `::TestCart::test_empty`. Another class may inherit one."""
+def edited_id_endings(old: bytes, new: bytes) -> dict[str, str] | None:
+    """For those that were there before, how their ids end, such as `::TestCart::test_empty`.
+
+    Its keys are their qualified names. Another class may inherit a test, which then has that one's name.
+    """
     differing, before = _differing(old, new), _read(old)
     if differing is None or not before:
         return None
@@ -47,7 +50,8 @@ def edited_id_endings(old: bytes, new: bytes) -> set[str] | None:
         is_inherited = any(before.words[name] > 1 for name in classes)
         return "::".join(["", *(() if is_inherited else classes), *test.binds])
 
-    return set(map(ending, differing))
+    names = {(test.scope, test.binds) for test in differing}
+    return {it.scope + it.binds[0]: ending(it) for it in before.tests if (it.scope, it.binds) in names}
 
 
 def _differing(old: bytes, new: bytes) -> set[_Part] | None:

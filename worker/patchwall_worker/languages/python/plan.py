@@ -39,7 +39,7 @@ LISTS = (".txt", ".in", ".json", ".toml", ".cfg", ".yaml", ".yml")
 """Files from which a manifest may compute its dependencies."""
 PYTEST_NEEDS = {"pytest", "pluggy", "iniconfig", "packaging", "pygments", "tomli", "exceptiongroup"}
 NO_PART_OF_A_BUILD = re.compile(
-    r"black|ruff|isort|flake8|pylint|pydocstyle|codespell|bandit|mypy|pyright|towncrier|coverage|pytest"
+    r"black|ruff|isort|flake8|pylint|pydocstyle|codespell|bandit|pyright|towncrier|coverage|pytest"
 )
 VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
