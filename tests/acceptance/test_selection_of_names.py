@@ -64,7 +64,12 @@ def test_a_removed_import_is_found_by_one_who_uses_it_through_the_module(judge, 
 
 @pytest.mark.parametrize("init", INITS)
 @pytest.mark.parametrize(
-    ("head", "value"), [("from shop import rates", "rates.HIGH"), ("import shop.rates as r", "r.HIGH")]
+    ("head", "value"),
+    [
+        ("from shop import rates", "rates.HIGH"),
+        ("import shop.rates as r", "r.HIGH"),
+        ("import shop.rates; TARGET = 'shop.rates.price'", "TARGET"),
+    ],
 )
 def test_a_test_that_uses_another_name_of_the_module_is_left_out(judge, init, head, value):
     trace = judge({"shop/rates.py": RATES + "NONE = 0\n"}, base=project(init, head, value), config=LONG_SUITE)

@@ -255,9 +255,42 @@ def test_coverage_leaves_out_the_parts_of_an_edited_file_that_use_no_edited_sour
     assert (trace.strength.uncovered, {each.result for each in trace.strength.mutants}) == ((), {"killed"})
 
 
+def test_coverage_of_a_change_that_runs_on_import_needs_only_its_users(judge):
+    unmeasurable = slow(
+        "plain", "import sys; assert counting.four() and (not sys.gettrace() or time.sleep(60))"
+    )
+    table = "TABLE = sorted([2, 1])\nFIRST = TABLE[0]\n"
+    base = {
+        "counting.py": NUMBERS + table,
+        "tests/test_long.py": LONG + unmeasurable + slow("first", "assert counting.FIRST == 1"),
+    }
+    config = LONG_SUITE | {"strength": {"enabled": True}, "budget": {"strength_seconds": 20}}
+    trace = judge({"counting.py": NUMBERS + table.replace("[2, 1]", "[1, 9]")}, base=base, config=config)
+    assert trace.strength.completed
+    assert "killed" in {each.result for each in trace.strength.mutants}
+
+
+def test_an_edited_doctest_needs_no_other_part_on_either_source(judge):
+    many = "import unittest\nclass TestMany(unittest.TestCase):\n    def test_it(self):\n"
+    many += "        for n in range(30):\n            with self.subTest(n=n): pass\n"
+    base = DOCTESTED | {"tests/test_many.py": many}
+    source = base["counting.py"].replace("2 + 3", "3 + 2").replace("return 1", "return 2 - 1")
+    trace = judge({"counting.py": source}, base=base, config=LONG_SUITE)
+    counts = {run.name: sum(run.counts.values()) for run in trace.runs}
+    assert chosen(trace) == (3, 8), trace.selection.why
+    assert 0 < counts["contrast"] <= 3
+
+
 def test_the_other_parts_stay_apart_once_an_edit_of_one_is_merged(merge, tmp_path):
     repo = make_repo(tmp_path, BASE | CUT)
     runs_whole = "@pytest.fixture\ndef unused():\n    pass\n"
     merge(repo, {"tests/test_long.py": LONG.replace("== 4", "> 3") + runs_whole})
     # The edited part may have been spared a call of `two` by a cache.
     assert merge(repo, {"counting.py": NUMBERS.replace("2", "1 + 1")}) == 2
+
+
+def test_a_merged_test_does_not_make_another_file_run_whole(merge, tmp_path):
+    repo = make_repo(tmp_path, BASE | CUT | {"tests/test_twin.py": LONG})
+    new = "def test_new():\n    assert counting.one()\n"
+    merge(repo, {"tests/test_long.py": LONG + new, "counting.py": NUMBERS.replace("1", "2 - 1")})
+    assert merge(repo, {"tests/test_twin.py": LONG + new}) <= 2

@@ -67,7 +67,7 @@ def _both(
     else:
         submitted = follow(bench, base, "submitted", patched, request)
         second = guard = _guard_after(bench, submitted, tree, TestRequest(stop_at=request.stop_at), free)
-    ran = submitted.run.results.keys() - second.carried
+    ran = {i for i, result in submitted.run.results.items() if (result.part_of or i) not in second.carried}
     edited = set(map(project.from_root, tree.changed(patched)))
     if edits & SHARED or not edited <= submitted.map.files.keys():
         return guard, submitted, frozenset(ran)

@@ -113,9 +113,14 @@ def _near(workbench: Workbench, files: Sequence[ChangedFile], base: TestMap, pat
     """The tests that were seen to use the edited source, and would so be affected if it were put back."""
     context, project = workbench.context, workbench.project
     paths, seen = [file.new.path for file in files], patched.model_copy(update={"hidden": {}})
-    near = choice.impact_of(
-        project, seen, context.patched, context.patched.taking(context.base, paths)
-    ).affected
+    undone = context.patched.taking(context.base, paths)
+    impact = choice.impact_of(project, seen, context.patched, undone, may_guess=True)
+    near = impact.affected
+    if (
+        impact.is_tentative
+    ):  # A long file differs as a whole once its own tests do, which says nothing of the source.
+        edited = seen.bits(seen.cut_files.intersection(map(project.from_root, workbench.changed_paths)))
+        near |= project.runner.affected_by_imports(base, seen) & ~edited
     if near & SHARED:
         own = tuple(f"code {project.from_root(path)} " for path in paths)
         near |= seen.users(*(key for key in seen.uses if key.startswith(own)))

@@ -111,6 +111,7 @@ class Mapping:
             if isinstance(item, pytest.Function):
                 seen.leftovers.add_test_module(vars(item.module), file)
         if isinstance(item, Loaded):
+            seen.keys.uses[f"loaded {file}"] |= seen.scope
             for path in seen.doctested[os.path.relpath(item.path, self._root)]:
                 seen.keys.touched["read", path] |= seen.scope
         seen.forget_sources()

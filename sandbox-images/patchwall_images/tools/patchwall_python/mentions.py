@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dis
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
@@ -70,6 +70,15 @@ def _source_of(steps: list[tuple[str, Any]], at: int, file: str) -> str:
     return steps[at][1].rpartition(".")[2] or (folders[-level] if is_relative else "")
 
 
+def _ends_of(strings: Iterable[str]) -> set[str]:
+    """What each may lead to. The modules on the way of "pkg.module.name" are only passed through."""
+    ends = set()
+    for each in strings:
+        words = _words(each)
+        ends.update(words[-1:] if _is_dotted(each) and not each.endswith("_") else words)
+    return ends
+
+
 def _taken_whole(steps: list[tuple[str, Any]]) -> Iterator[str]:
     for at, ((how, name), (then, attribute)) in enumerate(zip(steps, steps[1:])):
         is_dotted = then in _ATTRIBUTE and not attribute.startswith("__")
@@ -90,7 +99,7 @@ def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Men
     imported = {word for how, name in steps if how.startswith("IMPORT") for word in name.split(".")}
     imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
     own_strings = strings - names if _EXPLAINS[0] in names else strings
-    whole = {*_taken_whole(steps), *imported, *_words(" ".join(own_strings))}
+    whole = {*_taken_whole(steps), *imported, *_ends_of(own_strings)}
     names.update(
         imported, quoted, () if code.co_name.startswith("test") else [code.co_name]
     )  # It may hold state.
@@ -102,8 +111,9 @@ def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Men
 def _in_body(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Mentions:
     """Of a module or a class."""
     # A decorator such as `patch` looks its target up later. A bare word is mostly one of `__all__`.
-    whole = set(_words(" ".join(filter(_is_dotted, _strings(code.co_consts)))))
-    used, imported, aliases, module = set(), set(), set(), ""
+    dotted = list(filter(_is_dotted, _strings(code.co_consts)))
+    used, whole = set(_words(" ".join(dotted))), _ends_of(dotted)
+    imported, aliases, module = set(), set(), ""
     for at, ((how, name), (then, target)) in enumerate(zip(steps, steps[1:])):
         if how == "IMPORT_NAME":
             module = _source_of(steps, at, file)

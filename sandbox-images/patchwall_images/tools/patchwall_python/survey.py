@@ -23,6 +23,7 @@ import pytest
 from . import places
 from .apart import from_a_child
 from .snapshot import LIBRARY, Snapshot
+from .suites import Loaded
 
 MOST_SECONDS = 60
 OF_A_DIALECT = [name for name in dir(csv.get_dialect("excel")) if name[0] != "_"]
@@ -47,7 +48,9 @@ def survey(
             with contextlib.suppress(OSError), open(path if os.path.isfile(path) else "", "rb") as file:
                 snapshot.add(f"written {path}", file.read())
         for item in items:
-            snapshot.add(f"tests {os.path.relpath(item.path, root)}", _of_item(item))
+            # Doctests hold all of their module, which would draw the rest of their file into each change.
+            kind = "loaded" if isinstance(item, Loaded) else "tests"
+            snapshot.add(f"{kind} {os.path.relpath(item.path, root)}", _of_item(item))
         return marshal.dumps(snapshot.digests())
 
     return dict(marshal.loads(from_a_child(digests, MOST_SECONDS) or marshal.dumps({})))

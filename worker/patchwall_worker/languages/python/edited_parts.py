@@ -37,7 +37,8 @@ def affected_parts(path: str, old: bytes, new: bytes, seen: TestMap) -> int | No
 
 def _reaches_other_files(path: str, old: bytes, new: bytes, seen: TestMap) -> bool:
     own, imported = seen.with_parts(seen.bits([path])), f"import {stem_of(path)}"
-    if seen.users(f"code {path} <module>", imported) & ~own or own & unpacked(seen.setters):
+    loaders = seen.seen_users(f"code {path} <module>") | seen.seen_users(imported)
+    if loaders & ~own or own & unpacked(seen.setters):
         return True
     # A run shows that the file leaves further state on import, but not that it leaves another value.
     early = (bits for key, bits in seen.leaves.items() if key.startswith(EARLY) and key != EARLY + imported)

@@ -139,6 +139,8 @@ def _users_of(key: str, seen: TestMap, *, by_any_name: bool) -> int:
     kind, _, place = key.partition(" ")
     if kind == "tests":
         return seen.bits([place])
+    if kind == "loaded":
+        return seen.users(key) or seen.bits([place])
     if kind in ("class", "module"):  # A module has no users apart from those of its holders.
         return seen.users(key) & ~SHARED
     if kind not in ("global", "kind"):
