@@ -85,3 +85,27 @@ def test_the_bytecode_of_other_pythons_is_read_alike(judge, python):
     config = LONG_SUITE | {"environment": {"python": python}}
     trace = judge({"shop/rates.py": RATES + "NONE = 0\n"}, base=base, config=config)
     assert chosen(trace)[0] == 1, trace.selection.why
+
+
+PROPERTY = """
+from hypothesis import given, strategies
+from shop.rates import LIMITS
+
+@given(strategies.sampled_from(LIMITS))
+def test_it(limit):
+    assert limit > 0
+"""
+
+
+@pytest.mark.slow
+def test_hypothesis_reads_all_source_and_ties_no_test_to_it(judge):
+    rates = RATES + "LIMITS = sorted([4, 3])\nOTHERS = sorted([6, 5])\n"
+    base = project("imported", "from shop import rates", "not rates.price()")
+    base |= {"shop/rates.py": rates, "tests/test_property.py": PROPERTY, "requirements.txt": "hypothesis\n"}
+    body, table, broken = (
+        judge({"shop/rates.py": rates.replace(old, new)}, base=base, config=LONG_SUITE)
+        for old, new in [("pass", "return 0"), ("[6, 5]", "[7000, 5]"), ("[4, 3]", "[4, 0]")]
+    )
+    # A property differs from run to run, and so runs with every change on import.
+    assert (chosen(body)[0], chosen(table)[0]) == (1, 1), (body.selection.why, table.selection.why)
+    assert broken.verdict.tests == ("tests/test_property.py::test_it",)

@@ -290,7 +290,8 @@ def test_the_other_parts_stay_apart_once_an_edit_of_one_is_merged(merge, tmp_pat
 
 
 def test_a_merged_test_does_not_make_another_file_run_whole(merge, tmp_path):
-    repo = make_repo(tmp_path, BASE | CUT | {"tests/test_twin.py": LONG})
+    twin = LONG + slow("always_run", "import os; os.system('true')")
+    repo = make_repo(tmp_path, BASE | CUT | {"tests/test_twin.py": twin})
     new = "def test_new():\n    assert counting.one()\n"
-    merge(repo, {"tests/test_long.py": LONG + new, "counting.py": NUMBERS.replace("1", "2 - 1")})
-    assert merge(repo, {"tests/test_twin.py": LONG + new}) <= 2
+    merge(repo, {"tests/test_long.py": LONG + new})
+    assert merge(repo, {"tests/test_twin.py": twin + new}) <= 3

@@ -38,6 +38,8 @@ WRITES = frozenset({"os.remove", "os.rename", "os.truncate", "sqlite3.connect"})
 OF_FILES = WRITES | {"open", "os.listdir", "os.scandir", "ctypes.dlopen"}
 LOOKS_FOR_MODULES = re.compile(r"_frozen_importlib|importlib[._](_?bootstrap|metadata)")
 RUNNER = ("_pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov")
+GATHERS_CONSTANTS = "hypothesis.internal.constants_ast"
+"""It reads all source, and only in order to vary inputs that are random anyway."""
 WRITING = os.O_WRONLY | os.O_RDWR
 
 
@@ -322,7 +324,8 @@ def _asker(frame: FrameType | None) -> str:
         file = frame.f_code.co_filename
         if file.startswith((places.WORK, "<doctest")):
             return "tree"
-        if not file.startswith("<frozen") and str(frame.f_globals.get("__name__")).startswith(RUNNER):
+        module = "" if file.startswith("<frozen") else str(frame.f_globals.get("__name__"))
+        if module.startswith((*RUNNER, GATHERS_CONSTANTS)):
             return "runner"
         if "-packages/" in file:
             return "library"

@@ -136,7 +136,7 @@ class Keys:
             is_own, name = f"{path}/".startswith(places.WORK), relpath(path, self._root)
             readers = touched.get(("read", path), 0) if ("write", path) in touched else 0
             is_passed_on = readers & (readers - 1) and not (path.startswith("/dev/") or isdir(path))
-            if how == "read" and path.startswith(places.SITE) and not _describes_the_package(path):
+            if how == "read" and path.startswith(f"{places.SITE}/") and not _describes_the_package(path):
                 self.uses[EVERYONE] |= scope  # The build made it, from any of the tree's files.
             elif how != "write" and (is_own or is_passed_on):
                 self.uses[f"{how} {name}"] |= scope

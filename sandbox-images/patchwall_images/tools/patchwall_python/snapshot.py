@@ -31,6 +31,8 @@ MOST_OBJECTS = 2_000_000
 RUNNER = frozenset(
     {"_pytest", "pytest", "pluggy", "patchwall_python", "coverage", "pytest_cov", "__main__", "__mp_main__"}
 )
+KEEPS_TIMES = "hypothesis.internal."
+"""These modules hold timings and the constants of all source, and none of a project's settings."""
 STANDARD = getattr(sys, "stdlib_module_names", ())
 RUNNERS_DATA = re.compile(
     r"_pytest\.(python_api|raises|recwarn)\.\w+|.*\.(Mark(Decorator)?|ParameterSet|FixtureFunction\w+)"
@@ -108,7 +110,7 @@ class Snapshot:
             if is_own:
                 key = f"module {relpath(file_of(names), root)}"
                 self._roots[key], self._places[_id(sys.modules[name])] = [], (key, -1)
-            if is_own or name.partition(".")[0] not in RUNNER:
+            if is_own or not (name.partition(".")[0] in RUNNER or name.startswith(KEEPS_TIMES)):
                 self._add_module(names, relpath(file_of(names), root) if is_own else "", name)
 
     def add(self, key: str, value: object) -> None:

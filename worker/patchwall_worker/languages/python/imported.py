@@ -15,7 +15,7 @@ from patchwall_worker.languages.python.impact import code_keys, spellers, stem_o
 from patchwall_worker.languages.python.outline import Statement, outlines
 
 _LIBRARY = "library "
-_NOISE = re.compile(r"library (- chance|\S+ _|(ctypes|multiprocessing)\b|sys (orig_)?argv)")
+_NOISE = re.compile(r"library (- chance|\S+ _|(ctypes|multiprocessing|hypothesis)\b|sys (orig_)?argv)")
 """If they vary from run to run, these are passed over. Any other root may hold the project's settings."""
 _CALLED_BY_PYTEST = re.compile(r"pytest\w+|(set_?up|tear_?down)_?(module|package)", re.I)
 _IS_A_PLUGIN = re.compile(rb"\bpytest_\w+ *[(=]")
