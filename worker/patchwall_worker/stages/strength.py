@@ -116,9 +116,8 @@ def _near(workbench: Workbench, files: Sequence[ChangedFile], base: TestMap, pat
     undone = context.patched.taking(context.base, paths)
     impact = choice.impact_of(project, seen, context.patched, undone, may_guess=True)
     near = impact.affected
-    if (
-        impact.is_tentative
-    ):  # A long file differs as a whole once its own tests do, which says nothing of the source.
+    if impact.is_tentative:
+        # A long file differs as a whole once its own tests do, which says nothing of the source.
         edited = seen.bits(seen.cut_files.intersection(map(project.from_root, workbench.changed_paths)))
         near |= project.runner.affected_by_imports(base, seen) & ~edited
     if near & SHARED:

@@ -100,9 +100,8 @@ def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Men
     imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
     own_strings = strings - names if _EXPLAINS[0] in names else strings
     whole = {*_taken_whole(steps), *imported, *_ends_of(own_strings)}
-    names.update(
-        imported, quoted, () if code.co_name.startswith("test") else [code.co_name]
-    )  # It may hold state.
+    # A function may hold state itself.
+    names.update(imported, quoted, () if code.co_name.startswith("test") else [code.co_name])
     if code.co_name == "load_tests" and "DocTestSuite" in names:
         whole = set()  # The doctests that it makes depend on their module's text.
     return Mentions(names, whole if _FINDS_A_MODULE.isdisjoint(names) else names, set(), set())
