@@ -16,6 +16,8 @@ from . import places
 from .leftovers import CAN_BE_PATCHED, file_of, modules
 
 HAS_VERSION = 1 << 19
+SET_ASIDE: list[object] = []
+"""The runner's copies of the tree's modules. Their classes have the same names as the tree's."""
 _subclasses_of = vars(type)["__subclasses__"]
 _id = object.__hash__
 _flags_of, _dict_of, _bases_of, name_of = (
@@ -36,7 +38,8 @@ def below(kind: type) -> list[type]:
 def own_classes() -> list[tuple[type, str]]:
     """Each with the file of its module."""
     files = {name: file for name, names in modules() if (file := file_of(names)).startswith(places.WORK)}
-    made = (kind for kind in below(object) if _flags_of(kind) & CAN_BE_PATCHED)
+    copies = {_id(value) for module in SET_ASIDE for value in vars(module).values()}
+    made = (kind for kind in below(object) if _flags_of(kind) & CAN_BE_PATCHED and _id(kind) not in copies)
     homes = ((kind, _dict_of(kind).get("__module__")) for kind in made)
     return [(kind, files[home]) for kind, home in homes if type(home) is str and home in files]
 

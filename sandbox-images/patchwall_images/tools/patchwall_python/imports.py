@@ -11,6 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from . import places
+from .classes import SET_ASIDE
 from .unshipped import Installed
 from .wheels import Wheel
 
@@ -40,7 +41,7 @@ def open_tree(
     # A project that pytest itself depends on: pytest keeps the copy it has, and the tests get the tree's.
     loaded = {name for name in own_names if name in sys.modules and not _is_standard(sys.modules[name])}
     for name in [name for name in sys.modules if name.partition(".")[0] in loaded] if loaded else ():
-        del sys.modules[name]
+        SET_ASIDE.append(sys.modules.pop(name))
     sys.meta_path.insert(sys.meta_path.index(PathFinder), InstalledFirst(new_names))
     front = [places.SITE, places.BASE_SITE, *map(os.path.abspath, roots)]
     sys.path[:] = [*front, *(entry for entry in sys.path if "/patchwall/tools" not in entry)]

@@ -21,6 +21,8 @@ EARLY = "early "
 """It starts the key of state that is left during the collection, and so in every run."""
 WHOLE = "whole "
 """With a module's name, it is the key of those who hold that module, and can look up anything in it."""
+METADATA = "/metadata"
+"""It stands for the installed package's metadata, whose folder is named after the version."""
 
 
 def stem_of(path: str) -> str:
@@ -136,8 +138,9 @@ class Keys:
             is_own, name = f"{path}/".startswith(places.WORK), relpath(path, self._root)
             readers = touched.get(("read", path), 0) if ("write", path) in touched else 0
             is_passed_on = readers & (readers - 1) and not (path.startswith("/dev/") or isdir(path))
-            if how == "read" and path.startswith(f"{places.SITE}/") and not _describes_the_package(path):
-                self.uses[EVERYONE] |= scope  # The build made it, from any of the tree's files.
+            if how == "read" and path.startswith(f"{places.SITE}/"):
+                # The build made it, from any of the tree's files.
+                self.uses[f"read {METADATA}" if describes_the_package(path) else EVERYONE] |= scope
             elif how != "write" and (is_own or is_passed_on):
                 self.uses[f"{how} {name}"] |= scope
             elif is_own or is_passed_on:
@@ -145,7 +148,7 @@ class Keys:
                 self.leaves[f"list {dirname(name) or '.'}"] |= scope if is_own and exists(path) else 0
 
 
-def _describes_the_package(path: str) -> bool:
+def describes_the_package(path: str) -> bool:
     return ".dist-info" in path or "version" in basename(path)
 
 

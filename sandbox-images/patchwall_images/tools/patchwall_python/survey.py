@@ -1,4 +1,4 @@
-"""What the collection has left for the tests to find: in modules, in pytest, in the process and on disk."""
+"""What the build and the collection have left for the tests: in modules, pytest, the process and on disk."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextvars import copy_context
+from glob import glob
 from types import CodeType
 from typing import Any
 
@@ -22,8 +23,10 @@ import pytest
 
 from . import places
 from .apart import from_a_child
+from .keys import METADATA, describes_the_package
 from .snapshot import LIBRARY, Snapshot
 from .suites import Loaded
+from .wheels import Wheel, read_file
 
 MOST_SECONDS = 60
 OF_A_DIALECT = [name for name in dir(csv.get_dialect("excel")) if name[0] != "_"]
@@ -47,6 +50,8 @@ def survey(
         for path in written:
             with contextlib.suppress(OSError), open(path if os.path.isfile(path) else "", "rb") as file:
                 snapshot.add(f"written {path}", file.read())
+        for key, value in _of_the_build():
+            snapshot.add(key, value)
         for item in items:
             # Doctests hold all of their module, which would draw the rest of their file into each change.
             kind = "loaded" if isinstance(item, Loaded) else "tests"
@@ -67,6 +72,16 @@ def _of_the_process() -> dict[str, object]:
         "signals": [signal.getsignal(number) for number in sorted(signal.valid_signals())],
         "settings": (os.getcwd(), os.umask(0), locale.setlocale(locale.LC_ALL), sys.getrecursionlimit()),
     }
+
+
+def _of_the_build() -> Iterator[tuple[str, object]]:
+    """A version or a description matters only to its readers. Any other product may matter to all."""
+    wheel, of_all = Wheel.read(places.WHEEL) or Wheel(), f"{LIBRARY}- build"
+    yield of_all, wheel.left_out
+    for path in sorted(wheel.generated):
+        yield f"built {path}" if describes_the_package(path) else of_all, [path, read_file(path)]
+    for file in sorted(glob(f"{places.SITE}/*.dist-info/*")):
+        yield of_all if file.endswith("/entry_points.txt") else f"built {METADATA}", read_file(file)
 
 
 def _of_pytest(config: Any) -> dict[str, object]:

@@ -141,6 +141,8 @@ def _users_of(key: str, seen: TestMap, *, by_any_name: bool) -> int:
         return seen.bits([place])
     if kind == "loaded":
         return seen.users(key) or seen.bits([place])
+    if kind == "built":
+        return _at_test_time(seen, [f"read {place}"]) | _inside(seen, place)
     if kind in ("class", "module"):  # A module has no users apart from those of its holders.
         return seen.users(key) & ~SHARED
     if kind not in ("global", "kind"):

@@ -10,7 +10,7 @@ from patchwall_core.results import TestResult, TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
-from patchwall_worker.observing.selection.unopened import relisted_folders, unopened
+from patchwall_worker.observing.selection.unopened import is_unused, relisted_folders, unopened
 from patchwall_worker.project import Project
 
 LEAST_GAIN = 0.1
@@ -74,7 +74,7 @@ def impact_of(
         reached = _reached_by(project, seen, path, old, new, mentions)
         if (
             may_guess
-            and (guess := _guess(project, seen, path, old, new)) is not None
+            and (guess := _guess(project, seen, path, old, new, touched)) is not None
             and _is_less(seen, guess, reached)
         ):
             reached, impact = guess, replace(impact, is_tentative=True)
@@ -97,19 +97,24 @@ def _is_less(seen: TestMap, one: int, other: int) -> bool:
     return not one & SHARED and (bool(other & SHARED) or saved > LEAST_GAIN * seen.seconds(seen.everyone))
 
 
-def _is_set_up(path: str, old: Tree, new: Tree) -> bool:
+def _changes_mode(path: str, old: Tree, new: Tree) -> bool:
     modes = {tree.entries[path].mode for tree in (old, new) if path in tree}
-    return len(modes) > 1 or bool(modes & {LINK, SUBMODULE}) or is_build_file(path, new)
+    return len(modes) > 1 or bool(modes & {LINK, SUBMODULE})
 
 
-def _guess(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -> int | None:
-    if not (seen.imported and project.inner_paths([path])) or _is_set_up(path, old, new):
+def _guess(
+    project: Project, seen: TestMap, path: str, old: Tree, new: Tree, touched: Collection[str] | None
+) -> int | None:
+    if not (seen.imported and project.inner_paths([path])) or _changes_mode(path, old, new):
         return None
-    guess = project.runner.likely_affected(
-        project.from_root(path), project.inner(old), project.inner(new), seen
-    )
-    own = seen.bits([project.from_root(path)])
-    return None if guess is None else guess | own | _readers(project, seen, path, old, new) & ~SHARED
+    own = project.from_root(path)
+    # It can then reach the tests only through what the build makes of it, which the run shows.
+    if path in old and path in new and is_unused(path, own, seen, touched):
+        return 0
+    guess = project.runner.likely_affected(own, project.inner(old), project.inner(new), seen)
+    if guess is None or is_build_file(path, new):
+        return None
+    return guess | seen.bits([own]) | _readers(project, seen, path, old, new) & ~SHARED
 
 
 def _readers(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -> int:
@@ -119,7 +124,7 @@ def _readers(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -
 
 
 def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree, mentions: Mentions) -> int:
-    if _is_set_up(path, old, new):
+    if _changes_mode(path, old, new) or is_build_file(path, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
     readers = _readers(project, seen, path, old, new)
