@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.selection import history, made_up, misses
+from benchmarks.selection.planting import KINDS
 from benchmarks.selection.verifier import Verifier
 from benchmarks.speed.results import Results, Row
 from patchwall.service.embedded import Embedded
@@ -46,7 +47,9 @@ def measure(given: argparse.Namespace, verifier: Verifier, folder: Path) -> Iter
         elif part == "peer":
             rows = history.of_a_peer(verifier, checkout, given.commits, deadline)
         else:
-            rows = misses.planted(verifier, checkout, given.breaks, deadline, given.seed, peers=given.peers)
+            rows = misses.planted(
+                verifier, checkout, given.breaks, deadline, given.seed, peers=given.peers, kinds=given.kinds
+            )
         yield from ((checkout.name, row) for row in rows)
 
 
@@ -58,6 +61,7 @@ def main() -> None:
     parser.add_argument("--checkouts", type=Path, metavar="FOLDER")
     parser.add_argument("--commits", type=int, default=20, help="of each checkout")
     parser.add_argument("--breaks", type=int, default=100, help="to be caught in each checkout")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, help="of breaks")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--minutes", type=float, default=7, help="after which no further patch is started")
     parser.add_argument("--default-mode", action="store_true", help="the history with the strength stage")

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from patchwall_core.results import TestRun
 from patchwall_worker.observing.baseline import baseline_run, with_map
 from patchwall_worker.observing.selection import choice
 from patchwall_worker.observing.selection.running import Known
+from patchwall_worker.observing.selection.storing import recalled
 
 MODULES, BASES, TESTS_IN_A_FILE = 40, 5, 20
 MODULE = "def total(n):\n    return sum(i * i % 7 for i in range(n))\n\n\ndef half(n):\n    return n // 2\n"
@@ -106,12 +108,14 @@ def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
     with verifier.bench(verifier.verify(repo, "HEAD", b"")[1]) as bench:
         base, times = bench.context.base, []
         stored = with_map(bench, baseline_run(bench)).model_dump_json()
+        compressed = zlib.compress(stored.encode(), 1)
+        bench.context.attempt.recall = {"baseline": compressed}.get
         edited = base.with_files(
             {"app/part0.py": files["app/part0.py"].replace("return 1\n", "return 2 - 1\n")}
         )
-        for _ in range(5):
+        for _ in range(15):
             started = time.monotonic()
-            known = Known(base, TestRun.model_validate_json(stored))
+            known = Known(base, recalled(bench, "baseline", TestRun))
             chosen, _ = choice.chosen(known.map, choice.impact_of(bench.project, known.map, base, edited))
             without = choice.spared(bench.project, known.run, known.map, chosen)
             times.append(time.monotonic() - started)

@@ -6,13 +6,13 @@ The whole suite runs only if the chosen tests pass. After `history`, the map has
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.selection.peers import Peer, peer_for
-from benchmarks.selection.planting import breaks
+from benchmarks.selection.planting import KINDS, Break, breaks
 from benchmarks.selection.verifier import Verifier
 from benchmarks.speed.results import Row
 from patchwall_core.results import TestRun
@@ -28,24 +28,31 @@ HANG_FACTOR, HANG_MARGIN_SECONDS = 2, 5
 
 
 def planted(
-    verifier: Verifier, checkout: Path, count: int, deadline: float, seed: int, *, peers: bool = False
+    verifier: Verifier,
+    checkout: Path,
+    count: int,
+    deadline: float,
+    seed: int,
+    *,
+    peers: bool = False,
+    kinds: Collection[str] = KINDS,
 ) -> Iterator[Row]:
     with verifier.bench(verifier.warm(checkout, "HEAD")) as bench:
         try:
             known = Known(bench.context.base, with_map(bench, baseline_run(bench)))
             with peer_for(verifier, checkout, "HEAD", known.tree) if peers else nullcontext() as peer:
-                yield from _tried(bench, known, peer, count, deadline, seed)
+                yield from _tried(bench, known, peer, count, deadline, breaks(known.tree, seed, kinds))
         except choice.WholeSuite as whole:
             yield Row("Caught, with tests left out", None, "breaks", note=whole.why)
 
 
 def _tried(
-    bench: Workbench, known: Known, peer: Peer | None, count: int, deadline: float, seed: int
+    bench: Workbench, known: Known, peer: Peer | None, count: int, deadline: float, broken: Iterator[Break]
 ) -> Iterator[Row]:
     seen, missed_by_peer = known.map, Counter[str]()
     caught, whole, unnoticed, missed = Counter[str](), 0, 0, list[str]()
     doubtful = list[str]()
-    for kind, place, tree in breaks(known.tree, seed):
+    for kind, place, tree in broken:
         if caught.total() >= count or time.monotonic() > deadline:
             break
         files = _first_choice(bench, known, tree)
@@ -79,7 +86,7 @@ def _by_kind(counts: Counter[str]) -> str:
 def _first_choice(bench: Workbench, known: Known, tree: Tree) -> int:
     """For a change that runs on import, that includes what a collection of the tests shows."""
     project, seen = bench.project, known.map
-    impact = choice.impact_of(project, seen, known.tree, tree, may_guess=True)
+    impact = choice.impact_of(project, seen, known.tree, tree, known.run.touched, may_guess=True)
     if impact.is_tentative and seen.seconds(~choice.needed(seen, impact.affected)):
         without = choice.spared(project, known.run, seen, 0)
         request = replace(WHOLE, mapped=tuple(seen.files), without=without, surveyed=True)

@@ -5,7 +5,7 @@ import itertools
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from patchwall_core.tree import FILE, Tree
 from patchwall_worker.languages.conventions import is_test_path
@@ -22,10 +22,13 @@ _SCRIPT_BREAKS = (
     ("constant", r"^((export )?const \w+ = |  \w+ = )(\d+)\b", r"\g<1>1 + \3"),
 )
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+KINDS = ("cached", "constant", "data", "function")
+Break = tuple[str, str, Tree]
+"""The kind, the place and the broken tree."""
 
 
-def breaks(base: Tree, seed: int) -> Iterator[tuple[str, str, Tree]]:
-    """The kind, the place and the broken tree. The kinds take turns, and so do the files of a kind."""
+def breaks(base: Tree, seed: int, kinds: Collection[str] = KINDS) -> Iterator[Break]:
+    """The kinds take turns, and so do the files of a kind."""
     chance, found = random.Random(seed), defaultdict[str, dict[str, list[tuple[int, str]]]](dict)
     texts = dict(_texts(base))
     for path, text in texts.items():
@@ -34,7 +37,7 @@ def breaks(base: Tree, seed: int) -> Iterator[tuple[str, str, Tree]]:
         for kind, line, broken in edits:
             found[kind].setdefault(path, []).append((line, broken))
 
-    def of_kind(kind: str) -> Iterator[tuple[str, str, Tree]]:
+    def of_kind(kind: str) -> Iterator[Break]:
         files = chance.sample(sorted(found[kind].items()), len(found[kind]))
         turns = itertools.zip_longest(*([(p, *e) for e in chance.sample(es, len(es))] for p, es in files))
         for path, number, broken in filter(None, itertools.chain.from_iterable(turns)):
@@ -42,9 +45,7 @@ def breaks(base: Tree, seed: int) -> Iterator[tuple[str, str, Tree]]:
             lines[number - 1] = broken
             yield kind, f"{path}:{number}", base.with_files({path: "\n".join(lines)})
 
-    yield from filter(
-        None, itertools.chain.from_iterable(itertools.zip_longest(*map(of_kind, sorted(found))))
-    )
+    yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(*map(of_kind, kinds))))
 
 
 def _texts(base: Tree) -> Iterator[tuple[str, str]]:

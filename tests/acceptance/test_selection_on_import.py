@@ -164,7 +164,54 @@ def test_older_and_newer_pythons_show_who_uses_a_class(judge, python):
     assert harmful.verdict.tests == ("tests/test_made.py::test_it",)
 
 
+ORDINARY = """\
+import collections, functools, json, logging, struct, threading
+
+@functools.lru_cache(8)
+def price(name):
+    return len(name) * 2
+
+class Rule:
+    limit = 6
+
+price("tea")
+LOCAL = threading.local()
+LOCAL.depth = 3
+HEADER = struct.Struct("<I")
+DECODER = json.JSONDecoder(parse_float=float)
+ORDER = functools.cmp_to_key(min)
+NAMES = collections.OrderedDict(a=1).keys()
+logging.getLogger("shop").kept = price, LOCAL, HEADER, DECODER, ORDER, NAMES
+"""
+
+
+def test_ordinary_native_objects_do_not_make_every_test_run(judge):
+    user = "from shop import Rule\n\ndef test_it():\n    assert Rule.limit\n"
+    base = SLOW | {"shop.py": ORDINARY, "tests/test_rule.py": user}
+    trace = judge({"shop.py": ORDINARY.replace("limit = 6", "limit = 7")}, base=base, config=LONG_SUITE)
+    assert chosen(trace) == (1, 5), trace.selection.why
+
+
 HIDDEN = {
+    "a thread's own value": (
+        "import threading\nLOCAL = threading.local()\nsetattr(LOCAL, 'depth', 3)\n",
+        ("3", "4"),
+        "from shop import LOCAL",
+        "LOCAL.depth == 3",
+    ),
+    "a value that a cache got on import": (
+        "import functools\n@functools.lru_cache(8)\ndef rate():\n    return STEPS.pop()\n"
+        "STEPS = [3]\nrate()\n",
+        ("3", "4"),
+        "from shop import rate",
+        "rate() == 3",
+    ),
+    "a struct's format": (
+        "import struct\nKINDS = {}\nKINDS.update(head=struct.Struct('<I'))\n",
+        ("<I", "<H"),
+        "from shop import KINDS",
+        "KINDS['head'].size == 4",
+    ),
     "a module under another name": (
         "GOLD = 10\n",
         ("10", "0"),

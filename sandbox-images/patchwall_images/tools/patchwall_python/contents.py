@@ -8,18 +8,20 @@ from _io import _IOBase
 from collections import OrderedDict
 from gc import get_referents
 from pathlib import PurePath
+from struct import Struct
 from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType, MethodWrapperType
 from typing import Any
 from weakref import ref
 
 SHOW_ALL = re.compile(
     r"object|list|tuple|cell|property|(static|class|instance)method|partial|mappingproxy|slice"
-    r"|SimpleNamespace|dict_(keys|values|items)|GenericAlias|UnionType|Union|TypeVar\w*|ParamSpec\w*|Generic"
-    r"|TypeAliasType|_tuplegetter|_local|ContextVar"
+    r"|SimpleNamespace|o?dict_(keys|values|items)|GenericAlias|UnionType|Union|TypeVar\w*|ParamSpec\w*|Generic"
+    r"|TypeAliasType|_tuplegetter|_local|ContextVar|KeyWrapper|Scanner"
 )
 """Native types that show the garbage collector all that they hold."""
 TOLD_BY_THEIR_TEXT = re.compile(
     r"str|bytes|int|float|complex|\w+_descriptor|ellipsis|NotImplementedType|lock|RLock|NoDefaultType"
+    r"|_lru_list_elem|_localdummy"  # The cache or the thread's store that holds one shows its content.
 )
 _ADDRESS = re.compile(r"0x[0-9a-f]+|owner=\d+")
 _mro_of, _dict_of = (vars(type)[key].__get__ for key in ("__mro__", "__dict__"))
@@ -39,6 +41,8 @@ def held_by(value: Any, native: Any) -> list[Any]:
         return [*(part for item in items for part in item), *_beside(value, native, dict)]
     if native in (set, frozenset):
         return [*sorted(native.__iter__(value), key=_rank), *_beside(value, native, native)]
+    if native is Struct:
+        return [value.format, *_attributes(value)]
     if native is MethodType:
         return [value.__func__, value.__self__]
     if native in (BuiltinFunctionType, MethodWrapperType):

@@ -339,9 +339,13 @@ class Python(Toolchain):
             )
         return impact.affected_tests(path, old, new, seen, is_test_module=self.layout.is_test_module(path))
 
-    def affected_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+    def _test_module(self, path: str, old: Tree, new: Tree) -> tuple[bytes, bytes] | None:
+        """Its text before and after, if both trees have it."""
         is_in_both = path in old and path in new and self.layout.is_test_module(path)
-        return affected_parts(path, old.read(path), new.read(path), seen) if is_in_both else None
+        return (old.read(path), new.read(path)) if is_in_both else None
+
+    def affected_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
+        return affected_parts(path, *texts, seen) if (texts := self._test_module(path, old, new)) else None
 
     def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         return None if self.layout.is_test_module(path) else imported.likely_affected(path, old, new, seen)
@@ -350,12 +354,10 @@ class Python(Toolchain):
         return imported.affected_by_imports(old, new)
 
     def edited_code(self, path: str, old: Tree, new: Tree) -> set[str] | None:
-        is_in_both = path in old and path in new and self.layout.is_test_module(path)
-        return impact.edited_code(path, old.read(path), new.read(path)) if is_in_both else None
+        return impact.edited_code(path, *texts) if (texts := self._test_module(path, old, new)) else None
 
     def loads_alike(self, path: str, old: Tree, new: Tree) -> bool:
-        is_in_both = path in old and path in new and self.layout.is_test_module(path)
-        return is_in_both and impact.edits_only_tests(old.read(path), new.read(path))
+        return impact.edits_only_tests(*texts) if (texts := self._test_module(path, old, new)) else False
 
     def uncollected(self, tree: Tree, run: TestRun) -> list[str]:
         seen = {test_id.partition("::")[0] for test_id in (*run.results, *run.left_out)}
