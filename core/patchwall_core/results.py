@@ -97,7 +97,7 @@ class TestRun(Record):
     """The tests that it found and, as it was allowed to, did not run."""
     map: TestMap | None = None
     touched: tuple[Text, ...] | None = None
-    """The tree's files and folders, other than code, that any process opened. None if that is not known."""
+    """The tree's files and folders that any process opened. None if that is not known."""
     carried: int = 0
     """Over how many other trees its oldest result has been carried."""
 

@@ -31,6 +31,10 @@ LOOKS = {
         "import inspect; from shop import rates",
         f"getattr(inspect.getmodule(rates.price), {NAME})",
     ),
+    "by a text that it completes": (
+        "import pkgutil, shop",
+        "pkgutil.resolve_name(f'shop.rates.LO{chr(87)}')",
+    ),
     "in a pickle": ("import pickle", "pickle.loads(b'cshop.rates\\nLOW\\n.')"),
     "spelt out": ("import shop.rates as r", "r.LOW"),
 }

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.acceptance.library import LONG_SUITE
+from tests.acceptance.library import BASE, LONG_SUITE, verdict
 from tests.acceptance.test_selection import SLOW, chosen
+from tests.support.repos import make_repo
 
 SETUP = """\
 from pathlib import Path
@@ -13,7 +14,8 @@ from setuptools.command.build_py import build_py
 class Build(build_py):
     def run(self):
         super().run()
-        Path(self.build_lib, "shop", "rates.py").write_text(f"def low():\\n    return {Path('RATE').read_text()}")
+        text = f"def low():\\n    return {Path('RATE').read_text()}"
+        Path(self.build_lib, "shop", "rates.py").write_text(text)
 
 setup(
     name="shop",
@@ -51,6 +53,15 @@ SHOP = SLOW | {
 }
 
 
+def victim(head, body, arguments=""):
+    return {"tests/test_victim.py": f"{head}\n\ndef test_it({arguments}):\n    {body}\n"}
+
+
+def assert_found(judge, files, base, name="victim"):
+    trace = judge(files, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == (f"tests/test_{name}.py::test_it",), trace.selection
+
+
 @pytest.mark.parametrize(
     "files",
     [
@@ -70,7 +81,7 @@ def test_few_tests_run(judge, files):
 
 
 @pytest.mark.parametrize(
-    ("victim", "files"),
+    ("name", "files"),
     [
         ("asks", {"VERSION": "1.13"}),
         ("major", {"VERSION": "2.0"}),
@@ -79,20 +90,93 @@ def test_few_tests_run(judge, files):
         ("native", {"shop/native.txt": "no"}),
     ],
 )
-def test_a_break_is_found(judge, victim, files):
-    trace = judge(files, base=SHOP, config=LONG_SUITE)
-    assert trace.verdict.tests == (f"tests/test_{victim}.py::test_it",), trace.selection
+def test_a_break_is_found(judge, name, files):
+    assert_found(judge, files, SHOP, name)
 
 
-def test_the_runners_own_copy_of_a_project_is_not_taken_for_it(judge):
-    """pytest has imported `packaging` before the tests get the tree's."""
-    source = "class Version:\n    major = 1\n\nclass Other:\n    size = 1\n"
+def test_a_product_is_digested_after_a_conftest_changes_the_folder(judge):
+    conftest = "import os\n\nos.chdir(os.path.dirname(__file__))\n"
+    base = SHOP | {"tests/conftest.py": conftest, "tests/test_native.py": None}
+    assert_found(judge, {"RATE": "6"}, base, "rate")
+
+
+EXTENSION = """\
+#include <Python.h>
+
+static PyObject *factor(PyObject *self, PyObject *unused) { return PyLong_FromLong(FACTOR); }
+static PyMethodDef methods[] = {{"factor", factor, METH_NOARGS, NULL}, {NULL}};
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "_conversion", NULL, -1, methods};
+PyMODINIT_FUNC PyInit__conversion(void) { return PyModule_Create(&module); }
+"""
+COMPILING = """\
+from setuptools import Extension, setup
+
+native = Extension("shop._conversion", ["shop/conversion.c"], define_macros=[("FACTOR", "12")])
+setup(name="shop", version="1.0", packages=["shop"], py_modules=["calc"], ext_modules=[native])
+"""
+
+
+@pytest.mark.slow
+def test_a_macro_for_an_extension_reaches_its_users(judge):
+    base = SLOW | {"setup.py": COMPILING, "shop/__init__.py": "", "shop/conversion.c": EXTENSION}
+    base |= victim("from shop._conversion import factor", "assert factor() == 12")
+    assert_found(judge, {"setup.py": COMPILING.replace('"12"', '"13"')}, base)
+
+
+@pytest.mark.parametrize("path", ["shop/words.dat", "tools/hook.py"])
+def test_a_test_that_only_asks_for_a_files_size(judge, path):
+    base = SLOW | {path: "# some content\n"} | victim("import os", f"assert os.path.getsize({path!r}) > 5")
+    assert_found(judge, {path: "#\n"}, base)
+
+
+def test_an_example_that_pytester_copies(judge):
+    example = "def test_example():\n    assert 1 + 1 == 2\n"
     base = SLOW | {
-        "packaging/__init__.py": "",
-        "packaging/version.py": source,
-        "tests/test_slow.py": "import time\nfrom packaging.version import Version\n\n"
-        "def test_slow():\n    time.sleep(0.8 * Version.major)\n",
-        "tests/test_other.py": "from packaging.version import Other\n\ndef test_it():\n    assert Other.size\n",
+        "pytest.ini": "[pytest]\ntestpaths = tests\naddopts = -p pytester\npytester_example_dir = samples\n",
+        "samples/usage.py": example,
     }
-    trace = judge({"packaging/version.py": source + "    unit = 'kg'\n"}, base=base, config=LONG_SUITE)
-    assert chosen(trace) == (1, 4), trace.selection.why
+    body = "pytester.runpytest(pytester.copy_example('usage.py')).assert_outcomes(passed=1)"
+    base |= victim("", body, "pytester")
+    assert_found(judge, {"samples/usage.py": example.replace("== 2", "== 3")}, base)
+
+
+UNPARSED = SLOW | {
+    "shop/__init__.py": "",
+    "shop/report.py": "def total():\n    print 'it'\n    return 3\n",
+}
+
+
+def test_a_mended_syntax_error_in_a_late_module_is_proven(judge):
+    base = UNPARSED | victim("", "from shop.report import total; assert total() == 3")
+    files = {"shop/report.py": "def total():\n    return 3\n"}
+    assert verdict(judge(files, base=base, config=LONG_SUITE)) == ("verified", "fail_to_pass")
+
+
+def test_a_late_module_that_starts_to_compile_replaces_its_fallback(judge):
+    front = "def total():\n    try:\n        from shop import report\n    except SyntaxError:\n"
+    base = UNPARSED | {"shop/front.py": front + "        return 3\n    return report.total()\n"}
+    base |= victim("from shop.front import total", "assert total() == 3")
+    assert_found(judge, {"shop/report.py": "def total():\n    return 4\n"}, base)
+
+
+STAMPING = """\
+import time
+from pathlib import Path
+from setuptools import setup
+from setuptools.command.build_py import build_py
+
+class Build(build_py):
+    def run(self):
+        super().run()
+        Path(self.build_lib, "shop", "_build_info.py").write_text(f"BUILT = {time.time()}")
+
+setup(name="shop", version="1.0", packages=["shop"], py_modules=["calc"], cmdclass={"build_py": Build})
+"""
+
+
+def test_a_time_stamp_from_the_build_does_not_make_every_test_run(merge, tmp_path):
+    """No test imports the stamp, and each new base builds its wheel again."""
+    rules = "class Rule:\n    limit = 6\n"
+    base = BASE | SLOW | {"setup.py": STAMPING, "shop/__init__.py": "", "shop/rules.py": rules}
+    repo = make_repo(tmp_path, base | victim("from shop.rules import Rule", "assert Rule.limit"))
+    assert [merge(repo, {"shop/rules.py": rules.replace("6", limit)}) for limit in "78"] == [1, 1]

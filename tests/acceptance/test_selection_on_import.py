@@ -290,3 +290,17 @@ def test_a_break_is_found_where_no_name_leads_to_it(judge, shape):
     }
     trace = judge({"shop/values.py": values.replace(*edit)}, base=base, config=LONG_SUITE)
     assert trace.verdict.tests == ("tests/test_victim.py::test_it",), trace.selection
+
+
+def test_the_runners_own_copy_of_a_project_is_not_taken_for_it(judge):
+    """pytest has imported `packaging` before the tests get the tree's."""
+    source = "class Version:\n    major = 1\n\nclass Other:\n    size = 1\n"
+    base = SLOW | {
+        "packaging/__init__.py": "",
+        "packaging/version.py": source,
+        "tests/test_slow.py": "import time\nfrom packaging.version import Version\n\n"
+        "def test_slow():\n    time.sleep(0.8 * Version.major)\n",
+        "tests/test_other.py": "from packaging.version import Other\ndef test_it():\n    assert Other.size\n",
+    }
+    trace = judge({"packaging/version.py": source + "    unit = 'kg'\n"}, base=base, config=LONG_SUITE)
+    assert chosen(trace) == (1, 4), trace.selection.why

@@ -17,7 +17,6 @@ from patchwall_core.tree import Tree
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Brief, Drafting, Role, TestSource
 from patchwall_worker.languages.common import git_checkout
-from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.languages.registry import toolchain_named
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.runners.services import Services
@@ -180,7 +179,7 @@ def _touched(outcomes: Sequence[Outcome], tree: Tree) -> tuple[str, ...] | None:
     if any(outcome.opened is None for outcome in outcomes):
         return None
     paths = {path.removeprefix(f"{WORK}/") or "/" for outcome in outcomes for path in outcome.opened or ()}
-    kept = [path for path in paths if path.endswith("/") or (path in tree and not CODE.fullmatch(path))]
+    kept = [path for path in paths if path.endswith("/") or path in tree]
     return tuple(kept) if all(storable(path) == path for path in kept) else None
 
 

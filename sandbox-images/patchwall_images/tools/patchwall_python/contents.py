@@ -6,7 +6,9 @@ import copyreg
 import re
 from _io import _IOBase
 from collections import OrderedDict
+from functools import cmp_to_key
 from gc import get_referents
+from json import JSONDecoder
 from pathlib import PurePath
 from struct import Struct
 from types import BuiltinFunctionType, CodeType, FunctionType, GeneratorType, MethodType, MethodWrapperType
@@ -16,13 +18,21 @@ from weakref import ref
 SHOW_ALL = re.compile(
     r"object|list|tuple|cell|property|(static|class|instance)method|partial|mappingproxy|slice"
     r"|SimpleNamespace|o?dict_(keys|values|items)|GenericAlias|UnionType|Union|TypeVar\w*|ParamSpec\w*|Generic"
-    r"|TypeAliasType|_tuplegetter|_local|ContextVar|KeyWrapper|Scanner"
+    r"|TypeAliasType|_tuplegetter|_local|ContextVar"
 )
 """Native types that show the garbage collector all that they hold."""
+ALSO_SHOW_ALL = (type(cmp_to_key(max)), type(JSONDecoder().scan_once))  # type: ignore[attr-defined]
+"""Those whose names are too common to go by."""
 TOLD_BY_THEIR_TEXT = re.compile(
     r"str|bytes|int|float|complex|\w+_descriptor|ellipsis|NotImplementedType|lock|RLock|NoDefaultType"
     r"|_lru_list_elem|_localdummy"  # The cache or the thread's store that holds one shows its content.
 )
+TOLD_BY_THEIR_FIELDS = {
+    MethodType: ("__func__", "__self__"),
+    BuiltinFunctionType: ("__qualname__", "__self__"),
+    MethodWrapperType: ("__qualname__", "__self__"),
+    Struct: ("format",),
+}
 _ADDRESS = re.compile(r"0x[0-9a-f]+|owner=\d+")
 _mro_of, _dict_of = (vars(type)[key].__get__ for key in ("__mro__", "__dict__"))
 
@@ -41,17 +51,14 @@ def held_by(value: Any, native: Any) -> list[Any]:
         return [*(part for item in items for part in item), *_beside(value, native, dict)]
     if native in (set, frozenset):
         return [*sorted(native.__iter__(value), key=_rank), *_beside(value, native, native)]
-    if native is Struct:
-        return [value.format, *_attributes(value)]
-    if native is MethodType:
-        return [value.__func__, value.__self__]
-    if native in (BuiltinFunctionType, MethodWrapperType):
-        return [value.__qualname__, value.__self__]
+    if native in TOLD_BY_THEIR_FIELDS:
+        fields = [getattr(value, name) for name in TOLD_BY_THEIR_FIELDS[native]]
+        return fields if type(value) is native else [*fields, *_attributes(value)]
     if (native is GeneratorType and not value.gi_frame) or (issubclass(native, _IOBase) and value.closed):
         return []
     if issubclass(native, ref):
         return [ref.__call__(value)]
-    if SHOW_ALL.fullmatch(native.__name__) or issubclass(native, (BaseException, tuple)):
+    if SHOW_ALL.fullmatch(native.__name__) or issubclass(native, (BaseException, tuple, *ALSO_SHOW_ALL)):
         return [*_attributes(value), *get_referents(value)]
     if TOLD_BY_THEIR_TEXT.fullmatch(native.__name__):
         text = native.__repr__(value)

@@ -139,17 +139,12 @@ class Keys:
             readers = touched.get(("read", path), 0) if ("write", path) in touched else 0
             is_passed_on = readers & (readers - 1) and not (path.startswith("/dev/") or isdir(path))
             if how == "read" and path.startswith(f"{places.SITE}/"):
-                # The build made it, from any of the tree's files.
-                self.uses[f"read {METADATA}" if describes_the_package(path) else EVERYONE] |= scope
+                self.uses[f"read {METADATA}"] |= scope
             elif how != "write" and (is_own or is_passed_on):
                 self.uses[f"{how} {name}"] |= scope
             elif is_own or is_passed_on:
                 self.leaves[f"read {name}"] |= scope
                 self.leaves[f"list {dirname(name) or '.'}"] |= scope if is_own and exists(path) else 0
-
-
-def describes_the_package(path: str) -> bool:
-    return ".dist-info" in path or "version" in basename(path)
 
 
 def _owner(code: CodeType) -> str:

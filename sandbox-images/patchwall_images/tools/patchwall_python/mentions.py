@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dis
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from inspect import getattr_static
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -75,8 +77,15 @@ def _ends_of(strings: Iterable[str]) -> set[str]:
     ends = set()
     for each in strings:
         words = _words(each)
-        ends.update(words[-1:] if _is_dotted(each) and not each.endswith("_") else words)
+        ends.update(words[-1:] if _is_dotted(each) and not _is_a_prefix(each) else words)
     return ends
+
+
+def _is_a_prefix(dotted: str) -> bool:
+    """The code may complete it, as in f"shop.rates.TIER{n}"."""
+    owner, _, name = dotted.replace(":", ".").rpartition(".")
+    module = sys.modules.get(owner)
+    return name.endswith("_") or (module is not None and getattr_static(module, name, None) is None)
 
 
 def _taken_whole(steps: list[tuple[str, Any]]) -> Iterator[str]:

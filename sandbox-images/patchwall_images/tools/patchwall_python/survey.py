@@ -1,4 +1,4 @@
-"""What the build and the collection have left for the tests: in modules, pytest, the process and on disk."""
+"""What the build and the collection leave for the tests: in modules, pytest, the process and on disk."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ import pytest
 
 from . import places
 from .apart import from_a_child
-from .keys import METADATA, describes_the_package
+from .keys import METADATA
 from .snapshot import LIBRARY, Snapshot
 from .suites import Loaded
 from .wheels import Wheel, read_file
@@ -50,7 +50,7 @@ def survey(
         for path in written:
             with contextlib.suppress(OSError), open(path if os.path.isfile(path) else "", "rb") as file:
                 snapshot.add(f"written {path}", file.read())
-        for key, value in _of_the_build():
+        for key, value in _of_the_build(root):
             snapshot.add(key, value)
         for item in items:
             # Doctests hold all of their module, which would draw the rest of their file into each change.
@@ -74,12 +74,12 @@ def _of_the_process() -> dict[str, object]:
     }
 
 
-def _of_the_build() -> Iterator[tuple[str, object]]:
-    """A version or a description matters only to its readers. Any other product may matter to all."""
+def _of_the_build(root: str) -> Iterator[tuple[str, object]]:
+    """The users of a module or of the metadata are seen. Any other product may matter to all."""
     wheel, of_all = Wheel.read(places.WHEEL) or Wheel(), f"{LIBRARY}- build"
-    yield of_all, wheel.left_out
+    yield of_all, [wheel.left_out, sorted(wheel.generated)]
     for path in sorted(wheel.generated):
-        yield f"built {path}" if describes_the_package(path) else of_all, [path, read_file(path)]
+        yield f"built {path}" if path.endswith(".py") else of_all, read_file(os.path.join(root, path))
     for file in sorted(glob(f"{places.SITE}/*.dist-info/*")):
         yield of_all if file.endswith("/entry_points.txt") else f"built {METADATA}", read_file(file)
 

@@ -10,7 +10,7 @@ from patchwall_core.results import TestResult, TestRun
 from patchwall_core.text import counted, one_line
 from patchwall_core.tree import LINK, SUBMODULE, Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
-from patchwall_worker.observing.selection.unopened import is_unused, relisted_folders, unopened
+from patchwall_worker.observing.selection.unopened import relisted_folders, unopened
 from patchwall_worker.project import Project
 
 LEAST_GAIN = 0.1
@@ -108,9 +108,10 @@ def _guess(
     if not (seen.imported and project.inner_paths([path])) or _changes_mode(path, old, new):
         return None
     own = project.from_root(path)
-    # It can then reach the tests only through what the build makes of it, which the run shows.
-    if path in old and path in new and is_unused(path, own, seen, touched):
-        return 0
+    is_opened = touched is None or path in touched or seen.users(f"read {own}", f"code {own} <module>")
+    if path in old and path in new and not is_opened:
+        # Apart from its size, it can reach the tests only through the build, whose products the run shows.
+        return seen.users("name getsize", "name st_size") & ~SHARED
     guess = project.runner.likely_affected(own, project.inner(old), project.inner(new), seen)
     if guess is None or is_build_file(path, new):
         return None

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Collection
 
-from patchwall_core.maps import TestMap
 from patchwall_core.tree import FILE, Tree
 from patchwall_worker.languages.common.prose import CODE, Mentions, is_build_file
 from patchwall_worker.project import Project
@@ -34,13 +33,6 @@ def unopened(project: Project, touched: Collection[str] | None, old: Tree, new: 
     scripts = (p for p in (new if paths else ()) if is_build_file(p, new) and not _ONLY_DECLARES.fullmatch(p))
     named = set(_PART_OF_A_PATH.findall(" ".join(map(new.text, scripts))))
     return {path for path in paths if named.isdisjoint(path.split("/"))}
-
-
-def is_unused(path: str, own: str, seen: TestMap, touched: Collection[str] | None) -> bool:
-    """No process of the run opened it. `touched` leaves code out, and the map knows Python's modules."""
-    is_watched = touched is not None and (path.endswith(".py") or not CODE.fullmatch(path))
-    is_used = path in (touched or ()) or own in seen.files
-    return is_watched and not (is_used or seen.users(f"read {own}", f"code {own} <module>"))
 
 
 def relisted_folders(path: str, *trees: Tree) -> list[str]:
