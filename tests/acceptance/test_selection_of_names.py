@@ -35,6 +35,14 @@ LOOKS = {
         "import pkgutil, shop",
         "pkgutil.resolve_name(f'shop.rates.LO{chr(87)}')",
     ),
+    "imported in a function": (
+        "import shop\ndef low():\n    from shop.rates import LOW as it\n    return it",
+        "low()",
+    ),
+    "held in a function": (
+        f"import shop\ndef low():\n    from shop import rates\n    return getattr(rates, {NAME})",
+        "low()",
+    ),
     "in a pickle": ("import pickle", "pickle.loads(b'cshop.rates\\nLOW\\n.')"),
     "spelt out": ("import shop.rates as r", "r.LOW"),
 }
@@ -72,6 +80,7 @@ def test_a_removed_import_is_found_by_one_who_uses_it_through_the_module(judge, 
     [
         ("from shop import rates", "rates.HIGH"),
         ("import shop.rates as r", "r.HIGH"),
+        ("import shop\ndef high():\n    from shop.rates import HIGH\n    return HIGH", "high()"),
         ("import shop.rates; TARGET = 'shop.rates.price'", "TARGET"),
     ],
 )

@@ -304,3 +304,17 @@ def test_the_runners_own_copy_of_a_project_is_not_taken_for_it(judge):
     }
     trace = judge({"packaging/version.py": source + "    unit = 'kg'\n"}, base=base, config=LONG_SUITE)
     assert chosen(trace) == (1, 4), trace.selection.why
+
+
+@pytest.mark.parametrize(("new", "victims"), [("+ 0", ()), ("+ 1", ("tests/test_user.py::test_it",))])
+def test_a_file_that_imports_an_affected_one_runs_if_it_finds_something_else_there(judge, new, victims):
+    source = "def size():\n    return 2\n"
+    base = SLOW | {
+        "shop.py": source,
+        "tests/test_maker.py": "import shop\nSIZE, PAUSE = shop.size(), 0.8\ndef test():\n    assert SIZE\n",
+        "tests/test_user.py": "from test_maker import SIZE\ndef test_it():\n    assert SIZE == 2\n",
+        "tests/test_slow.py": "import time\nfrom test_maker import PAUSE\ndef test():\n time.sleep(PAUSE)\n",
+    }
+    trace = judge({"shop.py": source.replace("2", f"2 {new}")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == victims
+    assert victims or chosen(trace) == (1, 5), trace.selection.why

@@ -96,6 +96,13 @@ def _taken_whole(steps: list[tuple[str, Any]]) -> Iterator[str]:
             yield from [name] * (earlier not in _EXPLAINS)
 
 
+def _bound_by_imports(steps: list[tuple[str, Any]]) -> Iterator[str]:
+    """In a function these are local variables, whose uses are not followed. `from a import b` binds no a."""
+    for (_, wanted), (how, name) in zip(steps, steps[1:]):
+        if how == "IMPORT_FROM" or (how == "IMPORT_NAME" and not wanted):
+            yield from name.split(".")
+
+
 def mentioned(code: CodeType, file: str) -> Mentions:
     return (_in_function if code.co_flags & IS_FUNCTION else _in_body)(code, _steps(code), file)
 
@@ -104,11 +111,10 @@ def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Men
     names = {word for name in code.co_names for word in name.split(".")}
     strings = set(_strings(code.co_consts))
     quoted = set(_words(" ".join(strings)))
-    # What it imports is a local variable, whose uses are not followed.
     imported = {word for how, name in steps if how.startswith("IMPORT") for word in name.split(".")}
     imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
     own_strings = strings - names if _EXPLAINS[0] in names else strings
-    whole = {*_taken_whole(steps), *imported, *_ends_of(own_strings)}
+    whole = {*_taken_whole(steps), *_bound_by_imports(steps), *_ends_of(own_strings)}
     # A function may hold state itself.
     names.update(imported, quoted, () if code.co_name.startswith("test") else [code.co_name])
     if code.co_name == "load_tests" and "DocTestSuite" in names:

@@ -83,6 +83,7 @@ def impact_of(
         reached |= SHARED if is_setter else 0
         cause = f"the change to {one_line(path, 120)} may affect any test"
         impact = impact.widened(reached, cause if reached & SHARED else "")
+    impact = impact.widened(_importers(seen, seen.bits(impact.changed)))
     inside, trees = project.inner_paths(paths), (project.inner(old), project.inner(new))
     is_alike = len(inside) == len(paths) and all(project.runner.loads_alike(path, *trees) for path in inside)
     # A run shows exactly what the collection leaves, and then no file is chosen for what it might.
@@ -90,6 +91,12 @@ def impact_of(
         least, most = (needed(seen, impact.affected, on_import=each) for each in (False, True))
         impact = replace(impact, is_tentative=_is_less(seen, least, most))
     return replace(impact, acts_on_import=not (is_alike or impact.is_tentative))
+
+
+def _importers(seen: TestMap, files: int) -> int:
+    """The other files of tests that import any of these."""
+    links = _links(seen, f"{EARLY}import ") if files else set()
+    return _spread(files, {(file, others & ~file) for file, others in links}) & ~files
 
 
 def _is_less(seen: TestMap, one: int, other: int) -> bool:
@@ -149,9 +156,7 @@ def needed(seen: TestMap, affected: int, *, on_import: bool = True) -> int:
     if (affected | always) & SHARED:
         return seen.everyone
     links = _links(seen)
-    affected = _spread(
-        affected, links | _cuts(seen) | _links(seen, EARLY if on_import else f"{EARLY}import ")
-    )
+    affected = _spread(affected, links | _cuts(seen) | (_links(seen, EARLY) if on_import else set()))
     return _spread(seen.with_parts(affected | always), {(readers, writers) for writers, readers in links})
 
 
