@@ -80,6 +80,7 @@ def test_a_removed_import_is_found_by_one_who_uses_it_through_the_module(judge, 
     [
         ("from shop import rates", "rates.HIGH"),
         ("import shop.rates as r", "r.HIGH"),
+        ("import shop\ndef check(rates):\n    assert rates\n    return True", "check(1)"),
         ("import shop\ndef high():\n    from shop.rates import HIGH\n    return HIGH", "high()"),
         ("import shop.rates; TARGET = 'shop.rates.price'", "TARGET"),
     ],
@@ -122,3 +123,12 @@ def test_hypothesis_reads_all_source_and_ties_no_test_to_it(judge):
     # A property differs from run to run, and so runs with every change on import.
     assert (chosen(body)[0], chosen(table)[0]) == (1, 1), (body.selection.why, table.selection.why)
     assert broken.verdict.tests == ("tests/test_property.py::test_it",)
+
+
+@pytest.mark.parametrize(
+    ("target", "ran"), [("'shop.rates.LOW'", 0), ("'shop.' + 'ra' + chr(116) + 'es'", 1)]
+)
+def test_mock_holds_only_the_last_module_of_its_target(judge, target, ran):
+    base = project("imported", "import shop; from unittest import mock", f"mock.patch({target}).getter()")
+    trace = judge({"shop/__init__.py": INITS["imported"] + "NONE = 0\n"}, base=base, config=LONG_SUITE)
+    assert chosen(trace)[0] == ran, trace.selection.why

@@ -316,6 +316,10 @@ class Toolchain(ABC):
         """
         return None
 
+    def likely_affected_unopened(self, seen: TestMap) -> int | None:
+        """The same for a file that no test opens. It may still reach them through the build."""
+        return None
+
     def affected_by_imports(self, old: TestMap, new: TestMap) -> int:
         """The bits of those who use something that differs between the maps' `imported`."""
         return SHARED

@@ -105,7 +105,8 @@ def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
     patched = run_of_the_patch(workbench) if project.runner.shares_one_process else None
     if not (patched and (now := patched.map)):
         return Scope(unaffected, slow, baseline)
-    far = choice.spared(project, patched, now, choice.needed(now, _near(workbench, files, seen, now)))
+    near = choice.needed(now, _near(workbench, files, seen, now), on_import=False)
+    far = choice.spared(project, patched, now, near)
     return Scope(unaffected, tuple(dict.fromkeys([*far, *slow])), patched)
 
 

@@ -164,7 +164,9 @@ class Footprints:
 
         def _gcd_import(name: Any, package: Any = None, level: int = 0) -> Any:
             if isinstance(name, str) and _asker(sys._getframe(1)) != "runner":
-                for start in ("name ", WHOLE):
+                for start in (
+                    ("name ",) if _is_on_the_way(name, sys._getframe(1).f_back) else ("name ", WHOLE)
+                ):
                     self.keys.uses[start + name.rpartition(".")[2]] |= self.scope
             return by_name(name, package, level)
 
@@ -304,6 +306,14 @@ def _file_of(unit: str) -> str:
 def _decoded(path: Any) -> str:
     path = path if isinstance(path, (str, bytes)) else type(path).__fspath__(path)
     return str.__str__(path) if isinstance(path, str) else path.decode("utf-8", "surrogateescape")
+
+
+def _is_on_the_way(module: str, frame: FrameType | None) -> bool:
+    """To find "shop.rates.LOW", mock.patch has pkgutil import `shop`, and looks nothing up in it."""
+    if not frame or (frame.f_globals.get("__name__"), frame.f_code.co_name) != ("pkgutil", "resolve_name"):
+        return False
+    deeper = ".".join(frame.f_locals["name"].split(".")[: module.count(".") + 2])
+    return deeper != module and deeper in sys.modules
 
 
 def _loads_doctests(frame: FrameType | None) -> bool:

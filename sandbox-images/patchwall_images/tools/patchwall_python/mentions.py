@@ -113,7 +113,8 @@ def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Men
     quoted = set(_words(" ".join(strings)))
     imported = {word for how, name in steps if how.startswith("IMPORT") for word in name.split(".")}
     imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
-    own_strings = strings - names if _EXPLAINS[0] in names else strings
+    variables = {*names, *code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    own_strings = strings - variables if _EXPLAINS[0] in names else strings
     whole = {*_taken_whole(steps), *_bound_by_imports(steps), *_ends_of(own_strings)}
     # A function may hold state itself.
     names.update(imported, quoted, () if code.co_name.startswith("test") else [code.co_name])

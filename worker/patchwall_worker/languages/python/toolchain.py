@@ -350,6 +350,9 @@ class Python(Toolchain):
     def likely_affected(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         return None if self.layout.is_test_module(path) else imported.likely_affected(path, old, new, seen)
 
+    def likely_affected_unopened(self, seen: TestMap) -> int:
+        return seen.users("name getsize", "name st_size", "read /metadata") & ~SHARED
+
     def affected_by_imports(self, old: TestMap, new: TestMap) -> int:
         return imported.affected_by_imports(old, new)
 

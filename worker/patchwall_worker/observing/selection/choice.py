@@ -117,8 +117,7 @@ def _guess(
     own = project.from_root(path)
     is_opened = touched is None or path in touched or seen.users(f"read {own}", f"code {own} <module>")
     if path in old and path in new and not is_opened:
-        # Apart from its size, it can reach the tests only through the build, whose products the run shows.
-        return seen.users("name getsize", "name st_size") & ~SHARED
+        return project.runner.likely_affected_unopened(seen)
     guess = project.runner.likely_affected(own, project.inner(old), project.inner(new), seen)
     if guess is None or is_build_file(path, new):
         return None
