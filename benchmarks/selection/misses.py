@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.selection.peers import Peer, peer_for
@@ -18,9 +17,9 @@ from benchmarks.speed.results import Row
 from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
-from patchwall_worker.observing.baseline import WHOLE, baseline_run, with_map
+from patchwall_worker.observing.baseline import baseline_run, with_map
 from patchwall_worker.observing.selection import choice
-from patchwall_worker.observing.selection.running import Known
+from patchwall_worker.observing.selection.running import Known, first_choice
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
@@ -55,7 +54,7 @@ def _tried(
     for kind, place, tree in broken:
         if caught.total() >= count or time.monotonic() > deadline:
             break
-        files = _first_choice(bench, known, tree)
+        files = first_choice(bench, known, tree)
         if not seen.seconds(~files):
             whole += 1
             continue
@@ -81,19 +80,6 @@ def _tried(
 
 def _by_kind(counts: Counter[str]) -> str:
     return ", ".join(f"{number} {kind}" for kind, number in sorted(counts.items())) or "none"
-
-
-def _first_choice(bench: Workbench, known: Known, tree: Tree) -> int:
-    """For a change that runs on import, that includes what a collection of the tests shows."""
-    project, seen = bench.project, known.map
-    impact = choice.impact_of(project, seen, known.tree, tree, known.run.touched, may_guess=True)
-    if impact.is_tentative and seen.seconds(~choice.needed(seen, impact.affected)):
-        without = choice.spared(project, known.run, seen, 0)
-        request = replace(WHOLE, mapped=tuple(seen.files), without=without, surveyed=True)
-        run = bench.test("break", tree, request, record=False)
-        after = seen.model_copy(update={"imported": run.map.imported if run.map else {}})
-        impact = impact.widened(project.runner.affected_by_imports(seen, after))
-    return choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
 
 
 def _is_due_to_the_break(bench: Workbench, known: Known, tree: Tree) -> bool:

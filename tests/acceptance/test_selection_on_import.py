@@ -318,3 +318,16 @@ def test_a_file_that_imports_an_affected_one_runs_if_it_finds_something_else_the
     trace = judge({"shop.py": source.replace("2", f"2 {new}")}, base=base, config=LONG_SUITE)
     assert trace.verdict.tests == victims
     assert victims or chosen(trace) == (1, 5), trace.selection.why
+
+
+@pytest.mark.parametrize(("claim", "result"), [("shop.SIZES", "survived"), ("shop.SIZES == [4]", "killed")])
+def test_a_mutant_on_import_meets_the_tests_that_it_can_affect(judge, claim, result):
+    """The patch leaves the table as it was, so the table's user is no part of the coverage run."""
+    source = "def size(n):\n    return n + n\n\nSIZES = [size(2)]\n"
+    base = SLOW | {
+        "shop.py": source,
+        "tests/test_near.py": "import shop\ndef test_it():\n    shop.size(1)\n",
+        "tests/test_far.py": f"import shop\ndef test_it():\n    assert {claim}\n",
+    }
+    trace = judge({"shop.py": source.replace("n + n", "n * 2")}, base=base, config=LONG_SUITE, quick=False)
+    assert {mutant.result for mutant in trace.strength.mutants if mutant.kind != "revert"} == {result}

@@ -1,14 +1,13 @@
 """Says how much a pass is worth: do the tests run the changed lines, and notice when they are wrong?"""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from patchwall_core.generation import kept_drafts
 from patchwall_core.judging.behaviour import notes_on
 from patchwall_core.judging.judge import judge
 from patchwall_core.judging.observations import Observations
-from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.orders import StageResult
 from patchwall_core.results import TestRun
 from patchwall_core.summary import of_strength
@@ -16,12 +15,11 @@ from patchwall_core.trace import Trace
 from patchwall_core.trace.strength import Line, Mutant, Strength
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
-from patchwall_worker.observing.baseline import known_baseline, run_of_the_patch
 from patchwall_worker.observing.behaviour import compare, prepare
 from patchwall_worker.observing.behaviour.session import Session
-from patchwall_worker.observing.selection import choice
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.stages.results import goes_on
+from patchwall_worker.stages.strength_scope import reached_by, scope_of
 from patchwall_worker.strength import notes
 from patchwall_worker.strength.changes import ChangedFile, changed_source
 from patchwall_worker.strength.coverage import Coverage, Tests
@@ -34,7 +32,6 @@ _COVERAGE_SHARE = 0.75
 """The rest of the time is left for mutants."""
 _SHARE_FOR_MUTANTS, _LEAST_FOR_MUTANTS = 0.5, 15
 """In a long suite, no mutant is begun after this share of one run of it, or after these seconds."""
-_SHARE_FOR_PRECAUTIONS = 0.25
 _MORE_TIME = "Raise budget.strength_seconds to let it complete."
 
 
@@ -50,7 +47,7 @@ def run(context: StageContext) -> StageResult:
         started = time.monotonic()
         seconds = trace.budget.strength_seconds - spent
         calls = prepare(workbench)
-        scope = _scope(workbench, files)
+        scope = scope_of(workbench, files)
         measured = _run_with_coverage(workbench, files, calls, scope, seconds * _COVERAGE_SHARE)
         paused = time.monotonic()
         behaviour = compare(calls, measured) if calls else None
@@ -90,60 +87,6 @@ def _run_with_coverage(
     return workbench.test("coverage", _with_kept_tests(context), request, seconds=seconds, record=False)
 
 
-def _scope(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
-    context, project = workbench.context, workbench.project
-    is_selected = (
-        context.trace.selection and project.config.test.selection and not workbench.changed_manifests
-    )
-    baseline = known_baseline(workbench) if is_selected else None
-    if not (baseline and (seen := baseline.map)) or seen.obstacle:
-        return Scope()
-    affected = choice.impact_of(project, seen, context.base, context.patched, baseline.touched).affected
-    unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
-    slow = _too_slow(workbench, baseline, seen, affected)
-    # The patch may lead tests into code that they never ran on the base.
-    patched = run_of_the_patch(workbench) if project.runner.shares_one_process else None
-    if not (patched and (now := patched.map)):
-        return Scope(unaffected, slow, baseline)
-    near = choice.needed(now, _near(workbench, files, seen, now), on_import=False)
-    far = choice.spared(project, patched, now, near)
-    return Scope(unaffected, tuple(dict.fromkeys([*far, *slow])), patched)
-
-
-def _near(workbench: Workbench, files: Sequence[ChangedFile], base: TestMap, patched: TestMap) -> int:
-    """The tests that were seen to use the edited source, and would so be affected if it were put back."""
-    context, project = workbench.context, workbench.project
-    paths, seen = [file.new.path for file in files], patched.model_copy(update={"hidden": {}})
-    undone = context.patched.taking(context.base, paths)
-    impact = choice.impact_of(project, seen, context.patched, undone, may_guess=True)
-    near = impact.affected
-    if impact.is_tentative:
-        # A long file differs as a whole once its own tests do, which says nothing of the source.
-        edited = seen.bits(seen.cut_files.intersection(map(project.from_root, workbench.changed_paths)))
-        near |= project.runner.affected_by_imports(base, seen) & ~edited
-    if near & SHARED:
-        own = tuple(f"code {project.from_root(path)} " for path in paths)
-        near |= seen.users(*(key for key in seen.uses if key.startswith(own)))
-        near |= seen.everyone & ~seen.bits(base.files)
-    return near & ~SHARED
-
-
-def _too_slow(workbench: Workbench, baseline: TestRun, seen: TestMap, affected: int) -> Tests:
-    """The tests that run only as a precaution, if they would leave mutants no time."""
-    trace = workbench.context.trace
-    is_gated = (
-        trace.config.strength.min_coverage or trace.config.strength.min_killed or trace.inputs.refactoring
-    )
-    spare = choice.needed(seen, affected) & ~choice.needed(seen.without_unseen(), affected)
-    if (
-        is_gated
-        or not affected
-        or seen.seconds(spare) < _SHARE_FOR_PRECAUTIONS * trace.budget.strength_seconds
-    ):
-        return ()
-    return choice.spared(workbench.project, baseline, seen, ~spare)
-
-
 def _measure(
     workbench: Workbench, files: Sequence[ChangedFile], measured: TestRun, scope: Scope, deadline: float
 ) -> Strength:
@@ -166,12 +109,16 @@ def _measure(
     may_stop = is_long and not (trace.config.strength.min_killed or trace.inputs.refactoring)
     enough_at = time.monotonic() + max(_SHARE_FOR_MUTANTS * suite_seconds, _LEAST_FOR_MUTANTS)
     near = tuple(i for i, result in measured.results.items() if not result.part_of) if scope.far else ()
+
+    def reached(candidate: Candidate) -> Tests | None:
+        return reached_by(workbench, scope, candidate, deadline - time.monotonic())
+
     for candidate in candidates:
         is_enough = tells_nothing_new(candidate.mutant, mutants) or (mutants and time.monotonic() > enough_at)
         if settled := _settled(trace, candidate):
             mutants.append(settled)
         elif not (may_stop and is_enough):
-            mutants.append(_tried(trials, candidate, coverage, only, near))
+            mutants.append(_tried(trials, candidate, coverage, only, near, reached))
     in_time = measured.stopped_by != "time" and all(mutant.result != "not_run" for mutant in mutants)
     return Strength(
         completed=in_time and only is None,
@@ -183,18 +130,21 @@ def _measure(
 
 
 def _tried(
-    trials: Trials, candidate: Candidate, coverage: Coverage, only: Tests | None, near: Tests
+    trials: Trials,
+    candidate: Candidate,
+    coverage: Coverage,
+    only: Tests | None,
+    near: Tests,
+    reached: Callable[[Candidate], Tests | None],
 ) -> Mutant:
     tests = coverage.tests_of(candidate.source, candidate.lines)
     if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
         tests = None  # The old lines may run where the new ones do not.
-    if (
-        tests is None
-        and only is None
-        and near
-        and (mutant := trials.judge(candidate, near)).result != "survived"
-    ):
-        return mutant
+    if tests is None and only is None and near:
+        if (mutant := trials.judge(candidate, near)).result != "survived":
+            return mutant
+        if (tests := reached(candidate)) is not None and set(tests) <= set(near):
+            return mutant
     return trials.judge(candidate, only if tests is None else tests)
 
 

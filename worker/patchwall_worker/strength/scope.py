@@ -14,6 +14,8 @@ class Scope:
     far: Sequence[str] = ()
     """They were seen to call nothing that is edited. They are left out of the coverage run."""
     baseline: TestRun = field(default_factory=TestRun)
+    has_patched_map: bool = False
+    """`baseline` is the patch's own run."""
 
     def completed(self, measured: TestRun) -> TestRun:
         """The coverage run, as if the far tests had been in it."""

@@ -42,6 +42,8 @@ class Tracer:
             self.test = memoryview(mmap.mmap(test.fileno(), 0)).cast("I")
         with open(f"{folder}/log", "ab") as log:
             self._log = fcntl.fcntl(log, fcntl.F_DUPFD_CLOEXEC, 200)
+        self._foreign: set[int] = set()
+        """The addresses of the globals of modules that hold no measured code."""
         self._logged: set[tuple[int, int, int]] = set()
         sys.addaudithook(self._on_event)
         self.trace()
@@ -50,14 +52,21 @@ class Tracer:
         if not any(file.endswith(".py") for file in self._files):
             return
         files, running, note, record = self._files, self.test, self._note, self._record
+        foreign, homes, address_of = self._foreign, set(), object.__hash__
 
         def on_call(frame: FrameType, event: str, argument: Any) -> Any:
+            # Both `f_code` and `id` call every audit hook, which would triple the cost of each call.
+            if (address := address_of(frame.f_globals)) in foreign:
+                return None
             code = frame.f_code
             if code.co_filename not in files:
-                # inspect.getsource opens nothing when the lines are cached.
-                if code.co_name == "getlines" and frame.f_globals.get("__name__") == "linecache":
+                if frame.f_globals.get("__name__") != "linecache":
+                    if "__file__" in frame.f_globals and address not in homes:
+                        foreign.add(address)
+                elif code.co_name == "getlines":  # inspect.getsource opens nothing when the lines are cached.
                     self._opening(frame.f_locals["filename"], frame)
                 return None
+            homes.add(address)
             # A module's body runs once for all tests, even when one of them is the first to import it.
             is_shared = not code.co_flags & IS_FUNCTION and frame.f_globals.get("__name__") != "__main__"
             file = files[code.co_filename]
@@ -97,6 +106,7 @@ class Tracer:
             name = getattr(arguments[0], "co_filename", "")
             if (file := self._file(name)) is not None:
                 self._files[name] = file
+                self._foreign.clear()  # It may be run in another module's globals.
 
     def _file(self, path: Any) -> int | None:
         try:

@@ -265,6 +265,20 @@ def test_coverage_is_per_test_and_ignores_the_projects_exclusions(bench):
     assert run.coverage == {"src/calc/__init__.py": lines}
 
 
+def test_coverage_sees_a_file_that_is_run_in_the_globals_of_a_test(bench):
+    test = """\
+from pathlib import Path
+
+def test_it():
+    path = str(Path("script.py").resolve())
+    exec(compile(Path(path).read_text(), path, "exec"), globals())
+    (lambda: answer())()
+"""
+    files = {"script.py": "def answer():\n    return 42\n", "tests/test_script.py": test}
+    run = bench.test(files, coverage=("script.py",))
+    assert run.coverage["script.py"][2] == ("tests/test_script.py::test_it",)
+
+
 def test_the_build_blames_only_syntax_errors_that_are_new(bench):
     failed = bench.build({"src/calc/__init__.py": SOURCE + "def broken(:\n"})
     assert not failed.ok

@@ -122,6 +122,18 @@ def follow(
     raise WholeSuite("the selected tests keep turning out to share state with others")
 
 
+def first_choice(bench: Workbench, old: Known, tree: Tree, seconds: float | None = None) -> int:
+    """The files that the difference can affect. No test runs, but a collection shows what imports leave."""
+    project, seen = bench.project, old.map
+    impact = choice.impact_of(project, seen, old.tree, tree, old.run.touched, may_guess=True)
+    if impact.is_tentative and seen.seconds(~choice.needed(seen, impact.affected, on_import=False)):
+        (request,) = _requests(project, TestRequest(plain=True, is_part=True), old.run, seen, impact, [0])
+        run = bench.test("collection", tree, request, seconds=seconds, record=False)
+        after = seen.model_copy(update={"imported": run.map.imported if run.map else {}})
+        impact = impact.widened(project.runner.affected_by_imports(seen, after))
+    return choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
+
+
 def _requests(
     project: Project, request: TestRequest, known: TestRun, seen: TestMap, impact: Impact, shares: list[int]
 ) -> list[TestRequest]:
