@@ -464,6 +464,17 @@ def test_code_that_a_merged_patch_puts_behind_a_cache_is_not_hidden_either(embed
     assert "map" not in dict(runs_made(traces[1]))
 
 
+def test_a_functions_name_in_a_comment_leads_to_no_guess(merge, tmp_path):
+    source = "def price():\n    return 1\n\ndef tax():\n    return 2\n"
+    tests = {
+        "tests/test_price.py": "from shop import price\ndef test_it():\n    assert price()\n",
+        "tests/test_both.py": "from shop import price, tax\ndef test_it():\n    assert price() + tax()\n",
+    }
+    repo = make_repo(tmp_path, BASE | SLOW | tests | {"shop.py": source})
+    source = source.replace("return 1", "return 3  # without tax")
+    assert [merge(repo, {"shop.py": text}) for text in (source, source.replace("2", "4"))] == [2, 1]
+
+
 def test_a_guess_about_caches_lasts_until_a_run_refutes_it(merge, tmp_path):
     other = "def test_other():\n    assert 1\n"
     repo = make_repo(tmp_path, BASE | SLOW | {"tests/test_other.py": other})

@@ -72,5 +72,14 @@ def shape_of(root: Node) -> str:
     return " ".join(text_of(node) for node in nodes if not node.children)
 
 
+def without_prose(path: str, source: bytes) -> bytes:
+    """With blanks for its comments, and for the docstrings that hold no doctest."""
+    code = bytearray(source)
+    for node in walk(parsed.root_node) if (parsed := parse(path, source)) else ():
+        if "comment" in node.type or (is_docstring(node) and ">>>" not in text_of(node)):
+            code[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
+    return bytes(code)
+
+
 def is_docstring(node: Node) -> bool:
     return node.type == "expression_statement" and [child.type for child in node.children] == ["string"]

@@ -16,6 +16,7 @@ from patchwall_worker.languages.common.prose import CODE
 from patchwall_worker.observing.edits import WORD
 from patchwall_worker.observing.selection.choice import Impact, WholeSuite, impact_of, ties
 from patchwall_worker.project import Project
+from patchwall_worker.syntax import without_prose
 
 MANY_FILES = 30
 """Up to this many, Python's recorder looks at the state after each one."""
@@ -122,9 +123,12 @@ def _behind_caches(old: TestMap, uses: dict[str, int], turns: _Turns, written: s
 
 
 def _new_words(old: Tree, new: Tree, paths: Sequence[str]) -> set[str]:
-    """Those of the added lines that are in none of the removed ones."""
+    """Those of the added code that are in none of the removed."""
     words = set[str]()
-    for file in compare(old, old.taking(new, paths), context=0):
+    was, now = (
+        Tree.of({p: without_prose(p, tree.read(p)) for p in paths if p in tree}) for tree in (old, new)
+    )
+    for file in compare(was, now, context=0):
         before, after = (set(WORD.findall(" ".join(lines.values()))) for lines in (file.removed, file.added))
         words |= after - before
     return words
