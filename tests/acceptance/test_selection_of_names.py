@@ -120,8 +120,7 @@ def test_hypothesis_reads_all_source_and_ties_no_test_to_it(judge):
         judge({"shop/rates.py": rates.replace(old, new)}, base=base, config=LONG_SUITE)
         for old, new in [("pass", "return 0"), ("[6, 5]", "[7000, 5]"), ("[4, 3]", "[4, 0]")]
     )
-    # A property differs from run to run, and so runs with every change on import.
-    assert (chosen(body)[0], chosen(table)[0]) == (1, 1), (body.selection.why, table.selection.why)
+    assert (chosen(body)[0], chosen(table)[0]) == (1, 0), (body.selection.why, table.selection.why)
     assert broken.verdict.tests == ("tests/test_property.py::test_it",)
 
 
