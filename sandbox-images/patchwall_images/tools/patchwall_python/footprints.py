@@ -164,10 +164,10 @@ class Footprints:
 
         def _gcd_import(name: Any, package: Any = None, level: int = 0) -> Any:
             if isinstance(name, str) and _asker(sys._getframe(1)) != "runner":
-                for start in (
-                    ("name ",) if _is_on_the_way(name, sys._getframe(1).f_back) else ("name ", WHOLE)
-                ):
-                    self.keys.uses[start + name.rpartition(".")[2]] |= self.scope
+                stem = name.rpartition(".")[2]
+                self.keys.uses[f"name {stem}"] |= self.scope
+                if not _is_on_the_way(name, sys._getframe(1).f_back):
+                    self.keys.uses[WHOLE + stem] |= self.scope
             return by_name(name, package, level)
 
         for each in (_load_unlocked, _gcd_import):

@@ -55,7 +55,7 @@ class Tracer:
         foreign, homes, address_of = self._foreign, set(), object.__hash__
 
         def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-            # Both `f_code` and `id` call every audit hook, which would triple the cost of each call.
+            # Both `f_code` and `id` call every audit hook, which is too dear for every call of a run.
             if (address := address_of(frame.f_globals)) in foreign:
                 return None
             code = frame.f_code

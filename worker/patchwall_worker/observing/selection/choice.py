@@ -118,8 +118,10 @@ def _guess(
     is_opened = touched is None or path in touched or seen.users(f"read {own}", f"code {own} <module>")
     if path in old and path in new and not is_opened:
         return project.runner.likely_affected_unopened(seen)
+    if is_build_file(path, new):
+        return None
     guess = project.runner.likely_affected(own, project.inner(old), project.inner(new), seen)
-    if guess is None or is_build_file(path, new):
+    if guess is None:
         return None
     return guess | seen.bits([own]) | _readers(project, seen, path, old, new) & ~SHARED
 
