@@ -131,3 +131,29 @@ def test_mock_holds_only_the_last_module_of_its_target(judge, target, ran):
     base = project("imported", "import shop; from unittest import mock", f"mock.patch({target}).getter()")
     trace = judge({"shop/__init__.py": INITS["imported"] + "NONE = 0\n"}, base=base, config=LONG_SUITE)
     assert chosen(trace)[0] == ran, trace.selection.why
+
+
+@pytest.mark.parametrize(
+    ("path", "module", "found"),
+    [
+        ("rates.py", "rates", "pytest.importorskip('rates')"),
+        ("shop/rates.py", "shop.rates", "getattr(shop, 'rates')"),
+    ],
+)
+def test_a_module_found_by_a_string_is_held_whole_in_a_variable_of_its_name(judge, path, module, found):
+    test = f"""\
+import pytest, shop
+
+@pytest.mark.parametrize("name", ["LOW"], ids=["low"])
+def test_it(name):
+    rates = {found}
+    assert getattr(rates, name)
+"""
+    base = SLOW | {
+        "shop/__init__.py": "",
+        path: RATES,
+        "tests/test_other.py": f"from {module} import HIGH\ndef test_it():\n    assert HIGH\n",
+        "tests/test_rates.py": test,
+    }
+    trace = judge({path: RATES.replace("LOW = 1", "LOW = 0")}, base=base, config=LONG_SUITE)
+    assert trace.verdict.tests == ("tests/test_rates.py::test_it[low]",), trace.selection

@@ -331,3 +331,17 @@ def test_a_mutant_on_import_meets_the_tests_that_it_can_affect(judge, claim, res
     }
     trace = judge({"shop.py": source.replace("n + n", "n * 2")}, base=base, config=LONG_SUITE, quick=False)
     assert {mutant.result for mutant in trace.strength.mutants if mutant.kind != "revert"} == {result}
+
+
+def test_a_mutant_on_import_meets_its_tests_with_every_file_collected(judge):
+    """Only the collection of a file that is not chosen fills the registry."""
+    source = "SIZES = {}\n\ndef size(n):\n    return n + n\n"
+    base = SLOW | {
+        "shop.py": source,
+        "plugin.py": "import shop\nshop.SIZES['box'] = shop.size(2)\n",
+        "tests/test_near.py": "import shop\ndef test_it():\n    shop.size(1)\n",
+        "tests/test_plugin.py": "import plugin\ndef test_it():\n    pass\n",
+        "tests/test_far.py": "import shop\ndef test_it():\n    assert shop.SIZES == {'box': 4}\n",
+    }
+    trace = judge({"shop.py": source.replace("n + n", "n * 2")}, base=base, config=LONG_SUITE, quick=False)
+    assert {mutant.result for mutant in trace.strength.mutants if mutant.kind != "revert"} == {"killed"}

@@ -143,8 +143,7 @@ def _tried(
     if tests is None and only is None and near:
         if (mutant := trials.judge(candidate, near)).result != "survived":
             return mutant
-        if (tests := reached(candidate)) is not None and set(tests) <= set(near):
-            return mutant
+        return trials.judge(candidate, reached(candidate), loads_all=True)
     return trials.judge(candidate, only if tests is None else tests)
 
 

@@ -25,6 +25,14 @@ class _Control:
     hang_seconds: float
 
 
+@dataclass(frozen=True)
+class _Choice:
+    tests: Tests | None
+    """None for all."""
+    loads_all: bool
+    """The other tests' files are still imported."""
+
+
 class Trials:
     def __init__(
         self,
@@ -37,26 +45,28 @@ class Trials:
         """`measured` is a run without a mutant, which says what is likely to pass and what it may spare."""
         self._measured, self._without = measured, measured.left_out if measured else ()
         self._workbench, self._tree, self._deadline, self._flaky = workbench, tree, deadline, flaky
-        self._controls: dict[Tests | None, _Control | None] = {}
+        self._controls: dict[_Choice, _Control | None] = {}
 
-    def judge(self, candidate: Candidate, tests: Tests | None) -> Mutant:
+    def judge(self, candidate: Candidate, tests: Tests | None, *, loads_all: bool = False) -> Mutant:
         """`tests` is None for all tests."""
-        result, killed_by = ("survived", None) if tests == () else self._try(candidate, tests)
+        choice = _Choice(tests, loads_all)
+        result, killed_by = ("survived", None) if tests == () else self._try(candidate, choice)
         return candidate.mutant.model_copy(update={"result": result, "killed_by": killed_by})
 
-    def _try(self, candidate: Candidate, tests: Tests | None) -> tuple[MutantResult, str | None]:
+    def _try(self, candidate: Candidate, choice: _Choice) -> tuple[MutantResult, str | None]:
         """A control of all the tests is run only if the mutant's own run leaves a doubt."""
-        if tests not in self._controls and (likely := self._likely(tests)):
-            (result, killed_by), run = self._against(likely, candidate, tests)
+        if choice not in self._controls and (likely := self._likely(choice.tests)):
+            (result, killed_by), run = self._against(likely, candidate, choice)
             if result != "killed":
                 return result, killed_by
             # It stopped at the kill, so the tests up to there are enough to show that the mutant is to blame.
             ran = tuple(sorted(test for test, each in run.results.items() if not each.part_of))
-            if killed_by in run.results and (short := self._control(ran)) and killed_by in short.passing:
+            short = self._control(replace(choice, tests=ran)) if killed_by in run.results else None
+            if short and killed_by in short.passing:
                 return result, killed_by
-        if (control := self._control(tests)) is None:
+        if (control := self._control(choice)) is None:
             return "not_run", None
-        return self._against(control, candidate, tests)[0] if control.passing else ("survived", None)
+        return self._against(control, candidate, choice)[0] if control.passing else ("survived", None)
 
     def _likely(self, tests: Tests | None) -> _Control | None:
         """None unless the tests take long enough to be worth sparing."""
@@ -71,15 +81,20 @@ class Trials:
         return _Control(passing, HANG_FACTOR * max(run.seconds - spared, 0) + HANG_MARGIN_SECONDS)
 
     def _against(
-        self, control: _Control, candidate: Candidate, tests: Tests | None
+        self, control: _Control, candidate: Candidate, choice: _Choice
     ) -> tuple[tuple[MutantResult, str | None], TestRun]:
         mutated = self._tree.with_files({candidate.source.path: candidate.content})
-        request = replace(self._request(tests), stop_at=control.passing, likely_first=True)
+        request = replace(self._request(choice), stop_at=control.passing, likely_first=True)
         run, limit = self._run(mutated, request, control.hang_seconds)
         return self._result(control, candidate, run, limit), run
 
-    def _request(self, tests: Tests | None) -> TestRequest:
-        return TestRequest(only=tests, without=self._without if tests is None else ())
+    def _request(self, choice: _Choice) -> TestRequest:
+        if choice.tests is None:
+            return TestRequest(without=self._without)
+        if not (choice.loads_all and self._measured):
+            return TestRequest(only=choice.tests)
+        whole = (test for test, result in self._measured.results.items() if not result.part_of)
+        return TestRequest(without=tuple(sorted({*self._without, *whole}.difference(choice.tests))))
 
     @staticmethod
     def _result(
@@ -100,15 +115,15 @@ class Trials:
             return "killed", f"the {run.stopped_by} limit" if run.stopped_by else "a crash"
         return "survived", None
 
-    def _control(self, tests: Tests | None) -> _Control | None:
-        if tests not in self._controls:
-            run, _ = self._run(self._tree, self._request(tests), self._left)
+    def _control(self, choice: _Choice) -> _Control | None:
+        if choice not in self._controls:
+            run, _ = self._run(self._tree, self._request(choice), self._left)
             passing = {test for test, result in run.results.items() if result.status == "passed"}
             control = _Control(
                 frozenset(passing - self._flaky), HANG_FACTOR * run.seconds + HANG_MARGIN_SECONDS
             )
-            self._controls[tests] = control if run.status == "completed" else None
-        return self._controls[tests]
+            self._controls[choice] = control if run.status == "completed" else None
+        return self._controls[choice]
 
     def _run(self, tree: Tree, request: TestRequest, seconds: float) -> tuple[TestRun, float]:
         """The run, and the time that it was given. The build is timed apart: a slow one is no hang."""

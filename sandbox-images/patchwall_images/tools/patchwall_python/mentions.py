@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from inspect import getattr_static
@@ -103,6 +104,15 @@ def _bound_by_imports(steps: list[tuple[str, Any]]) -> Iterator[str]:
             yield from name.split(".")
 
 
+def _quoted_by_pytest(steps: list[tuple[str, Any]]) -> set[str]:
+    """The strings that the author did not write. pytest loads each twice, and first asks `locals` for it."""
+    loads = Counter(_strings(value for how, value in steps if not how))
+    for (_, value), (how, name) in zip(steps, steps[1:]):
+        if how and name == "@py_builtins" and type(value) is str:
+            loads[value] -= 2
+    return {string for string, count in loads.items() if count <= 0}
+
+
 def mentioned(code: CodeType, file: str) -> Mentions:
     return (_in_function if code.co_flags & IS_FUNCTION else _in_body)(code, _steps(code), file)
 
@@ -113,8 +123,7 @@ def _in_function(code: CodeType, steps: list[tuple[str, Any]], file: str) -> Men
     quoted = set(_words(" ".join(strings)))
     imported = {word for how, name in steps if how.startswith("IMPORT") for word in name.split(".")}
     imported.update(_source_of(steps, at, file) for at, (how, _) in enumerate(steps) if how == "IMPORT_NAME")
-    variables = {*names, *code.co_varnames, *code.co_cellvars, *code.co_freevars}
-    own_strings = strings - variables if _EXPLAINS[0] in names else strings
+    own_strings = strings - _quoted_by_pytest(steps) if _EXPLAINS[0] in names else strings
     whole = {*_taken_whole(steps), *_bound_by_imports(steps), *_ends_of(own_strings)}
     # A function may hold state itself.
     names.update(imported, quoted, () if code.co_name.startswith("test") else [code.co_name])

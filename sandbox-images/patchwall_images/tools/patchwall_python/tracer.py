@@ -44,6 +44,8 @@ class Tracer:
             self._log = fcntl.fcntl(log, fcntl.F_DUPFD_CLOEXEC, 200)
         self._foreign: set[int] = set()
         """The addresses of the globals of modules that hold no measured code."""
+        self._homes: set[int] = set()
+        """Those in which measured code has run, as `exec` lets it do anywhere."""
         self._logged: set[tuple[int, int, int]] = set()
         sys.addaudithook(self._on_event)
         self.trace()
@@ -52,7 +54,7 @@ class Tracer:
         if not any(file.endswith(".py") for file in self._files):
             return
         files, running, note, record = self._files, self.test, self._note, self._record
-        foreign, homes, address_of = self._foreign, set(), object.__hash__
+        foreign, homes, address_of = self._foreign, self._homes, object.__hash__
 
         def on_call(frame: FrameType, event: str, argument: Any) -> Any:
             # Both `f_code` and `id` call every audit hook, which is too dear for every call of a run.
@@ -61,7 +63,9 @@ class Tracer:
             code = frame.f_code
             if code.co_filename not in files:
                 if frame.f_globals.get("__name__") != "linecache":
-                    if "__file__" in frame.f_globals and address not in homes:
+                    # Generated code, such as a dataclass's, has its module's globals and no file.
+                    own = frame.f_globals.get("__file__")
+                    if own and address not in homes and self._file(own) is None:
                         foreign.add(address)
                 elif code.co_name == "getlines":  # inspect.getsource opens nothing when the lines are cached.
                     self._opening(frame.f_locals["filename"], frame)

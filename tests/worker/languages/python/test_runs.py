@@ -279,6 +279,15 @@ def test_it():
     assert run.coverage["script.py"][2] == ("tests/test_script.py::test_it",)
 
 
+def test_coverage_sees_a_module_that_a_test_enters_through_generated_code(bench):
+    source = "from dataclasses import dataclass\n@dataclass\nclass Item:\n    n: int\n"
+    source += "    def total(self):\n        return self.n * 2\n"
+    test = "from calc.item import Item\ndef test_it():\n    assert Item(3).total() == 6\n"
+    path = "src/calc/item.py"
+    run = bench.test({path: source, "tests/test_item.py": test}, coverage=(path,))
+    assert run.coverage[path][6] == ("tests/test_item.py::test_it",)
+
+
 def test_the_build_blames_only_syntax_errors_that_are_new(bench):
     failed = bench.build({"src/calc/__init__.py": SOURCE + "def broken(:\n"})
     assert not failed.ok

@@ -21,6 +21,11 @@ _CALLED_BY_PYTEST = re.compile(r"pytest\w+|(set_?up|tear_?down)_?(module|package
 _IS_A_PLUGIN = re.compile(rb"\bpytest_\w+ *[(=]")
 
 
+def likely_affected_unopened(seen: TestMap) -> int:
+    """Without opening a file, a test can still see its size, or what the build has made of it."""
+    return seen.users("name getsize", "name st_size", "read /metadata") & ~SHARED
+
+
 def likely_affected(path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
     """The users of what the changed statements define, and the callers of the functions inside those."""
     is_module = path.endswith(".py") and path in new and posixpath.basename(path) != "conftest.py"

@@ -351,7 +351,7 @@ class Python(Toolchain):
         return None if self.layout.is_test_module(path) else imported.likely_affected(path, old, new, seen)
 
     def likely_affected_unopened(self, seen: TestMap) -> int:
-        return seen.users("name getsize", "name st_size", "read /metadata") & ~SHARED
+        return imported.likely_affected_unopened(seen)
 
     def affected_by_imports(self, old: TestMap, new: TestMap) -> int:
         return imported.affected_by_imports(old, new)
