@@ -20,6 +20,7 @@ from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Additions
+from patchwall_worker.products import ProductUse
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
@@ -47,6 +48,7 @@ class Workbench:
         """How the base built from nothing, if this stage had to do that."""
         self.has_own_packages = context.trace.evidence.has_own_packages
         """Whether trees with the patch's manifests get the packages that those add."""
+        self.products = ProductUse(context)
         self._swapped: set[str] = set()
         """Trees that get the other environment than their manifests say."""
         self._lease = ExitStack()
@@ -80,7 +82,10 @@ class Workbench:
             files = tuple(path for path in self.context.nearest_tests if path in tree)
             request = replace(request, files=files, as_configured=True, plain=False)
         lenient = lenient or self._base_needs_lenience
-        wanted = BuildRequest(lenient=lenient, coverage=bool(request.coverage), for_tests=True)
+        request = self.products.narrowed(tree, request)
+        wanted = BuildRequest(
+            lenient=lenient, coverage=bool(request.coverage), for_tests=True, from_source=request.from_source
+        )
 
         def build_and_test() -> tuple[Outcome, TestRun]:
             if not (built := self._build_to_run(armed, wanted, seconds, hidden=hidden)).ok:
@@ -167,7 +172,10 @@ class Workbench:
     def _build(self, tree: Tree, request: BuildRequest, seconds: float | None) -> Outcome:
         sandbox, started = self.sandbox_for(tree), time.monotonic()
         start = self._kept_name(self.context.patched)
-        if not (self._may_start_from_patch(tree) and sandbox.has_kept(start)):
+        is_kept = sandbox.has_kept(start)
+        # An old test may lead the patched source to a product, and must then find the patch's.
+        request = replace(request, from_source=request.from_source and is_kept)
+        if not (is_kept and self._may_start_from_patch(tree, request)):
             start = self._keep_base(tree, seconds or self._build_seconds)
         if sandbox.reset(tree, start_from=start) and start == self._kept_name(self.context.base):
             request = replace(request, over_base=True)
@@ -299,16 +307,19 @@ class Workbench:
         differs = any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)
         return differs != bool(self._swapped and tree.id in self._swapped)
 
-    def _may_start_from_patch(self, tree: Tree) -> bool:
+    def _may_start_from_patch(self, tree: Tree, request: BuildRequest) -> bool:
         """What the patch built may serve only trees that hold all of the patch that went into it."""
         patched, base = self.context.patched.entries, self.context.base.entries
         if all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths):
             return True
         is_watched = self.project.toolchain.watches_build and not self.project.config.build.command
-        return is_watched and tree.entries != base and tree.entries == self.guard_tree.entries
+        is_guard = tree.entries != base and tree.entries == self.guard_tree.entries
+        return is_guard and (is_watched or request.from_source)
 
     def _kept_name(self, tree: Tree) -> str:
-        return f"{tree.id}-{self.settings_hash}"
+        """Each commit has a version of its own, which must not hide the build that it had as a patch."""
+        is_versioned = self.project.toolchain.takes_version_from_tags()
+        return f"{tree.id}-{self.settings_hash if is_versioned else self.settings_hash_with(None)}"
 
     def _keep_base(self, tree: Tree, seconds: float) -> str:
         """Build the base once, so that every other tree compiles only what differs."""

@@ -297,6 +297,10 @@ class Toolchain(ABC):
         """Whether its build gives the project the version that git describes."""
         return False
 
+    def builds_beside_source(self) -> bool:
+        """Whether its build makes products that a test may do without, by loading the source."""
+        return False
+
     def maps_tests(self) -> bool:
         """Whether its runner takes `mapped` and `without`."""
         return False

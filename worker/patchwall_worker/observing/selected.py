@@ -42,7 +42,7 @@ def run_selected(
         raise WholeSuite("the patch changes both tests and data that may be source")
     known, request = Known(base, with_map(bench, baseline)), replace(WHOLE, stop_at=stop_at)
     if not guards:
-        submitted = follow(bench, known, "submitted", patched, request)
+        submitted = _submitted(bench, known, request)
         return Selected({"submitted": submitted.without(submitted.carried)}, submitted.why)
     guard, submitted, edited = _both(bench, known, guards[0], request)
     left_out = guard.carried & submitted.carried
@@ -50,6 +50,12 @@ def run_selected(
     changed = [project.from_root(path) for path in bench.changed_paths]
     why = next(iter(is_whole), choice.unused(changed))
     return Selected({"submitted": submitted.without(left_out), "guard": guard.without(left_out)}, why, edited)
+
+
+def _submitted(bench: Workbench, base: Known, request: TestRequest) -> Known:
+    submitted = follow(bench, base, "submitted", bench.context.patched, request)
+    bench.products = bench.products.as_in(submitted.run.map)
+    return submitted
 
 
 def _both(
@@ -65,7 +71,7 @@ def _both(
         guard = follow(bench, base, "guard", tree, request, free)
         second = submitted = follow(bench, guard, "submitted", patched, request, base=base.run)
     else:
-        submitted = follow(bench, base, "submitted", patched, request)
+        submitted = _submitted(bench, base, request)
         second = guard = _guard_after(bench, submitted, tree, TestRequest(stop_at=request.stop_at), free)
     ran = {i for i, result in submitted.run.results.items() if (result.part_of or i) not in second.carried}
     edited = set(map(project.from_root, tree.changed(patched)))

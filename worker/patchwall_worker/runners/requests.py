@@ -47,6 +47,8 @@ class BuildRequest:
     """`test` is called next, and nothing else uses this build."""
     over_base: bool = False
     """The products of the base's build are in place."""
+    from_source: bool = False
+    """The tests that run next use no product, so those of another tree may stay in place."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class TestRequest:
     """How long that may take."""
     surveyed: bool = False
     """With `mapped`, record what the process holds once the tests are collected."""
+    from_source: bool = False
+    """These tests use no product of a build, so none needs to be made with the probes for `coverage`."""
     afresh: bool = False
     """Share nothing with the interpreter of an earlier run."""
 

@@ -28,8 +28,9 @@ def scope_of(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
     unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
     slow = _too_slow(workbench, baseline, seen, affected)
     # The patch may lead tests into code that they never ran on the base.
-    patched = run_of_the_patch(workbench) if project.runner.shares_one_process else None
-    if not (patched and (now := patched.map)):
+    patched = run_of_the_patch(workbench)
+    workbench.products = workbench.products.as_in(patched.map if patched else None)
+    if not (patched and (now := patched.map) and project.runner.shares_one_process):
         return Scope(unaffected, slow, baseline)
     near = choice.needed(now, _near(workbench, files, seen, now), on_import=False)
     far = choice.spared(project, patched, now, near)

@@ -131,7 +131,8 @@ class Trials:
         if self._left <= 0:
             return TestRun(status="build_failed", stopped_by="time"), 0
         lenient = workbench.context.trace.evidence.base_tests_do_not_build
-        built = workbench.build(tree, BuildRequest(lenient=lenient), self._left)
+        request = workbench.products.narrowed(self._tree, request)
+        built = workbench.build(tree, BuildRequest(lenient, from_source=request.from_source), self._left)
         if not built.ok:
             return TestRun(status="build_failed", stopped_by=built.stopped_by), 0
         limit, started = min(seconds, self._left), time.monotonic()

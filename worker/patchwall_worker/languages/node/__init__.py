@@ -205,7 +205,8 @@ class Node(Described):
             *(["node", "--check", f"./{p}"] for p in self._suspects(tree)),
         ]
         ready = shell.run(["sh", "-c", " && ".join(map(shlex.join, commands))])
-        if not ready.ok or (request.coverage and request.for_tests):  # `test` builds, once the probes are in.
+        is_put_off = request.coverage and request.for_tests  # `test` builds, once the probes are in.
+        if not ready.ok or is_put_off or request.from_source:
             return ready
         return self._build_packages(shell, tree, self._needed, lenient=request.lenient)
 
@@ -252,7 +253,8 @@ class Node(Described):
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         measured = request.coverage if self._runner_names else ()
         probes = Probes(tree, measured, recorded=request.recorded, witnessed=request.witnessed)
-        if not (ready := self._prepare(shell, probes, is_measured=bool(request.coverage))).ok:
+        builds = bool(request.coverage) and not request.from_source
+        if not (ready := self._prepare(shell, probes, builds=builds)).ok:
             return TestRun(status="build_failed", stopped_by=ready.stopped_by, log=ready.output)
         if not self._runner_names:
             root, arguments = Workspace(tree, self.config.test.scripts).root, self.config.test.args
@@ -270,14 +272,14 @@ class Node(Described):
             return TestRun(status="build_failed", stopped_by=built.stopped_by, log=built.output)
         return drive(runners, shell, request) if built.ok else run
 
-    def _prepare(self, shell: Shell, probes: Probes, *, is_measured: bool) -> Outcome:
+    def _prepare(self, shell: Shell, probes: Probes, *, builds: bool) -> Outcome:
         steps = [(["sh", "-c", 'cat > "$1"', "sh", f"./{path}"], data) for path, data in probes.files.items()]
         if own := self.config.build.command:
             steps += [([*installers.MODULES, "link"], b""), *[(["sh", "-c", own], b"")] * bool(probes.files)]
         for argv, data in steps:
             if not (outcome := shell.run(argv, stdin=data)).ok:
                 return outcome
-        needed = self._needed if is_measured and not own else []
+        needed = self._needed if builds and not own else []
         return self._build_packages(shell, probes.tree, needed, lenient=True)
 
     @cached_property
@@ -292,6 +294,9 @@ class Node(Described):
         names = names or self._runner_names
         is_known = names and all(RUNNERS[name].isolates_files for name in names)
         return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
+
+    def builds_beside_source(self) -> bool:
+        return bool(self._needed)
 
     def maps_tests(self) -> bool:
         return self._isolates_test_files
