@@ -309,12 +309,11 @@ def test_a_new_file_of_tests_cannot_hide_a_loss_in_its_own_package(judge):
     assert ["TestRate" in test for test in trace.verdict.tests] == [True]
 
 
-def built(extra):
+def built(extra, command="cp src/calc.js dist/index.js"):
     """Its build is slow enough to be kept, and only `built.test.js` uses the product."""
     files, _, _, _ = PROJECTS["node"]
-    copy = "mkdir -p dist && cp src/calc.js dist/index.js"
     manifest = json.loads(files["package.json"]) | {"name": "shop", "exports": "./dist/index.js"}
-    manifest["scripts"]["build"] = f"sleep 0.2 && {copy}"
+    manifest["scripts"]["build"] = f"sleep 0.2 && mkdir -p dist && {command}"
     user = files["test/calc.test.js"].replace("../src/calc.js", "shop")
     base = NO_PYTHON | files | {"package.json": json.dumps(manifest), "test/built.test.js": user} | extra
     return {"base": base, "config": LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}}
@@ -383,3 +382,19 @@ def test_a_merged_patch_is_not_built_again_as_a_base(merge, builds, tmp_path):
     for number in (2, 3):
         merge(repo, {"src/child.js": files["src/child.js"] + f"export const more = {number};\n"})
     assert sum(builds) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("edit", "victims"),
+    [
+        ({"src/calc.md": "Other words.\n", "config/site.js": "export default 2;\n"}, []),
+        ({"src/banner.txt": "throw new Error();\n"}, ["built"]),
+    ],
+)
+def test_a_file_that_the_run_never_opens_reaches_only_the_users_of_the_build(judge, edit, victims):
+    unopened = {"src/calc.md": "Words.\n", "config/site.js": "export default 1;\n", "src/banner.txt": ""}
+    given = built(unopened, "cat src/banner.txt src/calc.js > dist/index.js")
+    trace = judge(edit, **given)
+    assert [test.split(".")[0].removeprefix("test/") for test in trace.verdict.tests] == victims
+    assert victims or (trace.selection.ran, trace.selection.of) == (2, 6), trace.selection.why

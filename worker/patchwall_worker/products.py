@@ -20,7 +20,7 @@ class ProductUse:
 
     def as_in(self, patched: TestMap | None) -> Self:
         """`patched` is the base's map, with what the patch's run has added."""
-        if not patched or patched.obstacle or not self.context.project.toolchain.builds_beside_source():
+        if not patched or patched.obstacle or not self.context.project.runner.sees_products:
             return self
         unseen = patched.users(ANYTHING)
         users = patched.files if unseen & SHARED else patched.named(unseen)

@@ -192,6 +192,8 @@ class Toolchain(ABC):
     """Recording a map changes nothing in how its tests run, so the baseline can do that."""
     embeds_files: ClassVar[bool] = False
     """Its compiler may put any file into a program, and is not seen to read it."""
+    sees_products: ClassVar[bool] = False
+    """Its tests may load the source itself, and its map shows which of them use a product of the build."""
     manifests: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, base: Tree, config: Config, version: str | None = None) -> None:
@@ -295,10 +297,6 @@ class Toolchain(ABC):
 
     def takes_version_from_tags(self) -> bool:
         """Whether its build gives the project the version that git describes."""
-        return False
-
-    def builds_beside_source(self) -> bool:
-        """Whether its build makes products that a test may do without, by loading the source."""
         return False
 
     def maps_tests(self) -> bool:

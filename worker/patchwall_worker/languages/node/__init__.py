@@ -60,7 +60,7 @@ _NAMES_RUNNER = {
 
 class Node(Described):
     name = "node"
-    maps_in_passing = True
+    maps_in_passing = sees_products = True
     language = Language(
         image="node",
         programs=("node", "npm", "npx"),
@@ -294,9 +294,6 @@ class Node(Described):
         names = names or self._runner_names
         is_known = names and all(RUNNERS[name].isolates_files for name in names)
         return bool(is_known) and not any(map(_SHARES_MODULES.search, settings))
-
-    def builds_beside_source(self) -> bool:
-        return bool(self._needed)
 
     def maps_tests(self) -> bool:
         return self._isolates_test_files

@@ -69,7 +69,7 @@ def impact_of(
     impact = Impact([project.from_root(path) for path in paths], 0)
     if not project.config.test.selection:
         impact = impact.widened(SHARED, TURNED_OFF)
-    harmless = unopened(project, touched, old, new)
+    harmless = unopened(project, touched, old, new) | _only_for_the_build(project, touched, old, new)
     for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
         reached = _reached_by(project, seen, path, old, new, mentions)
         if (
@@ -91,6 +91,14 @@ def impact_of(
         least, most = (needed(seen, impact.affected, on_import=each) for each in (False, True))
         impact = replace(impact, is_tentative=_is_less(seen, least, most))
     return replace(impact, acts_on_import=not (is_alike or impact.is_tentative))
+
+
+def _only_for_the_build(project: Project, touched: Collection[str] | None, old: Tree, new: Tree) -> set[str]:
+    """Edited files that no process of the run opened. The users of the build's products run in any case."""
+    if touched is None or not project.runner.sees_products:
+        return set()
+    edited = (path for path in set(old.changed(new)).difference(touched) if path in old and path in new)
+    return {path for path in edited if not (is_build_file(path, new) or _changes_mode(path, old, new))}
 
 
 def _importers(seen: TestMap, files: int) -> int:
