@@ -398,3 +398,16 @@ def test_a_file_that_the_run_never_opens_reaches_only_the_users_of_the_build(jud
     trace = judge(edit, **given)
     assert [test.split(".")[0].removeprefix("test/") for test in trace.verdict.tests] == victims
     assert victims or (trace.selection.ran, trace.selection.of) == (2, 6), trace.selection.why
+
+
+@pytest.mark.slow
+def test_a_whole_run_that_loses_a_test_is_not_made_twice(judge):
+    files, _, _, _ = PROJECTS["node"]
+    far = "import { half } from '../src/calc.js';\n" + files["test/far.test.js"].replace(
+        "ok(true)", "ok(half(2))"
+    )
+    base = NO_PYTHON | files | {"test/far.test.js": far, "test/data.test.js": None}
+    given = {"base": base, "config": LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}}
+    trace = judge({"src/calc.js": files["src/calc.js"].replace("n / 2", "n % 10 / 2")}, **given)
+    assert (verdict(trace), trace.verdict.tests) == (("rejected", "regression"), ("test/user.test.js::user",))
+    assert [run.name for run in trace.runs].count("submitted") == 1

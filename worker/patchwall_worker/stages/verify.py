@@ -94,14 +94,14 @@ def _compare_whole(
     is_long = baseline.seconds > bench.project.config.test.long_suite_seconds
     runs = Comparison(bench, baseline, files, hurry=is_long, made=made)
     seen = _observed(runs)
-    if runs.cut_short and (runs.order_matters or not _is_plain_failure(seen)):
+    if (runs.cut_short or made) and (runs.order_matters or not _is_plain_failure(seen)):
         return _observed(Comparison(bench, baseline, files, hurry=False))
     return seen
 
 
 def _is_plain_failure(seen: Observations) -> bool:
-    """Nothing else may rest on a part of the suite. An accusation names every test at once, and a run that
-    fails as a whole may do so only because it was narrowed."""
+    """Nothing else may rest on a part of the suite, or on a recorded run. An accusation names every test at
+    once, and a run that fails as a whole may do so only because it was narrowed."""
     found = judge(seen)
     return not found.stop and found.reason in (Reason.regression, Reason.tests_failed)
 

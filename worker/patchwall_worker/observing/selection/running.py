@@ -45,7 +45,7 @@ class Known:
 
 
 class LostTest(WholeSuite):
-    """A run of every test has stopped at one that passed before, and need not be made again."""
+    """A run of every test has lost one that passed before, and need not be made again."""
 
     def __init__(self, why: str, name: str, run: TestRun) -> None:
         super().__init__(why)
@@ -98,7 +98,7 @@ def follow(
         runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)
         if surprise := _surprise(bench, base or old.run, run, impact.changed, free):
-            is_whole = len(runs) == 1 and run.cut_short and not run.left_out
+            is_whole = len(runs) == 1 and not run.left_out and _loses_a_test(run, stop_at)
             raise (
                 LostTest(surprise, name, run.model_copy(update={"map": None}))
                 if is_whole
@@ -120,6 +120,11 @@ def follow(
         if missed.isdisjoint(run.left_out) and (may_split or len(runs) == 1):
             return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why)
     raise WholeSuite("the selected tests keep turning out to share state with others")
+
+
+def _loses_a_test(run: TestRun, passed: Collection[str]) -> bool:
+    """Not every runner stops there."""
+    return run.cut_short or (run.status == "completed" and any(run.result(i).status in RED for i in passed))
 
 
 def first_choice(bench: Workbench, old: Known, tree: Tree, seconds: float | None = None) -> int:
