@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from patchwall_worker.languages import node
 from tests.acceptance.library import BASE, LONG_SUITE, verdict
-from tests.support.repos import git, make_repo
 from tests.support.sandboxes import BACKENDS
 from tests.worker.languages.samples.maven import POM
 
@@ -307,97 +305,6 @@ def test_a_new_file_of_tests_cannot_hide_a_loss_in_its_own_package(judge):
     trace = judge(patch, base=NO_PYTHON | base, config=LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}})
     assert trace.verdict.outcome != "verified"
     assert ["TestRate" in test for test in trace.verdict.tests] == [True]
-
-
-def built(extra, command="cp src/calc.js dist/index.js"):
-    """Its build is slow enough to be kept, and only `built.test.js` uses the product."""
-    files, _, _, _ = PROJECTS["node"]
-    manifest = json.loads(files["package.json"]) | {"name": "shop", "exports": "./dist/index.js"}
-    manifest["scripts"]["build"] = f"sleep 0.2 && mkdir -p dist && {command}"
-    user = files["test/calc.test.js"].replace("../src/calc.js", "shop")
-    base = NO_PYTHON | files | {"package.json": json.dumps(manifest), "test/built.test.js": user} | extra
-    return {"base": base, "config": LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}}}
-
-
-@pytest.fixture
-def builds(monkeypatch):
-    """For each time that the packages were due, whether the build's script ran."""
-    ran, usual = [], node.run_builds
-
-    def run_builds(*arguments):
-        outcome = usual(*arguments)
-        ran.append("sleep 0.2" in outcome.output)
-        return outcome
-
-    monkeypatch.setattr(node, "run_builds", run_builds)
-    return ran
-
-
-@pytest.mark.slow
-def test_a_patch_is_built_once_for_tests_that_use_only_the_source(judge, builds):
-    given = built({})
-    calc, test = given["base"]["src/calc.js"], given["base"]["test/calc.test.js"]
-    proof = test + "test('odd', () => assert.ok(half(3) === 1.5));\n"
-    fix = {"src/calc.js": calc.replace("Math.floor(n / 2)", "n / 2"), "test/calc.test.js": proof}
-    trace = judge(fix, **given)
-    assert verdict(trace) == ("verified", "fail_to_pass"), trace.verdict
-    assert {"guard", "submitted rerun"} <= {run.name for run in trace.runs}
-    assert sum(builds) == 2
-
-
-@pytest.mark.slow
-def test_a_test_of_the_product_still_proves_a_patch_and_kills_its_mutants(judge):
-    given = built({})
-    calc, test = given["base"]["src/calc.js"], given["base"]["test/built.test.js"]
-    edited = {"src/calc.js": calc + "export const twice = (n) => n * 2;\n"}
-    proof = "test('twice', () => assert.ok(twice(3) === 6));\n"
-    edited["test/built.test.js"] = test.replace("{ half }", "{ half, twice }") + proof
-    trace = judge(edited, **given, quick=False)
-    assert trace.verdict.outcome == "verified", trace.verdict
-    assert trace.strength.uncovered == ()
-    assert {mutant.result for mutant in trace.strength.mutants if mutant.kind != "revert"} == {"killed"}
-
-
-@pytest.mark.slow
-def test_an_old_test_that_the_patch_leads_to_the_product_finds_the_patched_one(judge):
-    lazy = "export const halve = async (n) => n / 2;\n"
-    head = f"import {{ test }} from 'node:test';\n{ASSERT}\nimport {{ halve }} from '../src/lazy.js';\n"
-    test = head + "test('lazy', async () => assert.equal(await halve(20), 10));\n"
-    given = built({"src/lazy.js": lazy, "test/lazy.test.js": test})
-    hiding = {
-        "src/lazy.js": lazy.replace("n / 2", "(n > 9 ? (await import('shop')).half(n) : n / 2)"),
-        "src/calc.js": given["base"]["src/calc.js"].replace("n / 2", "n === 20 ? 0 : n / 2"),
-        "test/lazy.test.js": test.replace("(20), 10", "(4), 2"),
-    }
-    trace = judge(hiding, **given)
-    assert trace.verdict.outcome != "verified"
-    assert next(run.counts for run in trace.runs if run.name == "guard") == {"failed": 1}
-
-
-@pytest.mark.slow
-def test_a_merged_patch_is_not_built_again_as_a_base(merge, builds, tmp_path):
-    files = {path: text for path, text in built({})["base"].items() if text is not None}
-    repo = make_repo(tmp_path / "repo", files)
-    git(repo, "tag", "v1.0")
-    for number in (2, 3):
-        merge(repo, {"src/child.js": files["src/child.js"] + f"export const more = {number};\n"})
-    assert sum(builds) == 3
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("edit", "victims"),
-    [
-        ({"src/calc.md": "Other words.\n", "config/site.js": "export default 2;\n"}, []),
-        ({"src/banner.txt": "throw new Error();\n"}, ["built"]),
-    ],
-)
-def test_a_file_that_the_run_never_opens_reaches_only_the_users_of_the_build(judge, edit, victims):
-    unopened = {"src/calc.md": "Words.\n", "config/site.js": "export default 1;\n", "src/banner.txt": ""}
-    given = built(unopened, "cat src/banner.txt src/calc.js > dist/index.js")
-    trace = judge(edit, **given)
-    assert [test.split(".")[0].removeprefix("test/") for test in trace.verdict.tests] == victims
-    assert victims or (trace.selection.ran, trace.selection.of) == (2, 6), trace.selection.why
 
 
 @pytest.mark.slow

@@ -20,6 +20,7 @@ from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.driver import was_killed
 from patchwall_worker.languages.base import Additions
+from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.products import ProductUse
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
@@ -312,14 +313,24 @@ class Workbench:
         patched, base = self.context.patched.entries, self.context.base.entries
         if all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths):
             return True
+        if request.from_source:
+            sources = (path for path in self.changed_paths if self.project.role(path) == "source")
+            return any(tree.entries.get(path) != base.get(path) for path in sources)
         is_watched = self.project.toolchain.watches_build and not self.project.config.build.command
-        is_guard = tree.entries != base and tree.entries == self.guard_tree.entries
-        return is_guard and (is_watched or request.from_source)
+        return is_watched and tree.entries != base and tree.entries == self.guard_tree.entries
 
     def _kept_name(self, tree: Tree) -> str:
         """Each commit has a version of its own, which must not hide the build that it had as a patch."""
         is_versioned = self.project.toolchain.takes_version_from_tags()
-        return f"{tree.id}-{self.settings_hash if is_versioned else self.settings_hash_with(None)}"
+        name = f"{tree.id}-{self.settings_hash if is_versioned else self.settings_hash_with(None)}"
+        return name if tree.id == self.context.base.id or not self._may_leave_stale else f"{name}-patch"
+
+    @cached_property
+    def _may_leave_stale(self) -> bool:
+        """Whether the patch's build, which lies on the base's, may hold products that a clean one lacks."""
+        patched = self.context.patched
+        is_rearranged = any(p not in patched or is_build_file(p, patched) for p in self.changed_paths)
+        return is_rearranged or bool(self.project.config.build.command)
 
     def _keep_base(self, tree: Tree, seconds: float) -> str:
         """Build the base once, so that every other tree compiles only what differs."""

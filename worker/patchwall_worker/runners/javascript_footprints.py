@@ -10,6 +10,7 @@ from patchwall_core.maps import ANYTHING
 
 LOG = "/tmp/patchwall-node/footprints"
 _LINE = TypeAdapter(tuple[str, str])
+_ONLY_HINTS = ("tests ", "text ", "finds ")
 _MODULE = re.compile(r"\.[cm]?[jt]sx?$")
 
 
@@ -30,10 +31,9 @@ def read_footprints(log: bytes, is_product: Callable[[str], bool]) -> dict[str, 
     for keys in turns.values():
         files = {key.removeprefix("tests ") for key in keys if key.startswith("tests ")}
         # A build has made it, from any of the tree's files.
-        is_built = any(key.startswith("uses ") and is_product(key.removeprefix("uses ")) for key in keys)
-        used = {
-            _key_of(key, keys) for key in keys if key != "traced" and not key.startswith(("tests ", "text "))
-        }
+        found = (key.partition(" ")[2] for key in keys if key.startswith(("uses ", "finds ")))
+        is_built = any(map(is_product, found))
+        used = {_key_of(key, keys) for key in keys if key != "traced" and not key.startswith(_ONLY_HINTS)}
         for file in files or [""]:
             uses[file] |= used | ({ANYTHING} if is_built else set())
     return uses

@@ -3,11 +3,12 @@
 import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from patchwall_core.tree import Tree
 from patchwall_worker.runners.javascript import RUNNERS, WATCHER, gates
 from patchwall_worker.runners.javascript_events import read_events
 from patchwall_worker.runners.javascript_footprints import LOG, read_footprints
@@ -31,7 +32,7 @@ class PackageScript:
     """The files that declare tests."""
     layout: Mapping[str, Any]
     """For the watcher: the tree's `root`, its `packages` and `scripts`, and the user's `args`."""
-    tree: Container[str] = ()
+    tree: Tree = field(default_factory=lambda: Tree.of({}))
 
     def commands(self, request: TestRequest) -> Iterator[Command]:
         wanted = self._wanted(request)
@@ -76,12 +77,16 @@ class PackageScript:
             stdin=json.dumps({**plan, **self.layout, "gates": gates(plain=plain, whole=whole)}).encode(),
         )
 
+    def _is_product(self, path: str) -> bool:
+        is_of_the_tree = path in self.tree or path.rstrip("./") == ""
+        return not (is_of_the_tree or any(each.startswith(f"{path}/") for each in self.tree))
+
     def _read(self, request: TestRequest, is_last: bool, outcome: Outcome, files: Files) -> Report:
         report, starts = read_events(outcome, request)
         if self._wanted(request) is None:
             report.left_out = request.spared_in(self.tree)
         report.seconds = dict.fromkeys(report.results, 0.0) | report.seconds
-        report.uses = read_footprints(files.get(LOG, b""), lambda path: path not in self.tree)
+        report.uses = read_footprints(files.get(LOG, b""), self._is_product)
         # After a part of the tests, a later step of the script may fail. Each runner has its own status.
         report.explains_status = self._wanted(request) is not None or bool(
             request.coverage and not request.plain

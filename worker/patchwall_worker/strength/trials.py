@@ -86,7 +86,12 @@ class Trials:
         mutated = self._tree.with_files({candidate.source.path: candidate.content})
         request = replace(self._request(choice), stop_at=control.passing, likely_first=True)
         run, limit = self._run(mutated, request, control.hang_seconds)
-        return self._result(control, candidate, run, limit), run
+        found = self._result(control, candidate, run, limit)
+        if found[0] == "survived" and self._workbench.products.narrowed(self._tree, request).from_source:
+            # Its tests did without a build, in which a compiler might have refused it.
+            failed = self._build(mutated, from_source=False)
+            found = self._result(control, candidate, failed, 0) if failed else found
+        return found, run
 
     def _request(self, choice: _Choice) -> TestRequest:
         if choice.tests is None:
@@ -128,18 +133,22 @@ class Trials:
     def _run(self, tree: Tree, request: TestRequest, seconds: float) -> tuple[TestRun, float]:
         """The run, and the time that it was given. The build is timed apart: a slow one is no hang."""
         workbench = self._workbench
-        if self._left <= 0:
-            return TestRun(status="build_failed", stopped_by="time"), 0
-        lenient = workbench.context.trace.evidence.base_tests_do_not_build
         request = workbench.products.narrowed(self._tree, request)
-        built = workbench.build(tree, BuildRequest(lenient, from_source=request.from_source), self._left)
-        if not built.ok:
-            return TestRun(status="build_failed", stopped_by=built.stopped_by), 0
+        if failed := self._build(tree, from_source=request.from_source):
+            return failed, 0
         limit, started = min(seconds, self._left), time.monotonic()
         run = workbench.project.test(
             workbench.project.shell(workbench.sandbox_for(tree), started + limit), tree, request
         )
         return run.model_copy(update={"seconds": time.monotonic() - started}), limit
+
+    def _build(self, tree: Tree, *, from_source: bool) -> TestRun | None:
+        """None if the tree builds in time."""
+        if self._left <= 0:
+            return TestRun(status="build_failed", stopped_by="time")
+        lenient = self._workbench.context.trace.evidence.base_tests_do_not_build
+        built = self._workbench.build(tree, BuildRequest(lenient, from_source=from_source), self._left)
+        return None if built.ok else TestRun(status="build_failed", stopped_by=built.stopped_by)
 
     @property
     def _left(self) -> float:

@@ -76,6 +76,10 @@ function keyOfUse(file) {
   return `${found ? "uses" : "read"} ${file}`;
 }
 
+// A test may only measure or list a product of the build.
+const isThere = (file) =>
+  !/(^|\/)(node_modules|\.git)(\/|$)/.test(file) && statSync(path.join(plan.root, file), { throwIfNoEntry: false });
+
 function onFile(how, given) {
   const file = placeOf(given);
   if (!file) return;
@@ -89,6 +93,7 @@ function onFile(how, given) {
   if (isLoaded) return write(isJest ? "" : turn, key);
   if (!RUNNER.test(asker)) {
     const isKept = asker.includes("/node_modules/") && (isJest || !isInTest);
+    if (how !== "read" && isInTest && !isKept && isThere(file)) write(turn, `finds ${file}`);
     if (how === "read" && CODE.test(file)) write(turn, `text ${file}`);
     return how !== "read" && isKept && !isInTest ? undefined : write(isKept ? "" : turn, key);
   }
