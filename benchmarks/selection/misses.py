@@ -6,15 +6,15 @@ The whole suite runs only if the chosen tests pass. After `history`, the map has
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Set
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.selection.peers import Peer, peer_for
 from benchmarks.selection.planting import KINDS, Break, breaks
 from benchmarks.selection.verifier import Verifier
 from benchmarks.speed.results import Row
-from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.baseline import baseline_run, with_map
@@ -24,6 +24,7 @@ from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.workbench import Workbench
 
 HANG_FACTOR, HANG_MARGIN_SECONDS = 2, 5
+REPEATS = 3
 
 
 def planted(
@@ -50,7 +51,7 @@ def _tried(
 ) -> Iterator[Row]:
     seen, missed_by_peer = known.map, Counter[str]()
     caught, whole, unnoticed, missed = Counter[str](), 0, 0, list[str]()
-    doubtful = list[str]()
+    runs = _Runs(bench, known)
     for kind, place, tree in broken:
         if caught.total() >= count or time.monotonic() > deadline:
             break
@@ -58,12 +59,9 @@ def _tried(
         if not seen.seconds(~files):
             whole += 1
             continue
-        if not _failure(bench, known.run, tree, files):
-            if not (failure := _failure(bench, known.run, tree, seen.everyone)):
+        if not runs.failure(tree, files):
+            if not (failure := runs.failure(tree, seen.everyone)):
                 unnoticed += 1
-                continue
-            if not _is_due_to_the_break(bench, known, tree):
-                doubtful.append(f"{place} ({failure})")
                 continue
             missed.append(f"{place} ({failure})")
         caught[kind] += 1
@@ -72,7 +70,7 @@ def _tried(
     note = f"{_by_kind(caught)}; {whole} more call for the whole suite, and no test fails for {unnoticed}"
     yield Row("Caught, with tests left out", caught.total(), "breaks", note=note)
     yield Row("Missed by selection", len(missed), "breaks", 0, note=", ".join(missed))
-    yield Row("The whole suite failed by chance", len(doubtful), "times", note=", ".join(doubtful))
+    yield Row("Failed by chance, and then ignored", len(runs.varying), "tests", note=", ".join(runs.varying))
     yield Row("The map has followed", known.run.carried, "commits")
     if peer:
         yield Row(f"Missed by {peer.name}", missed_by_peer.total(), "breaks", note=_by_kind(missed_by_peer))
@@ -82,18 +80,32 @@ def _by_kind(counts: Counter[str]) -> str:
     return ", ".join(f"{number} {kind}" for kind, number in sorted(counts.items())) or "none"
 
 
-def _is_due_to_the_break(bench: Workbench, known: Known, tree: Tree) -> bool:
-    """The whole suite fails again with the break, and passes without it."""
-    again, without = (_failure(bench, known.run, each, known.map.everyone) for each in (tree, known.tree))
-    return bool(again and not without)
+class _Runs:
+    """A test that fails by chance must count neither as a catch nor as a miss."""
 
+    def __init__(self, bench: Workbench, known: Known) -> None:
+        self._bench, self._known = bench, known
+        self.varying: list[str] = []
 
-def _failure(bench: Workbench, baseline: TestRun, tree: Tree, files: int) -> str:
-    """A test that no longer passes, or how the run ended. Empty if all is well."""
-    passed = frozenset(i for i, result in baseline.results.items() if result.status == "passed")
-    assert baseline.map
-    without = choice.spared(bench.project, baseline, baseline.map, files)
-    request = TestRequest(explain=False, without=without, stop_at=passed)
-    run = bench.test("break", tree, request, test_seconds=HANG_FACTOR * baseline.seconds, record=False)
-    ending = "" if run.status == "completed" else f"{run.status} {run.stopped_by or ''}".strip()
-    return next((i for i in sorted(passed) if run.result(i).status in RED), ending)
+    def failure(self, tree: Tree, files: int) -> str:
+        """A test that steadily fails among these files, or how the run ended. Empty if all is well."""
+        spared = choice.spared(self._bench.project, self._known.run, self._known.map, files)
+        among = TestRequest(explain=False, without=spared)
+        results = self._known.run.results
+        passed = {i for i, result in results.items() if result.status == "passed"}
+        while (failure := self._first_lost(tree, among, passed.difference(self.varying))) in passed:
+            alone = TestRequest(explain=False, only=(results[failure].part_of or failure,))
+            if any(self._always_fails(tree, request, failure) for request in (alone, among)):
+                break
+            self.varying.append(failure)
+        return failure
+
+    def _always_fails(self, tree: Tree, request: TestRequest, test_id: str) -> bool:
+        return all(self._first_lost(tree, request, {test_id}) for _ in range(REPEATS))
+
+    def _first_lost(self, tree: Tree, request: TestRequest, passed: Set[str]) -> str:
+        limit = HANG_FACTOR * self._known.run.seconds
+        request = replace(request, stop_at=frozenset(passed))
+        run = self._bench.test("break", tree, request, test_seconds=limit, record=False)
+        ending = "" if run.status == "completed" else f"{run.status} {run.stopped_by or ''}".strip()
+        return next((i for i in sorted(passed) if run.result(i).status in RED), ending)
