@@ -319,10 +319,14 @@ class Workbench:
         is_watched = self.project.toolchain.watches_build and not self.project.config.build.command
         return is_watched and tree.entries != base and tree.entries == self.guard_tree.entries
 
-    def _kept_name(self, tree: Tree) -> str:
+    @cached_property
+    def _build_settings_hash(self) -> str:
         """Each commit has a version of its own, which must not hide the build that it had as a patch."""
         is_versioned = self.project.toolchain.takes_version_from_tags()
-        name = f"{tree.id}-{self.settings_hash if is_versioned else self.settings_hash_with(None)}"
+        return self.settings_hash if is_versioned else self.settings_hash_with(None)
+
+    def _kept_name(self, tree: Tree) -> str:
+        name = f"{tree.id}-{self._build_settings_hash}"
         return name if tree.id == self.context.base.id or not self._may_leave_stale else f"{name}-patch"
 
     @cached_property
