@@ -94,9 +94,11 @@ def _compare_whole(
     is_long = baseline.seconds > bench.project.config.test.long_suite_seconds
     runs = Comparison(bench, baseline, files, hurry=is_long, made=made)
     seen = _observed(runs)
-    if (runs.cut_short or made) and (runs.order_matters or not _is_plain_failure(seen)):
+    if not (runs.cut_short or made) or (_is_plain_failure(seen) and not runs.order_matters):
+        return seen
+    if runs.cut_short:
         return _observed(Comparison(bench, baseline, files, hurry=False))
-    return seen
+    return _compare_whole(bench, baseline, files, made={})
 
 
 def _is_plain_failure(seen: Observations) -> bool:
