@@ -95,13 +95,15 @@ class _Runs:
         passed = {i for i, result in results.items() if result.status == "passed"}
         while (failure := self._first_lost(tree, among, passed.difference(self.varying))) in passed:
             alone = TestRequest(explain=False, only=(results[failure].part_of or failure,))
-            if any(self._always_fails(tree, request, failure) for request in (alone, among)):
+            if any(self._is_due_to(tree, request, failure) for request in (alone, among)):
                 break
             self.varying.append(failure)
         return failure
 
-    def _always_fails(self, tree: Tree, request: TestRequest, test_id: str) -> bool:
-        return all(self._first_lost(tree, request, {test_id}) for _ in range(REPEATS))
+    def _is_due_to(self, tree: Tree, request: TestRequest, test_id: str) -> bool:
+        """It always fails with the break, and passes in the same company without it."""
+        always_fails = all(self._first_lost(tree, request, {test_id}) for _ in range(REPEATS))
+        return always_fails and not self._first_lost(self._known.tree, request, {test_id})
 
     def _first_lost(self, tree: Tree, request: TestRequest, passed: Set[str]) -> str:
         limit = HANG_FACTOR * self._known.run.seconds
