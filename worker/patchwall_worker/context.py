@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from patchwall_core.trace.projects import Part
 from patchwall_core.trace.rulings import Ruling
 from patchwall_core.trace.stages import SandboxFacts
 from patchwall_core.tree import Tree
+from patchwall_core.version import code_version
 
 if TYPE_CHECKING:
     from patchwall_worker.project import Project
@@ -102,6 +104,12 @@ class StageContext:
             config = config.model_copy(update={"review": review})
         evidence = order.trace.evidence.model_copy(update={"nearest_tests": self.nearest_tests})
         return order.trace.model_copy(update={"config": config, "evidence": evidence})
+
+    def settings_hash(self, version: str | None) -> str:
+        """Stands for every setting and all code that can change what a build or a run gives."""
+        keys = {"toolchain", "root", "environment", "build", "test", "sandbox", "services"}
+        settings = f"{self.trace.config.model_dump_json(include=keys)} {version} {code_version()}"
+        return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
     @cached_property
     def base(self) -> Tree:

@@ -1,6 +1,5 @@
 """Builds and tests trees for one stage, each run in a reset sandbox."""
 
-import hashlib
 import secrets
 import string
 import time
@@ -11,16 +10,14 @@ from functools import cached_property
 from typing import Self
 
 from patchwall_core.errors import AttemptLost
-from patchwall_core.orders import cache_key
 from patchwall_core.results import TestRun
 from patchwall_core.text import bounded
 from patchwall_core.trace.evidence import RED, RunRecord, RunStatus
 from patchwall_core.tree import Tree
-from patchwall_core.version import code_version
 from patchwall_worker.context import StageContext
 from patchwall_worker.driver import was_killed
+from patchwall_worker.kept_builds import KeptBuilds
 from patchwall_worker.languages.base import Additions
-from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.products import ProductUse
 from patchwall_worker.runners.requests import BuildRequest, Shell, TestRequest
 from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
@@ -50,6 +47,7 @@ class Workbench:
         self.has_own_packages = context.trace.evidence.has_own_packages
         """Whether trees with the patch's manifests get the packages that those add."""
         self.products = ProductUse(context)
+        self._kept = KeptBuilds(context)
         self._swapped: set[str] = set()
         """Trees that get the other environment than their manifests say."""
         self._lease = ExitStack()
@@ -172,13 +170,13 @@ class Workbench:
 
     def _build(self, tree: Tree, request: BuildRequest, seconds: float | None) -> Outcome:
         sandbox, started = self.sandbox_for(tree), time.monotonic()
-        start = self._kept_name(self.context.patched)
+        start = self._kept.name(self.context.patched)
         is_kept = sandbox.has_kept(start)
         # An old test may lead the patched source to a product, and must then find the patch's.
         request = replace(request, from_source=request.from_source and is_kept)
-        if not (is_kept and self._may_start_from_patch(tree, request)):
+        if not (is_kept and self._kept.may_start_from_patch(tree, request)):
             start = self._keep_base(tree, seconds or self._build_seconds)
-        if sandbox.reset(tree, start_from=start) and start == self._kept_name(self.context.base):
+        if sandbox.reset(tree, start_from=start) and start == self._kept.name(self.context.base):
             request = replace(request, over_base=True)
         limit = self._build_seconds if seconds is None else seconds - (time.monotonic() - started)
         return self.project.build(self._shell(tree, limit), tree, request)
@@ -187,7 +185,7 @@ class Workbench:
         patched = self.context.patched
         outcome = self.build(patched, request)
         if outcome.ok and outcome.seconds > WORTH_KEEPING_SECONDS:
-            self.sandbox_for(patched).keep(self._kept_name(patched))
+            self.sandbox_for(patched).keep(self._kept.name(patched))
         return outcome
 
     def record(
@@ -242,13 +240,10 @@ class Workbench:
 
     @cached_property
     def settings_hash(self) -> str:
-        """Stands for every setting and all code that can change what a build or a run gives."""
         return self.settings_hash_with(self.context.trace.inputs.base_version)
 
     def settings_hash_with(self, version: str | None) -> str:
-        keys = {"toolchain", "root", "environment", "build", "test", "sandbox", "services"}
-        settings = f"{self.context.trace.config.model_dump_json(include=keys)} {version} {code_version()}"
-        return hashlib.sha256(settings.encode()).hexdigest()[:16]
+        return self.context.settings_hash(version)
 
     @cached_property
     def changed_paths(self) -> list[str]:
@@ -308,38 +303,10 @@ class Workbench:
         differs = any(tree.entries.get(path) != base.get(path) for path in self.changed_manifests)
         return differs != bool(self._swapped and tree.id in self._swapped)
 
-    def _may_start_from_patch(self, tree: Tree, request: BuildRequest) -> bool:
-        """What the patch built may serve only trees that hold all of the patch that went into it."""
-        patched, base = self.context.patched.entries, self.context.base.entries
-        if all(tree.entries.get(path) == patched.get(path) for path in self.changed_paths):
-            return True
-        if request.from_source:
-            sources = (path for path in self.changed_paths if self.project.role(path) == "source")
-            return any(tree.entries.get(path) != base.get(path) for path in sources)
-        is_watched = self.project.toolchain.watches_build and not self.project.config.build.command
-        return is_watched and tree.entries != base and tree.entries == self.guard_tree.entries
-
-    @cached_property
-    def _build_settings_hash(self) -> str:
-        """Each commit has a version of its own, which must not hide the build that it had as a patch."""
-        is_versioned = self.project.toolchain.takes_version_from_tags()
-        return self.settings_hash if is_versioned else self.settings_hash_with(None)
-
-    def _kept_name(self, tree: Tree) -> str:
-        name = f"{tree.id}-{self._build_settings_hash}"
-        return name if tree.id == self.context.base.id or not self._may_leave_stale else f"{name}-patch"
-
-    @cached_property
-    def _may_leave_stale(self) -> bool:
-        """Whether the patch's build, which lies on the base's, may hold products that a clean one lacks."""
-        patched = self.context.patched
-        is_rearranged = any(p not in patched or is_build_file(p, patched) for p in self.changed_paths)
-        return is_rearranged or bool(self.project.config.build.command)
-
     def _keep_base(self, tree: Tree, seconds: float) -> str:
         """Build the base once, so that every other tree compiles only what differs."""
         sandbox, base = self.sandbox_for(tree), self.context.base
-        name = self._kept_name(base)
+        name = self._kept.name(base)
         if name not in self._prepared and not sandbox.has_kept(name):
             self._prepared.add(name)
             self.first_base_build = self._over_last_base(tree, seconds) or self.build_base_afresh(
@@ -347,31 +314,21 @@ class Workbench:
             )
             if self.first_base_build.ok:
                 sandbox.keep(name)
-                if self._follows_last_base:
+                if self._kept.follows_last_base:
                     self.context.attempt.remember(self._last_base_key(tree), name.encode())
         return name
 
     @property
-    def _compiles_dependencies(self) -> bool:
-        return self.project.toolchain.compiles_dependencies and not self.project.config.build.command
-
-    @property
-    def _follows_last_base(self) -> bool:
-        has_lasting = self.project.toolchain.lasting_products and not self.project.config.build.command
-        return self._compiles_dependencies or bool(has_lasting)
-
-    @property
     def _build_seconds(self) -> float:
-        return max(self.budget.build_seconds, self.budget.setup_seconds * self._compiles_dependencies)
+        return max(self.budget.build_seconds, self.budget.setup_seconds * self._kept.compiles_dependencies)
 
     def _last_base_key(self, beside: Tree) -> str:
-        environment, repo = self.sandbox_for(beside).facts.environment, self.context.trace.inputs.repo
-        return cache_key("last base", repo, environment, self.settings_hash_with(None))
+        return self._kept.last_base_key(self.sandbox_for(beside).facts.environment)
 
     def _over_last_base(self, beside: Tree, seconds: float) -> Outcome | None:
         """The base's build on that of the last one, if there is such a build and that works."""
         base, only = self.context.base, self.project.toolchain.lasting_products
-        last = self._follows_last_base and self.context.attempt.recall(self._last_base_key(beside))
+        last = self._kept.follows_last_base and self.context.attempt.recall(self._last_base_key(beside))
         if not (last and self.sandbox_for(beside).reset(base, start_from=last.decode(), only=only)):
             return None
         built = self.project.build(self._shell(beside, seconds), base, BuildRequest(lenient=True))
