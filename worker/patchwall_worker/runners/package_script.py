@@ -5,9 +5,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+from patchwall_core.diff.paths import folders_of
 from patchwall_core.tree import Tree
 from patchwall_worker.runners.javascript import RUNNERS, WATCHER, gates
 from patchwall_worker.runners.javascript_events import read_events
@@ -78,8 +79,11 @@ class PackageScript:
         )
 
     def _is_product(self, path: str) -> bool:
-        is_of_the_tree = path in self.tree or path.rstrip("./") == ""
-        return not (is_of_the_tree or any(each.startswith(f"{path}/") for each in self.tree))
+        return not (path in self.tree or path in self._folders or path.rstrip("./") == "")
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return folders_of(self.tree)
 
     def _read(self, request: TestRequest, is_last: bool, outcome: Outcome, files: Files) -> Report:
         report, starts = read_events(outcome, request)

@@ -28,7 +28,8 @@ def scope_of(workbench: Workbench, files: Sequence[ChangedFile]) -> Scope:
     unaffected = choice.spared(project, baseline, seen, choice.needed(seen, affected))
     slow = _too_slow(workbench, baseline, seen, affected)
     # The patch may lead tests into code that they never ran on the base.
-    patched = run_of_the_patch(workbench)
+    has_use = project.runner.shares_one_process or project.runner.sees_products
+    patched = run_of_the_patch(workbench) if has_use else None
     workbench.products = workbench.products.as_in(patched.map if patched else None)
     if not (patched and (now := patched.map) and project.runner.shares_one_process):
         return Scope(unaffected, slow, baseline)

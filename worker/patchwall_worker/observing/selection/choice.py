@@ -8,9 +8,14 @@ from dataclasses import dataclass, replace
 from patchwall_core.maps import ANYTHING, EARLY, NEW_TESTS, SHARED, TestMap, unpacked
 from patchwall_core.results import TestResult, TestRun
 from patchwall_core.text import counted, one_line
-from patchwall_core.tree import LINK, SUBMODULE, Tree
+from patchwall_core.tree import Tree
 from patchwall_worker.languages.common.prose import Mentions, is_build_file
-from patchwall_worker.observing.selection.unopened import relisted_folders, unopened
+from patchwall_worker.observing.selection.unopened import (
+    changes_mode,
+    only_for_the_build,
+    relisted_folders,
+    unopened,
+)
 from patchwall_worker.project import Project
 
 LEAST_GAIN = 0.1
@@ -69,7 +74,7 @@ def impact_of(
     impact = Impact([project.from_root(path) for path in paths], 0)
     if not project.config.test.selection:
         impact = impact.widened(SHARED, TURNED_OFF)
-    harmless = unopened(project, touched, old, new) | _only_for_the_build(project, touched, old, new)
+    harmless = unopened(project, touched, old, new) | only_for_the_build(project, touched, old, new)
     for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
         reached = _reached_by(project, seen, path, old, new, mentions)
         if (
@@ -93,14 +98,6 @@ def impact_of(
     return replace(impact, acts_on_import=not (is_alike or impact.is_tentative))
 
 
-def _only_for_the_build(project: Project, touched: Collection[str] | None, old: Tree, new: Tree) -> set[str]:
-    """Edited files that no process of the run opened. The users of the build's products run in any case."""
-    if touched is None or not project.runner.sees_products:
-        return set()
-    edited = (path for path in set(old.changed(new)).difference(touched) if path in old and path in new)
-    return {path for path in edited if not (is_build_file(path, new) or _changes_mode(path, old, new))}
-
-
 def _importers(seen: TestMap, files: int) -> int:
     """The other files of tests that import any of these."""
     links = _links(seen, f"{EARLY}import ") if files else set()
@@ -112,15 +109,10 @@ def _is_less(seen: TestMap, one: int, other: int) -> bool:
     return not one & SHARED and (bool(other & SHARED) or saved > LEAST_GAIN * seen.seconds(seen.everyone))
 
 
-def _changes_mode(path: str, old: Tree, new: Tree) -> bool:
-    modes = {tree.entries[path].mode for tree in (old, new) if path in tree}
-    return len(modes) > 1 or bool(modes & {LINK, SUBMODULE})
-
-
 def _guess(
     project: Project, seen: TestMap, path: str, old: Tree, new: Tree, touched: Collection[str] | None
 ) -> int | None:
-    if not (seen.imported and project.inner_paths([path])) or _changes_mode(path, old, new):
+    if not (seen.imported and project.inner_paths([path])) or changes_mode(path, old, new):
         return None
     own = project.from_root(path)
     is_opened = touched is None or path in touched or seen.users(f"read {own}", f"code {own} <module>")
@@ -141,7 +133,7 @@ def _readers(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -
 
 
 def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree, mentions: Mentions) -> int:
-    if _changes_mode(path, old, new) or is_build_file(path, new):
+    if changes_mode(path, old, new) or is_build_file(path, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
     readers = _readers(project, seen, path, old, new)
