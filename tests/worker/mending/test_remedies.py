@@ -149,6 +149,7 @@ def test_a_python_that_the_project_rules_out_is_not_tried():
         ("ModuleNotFoundError: No module named 'PIL'", ["PyYAML>=5", "Pillow"]),
         ("ModuleNotFoundError: No module named 'bs4'", ["pytest-httpx", "beautifulsoup4"]),
         ("fixture 'httpx_mock' not found", ["pytest-httpx"]),
+        ("PluginValidationError: unknown hook 'pytest_httpx_setup' in plugin <conftest>", ["pytest-httpx"]),
     ],
 )
 def test_a_missing_module_brings_the_smallest_list_that_declares_it(message, requirements):

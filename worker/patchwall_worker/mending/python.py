@@ -27,6 +27,7 @@ _STANDARD_NAME = (
 _REMOVED_MODULES = {"imp", "distutils", "asyncore", "asynchat", "smtpd", "cgi", "imghdr", "crypt", "pipes"}
 _NEEDS_A_PLUGIN = (
     r"fixture '\w+' not found|unrecognized arguments|Missing required plugins|async def functions"
+    r"|unknown hook 'pytest_"
 )
 _DOES_NOT_BUILD = r"Failed to build|Failed building wheel|subprocess-exited-with-error|project does not build"
 _MOVED_ON = r"-packages/|No module named '\w+\.|module '[\w.]+' has no attribute|Warning: "

@@ -38,7 +38,7 @@ from patchwall_worker.sandbox.protocol import BUILD, ENV, TOOLS, Environment, Ou
 
 LACKS_DEPENDENCY = re.compile(
     r"No module named|PackageNotFoundError|DistributionNotFound|Missing required plugins"
-    r"|unrecognized arguments|cannot import name .*-packages/|fixture '\w+' not found"
+    r"|unrecognized arguments|cannot import name .*-packages/|fixture '\w+' not found|unknown hook 'pytest_"
 )
 DOCTEST_OPTION = re.compile(r"--doctest-(modules|plus)|--xdoc|-m doctest")
 MOST_PRECOMPILED = 2000
