@@ -2,14 +2,17 @@
 
 import pytest
 
+from patchwall.service.embedded import Embedded
+from patchwall_core.settings import Settings
+from patchwall_core.submission import Submission
 from tests.acceptance.library import LONG_SUITE, verdict
 from tests.acceptance.test_selection_of_packages import NO_PYTHON, PROJECTS
+from tests.support.repos import make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
 
 pytestmark = pytest.mark.slow
 
 FILES, FIX, _, _ = PROJECTS["node"]
-BREAK = {"src/calc.js": FILES["src/calc.js"].replace("Math.floor(n / 2)", "n % 10 / 2")}
 DISK = "import { existsSync, writeFileSync } from 'node:fs';\n"
 NOTE = "/tmp/left-by-far"
 IN_ORDER = FILES | {
@@ -27,17 +30,13 @@ def judged(judge, patch, base, **more):
     return judge(patch, base=NO_PYTHON | base, config=config)
 
 
-@pytest.mark.parametrize(
-    "tests",
-    [{}, FIX, {"test/calc.test.js": FILES["test/calc.test.js"].replace("(4) === 2", "(3) === 1.5")}],
-    ids=["no test", "a new test", "an edited test"],
-)
-def test_an_old_test_that_fails_only_with_the_patch_spares_the_whole_run(judge, tests):
-    trace = judged(judge, tests | BREAK, FILES)
-    assert verdict(trace) == ("rejected", "regression")
-    assert "test/user.test.js::user" in trace.verdict.tests
-    largest = max(sum(run.counts.values()) for run in trace.runs if run.name in ("submitted", "guard"))
-    assert largest <= trace.selection.ran < trace.selection.of
+def test_an_old_test_that_the_patch_makes_need_a_file_that_was_left_out_blames_nobody(judge):
+    """It fails alone with the patch and passes alone on the base, yet the project's own run is green."""
+    needy = DISK + FIX["src/calc.js"].replace("n / 2", f"(existsSync('{NOTE}') ? n / 2 : 0)")
+    first = {"test/a.test.js": IN_ORDER["test/far.test.js"]}
+    trace = judged(judge, FIX | {"src/calc.js": needy}, IN_ORDER | first)
+    assert trace.verdict.outcome != "rejected", trace.verdict
+    assert "has another result" in trace.selection.why
 
 
 def test_an_old_test_that_needs_a_file_that_was_left_out_blames_nobody(judge):
@@ -57,3 +56,18 @@ def test_a_new_test_that_needs_a_file_that_was_left_out_blames_nobody(judge):
     trace = judged(judge, FIX | {"test/odd.test.js": needing_far(FIX["test/odd.test.js"])}, IN_ORDER)
     assert trace.verdict.outcome != "rejected", trace.verdict
     assert "odd.test.js::calc has another result" in trace.selection.why
+
+
+def test_an_edited_test_that_needs_a_file_of_another_shard_blames_nobody(tmp_path):
+    slow = FILES["test/user.test.js"].replace("end, 0)", "end, 1500)")
+    repo = make_repo(tmp_path / "repo", IN_ORDER | {"test/user.test.js": slow})
+    overrides = {
+        "test": {"long_suite_seconds": 0.2, "selection": False},
+        "strength": {"enabled": False},
+        "sandbox": {"backend": BACKENDS[-1]},
+    }
+    patch = make_diff(repo, FIX | {"test/user.test.js": needing_far(slow)})
+    with Embedded(Settings(home=tmp_path / "home"), jobs=2) as embedded:
+        [trace] = embedded.verify([Submission(patch=patch, repo=str(repo), overrides=overrides)], fresh=True)
+    assert "submitted, shard" in [run.name for run in trace.runs]
+    assert trace.verdict.outcome != "rejected", trace.verdict

@@ -181,8 +181,7 @@ def test_only_what_a_patch_can_reach_runs_and_each_break_is_found(judge, name):
     assert (trace.selection.ran, trace.selection.of) == chosen, trace.selection.why
     for victim, edit in breaks.items():
         trace = judge(edit, **given)
-        assert trace.verdict.outcome == "rejected"
-        assert victim != "user" or trace.selection.ran < trace.selection.of, trace.selection.why
+        assert (trace.verdict.outcome, "has another result" in trace.selection.why) == ("rejected", True)
         assert [victim in test for test in trace.verdict.tests] == [True]
 
 

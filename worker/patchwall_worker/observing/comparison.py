@@ -61,7 +61,7 @@ class Comparison:
         """`made` has runs, by name, that are already there."""
         self._made = dict(made or {})
         self._edited: frozenset[str] | None = None
-        self.why_selected = self.selected_loss = ""
+        self.why_selected = ""
         self.bench, self.files, context = bench, files, bench.context
         self.known_flaky = set(context.attempt.order.known_flaky)
         self.runs: dict[RunName, Observation] = {
@@ -89,7 +89,7 @@ class Comparison:
                 (guard_trees[0], TestRequest()) if name == "guard" else (self.bench.context.patched, WHOLE)
             )
             self.runs[name] = Observation(self.bench, name, tree, request, run)
-        self.why_selected, self.selected_loss, self._edited = selected.why, selected.loss, selected.edited
+        self.why_selected, self._edited = selected.why, selected.edited
 
     def _run_patched_source(self, guard_trees: list[Tree], stop_at: frozenset[str]) -> None:
         """The submitted run is the project's own, whole and in its order. Only the guard run may reorder."""

@@ -23,8 +23,6 @@ class Selected:
     why: str
     edited: frozenset[str] | None = None
     """The tests that the patch's edits of tests can reach. None for any."""
-    loss: str = ""
-    """A clause about a failure that only reruns or a whole run can explain."""
 
 
 def run_selected(
@@ -45,20 +43,17 @@ def run_selected(
     known, request = Known(base, with_map(bench, baseline)), replace(WHOLE, stop_at=stop_at)
     if not guards:
         submitted = _submitted(bench, known, request)
-        run = submitted.without(submitted.carried)
-        return Selected({"submitted": run}, submitted.why, loss=submitted.loss)
+        return Selected({"submitted": submitted.without(submitted.carried)}, submitted.why)
     guard, submitted, edited = _both(bench, known, guards[0], request)
     left_out = guard.carried & submitted.carried
     is_whole = [each.why for each in (guard, submitted) if not each.carried]
     changed = [project.from_root(path) for path in bench.changed_paths]
     why = next(iter(is_whole), choice.unused(changed))
-    new, old = submitted.without(left_out), guard.without(left_out)
-    return Selected({"submitted": new, "guard": old}, why, edited, submitted.loss)
+    return Selected({"submitted": submitted.without(left_out), "guard": guard.without(left_out)}, why, edited)
 
 
 def _submitted(bench: Workbench, base: Known, request: TestRequest) -> Known:
-    runs_apart = not bench.project.runner.shares_one_process
-    submitted = follow(bench, base, "submitted", bench.context.patched, request, may_lose=runs_apart)
+    submitted = follow(bench, base, "submitted", bench.context.patched, request)
     bench.products = bench.products.as_in(submitted.run.map)
     return submitted
 

@@ -11,7 +11,7 @@ from patchwall_core.orders import StageResult
 from patchwall_core.repair import has_rounds_left
 from patchwall_core.results import TestRun
 from patchwall_core.text import one_line
-from patchwall_core.trace.evidence import RED, TestRecord
+from patchwall_core.trace.evidence import TestRecord
 from patchwall_core.trace.selection import Selection
 from patchwall_worker.context import StageContext
 from patchwall_worker.mending import Mender
@@ -85,19 +85,7 @@ def _compare(bench: Workbench, baseline: TestRun, files: tuple[FileChange, ...])
     except WholeSuite as whole:
         made = {whole.name: whole.run} if isinstance(whole, LostTest) else {}
         return _compare_whole(bench, baseline, files, made), whole.why
-    seen = _observed(runs)
-    if runs.selected_loss and not _is_loss_explained(runs, seen):
-        return _compare_whole(bench, baseline, files, {}), WholeSuite(runs.selected_loss).why
-    return seen, runs.why_selected
-
-
-def _is_loss_explained(runs: Comparison, seen: Observations) -> bool:
-    """Only an old test can show, by passing alone on the base, that it needs none that was left out."""
-    lost = (test for test in seen.tests if test.tries("submitted").status in RED)
-    stands_alone = any("passed" in test.tries("baseline").again for test in lost)
-    is_proven = stands_alone and judge(seen).reason == Reason.regression
-    is_whole = not seen.runs["submitted"].left_out
-    return (is_proven or is_whole) and _is_plain_failure(seen) and not runs.order_matters
+    return _observed(runs), runs.why_selected
 
 
 def _compare_whole(
@@ -106,9 +94,11 @@ def _compare_whole(
     is_long = baseline.seconds > bench.project.config.test.long_suite_seconds
     runs = Comparison(bench, baseline, files, hurry=is_long, made=made)
     seen = _observed(runs)
-    if runs.cut_short and (runs.order_matters or not _is_plain_failure(seen)):
+    if not (runs.cut_short or made) or (_is_plain_failure(seen) and not runs.order_matters):
+        return seen
+    if runs.cut_short:
         return _observed(Comparison(bench, baseline, files, hurry=False))
-    return seen
+    return _compare_whole(bench, baseline, files, made={})
 
 
 def _is_plain_failure(seen: Observations) -> bool:

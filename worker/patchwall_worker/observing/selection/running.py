@@ -29,8 +29,6 @@ class Known:
     carried: frozenset[str] = frozenset()
     """The tests whose results come from the tree before."""
     why: str = ""
-    loss: str = ""
-    """A clause about a failure that only reruns or a whole run can explain."""
 
     @property
     def map(self) -> TestMap:
@@ -47,7 +45,7 @@ class Known:
 
 
 class LostTest(WholeSuite):
-    """A run of every test has stopped at one that passed before, and need not be made again."""
+    """A run of every test has lost one that passed before, and need not be made again."""
 
     def __init__(self, why: str, name: str, run: TestRun) -> None:
         super().__init__(why)
@@ -79,29 +77,28 @@ def follow(
     free: Collection[str] = (),
     *,
     base: TestRun | None = None,
-    may_lose: bool = False,
 ) -> Known:
     """Raises WholeSuite at any result that only a whole run can explain, except in the `free` files.
 
-    Results are held against those of `base`, if `old` is not the base itself. With `may_lose`, the
-    loss of a test is left for the caller to explain.
+    Results are held against those of `base`, if `old` is not the base itself.
     """
     project, seen = bench.project, old.map
     if not old.tree.changed(tree):
         return Known(tree, old.run, _all_tests(old.run, tree))
     impact, may_split = choice.impact_of(project, seen, old.tree, tree, old.run.touched, may_guess=True), True
     stop_at = frozenset(i for i in request.stop_at if not (free and project.identify(i).file in free))
+    request = replace(request, stop_at=stop_at)
     edits = edits_of(project, seen, old.tree, tree) if project.runner.shares_one_process else None
     for _ in range(MOST_TRIES):
         files, why = choice.chosen(seen, impact)
         parts = shards.split(bench, old.run, seen, files) if may_split else [files]
-        is_part = files != seen.everyone
-        wish = replace(request, is_part=is_part, stop_at=frozenset() if may_lose and is_part else stop_at)
-        runs = shards.run_all(bench, name, tree, _requests(project, wish, old.run, seen, impact, parts))
+        requests = _requests(
+            project, replace(request, is_part=files != seen.everyone), old.run, seen, impact, parts
+        )
+        runs = shards.run_all(bench, name, tree, requests)
         run = shards.joined(runs)
-        surprise = _surprise(bench, base or old.run, run, impact.changed, free)
-        if surprise and not (may_lose and _only_loses(old.run, run, stop_at)):
-            is_whole = len(runs) == 1 and run.cut_short and not run.left_out
+        if surprise := _surprise(bench, base or old.run, run, impact.changed, free):
+            is_whole = len(runs) == 1 and not run.left_out and _loses_a_test(run, stop_at)
             raise (
                 LostTest(surprise, name, run.model_copy(update={"map": None}))
                 if is_whole
@@ -121,17 +118,13 @@ def follow(
         wanted = choice.needed(seen, impact.affected, on_import=impact.acts_on_import)
         missed = set(choice.spared(project, old.run, seen, ~wanted))
         if missed.isdisjoint(run.left_out) and (may_split or len(runs) == 1):
-            return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why, surprise)
+            return Known(tree, _completed(old.run, run, seen), frozenset(run.left_out), why)
     raise WholeSuite("the selected tests keep turning out to share state with others")
 
 
-def _only_loses(old: TestRun, run: TestRun, passed: Collection[str]) -> bool:
-    is_sound = _ended_well(old, run) and not run.cut_short and OUTSIDE not in run.results
-    return is_sound and any(run.result(i).status in RED for i in passed)
-
-
-def _ended_well(old: TestRun, run: TestRun) -> bool:
-    return run.status == "completed" and not run.killed and set(run.forgery) <= set(old.forgery)
+def _loses_a_test(run: TestRun, passed: Collection[str]) -> bool:
+    """Not every runner stops there."""
+    return run.cut_short or (run.status == "completed" and any(run.result(i).status in RED for i in passed))
 
 
 def first_choice(bench: Workbench, old: Known, tree: Tree, seconds: float | None = None) -> int:
@@ -192,7 +185,7 @@ def _surprise(
     bench: Workbench, old: TestRun, run: TestRun, changed: Collection[str], free: Collection[str]
 ) -> str:
     """It may be due to the absence of other tests, or to the recording."""
-    if not _ended_well(old, run):
+    if run.status != "completed" or run.killed or set(run.forgery) - set(old.forgery):
         return "the run of the selected tests did not end as it should"
     unloaded = (prefix.partition("::")[0] for prefix in run.unloaded.keys() ^ old.unloaded.keys())
     if OUTSIDE in run.results or any(file not in free for file in unloaded):
