@@ -83,6 +83,8 @@ class TestRun(Record):
     """For each path asked for and each executable line: None if it never ran, else the tests that ran it
     (empty where that is not known, as for a line that runs on import). "" among them means that it also ran
     outside any test."""
+    run_by: dict[Text, dict[int, tuple[Text, ...]]] = Field(default={}, exclude=True)
+    """Where `coverage` cannot name the tests: for a path's lines, all files of tests that ran each."""
     opened: dict[Text, tuple[Text, ...]] | None = None
     """For each path asked for that was opened or run, other than as a module: the tests that did so, and ""
     for the time outside any test. None where the runner cannot tell."""

@@ -195,6 +195,7 @@ class _Run:
             unloaded={prefix: error for report in reports for prefix, error in report.unloaded.items()},
             forgery=tuple(dict.fromkeys(self._forgery)),
             coverage=_coverage(reports, set(self._request.coverage)) if self._request.coverage else None,
+            run_by={path: lines for report in reports for path, lines in report.run_by.items()},
             opened={path: tests for each in opened for path, tests in each.items()} if opened else None,
             log=bounded("\n".join(filter(None, self._log)), LOG_CHARACTERS),
             seconds=self._seconds,

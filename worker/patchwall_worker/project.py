@@ -163,7 +163,7 @@ class Project:
         watches = request.watched or request.mapped is not None
         watched = self.services.serving(replace(shell, on_outcome=outcomes.append, watches=watches))
         run = self.runner.test(watched, self.inner(tree), inner_request)
-        measured = {"coverage": run.coverage, "opened": run.opened} if self.root else {}
+        measured = {"coverage": run.coverage, "opened": run.opened, "run_by": run.run_by} if self.root else {}
         outer = {
             key: {self.outer_path(p): v for p, v in found.items()} for key, found in measured.items() if found
         }

@@ -91,6 +91,8 @@ class Report:
     """Of each file of tests that ran."""
     alone: tuple[str, ...] = ()
     """The files of tests that had the command to themselves, and so used whatever it opened."""
+    run_by: dict[str, dict[int, tuple[str, ...]]] = field(default_factory=dict)
+    """Where `coverage` cannot name the tests: for a path's lines, all files of tests that ran each."""
 
 
 def tell(report: Report) -> Command:

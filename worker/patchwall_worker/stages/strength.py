@@ -22,7 +22,7 @@ from patchwall_worker.stages.results import goes_on
 from patchwall_worker.stages.strength_scope import reached_by, scope_of
 from patchwall_worker.strength import notes
 from patchwall_worker.strength.changes import ChangedFile, changed_source
-from patchwall_worker.strength.coverage import Coverage, Tests
+from patchwall_worker.strength.coverage import Coverage, Tests, with_tests
 from patchwall_worker.strength.mutants import Candidate, choose, tells_nothing_new
 from patchwall_worker.strength.scope import Scope
 from patchwall_worker.strength.trials import Trials
@@ -93,7 +93,7 @@ def _measure(
     context, trace = workbench.context, workbench.context.trace
     only = _tests_that_fit(trace)
     is_sound = measured.status == "completed" and not measured.forgery
-    coverage = Coverage(measured.coverage if is_sound else None, files)
+    coverage = Coverage(with_tests(context.project, measured) if is_sound else None, files)
 
     flaky = {
         *context.attempt.order.known_flaky,
@@ -103,6 +103,8 @@ def _measure(
         workbench, _with_kept_tests(context), deadline, flaky, scope.completed(measured) if is_sound else None
     )
     candidates = choose(files, trace.config.strength.mutants, reverts=not trace.inputs.refactoring)
+    # One that any test might notice can use up the time of all the others.
+    candidates.sort(key=lambda each: coverage.tests_of(each.source, each.lines) is None)
     mutants: list[Mutant] = []
     suite_seconds = max(measured.seconds, scope.baseline.seconds)
     is_long = suite_seconds > trace.config.test.long_suite_seconds

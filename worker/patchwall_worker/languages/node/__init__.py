@@ -252,7 +252,9 @@ class Node(Described):
 
     def test(self, shell: Shell, tree: Tree, request: TestRequest) -> TestRun:
         measured = request.coverage if self._runner_names else ()
-        probes = Probes(tree, measured, recorded=request.recorded, witnessed=request.witnessed)
+        files = self._test_files(tree) if measured and self._isolates_test_files else ()
+        apart = {f"{shell.cwd}/{file}": file for file in files}
+        probes = Probes(tree, measured, recorded=request.recorded, witnessed=request.witnessed, apart=apart)
         builds = bool(request.coverage) and not request.from_source
         if not (ready := self._prepare(shell, probes, builds=builds)).ok:
             return TestRun(status="build_failed", stopped_by=ready.stopped_by, log=ready.output)

@@ -3,8 +3,11 @@
 They pass through any compiler or bundler, so they need no source map and no coverage package.
 """
 
+import hashlib
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -19,12 +22,19 @@ from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.syntax import text_of, walk
 
 _HITS = "/tmp/patchwall-lines"
+_DIGITS = 8
+# As Vitest, Jest and our watcher of node:test name the file that is running.
+_TEST_FILE = """globalThis.__vitest_worker__?.filepath || \
+globalThis[Symbol.for('$$jest-matchers-object')]?.state?.testPath || process.env.PATCHWALL_FILE || ''"""
+_MARK = f"""process.getBuiltinModule('crypto').createHash('sha256').update(String({_TEST_FILE}))\
+.digest('hex').slice(0, {_DIGITS})"""
 # Made from a string, so that no compiler, linter or module system looks into it.
 _RECORDER = """
 // @ts-ignore
 function {name}(line) {{ try {{ ({name}.send || ({name}.send = Function("const seen = new Set(), \
-fs = process.getBuiltinModule('fs'); return (line) => seen.has(line) || \
-fs.appendFileSync('{hits}', '{number}:' + (seen.add(line), line) + ' ')")()))(line); }} catch (error) {{}} }}
+fs = process.getBuiltinModule('fs'), mark = {mark}; return (line) => seen.has(line) || \
+fs.appendFileSync('{hits}', '{number}:' + (seen.add(line), line) + '@' + mark + ' ')")()))(line); }} \
+catch (error) {{}} }}
 """
 _FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "method_definition"}
 _FUNCTIONS |= {"generator_function", "generator_function_declaration"}
@@ -92,8 +102,13 @@ class Probes:
         *,
         recorded: Collection[str] = (),
         witnessed: Collection[str] = (),
+        apart: Mapping[str, str] | None = None,
     ) -> None:
-        """`recorder` defines the function that each probe calls with its line."""
+        """`recorder` defines the function that each probe calls with its line.
+
+        `apart` has the files of tests that load their own copy of each module, by their paths in the sandbox.
+        """
+        self._marked = {_mark(place): file for place, file in (apart or {}).items()}
         self._lines: dict[int, tuple[str, set[int]]] = {}
         self.files: dict[str, bytes] = {}
         for number, path in enumerate(paths):
@@ -112,13 +127,20 @@ class Probes:
         yield Command("coverage", (), self._read, reports=(_HITS,), runs_tests=False)
 
     def _read(self, _: Outcome, files: Files) -> Report:
-        ran = set(b"".join(files.values()).split())
-        return Report(
-            coverage=[
-                (path, {line: int(b"%d:%d" % (number, line) in ran) for line in lines}, ())
-                for number, (path, lines) in self._lines.items()
-            ]
-        )
+        ran, report = defaultdict[bytes, set[str]](set), Report()
+        for hit in set(b"".join(files.values()).split()):
+            place, mark = hit.partition(b"@")[::2]
+            ran[place].add(self._marked.get(mark, ""))
+        for number, (path, lines) in self._lines.items():
+            by_line = {line: ran[b"%d:%d" % (number, line)] for line in lines}
+            report.coverage.append((path, {line: int(bool(by)) for line, by in by_line.items()}, ()))
+            report.run_by[path] = {n: tuple(sorted(by)) for n, by in by_line.items() if by and "" not in by}
+        return report
+
+
+def _mark(place: str) -> bytes:
+    """Paths would make the record of a much-used module too large."""
+    return hashlib.sha256(os.fsencode(place)).hexdigest()[:_DIGITS].encode()
 
 
 def _end_of_code(node: Node) -> int:
@@ -140,4 +162,5 @@ def _with_probes(source: bytes, probes: list[_Probe], number: int, recorder: str
     for offset, _, _, text in sorted(ends + starts):
         parts += [source[done:offset], text.encode()]
         done = offset
-    return b"".join([*parts, source[done:], recorder.format(name=name, number=number, hits=_HITS).encode()])
+    ending = recorder.format(name=name, number=number, hits=_HITS, mark=_MARK)
+    return b"".join([*parts, source[done:], ending.encode()])

@@ -1,0 +1,52 @@
+"""A mutant of JavaScript meets only the files of tests that run its line."""
+
+import json
+
+import pytest
+
+from patchwall_worker.strength.trials import Trials
+from tests.acceptance.test_selection_of_packages import NO_PYTHON, PROJECTS
+from tests.support.sandboxes import BACKENDS
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def met(monkeypatch):
+    """The files of tests that each run of a mutant or of its control reported on."""
+    files, usual = [], Trials._run
+
+    def run(*arguments):
+        found = usual(*arguments)
+        files.append({test.partition("::")[0] for test in found[0].results})
+        return found
+
+    monkeypatch.setattr(Trials, "_run", run)
+    return files
+
+
+def results(judge, base, patch):
+    trace = judge(patch, base=NO_PYTHON | base, config={"sandbox": {"backend": BACKENDS[-1]}}, quick=False)
+    assert trace.verdict.outcome == "verified", trace.verdict
+    return {mutant.result for mutant in trace.strength.mutants}
+
+
+@pytest.mark.parametrize("name", ["node", "vitest", "jest"])
+def test_files_that_never_run_the_line_take_no_part(judge, met, name):
+    files, fix, _, _ = PROJECTS[name]
+    assert results(judge, files, fix) == {"killed"}
+    assert set().union(*met) == {"test/calc.test.js", "test/odd.test.js", "test/user.test.js"}
+
+
+def test_a_line_that_a_started_program_runs_still_meets_the_test_that_starts_it(judge, met):
+    files, fix, _, _ = PROJECTS["vitest"]
+    child = {"src/child.js": "import { half } from './calc.js';\nexport const one = half(2);\n"}
+    assert results(judge, files | child, fix) == {"killed"}
+    assert all("test/child.test.js" in each for each in met)
+
+
+def test_files_that_share_their_modules_are_not_told_apart(judge, met):
+    files, fix, _, _ = PROJECTS["vitest"]
+    manifest = json.loads(files["package.json"]) | {"scripts": {"test": "vitest run --no-isolate"}}
+    assert results(judge, files | {"package.json": json.dumps(manifest)}, fix) == {"killed"}
+    assert all("test/far.test.js" in each for each in met)
