@@ -38,6 +38,20 @@ def test_files_that_never_run_the_line_take_no_part(judge, met, name):
     assert set().union(*met) == {"test/calc.test.js", "test/odd.test.js", "test/user.test.js"}
 
 
+def test_a_kill_by_the_patchs_own_file_spares_the_many_others(judge, met):
+    files, fix, _, _ = PROJECTS["node"]
+    many = {f"test/user{number}.test.js": files["test/user.test.js"] for number in range(3)}
+    assert results(judge, files | many, fix) == {"killed"}
+    assert set().union(*met) == {"test/odd.test.js"}
+
+
+def test_a_mutant_that_the_patchs_own_file_misses_still_meets_the_others(judge):
+    files, fix, _, _ = PROJECTS["node"]
+    many = {f"test/user{number}.test.js": files["test/user.test.js"] for number in range(3)}
+    weak = {"test/odd.test.js": fix["test/odd.test.js"].replace("=== 1.5", "!== 1")}
+    assert results(judge, files | many, fix | weak) == {"killed"}
+
+
 def test_a_line_that_a_started_program_runs_still_meets_the_test_that_starts_it(judge, met):
     files, fix, _, _ = PROJECTS["vitest"]
     child = {"src/child.js": "import { half } from './calc.js';\nexport const one = half(2);\n"}

@@ -1,7 +1,7 @@
 """Says how much a pass is worth: do the tests run the changed lines, and notice when they are wrong?"""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 
 from patchwall_core.generation import kept_drafts
@@ -17,6 +17,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
 from patchwall_worker.observing.behaviour import compare, prepare
 from patchwall_worker.observing.behaviour.session import Session
+from patchwall_worker.observing.selection.choice import ids_by_file
 from patchwall_worker.runners.requests import TestRequest
 from patchwall_worker.stages.results import goes_on
 from patchwall_worker.stages.strength_scope import reached_by, scope_of
@@ -32,6 +33,8 @@ _COVERAGE_SHARE = 0.75
 """The rest of the time is left for mutants."""
 _SHARE_FOR_MUTANTS, _LEAST_FOR_MUTANTS = 0.5, 15
 """In a long suite, no mutant is begun after this share of one run of it, or after these seconds."""
+_SHARE_TO_GO_FIRST = 0.25
+"""Of the tests of a line. More would not be worth another start of the runner."""
 _MORE_TIME = "Raise budget.strength_seconds to let it complete."
 
 
@@ -93,7 +96,9 @@ def _measure(
     context, trace = workbench.context, workbench.context.trace
     only = _tests_that_fit(trace)
     is_sound = measured.status == "completed" and not measured.forgery
-    coverage = Coverage(with_tests(context.project, measured) if is_sound else None, files)
+    by_file = ids_by_file(context.project, measured) if measured.run_by else {}
+    coverage = Coverage(with_tests(measured, by_file) if is_sound else None, files)
+    edited = {i for path in workbench.changed_paths for i in by_file.get(context.project.from_root(path), ())}
 
     flaky = {
         *context.attempt.order.known_flaky,
@@ -120,7 +125,8 @@ def _measure(
         if settled := _settled(trace, candidate):
             mutants.append(settled)
         elif not (may_stop and is_enough):
-            mutants.append(_tried(trials, candidate, coverage, only, near, reached))
+            killed = _killed_early(trials, candidate, coverage, edited)
+            mutants.append(killed or _tried(trials, candidate, coverage, only, near, reached))
     in_time = measured.stopped_by != "time" and all(mutant.result != "not_run" for mutant in mutants)
     return Strength(
         completed=in_time and only is None,
@@ -129,6 +135,18 @@ def _measure(
         unmeasured=coverage.unmeasured,
         mutants=tuple(sorted(mutants, key=lambda mutant: (mutant.path, mutant.line))),
     )
+
+
+def _killed_early(
+    trials: Trials, candidate: Candidate, coverage: Coverage, edited: Set[str]
+) -> Mutant | None:
+    """Files that run apart do not stop at a kill, so those that the patch edits get a run of their own."""
+    tests = coverage.tests_of(candidate.source, candidate.lines) or ()
+    first = tuple(test for test in tests if test in edited)
+    if not 0 < len(first) <= _SHARE_TO_GO_FIRST * len(tests):
+        return None
+    mutant = trials.judge(candidate, first)
+    return mutant if mutant.result == "killed" else None
 
 
 def _tried(

@@ -4,18 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from patchwall_core.results import TestRun
 from patchwall_core.trace.strength import Line
-from patchwall_worker.observing.selection.choice import ids_by_file
-from patchwall_worker.project import Project
 from patchwall_worker.strength.changes import ChangedFile
 from patchwall_worker.strength.source import Source
 
 Tests = tuple[str, ...]
 
 
-def with_tests(project: Project, run: TestRun) -> dict[str, dict[int, Tests | None]]:
-    """Its coverage. Where only the files that ran a line are known, all of their tests stand for it."""
+def with_tests(run: TestRun, ids: Mapping[str, Sequence[str]]) -> dict[str, dict[int, Tests | None]]:
+    """Its coverage. Where only the files that ran a line are known, all their `ids` stand for it."""
     found = {path: dict(lines) for path, lines in (run.coverage or {}).items()}
-    ids = ids_by_file(project, run) if run.run_by else {}
     for path, lines in run.run_by.items():
         for line, files in lines.items():
             if all(file in ids for file in files):
