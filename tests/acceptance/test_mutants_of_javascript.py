@@ -1,10 +1,11 @@
-"""A mutant of JavaScript meets only the files of tests that run its line."""
+"""In a long suite, a mutant of JavaScript meets only the files of tests that run its line."""
 
 import json
 
 import pytest
 
 from patchwall_worker.strength.trials import Trials
+from tests.acceptance.library import LONG_SUITE
 from tests.acceptance.test_selection_of_packages import NO_PYTHON, PROJECTS
 from tests.support.sandboxes import BACKENDS
 
@@ -25,8 +26,9 @@ def met(monkeypatch):
     return files
 
 
-def results(judge, base, patch):
-    trace = judge(patch, base=NO_PYTHON | base, config={"sandbox": {"backend": BACKENDS[-1]}}, quick=False)
+def results(judge, base, patch, **more):
+    config = LONG_SUITE | {"sandbox": {"backend": BACKENDS[-1]}} | more
+    trace = judge(patch, base=NO_PYTHON | base, config=config, quick=False)
     assert trace.verdict.outcome == "verified", trace.verdict
     return {mutant.result for mutant in trace.strength.mutants}
 
@@ -50,6 +52,22 @@ def test_a_mutant_that_the_patchs_own_file_misses_still_meets_the_others(judge):
     many = {f"test/user{number}.test.js": files["test/user.test.js"] for number in range(3)}
     weak = {"test/odd.test.js": fix["test/odd.test.js"].replace("=== 1.5", "!== 1")}
     assert results(judge, files | many, fix | weak) == {"killed"}
+
+
+def test_a_verdict_that_rests_on_mutants_spares_no_chosen_file(judge, met):
+    files, fix, _, _ = PROJECTS["node"]
+    assert results(judge, files, fix, strength={"min_killed": 1}) == {"killed"}
+    assert all("test/child.test.js" in each for each in met)
+
+
+def test_the_rest_of_a_line_meets_the_files_that_never_call_its_function(judge):
+    files, _, _, _ = PROJECTS["node"]
+    rule = "export const rule = [3, (text) => text.trim()];\n"
+    user = files["test/calc.test.js"].replace("{ half }", "{ rule }").replace("calc.js", "rule.js")
+    base = {"src/rule.js": rule, "test/size.test.js": user.replace("half(4) === 2", "rule[0] === 3")}
+    proof = user.replace("half(4) === 2", "rule[1](' a ') === 'a '")
+    patch = {"src/rule.js": rule.replace("trim", "trimStart"), "test/start.test.js": proof}
+    assert results(judge, files | base, patch) == {"killed"}
 
 
 def test_a_line_that_a_started_program_runs_still_meets_the_test_that_starts_it(judge, met):

@@ -96,7 +96,11 @@ def _measure(
     context, trace = workbench.context, workbench.context.trace
     only = _tests_that_fit(trace)
     is_sound = measured.status == "completed" and not measured.forgery
-    by_file = ids_by_file(context.project, measured) if measured.run_by else {}
+    suite_seconds = max(measured.seconds, scope.baseline.seconds)
+    is_long = suite_seconds > trace.config.test.long_suite_seconds
+    may_spare = is_long and not (trace.config.strength.min_killed or trace.inputs.refactoring)
+    # Each choice of files takes further starts of the runner, and a file may notice a mutant unseen.
+    by_file = ids_by_file(context.project, measured) if may_spare and measured.run_by else {}
     coverage = Coverage(with_tests(measured, by_file) if is_sound else None, files)
     edited = {i for path in workbench.changed_paths for i in by_file.get(context.project.from_root(path), ())}
 
@@ -109,11 +113,8 @@ def _measure(
     )
     candidates = choose(files, trace.config.strength.mutants, reverts=not trace.inputs.refactoring)
     # One that any test might notice can use up the time of all the others.
-    candidates.sort(key=lambda each: coverage.tests_of(each.source, each.lines) is None)
+    candidates.sort(key=lambda each: _tests_for(each, coverage) is None)
     mutants: list[Mutant] = []
-    suite_seconds = max(measured.seconds, scope.baseline.seconds)
-    is_long = suite_seconds > trace.config.test.long_suite_seconds
-    may_stop = is_long and not (trace.config.strength.min_killed or trace.inputs.refactoring)
     enough_at = time.monotonic() + max(_SHARE_FOR_MUTANTS * suite_seconds, _LEAST_FOR_MUTANTS)
     near = tuple(i for i, result in measured.results.items() if not result.part_of) if scope.far else ()
 
@@ -124,7 +125,7 @@ def _measure(
         is_enough = tells_nothing_new(candidate.mutant, mutants) or (mutants and time.monotonic() > enough_at)
         if settled := _settled(trace, candidate):
             mutants.append(settled)
-        elif not (may_stop and is_enough):
+        elif not (may_spare and is_enough):
             killed = _killed_early(trials, candidate, coverage, edited)
             mutants.append(killed or _tried(trials, candidate, coverage, only, near, reached))
     in_time = measured.stopped_by != "time" and all(mutant.result != "not_run" for mutant in mutants)
@@ -137,11 +138,18 @@ def _measure(
     )
 
 
+def _tests_for(candidate: Candidate, coverage: Coverage) -> Tests | None:
+    tests = coverage.tests_of(candidate.source, candidate.lines)
+    if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
+        return None  # The old lines may run where the new ones do not.
+    return tests
+
+
 def _killed_early(
     trials: Trials, candidate: Candidate, coverage: Coverage, edited: Set[str]
 ) -> Mutant | None:
     """Files that run apart do not stop at a kill, so those that the patch edits get a run of their own."""
-    tests = coverage.tests_of(candidate.source, candidate.lines) or ()
+    tests = _tests_for(candidate, coverage) or ()
     first = tuple(test for test in tests if test in edited)
     if not 0 < len(first) <= _SHARE_TO_GO_FIRST * len(tests):
         return None
@@ -157,9 +165,7 @@ def _tried(
     near: Tests,
     reached: Callable[[Candidate], Tests | None],
 ) -> Mutant:
-    tests = coverage.tests_of(candidate.source, candidate.lines)
-    if candidate.mutant.kind == "revert" and candidate.mutant.after and not tests:
-        tests = None  # The old lines may run where the new ones do not.
+    tests = _tests_for(candidate, coverage)
     if tests is None and only is None and near:
         if (mutant := trials.judge(candidate, near)).result != "survived":
             return mutant

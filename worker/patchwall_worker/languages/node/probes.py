@@ -3,12 +3,11 @@
 They pass through any compiler or bundler, so they need no source map and no coverage package.
 """
 
-import hashlib
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 from tree_sitter import Node
 
@@ -22,12 +21,12 @@ from patchwall_worker.sandbox.protocol import Outcome
 from patchwall_worker.syntax import text_of, walk
 
 _HITS = "/tmp/patchwall-lines"
-_DIGITS = 8
 # As Vitest, Jest and our watcher of node:test name the file that is running.
 _TEST_FILE = """globalThis.__vitest_worker__?.filepath || \
 globalThis[Symbol.for('$$jest-matchers-object')]?.state?.testPath || process.env.PATCHWALL_FILE || ''"""
-_MARK = f"""process.getBuiltinModule('crypto').createHash('sha256').update(String({_TEST_FILE}))\
-.digest('hex').slice(0, {_DIGITS})"""
+# A path for each hit would make the record too large, and tests replace the functions of `crypto`.
+_FACTOR, _MODULUS = 131071, 2**32 - 5
+_MARK = f"[...({_TEST_FILE})].reduce((sum, c) => (sum * {_FACTOR} + c.codePointAt(0)) % {_MODULUS}, 0)"
 # Made from a string, so that no compiler, linter or module system looks into it.
 _RECORDER = """
 // @ts-ignore
@@ -38,6 +37,8 @@ catch (error) {{}} }}
 """
 _FUNCTIONS = {"arrow_function", "function_expression", "function_declaration", "method_definition"}
 _FUNCTIONS |= {"generator_function", "generator_function_declaration"}
+_INLINE = ("arrow_function", "function_expression", "generator_function")
+_NAMING = ("variable_declarator", "assignment_expression")
 _LISTS = ("program", "statement_block", "switch_case", "switch_default")
 _BRANCHES = (
     "if_statement",
@@ -91,6 +92,17 @@ def _probes(root: Node) -> list[_Probe]:
     return [probe for probe in found if inside[probe] or probe.line not in heads]
 
 
+def _partly_probed(root: Node, probes: list[_Probe]) -> set[int]:
+    """In a line such as `.min(3).refine((s) => ok(s))`, more tests run the rest than call the function."""
+    first = {probe.line: probe.node.start_byte for probe in reversed(probes)}
+    return {
+        line
+        for node in walk(root)
+        if node.type in _INLINE and node.parent and node.parent.type not in _NAMING
+        if first.get(line := node.start_point.row + 1, -1) > node.start_byte
+    }
+
+
 class Probes:
     """A runner that only reads, once the tests have run on `tree`."""
 
@@ -110,12 +122,14 @@ class Probes:
         """
         self._marked = {_mark(place): file for place, file in (apart or {}).items()}
         self._lines: dict[int, tuple[str, set[int]]] = {}
+        self._partial: dict[str, set[int]] = {}
         self.files: dict[str, bytes] = {}
         for number, path in enumerate(paths):
             is_code = path in tree and path.endswith(SUFFIXES) and not re.search(r"\.d\.[cm]?ts$", path)
             if is_code and (root := root_in(tree, path)).child_count and not root.has_error:
                 probes = _probes(root)
                 self._lines[number] = path, {probe.line for probe in probes}
+                self._partial[path] = _partly_probed(root, probes) if apart else set()
                 name = f"__patchwallCall{number}"
                 calls = [_Probe(0, *each) for each in insertions(root, name, recorded, witnessed)]
                 if calls or probes:
@@ -134,13 +148,13 @@ class Probes:
         for number, (path, lines) in self._lines.items():
             by_line = {line: ran[b"%d:%d" % (number, line)] for line in lines}
             report.coverage.append((path, {line: int(bool(by)) for line, by in by_line.items()}, ()))
-            report.run_by[path] = {n: tuple(sorted(by)) for n, by in by_line.items() if by and "" not in by}
+            known = (n for n in lines - self._partial[path] if by_line[n] and "" not in by_line[n])
+            report.run_by[path] = {line: tuple(sorted(by_line[line])) for line in known}
         return report
 
 
 def _mark(place: str) -> bytes:
-    """Paths would make the record of a much-used module too large."""
-    return hashlib.sha256(os.fsencode(place)).hexdigest()[:_DIGITS].encode()
+    return b"%d" % reduce(lambda total, c: (total * _FACTOR + ord(c)) % _MODULUS, place, 0)
 
 
 def _end_of_code(node: Node) -> int:
