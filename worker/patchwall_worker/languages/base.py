@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -306,6 +306,12 @@ class Toolchain(ABC):
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         """The bits of the map that this file's change can affect as code. None if it was not seen as code."""
         return None
+
+    def affected_by_build_file(
+        self, path: str, old: Tree, new: Tree, seen: TestMap, opened: Collection[str]
+    ) -> int:
+        """The same for an edited build file. `opened` are the files that any process of the run opened."""
+        return SHARED
 
     def affected_parts(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         """For an edited file of tests that is cut, the parts that need a run. None if it must run whole."""

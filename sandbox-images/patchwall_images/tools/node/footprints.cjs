@@ -103,7 +103,8 @@ function onFile(how, given) {
     begin(file);
   }
   // Outside a test, the runner reads code in order to hand it to a worker, which is seen to run it.
-  if (isInTest || !(CODE.test(file) || OF_TOOLS.test(file))) write(turn, key);
+  // The same goes for a manifest, unless it only resolves names with it.
+  if (isInTest || !(CODE.test(file) || OF_TOOLS.test(file) || path.basename(file) === "package.json")) write(turn, key);
 }
 
 function onUnseen() {

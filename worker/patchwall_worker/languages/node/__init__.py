@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from patchwall_core.judging.observations import Edit
@@ -17,7 +17,7 @@ from patchwall_worker.languages.common import makefile
 from patchwall_worker.languages.common.cases import root_in
 from patchwall_worker.languages.common.language import Described, Language
 from patchwall_worker.languages.conventions import in_test_folder, is_test_path
-from patchwall_worker.languages.node import impact, installers, package, sources
+from patchwall_worker.languages.node import impact, installers, package, releases, sources
 from patchwall_worker.languages.node.additions import additions
 from patchwall_worker.languages.node.building import RUN, run_builds
 from patchwall_worker.languages.node.calling import NodeCalling
@@ -302,6 +302,11 @@ class Node(Described):
 
     def affected_tests(self, path: str, old: Tree, new: Tree, seen: TestMap) -> int | None:
         return impact.affected_tests(path, old, new, seen, is_test=self.role(path) == "test")
+
+    def affected_by_build_file(
+        self, path: str, old: Tree, new: Tree, seen: TestMap, opened: Collection[str]
+    ) -> int:
+        return releases.affected_tests(path, old, new, seen, opened)
 
     def process_mates(self, files: Sequence[str], tree: Tree) -> tuple[str, ...] | None:
         return tuple(files) if self._isolates_test_files else None

@@ -24,7 +24,7 @@ _GATHERS = re.compile(
 def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int | None:
     """None for a file that is neither code nor a snapshot."""
     is_tools = _SETTINGS.search(path) and not (path.endswith(_CODE) and seen.readers(path))
-    if is_tools or (path not in old and "__mocks__/" in path) or module_of(path) in _bundled_settings(old):
+    if is_tools or (path not in old and "__mocks__/" in path) or module_of(path) in bundled_settings(old):
         return SHARED
     if snapshot := SNAPSHOT.fullmatch(path):
         owner = snapshot[1] + snapshot[2]
@@ -42,13 +42,13 @@ def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: b
     is_named = bool(module_of(path).strip("."))
     if not is_named or (path.endswith(".json") and not seen.users(f"read {path}") and not is_test):
         return None
-    return seen.readers(*_with_importers(path, old), *askers)
+    return seen.readers(*with_importers(path, old), *askers)
 
 
 def _of_edit(path: str, old: Tree, new: Tree, seen: TestMap, *, is_test: bool) -> int:
     reached = callers(path, old, new, seen) if path.endswith(SUFFIXES) and not is_test else None
     if reached is None:
-        return seen.readers(*_with_importers(path, old))
+        return seen.readers(*with_importers(path, old))
     loaders = seen.bits(file for file in seen.named(seen.users(f"load {path}")) if file in new)
     reached |= loaders & seen.readers(*_pryers(old))
     return reached if reached & loaders else reached | loaders & -loaders  # One must show that it loads.
@@ -60,7 +60,7 @@ def _pryers(tree: Tree) -> list[str]:
     return [path for path in tree if path.endswith(_CODE) and _PRIES.search(tree.text(path))]
 
 
-def _with_importers(path: str, tree: Tree) -> list[str]:
+def with_importers(path: str, tree: Tree) -> list[str]:
     """An import that did nothing may have come since a file of tests last ran, and is then not on the map."""
     importers, found, known = _importers(tree), [path], {path}
     for each in found:
@@ -79,7 +79,7 @@ def _importers(tree: Tree) -> dict[str, set[str]]:
 
 
 @lru_cache(maxsize=4)
-def _bundled_settings(tree: Tree) -> set[str]:
+def bundled_settings(tree: Tree) -> set[str]:
     """Vite bundles its configuration with what that imports, in a program that is not watched."""
     files = {module_of(path): path for path in tree if path.endswith(_CODE)}
     found = [module for module, path in files.items() if _OF_A_TOOL.search(path)]

@@ -76,7 +76,11 @@ def impact_of(
         impact = impact.widened(SHARED, TURNED_OFF)
     harmless = unopened(project, touched, old, new) | only_for_the_build(project, touched, old, new)
     for path in (p for p in paths if p not in harmless or f"read {project.from_root(p)}" in seen.uses):
-        reached = _reached_by(project, seen, path, old, new, mentions)
+        reached = (
+            _reached_by_build_file(project, seen, path, old, new, touched)
+            if is_build_file(path, new)
+            else _reached_by(project, seen, path, old, new, mentions)
+        )
         if (
             may_guess
             and (guess := _guess(project, seen, path, old, new, touched)) is not None
@@ -132,8 +136,20 @@ def _readers(project: Project, seen: TestMap, path: str, old: Tree, new: Tree) -
     return seen.users(f"read {project.from_root(path)}", *(f"list {project.from_root(f)}" for f in relisted))
 
 
+def _reached_by_build_file(
+    project: Project, seen: TestMap, path: str, old: Tree, new: Tree, touched: Collection[str] | None
+) -> int:
+    if touched is None or path not in old or path not in new or changes_mode(path, old, new):
+        return SHARED
+    files = [path, *(each for each in touched if each in old)]
+    if len(opened := project.inner_paths(files)) < len(files):
+        return SHARED
+    trees = project.inner(old), project.inner(new)
+    return project.runner.affected_by_build_file(project.from_root(path), *trees, seen, opened)
+
+
 def _reached_by(project: Project, seen: TestMap, path: str, old: Tree, new: Tree, mentions: Mentions) -> int:
-    if changes_mode(path, old, new) or is_build_file(path, new):
+    if changes_mode(path, old, new):
         return SHARED
     own, is_in_both = project.from_root(path), path in old and path in new
     readers = _readers(project, seen, path, old, new)

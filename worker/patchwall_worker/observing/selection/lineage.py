@@ -7,7 +7,7 @@ from patchwall_core.records import Record, Text
 from patchwall_core.results import TestRun
 from patchwall_core.text import storable
 from patchwall_core.tree import EXECUTABLE, FILE, Entry, Tree
-from patchwall_worker.languages.common.prose import CODE
+from patchwall_worker.languages.common.prose import CODE, is_build_file
 from patchwall_worker.observing.selection.choice import WholeSuite
 from patchwall_worker.observing.selection.running import Known
 from patchwall_worker.observing.selection.storing import recalled, remember
@@ -82,7 +82,8 @@ class Lineage:
             return
         obstacle = run.map.obstacle if run.map else ""
         if run.map and not obstacle:
-            code = (p for p in base if CODE.fullmatch(p) and base.entries[p].mode in (FILE, EXECUTABLE))
+            files = (p for p in base if base.entries[p].mode in (FILE, EXECUTABLE))
+            code = (p for p in files if CODE.fullmatch(p) or (p.endswith(".json") and is_build_file(p, base)))
             remember(
                 bench, f"{key} sources", _Sources(blobs={base.entries[p].blob: base.read(p) for p in code})
             )
