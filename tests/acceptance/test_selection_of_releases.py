@@ -63,11 +63,36 @@ def test_a_test_that_gets_at_the_version_still_runs(judge, way):
     assert trace.verdict.tests == ("test/version.test.js::far",), trace.selection
 
 
-def test_a_script_that_hands_the_version_on_calls_for_every_test(judge):
-    scripts = {"test": "V=$npm_package_version node --test"}
-    base = NO_PYTHON | project("node", "process.env.V", scripts=scripts)
-    trace = judge(manifest("node", version="1.1.0", scripts=scripts), base=base, config=CONFIG)
+@pytest.mark.parametrize("value", ["$npm_package_version", """$(node -p "require('./package').version")"""])
+def test_a_script_that_hands_the_version_on_calls_for_every_test(judge, value):
+    more = {"scripts": {"test": f"V={value} node --test"}}
+    base = NO_PYTHON | project("node", "process.env.V", **more)
+    trace = judge(manifest("node", version="1.1.0", **more), base=base, config=CONFIG)
     assert trace.verdict.tests == ("test/version.test.js::far",), trace.selection
+
+
+def test_a_module_that_a_test_and_oddly_named_settings_share_calls_for_every_test(judge):
+    scripts = {"test": "vitest run --config unit.js"}
+    files = project("vitest", "VERSION", scripts=scripts)
+    files["src/about.js"] = "import it from '../package.json';\nexport const { version } = it;\n"
+    files["unit.js"] = TAKE.replace("../", "./") + DEFINE("version")
+    files["test/calc.test.js"] = TAKE + files["test/calc.test.js"]
+    trace = judge(manifest("vitest", version="1.1.0", scripts=scripts), base=NO_PYTHON | files, config=CONFIG)
+    assert trace.verdict.tests == ("test/version.test.js::far",), trace.selection
+
+
+def test_a_committed_module_that_holds_the_version_is_tested_again(judge):
+    files = project("node", "version", TAKE) | {"src/about.js": "export const version = '1.0.0';\n"}
+    trace = judge(manifest("node", version="1.1.0"), base=NO_PYTHON | files, config=CONFIG)
+    assert (trace.selection.ran, trace.selection.of) == (2, 6), trace.selection.why
+
+
+def test_a_manifest_among_committed_dependencies_calls_for_every_test(judge):
+    path = "test/app/node_modules/dep/package.json"
+    files = project("node", READ.replace("'pack'", "'test/app/node_modules/dep/pack'"))
+    base = NO_PYTHON | files | {path: '{"version": "1.0.0"}'}
+    trace = judge({path: '{"version": "1.1.0"}'}, base=base, config=CONFIG)
+    assert trace.selection.ran == trace.selection.of
 
 
 def test_another_order_of_conditions_is_no_release(judge):

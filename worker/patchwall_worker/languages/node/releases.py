@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.tree import Tree
 from patchwall_worker.languages.node.impact import bundled_settings, with_importers
-from patchwall_worker.languages.node.sources import module_of
+from patchwall_worker.languages.node.sources import SUFFIXES, module_of
 from patchwall_worker.runners.tally import json_object, table
 
 _MANIFESTS = ("package.json", "package-lock.json")
@@ -19,25 +19,38 @@ _DESCRIPTIVE = re.compile(
     r"|files|gitHead"
 )
 """No runner or loader of modules acts on these keys."""
-_NAMES_MANIFEST = re.compile(r"""\bpackage(-lock)?\.json|/package(-lock)?["'`]|npm_package_""")
+_NAMES_MANIFEST = re.compile(r"""\bpackage(-lock)?\.json|/package(-lock)?\\?["'`]|npm_package_|\bpkg get\b""")
+_EXPORTS_ITSELF = '"./package.json": "./package.json"'
 
 
 def affected_tests(path: str, old: Tree, new: Tree, seen: TestMap, opened: Collection[str]) -> int:
     """Beside the manifest's readers, the users of any file that names one, since it may be read unseen."""
-    if posixpath.basename(path) not in _MANIFESTS or not _acts_alike(path, old, new):
+    is_watched = posixpath.basename(path) in _MANIFESTS and "node_modules/" not in path
+    if not (is_watched and _acts_alike(path, old, new)):
         return SHARED
-    reached = seen.readers(path)
-    for each in (each for each in opened if each in new and _NAMES_MANIFEST.search(_code(each, new))):
-        is_setting = module_of(each) in bundled_settings(new) or not seen.readers(each)
-        is_script = posixpath.basename(each) in _MANIFESTS
-        reached |= SHARED if is_setting or is_script else seen.readers(*with_importers(each, new))
+    files, reached = set(opened).intersection(new), seen.readers(path)
+    version = json_object(old.text(path)).get("version")
+    for each in files:
+        text = _acting_text(each, new)
+        if _NAMES_MANIFEST.search(text):
+            users = with_importers(each, new)
+            is_shared = any(_is_setting(user, new, seen) for user in users if user in files)
+            reached |= SHARED if is_shared else seen.readers(*users)
+        elif isinstance(version, str) and version in text and each.endswith(SUFFIXES):
+            reached |= seen.readers(each)  # The build may write it anew.
     return reached
 
 
-def _code(path: str, tree: Tree) -> str:
+def _is_setting(path: str, tree: Tree, seen: TestMap) -> bool:
+    """Whether something other than a test may have opened it."""
+    return not (path.endswith(SUFFIXES) and seen.readers(path)) or module_of(path) in bundled_settings(tree)
+
+
+def _acting_text(path: str, tree: Tree) -> str:
     """A manifest often lists itself among its exports or files."""
-    text = tree.text(path)
-    return str(json_object(text).get("scripts")) if posixpath.basename(path) in _MANIFESTS else text
+    if posixpath.basename(path) not in _MANIFESTS:
+        return tree.text(path)
+    return json.dumps(_acting(json_object(tree.text(path)))).replace(_EXPORTS_ITSELF, "")
 
 
 def _acts_alike(path: str, old: Tree, new: Tree) -> bool:
