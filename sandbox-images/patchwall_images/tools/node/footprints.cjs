@@ -103,7 +103,7 @@ function onFile(how, given) {
     begin(file);
   }
   // Outside a test, the runner reads code in order to hand it to a worker, which is seen to run it.
-  // The same goes for a manifest, unless it only resolves names with it.
+  // It reads a manifest to resolve names, or to hand it over in the same way.
   if (isInTest || !(CODE.test(file) || OF_TOOLS.test(file) || path.basename(file) === "package.json")) write(turn, key);
 }
 
