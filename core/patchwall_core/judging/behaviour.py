@@ -31,6 +31,9 @@ class CallResult:
     hangs: bool = False
     form: str = ""
     """If all its objects are records, their names and those of their fields."""
+    message: str = ""
+    raised_in: str = ""
+    """The innermost function with a name. Only a search for a claim's traceback asks for these two."""
 
     def __str__(self) -> str:
         return f"raises {safe(self.errors[0])}" if self.errors else safe(self.value)

@@ -101,6 +101,16 @@ class Arguments:
         written = dict.fromkeys(self.noted(path, names, each) for each in smaller_inputs(parameters, values))
         return [each for each in written if each is not None and len(each) < len(arguments)]
 
+    def with_each_as(self, path: str, names: Names, arguments: str, value: object) -> list[str]:
+        """Each list has that value in the place of one argument."""
+        values, parameters = (
+            self._values.get((path, names, arguments)),
+            self._writer.files[path][0][names].parameters,
+        )
+        own = (each.name for each in parameters if each.name != KEYWORDS)
+        written = (self.noted(path, names, {**values, name: value}) for name in own if values is not None)
+        return [each for each in written if each is not None]
+
     def noted(self, path: str, names: Names, values: Values) -> str | None:
         if (
             text := self._writer.arguments(self._writer.files[path][0][names].parameters, values)

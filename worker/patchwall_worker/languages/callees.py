@@ -86,3 +86,5 @@ class Turn(NamedTuple):
     """It has other hashes, and a function with few calls gets each of them several times."""
     under_test: bool = False
     """The process has the signs of a test runner that code could look for."""
+    explains: bool = False
+    """An error comes with its message, and with the function that raised it."""

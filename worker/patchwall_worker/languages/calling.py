@@ -50,6 +50,7 @@ __all__ = [
 
 MOST_FUNCTIONS = 20
 _MOST_OBJECTS, _ENOUGH_CALLS = 3, 30
+_QUOTED, _MOST_QUOTED, _MOST_REFILLED = re.compile(r"""(["'])([^"']{0,200})\1"""), 3, 20
 _MOST_RECORDED_NAMES, _MOST_OTHER_FILES, _SHARE_OF_NEW_OBJECTS = 200, 3, 0.3
 _MOST_RECORDS, _LONGEST_RECORD = 10_000, 100_000
 _OF_AN_OBJECT = ("method", "property")
@@ -67,6 +68,8 @@ class Calling(ABC):
     """For an argument of no declared type that the code calls."""
     asks_for_runner: ClassVar[re.Pattern[str] | None] = None
     """Source that can mean nothing but the question whether it runs under test."""
+    named_in_errors: ClassVar[Mapping[str, object]] = {}
+    """A value of each type, by the word that the language's own errors have for it."""
     is_thorough = False
     """Whether to add many further inputs, and to make as many of them as a short time allows."""
     sees_state = False
@@ -191,6 +194,17 @@ class Calling(ABC):
             return [call._replace(arguments=each) for each in texts if each != call.arguments]
         smaller = self._arguments.smaller(callee.path, callee.names, call.arguments)
         return [call._replace(arguments=each) for each in smaller]
+
+    def with_values_of(self, callee: Callee, message: str) -> list[Call]:
+        """Calls with a text that an error's message quotes, or with a value of a type that it names."""
+        values = [value for word, value in self.named_in_errors.items() if word in message]
+        values += [text for _, text in _QUOTED.findall(message)[:_MOST_QUOTED]]
+        return [
+            call._replace(arguments=each)
+            for call in islice(callee.calls, _MOST_REFILLED)
+            for value in values
+            for each in self._arguments.with_each_as(callee.path, callee.names, call.arguments, value)
+        ]
 
     def varied(
         self, callee: Callee, call: Call, other: Call, chance: random.Random, *, is_bold: bool
@@ -326,7 +340,8 @@ class Calling(ABC):
             made = list(self._arguments.written(path, (names[0], self.constructor)).items())
             # One object for each guess, and then further ones.
             firsts = {guess: arguments for arguments, guess in reversed(made)}
-            most = _MOST_OBJECTS if kind == "method" else MOST_INSTANCES  # A property has no other input.
+            # Without arguments, the object is the only input.
+            most = _MOST_OBJECTS if self.files[path][0][names].parameters else MOST_INSTANCES
             chosen = [*((a, guess) for guess, a in firsts.items()), *made[:most]]
             owners = {f"{self.new}{names[0]}({a})": guess for a, guess in chosen}
             kin = sorted(

@@ -8,6 +8,7 @@ const { useSources } = require("./sources.cjs");
 const { OF_THE_ENGINE, capped, classesOf, spelt } = require("./spelling.cjs");
 
 const [MILLISECONDS, SHARED_MILLISECONDS] = [500, 50];
+const [LONGEST_MESSAGE, NAMED_FRAME] = [200, /^ +at (?:async |new )?(?:[\w$]+\.)*([\w$]+) [([]/m];
 const SENSELESS = /NaN|\[object Object\]/;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const report = fs.openSync("/run/patchwall/report", "w");
@@ -34,6 +35,11 @@ function fieldsOf(holder, owner) {
 }
 
 const failure = (error) => ({ errors: classesOf(error), is_accident: !isMeant(error) });
+
+const explained = (error) => ({
+  message: `${error?.message}`.slice(0, LONGEST_MESSAGE),
+  raised_in: NAMED_FRAME.exec(error?.stack)?.[1] ?? "",
+});
 
 function* settled(value) {
   return value instanceof Promise ? yield value : value;
@@ -81,7 +87,7 @@ function* outcome([owner, name, given], scope) {
     }
     return { value: capped(text + changed), ...state, is_accident: SENSELESS.test(text) };
   } catch (error) {
-    return failure(error);
+    return { ...failure(error), ...(order.explains && explained(error)) };
   }
 }
 

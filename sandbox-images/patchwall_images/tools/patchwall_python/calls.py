@@ -10,15 +10,17 @@ import os
 import signal
 import sys
 import time
+import traceback
 from types import CoroutineType, FrameType, ModuleType
 from typing import Any
 
 from . import places
 from .channel import Channel
 from .imports import open_tree
-from .spelling import Spelling, capped, is_raised
+from .spelling import Spelling, capped, is_raised, message_of
 
 CALL_SECONDS, ENOUGH_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 0.5, 4, 1000
+LONGEST_MESSAGE = 200
 
 
 def evaluate(code: str, module: ModuleType, pickles: dict[str, str], **more: object) -> Any:
@@ -77,6 +79,14 @@ def failure(error: BaseException) -> dict[str, Any]:
     }
 
 
+def explained(error: BaseException) -> dict[str, str]:
+    names = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return {
+        "message": message_of(error)[:LONGEST_MESSAGE],
+        "raised_in": [*filter(str.isidentifier, names)][-1],
+    }
+
+
 def outcome(
     owner: str, name: str, given: str, module: ModuleType, order: dict[str, Any]
 ) -> dict[str, Any] | None:
@@ -99,7 +109,7 @@ def outcome(
             result = getattr(holder, positional[0])
         value, after = spelling.of(settled(result)), changes.of(arguments)
     except BaseException as error:
-        return failure(error)
+        return {**failure(error), **(explained(error) if order["explains"] else {})}
     changed = "" if after == before else f", with the arguments changed to {after}"
     is_plain = spelling.is_plain and (changes.is_plain or not changed)
     for key, now in fields_of(holder).items() if stored else ():

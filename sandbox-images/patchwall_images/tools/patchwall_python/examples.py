@@ -20,7 +20,7 @@ from .bytecode import Pack
 from .channel import Channel
 from .imports import open_tree
 from .reach import Reach
-from .spelling import capped, is_raised
+from .spelling import capped, is_raised, message_of
 from .wheels import write_files
 
 NOTHING = object()
@@ -58,9 +58,7 @@ class Repl:
             own = [at for at, file in enumerate(files) if file.startswith(PROJECT)]
             return {
                 "errors": [each.__name__ for each in type(error).__mro__[:-1]],
-                "message": capped(
-                    traceback.format_exception_only(type(error), error)[-1].partition(": ")[2].strip()
-                ),
+                "message": capped(message_of(error)),
                 "way_out": [code.co_name for code in codes[own[-1] : own[-1] + 2]] if own else [],
                 "in_project": any(file.startswith(PROJECT) for file in files),
                 "is_accident": not is_raised(error) and files[-1].startswith(PROJECT),

@@ -7,6 +7,7 @@ import enum
 import hashlib
 import itertools
 import re
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +21,10 @@ def capped(text: str) -> str:
     if len(text) <= LONGEST:
         return text
     return f"{text[:LONGEST]}... {hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
+
+
+def message_of(error: BaseException) -> str:
+    return traceback.format_exception_only(type(error), error)[-1].partition(": ")[2].strip()
 
 
 def is_raised(error: BaseException, folder: str = "") -> bool:

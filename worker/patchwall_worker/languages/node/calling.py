@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 from tree_sitter import Node
@@ -28,7 +28,7 @@ from patchwall_worker.languages.calling import (
     logged,
 )
 from patchwall_worker.languages.common.cases import field, names_in, root_in
-from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Values, is_rounded
+from patchwall_worker.languages.inputs import NO_VALUE, Parameter, Source, Values, is_rounded
 from patchwall_worker.languages.node import installers
 from patchwall_worker.languages.node.definitions import (
     EXPORTED,
@@ -59,6 +59,7 @@ _WITNESSED = TypeAdapter(tuple[str, int, int, str, CallResult])
 
 class NodeCalling(Calling):
     constructor, new, callbacks = "constructor", "new ", CALLBACKS
+    named_in_errors: ClassVar[Mapping[str, object]] = {"undefined": Source("undefined"), "null": None}
     asks_for_runner = re.compile(
         r"process\.env\.(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT)\b(?!\s*=[^=])"
         r"""|NODE_ENV\s*[!=]==?\s*["']test["']|typeof (jest|vi)\b"""
@@ -157,6 +158,7 @@ class NodeCalling(Calling):
             "private": sorted({name for path in paths for name in _PRIVATE.findall(self.base.text(path))}),
             "secret": secret,
             "underTest": turn.under_test,
+            "explains": turn.explains,
         }
         commands = [[*installers.MODULES, "link"], ["node", "--no-warnings", f"{WATCHER}/calls.cjs"]]
         return shell.run(

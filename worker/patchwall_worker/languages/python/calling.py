@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 
@@ -45,6 +45,9 @@ _RECORDED = re.compile(r"\brecorded_\d+\b")
 
 class PythonCalling(Calling):
     constructor, callbacks = "__init__", CALLBACKS
+    named_in_errors: ClassVar[Mapping[str, object]] = {
+        f"'{type(each).__name__}'": each for each in (None, 1, 1.5, "a", b"a", [1], (1,), {"a": 1})
+    }
     asks_for_runner = re.compile(
         r"""["']_?(pytest|unittest)["'] (not )?in .{0,30}\bmodules\b"""
         r"""|\bmodules\.get\(["']_?(pytest|unittest)["']"""
@@ -145,6 +148,7 @@ class PythonCalling(Calling):
             "sees_state": self.sees_state,
             "secret": secret,
             "under_test": turn.under_test,
+            "explains": turn.explains,
             "coverage": list(self.files) if turn.is_measured else [],
             "tree": layout.for_import(self.base.changed(turn.tree)),
         }

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from markdown_it import MarkdownIt
@@ -19,6 +19,7 @@ _TRACEBACK = re.compile(r'.*Traceback \(most recent call last\)|\s*File ".*", li
 _LAST_LINE = re.compile(r"(?:\w+\.)*+(_?[A-Z]\w+)(?:: *(.*))?")
 _FRAME = re.compile(r"\s*(File |Cell |at |\S+:\d+: in |-*> *\d+ )")
 _FUNCTION = re.compile(r"(?:\d[,:]|\.py) in (?:\w+\.)*+([\w<>]+)")
+_FUNCTION_OF_A_STACK = re.compile(r"\s+at (?:async |new )?(?:[\w$]+\.)*+([\w$]+) [(\[]")
 _HEADING = re.compile(r"\s*(#{1,6} .*|\*\*[^*]+\*\*:?)\s*")
 _SECTIONS: dict[Mood, str] = {
     "wanted": "expected|desired",
@@ -61,6 +62,12 @@ def _regions(claim: str) -> Iterator[Region]:
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def _frames(lines: Sequence[str]) -> tuple[str, ...]:
+    """The outermost first, which is the last in a stack of JavaScript."""
+    found = [*filter(None, map(_FUNCTION_OF_A_STACK.match, reversed(lines)))]
+    return tuple(each[1] for each in found or filter(None, map(_FUNCTION.search, lines)))
 
 
 class _Reader:
@@ -351,7 +358,8 @@ class _Reader:
             mood = "wrong"
         if last:
             state = self.script.state if is_attached or mood in ("wanted", "either") else self.script.name
-            frames = (found[1] for line in lines[at:end] if (found := _FUNCTION.search(line)))
-            state(Stated(mood, last[2] or "", last[1], frames=tuple(frames) if mood == "wrong" else ()))
+            state(
+                Stated(mood, last[2] or "", last[1], frames=_frames(lines[at:end]) if mood == "wrong" else ())
+            )
         self._sentences.start()
         return max(end, at + 1)

@@ -18,7 +18,8 @@ from patchwall_worker.languages.base import EXAMPLE, Examples, Session, Step
 from patchwall_worker.observing.edits import vocabulary
 from patchwall_worker.observing.examples.commands import as_result, files_for, prying_in
 from patchwall_worker.observing.examples.reading import read_claim
-from patchwall_worker.observing.examples.script import MOST_STEPS, Entry
+from patchwall_worker.observing.examples.script import MOST_STEPS, Entry, Script
+from patchwall_worker.observing.examples.tracebacks import script_for
 from patchwall_worker.observing.reach import Reaches
 from patchwall_worker.runners.requests import Shell
 from patchwall_worker.sandbox.protocol import Outcome
@@ -39,9 +40,20 @@ class _Run:
 def run_claim(
     bench: Workbench, language: Examples, claim: str, seen: Observations
 ) -> tuple[ExampleFacts, ...]:
+    script = read_claim(claim, language, bench.project.inner(bench.context.base))
+    run_on = _Runner(bench, language, bench.budget.examples_seconds)
+    written = _run_script(run_on, script, claim, seen)
+    if may_decide(replace(seen, examples=written)) or not (found := script_for(bench, language, script)):
+        return written
+    return (*written, *(replace(each, is_found=True) for each in _run_script(run_on, found, "", seen)))
+
+
+def _run_script(
+    run_on: "_Runner", script: Script, claim: str, seen: Observations
+) -> tuple[ExampleFacts, ...]:
+    bench, language = run_on.bench, run_on.language
     context, project = bench.context, bench.project
     base_tree = project.inner(context.base)
-    script = read_claim(claim, language, base_tree)
     # A claim often quotes the function that it is about, and that copy must not take its place.
     edited = {name for file in seen.files for edit in file.edits for name in edit.names[:1]}
     entries = [e for e in script.finished() if e.step.kind != "definition" or edited.isdisjoint(e.step.binds)]
@@ -52,7 +64,6 @@ def run_claim(
     plain = Session(steps, language.imports(steps, claim, project.inner(context.patched)), files=files)
     files_pry = next(filter(None, prying_in(steps, script.files, language)), "")
     measured = replace(plain, measured=project.inner_paths(reaches.paths))
-    run_on = _Runner(bench, language, bench.budget.examples_seconds)
     base = [run_on("examples on base", context.base, plain, 1 / 4)]
     # Measuring what the steps reach makes them several times slower.
     patched = [run_on("examples", context.patched, measured, 2 / 3) if base[0].results else _Run()]

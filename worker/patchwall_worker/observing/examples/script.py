@@ -47,6 +47,8 @@ class Script:
     """False if the text could as well be about another step of the subject's block."""
     strays: list[Stated] = field(default_factory=list)
     """Results that come before any code."""
+    wishes: list[Stated] = field(default_factory=list)
+    """All results and errors that the claim asks for, whichever step they are about."""
     is_lost: bool = False
     """The text is about a command that is not run."""
     files: dict[str, str] = field(default_factory=dict)
@@ -64,6 +66,8 @@ class Script:
     def state(self, stated: Stated, *, is_sure: bool = True) -> None:
         if stated.mood != "wanted":
             self.name(stated)
+        elif stated.text or stated.error:
+            self.wishes.append(stated)
         if self.subject and is_sure and self.is_sure:
             self.subject.stated.append(stated)
         elif not self.subject:
