@@ -102,17 +102,6 @@ def _is_marked(weighed: _Weighed) -> bool:
 
 
 def _weigh(example: ExampleFacts, seen: Observations) -> _Weighed:
-    found = _weigh_as_written(example, seen)
-    if not example.is_found:
-        return found
-    # The writer's input may have been another, so this one cannot blame the patch.
-    why = "The claim has no such call, which was found for its traceback."
-    if found.standing == "met" and example.patched[0].is_empty:
-        return _Weighed(example, "unchecked", f"{why} With no result, the error may only be swallowed.")
-    return _Weighed(example, "met" if found.standing == "met" else "unchecked", f"{why} {found.why}".strip())
-
-
-def _weigh_as_written(example: ExampleFacts, seen: Observations) -> _Weighed:
     found = _compare(example, seen)
     if found.standing not in ("met", "unmet", "persists"):
         return found

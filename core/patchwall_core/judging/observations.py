@@ -129,8 +129,6 @@ class ExampleFacts:
     lacks_context: bool = False
     """An earlier step of its block cannot run."""
     is_command: bool = False
-    is_found: bool = False
-    """The claim has only a traceback, and we have found this call for it."""
 
     @property
     def own_statements(self) -> list[Stated]:
@@ -138,11 +136,7 @@ class ExampleFacts:
 
     @property
     def states_something(self) -> bool:
-        return (
-            self.asserts
-            or self.is_found
-            or any(stated.text or stated.error for stated in self.own_statements)
-        )
+        return self.asserts or any(stated.text or stated.error for stated in self.own_statements)
 
 
 @dataclass(frozen=True)

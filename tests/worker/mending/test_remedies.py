@@ -167,6 +167,7 @@ def test_wide_failure_gets_the_packages_and_then_the_python_of_the_bases_day():
     assert suggested(moved, day=date(2022, 3, 1)) == [
         {"environment": {"as_of": "2022-03-01", "python": "3.9"}},
         {"environment": {"as_of": "2022-03-01"}},
+        {"environment": {"python": "3.9"}},
     ]
     assert suggested(run_of("failed", message="AssertionError: assert 1 == 2"), day=date(2022, 3, 1)) == []
     assert suggested(run_of(*["failed", "passed"] * 10, message="AssertionError"), day=date(2022, 3, 1))
