@@ -1,5 +1,7 @@
 """Claims that hold a traceback and no code, so that a call has to be found for them."""
 
+import re
+
 import pytest
 
 from patchwall_core.summary import examples
@@ -16,7 +18,7 @@ def _ratio(part, whole):
 
 
 def share(part: int, whole: int):
-    return 1 / part + _ratio(part, whole)
+    return abs(1 // part) * _ratio(part, whole)
 """
 BASKET = """\
 class Basket:
@@ -34,10 +36,10 @@ def log(error, *functions):
     return f"Seen in production:\n```\nTraceback (most recent call last):\n{frames}{error}\n```\n"
 
 
-ZERO = "ZeroDivisionError: division by zero"
+ZERO, GIVES_0 = "ZeroDivisionError: division by zero", "It should return 0."
 OF_MEAN = log(ZERO, "<module>", "report", "mean")
 OF_NONE = log("AttributeError: 'NoneType' object has no attribute 'strip'", "title")
-OF_RATIO = log(ZERO, "share", "_ratio")
+OF_RATIO = log(ZERO, "share", "_ratio") + GIVES_0
 REFUSES = ("    return sum(v", "    if not values:\n        raise ValueError('none')\n    return sum(v")
 
 
@@ -45,35 +47,41 @@ def giving(result):
     return "len(values)", f"len(values) if values else {result}"
 
 
+OF_MEAN_0, OF_TITLE = OF_MEAN + GIVES_0, OF_NONE + "It should return '-'."
+GUARDS_BOTH = ("return first.s", "return '-' if None in (first, last) else first.s")
 ROWS = {
-    "a crash that is gone": (OF_MEAN, giving("0"), MET),
-    "the result that is asked for": (OF_MEAN + "It should return 0.", giving("0"), MET),
-    "another result than that": (OF_MEAN + "It should return 0.", giving("1"), NEITHER),
+    "the result that is asked for": (OF_MEAN_0, giving("0"), MET),
+    "a crash that is only gone": (OF_MEAN, giving("0"), NEITHER),
+    "another result than that": (OF_MEAN_0, giving("1"), NEITHER),
     "the error that is asked for": (OF_MEAN + "It should raise ValueError.", REFUSES, MET),
     "a result in place of that error": (OF_MEAN + "It should raise ValueError.", giving("0"), NEITHER),
-    "an error that nobody asked for": (OF_MEAN, REFUSES, NEITHER),
-    "a swallowed error": (OF_MEAN, giving("None"), NEITHER),
-    "a crash that stays": (OF_MEAN, ("sum(values)", "float(sum(values))"), NEITHER),
-    "another message": (log("ZeroDivisionError: bad modulus", "mean"), giving("0"), NEITHER),
-    "a type that only the message names": (
-        OF_NONE,
-        ("first.strip() + last.strip()", "(first or '-').strip() + (last or '-').strip()"),
-        MET,
+    "a result in place of some error": (OF_MEAN + "It should raise a clear error.", giving("0"), NEITHER),
+    "a swallowed error": (OF_MEAN_0, giving("None"), NEITHER),
+    "nothing, as it is asked for": (OF_MEAN + "It should return None.", giving("None"), MET),
+    "a crash that stays": (OF_MEAN_0, ("sum(values)", "int(sum(values))"), NEITHER),
+    "a fix that changes other results": (OF_MEAN_0, ("/ len(values)", "// (len(values) + 1)"), NEITHER),
+    "another message": (OF_MEAN_0.replace("division by zero", "division by zero rows"), giving("0"), NEITHER),
+    "another file": (OF_MEAN_0.replace("calc.py", "billing.py"), giving("0"), NEITHER),
+    "a type that only the message names": (OF_TITLE, GUARDS_BOTH, MET),
+    "one of two arguments": (
+        OF_TITLE,
+        ("return first.s", "return '-' if first is None else first.s"),
+        NEITHER,
     ),
     "a text that the message quotes": (
-        log("ValueError: invalid literal for int() with base 10: '0x50'", "port"),
-        ("int(text)", "int(text, 0)"),
+        log("ValueError: invalid literal for int() with base 10: 'http'", "port") + "It should return 80.",
+        ("int(text)", "80 if text == 'http' else int(text)"),
         MET,
     ),
-    "one of two arguments": (OF_NONE, ("first.strip()", "(first or '-').strip()"), NEITHER),
-    "a private function, through its caller": (OF_RATIO, ("part / whole", "part / (whole or 1)"), MET),
-    "the same error from another place": (OF_RATIO, ("1 / part", "1 / (part or 1)"), NEITHER),
+    "a private function, through its caller": (OF_RATIO, ("part / whole", "whole and part / whole"), MET),
+    "the same error from another place": (OF_RATIO, ("1 // part", "1 // (part or 1)"), NEITHER),
     "a method": (
-        log("IndexError: list index out of range", "dearest"),
+        log("IndexError: list index out of range", "dearest") + GIVES_0,
         ("sorted(self.prices)[-1]", "max(self.prices, default=0)"),
         MET,
     ),
-    "beside code that cannot run": ("```python\nreport(load('a.csv'))\n```\n" + OF_MEAN, giving("0"), MET),
+    "beside code that cannot run": ("```python\nreport(load('a.csv'))\n```\n" + OF_MEAN_0, giving("0"), MET),
+    "from Docker Compose": (re.sub(r"(?m)^(?=Trace|Zero| )", "web-1  | ", OF_MEAN_0), giving("0"), MET),
 }
 
 
@@ -93,10 +101,11 @@ def test_the_reviewer_sees_the_call_that_still_fails_and_that_the_claim_has_no_s
 
 STACK = """\
 ```
-TypeError: Cannot read properties of undefined (reading 'trim')
+[2024-05-01 10:00:00] ERROR TypeError: Cannot read properties of undefined (reading 'trim')
     at Object.first (/srv/app/words.js:1:37)
     at async main (/srv/app/main.js:4:3)
 ```
+It should return 'none'.
 """
 FIRST = "export function first(words: string[]): string {\n  return words[0].trim();\n}\n"
 
@@ -106,8 +115,8 @@ FIRST = "export function first(words: string[]): string {\n  return words[0].tri
 @pytest.mark.parametrize(
     ("base", "path", "edit", "expected"),
     [
-        (TYPESCRIPT | {"src/first.ts": FIRST}, "src/first.ts", "(words[0] ?? 'none').", MET),
-        (TYPESCRIPT | {"src/first.ts": FIRST}, "src/first.ts", "words[0]?.", NEITHER),
+        (TYPESCRIPT | {"src/words.ts": FIRST}, "src/words.ts", "(words[0] ?? 'none').", MET),
+        (TYPESCRIPT | {"src/words.ts": FIRST}, "src/words.ts", "words[0]?.", NEITHER),
         (
             COMMONJS | {"words.js": f"const {SCRIPT[8:]}exports.first = first;\n"},
             "words.js",

@@ -36,8 +36,10 @@ class _Weighed(NamedTuple):
 
 
 def example_records(seen: Observations) -> tuple[TestRecord, ...]:
-    weighed = _together([_weigh(example, seen) for example in seen.examples])
+    written = [_weigh(example, seen) for example in seen.examples if not example.is_found]
+    weighed = _together(written + _as_one([_weigh(each, seen) for each in seen.examples if each.is_found]))
     listed = [w for w in weighed if w.standing not in ("holds", "unchecked") or w.example.states_something]
+    listed += [w for w in weighed if w.example.is_found and w not in listed]
     # The claim names an error that no step raises, so the step that came nearest stands for them all.
     listed = listed or [w for w in weighed if w.standing == "unchecked"][:1] or weighed[-1:]
     listed.sort(key=lambda w: list(_STATUSES).index(w.standing))
@@ -70,6 +72,32 @@ def _results(example: ExampleFacts) -> str:
     if before.is_like(after):
         return f"It {before} with and without the patch."
     return f"It {before} on the base, and {after} with the patch."
+
+
+def _as_one(found: Sequence[_Weighed]) -> list[_Weighed]:
+    """The most telling of the calls that were found for a traceback.
+
+    None blames the patch, since the writer's input may have been another.
+    """
+    why = "The claim has no such call, which was found for its traceback."
+    raising = [w for w in found if not w.example.base or w.example.base[0].errors]
+    changed = [w for w in found if w not in raising and w.standing != "holds"]
+    if failing := [w for w in raising if w.standing != "met"]:
+        worst = min(failing, key=lambda w: not _raises(w))
+        return [_Weighed(worst.example, "unchecked", f"{why} {worst.why}".strip())]
+    if changed:
+        return [_Weighed(changed[0].example, "unchecked", f"{why} It worked on the base, and has changed.")]
+    if raising and not all(map(_gives_a_goal, raising)):
+        return [
+            _Weighed(raising[0].example, "unchecked", f"{why} The claim does not say what it should give.")
+        ]
+    return [w._replace(why=why) for w in raising[:1]]
+
+
+def _gives_a_goal(weighed: _Weighed) -> bool:
+    example = weighed.example
+    before, after = example.base[0], example.patched[0]
+    return any(after.gives(each, rounded=True) and not before.gives(each) for each in example.own_statements)
 
 
 def _together(weighed: Sequence[_Weighed]) -> list[_Weighed]:

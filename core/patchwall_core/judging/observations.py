@@ -129,6 +129,8 @@ class ExampleFacts:
     lacks_context: bool = False
     """An earlier step of its block cannot run."""
     is_command: bool = False
+    is_found: bool = False
+    """The claim has only a traceback, and we have found this call for it."""
 
     @property
     def own_statements(self) -> list[Stated]:

@@ -101,14 +101,11 @@ class Arguments:
         written = dict.fromkeys(self.noted(path, names, each) for each in smaller_inputs(parameters, values))
         return [each for each in written if each is not None and len(each) < len(arguments)]
 
-    def with_each_as(self, path: str, names: Names, arguments: str, value: object) -> list[str]:
-        """Each list has that value in the place of one argument."""
-        values, parameters = (
-            self._values.get((path, names, arguments)),
-            self._writer.files[path][0][names].parameters,
-        )
-        own = (each.name for each in parameters if each.name != KEYWORDS)
-        written = (self.noted(path, names, {**values, name: value}) for name in own if values is not None)
+    def with_each_as(self, path: str, names: Names, arguments: str, value: object, kind: type) -> list[str]:
+        """Each list has that value in the place of one argument of that kind."""
+        values = self._values.get((path, names, arguments), {})
+        places = (name for name, old in values.items() if name != KEYWORDS and isinstance(old, kind))
+        written = (self.noted(path, names, {**values, name: value}) for name in places)
         return [each for each in written if each is not None]
 
     def noted(self, path: str, names: Names, values: Values) -> str | None:

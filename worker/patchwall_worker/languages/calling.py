@@ -197,13 +197,15 @@ class Calling(ABC):
 
     def with_values_of(self, callee: Callee, message: str) -> list[Call]:
         """Calls with a text that an error's message quotes, or with a value of a type that it names."""
-        values = [value for word, value in self.named_in_errors.items() if word in message]
-        values += [text for _, text in _QUOTED.findall(message)[:_MOST_QUOTED]]
+        values: list[tuple[object, type]] = [
+            (text, str) for _, text in _QUOTED.findall(message)[:_MOST_QUOTED]
+        ]
+        values += [(value, object) for word, value in self.named_in_errors.items() if word in message]
         return [
             call._replace(arguments=each)
             for call in islice(callee.calls, _MOST_REFILLED)
-            for value in values
-            for each in self._arguments.with_each_as(callee.path, callee.names, call.arguments, value)
+            for value, kind in values
+            for each in self._arguments.with_each_as(callee.path, callee.names, call.arguments, value, kind)
         ]
 
     def varied(

@@ -8,7 +8,7 @@ const { useSources } = require("./sources.cjs");
 const { OF_THE_ENGINE, capped, classesOf, spelt } = require("./spelling.cjs");
 
 const [MILLISECONDS, SHARED_MILLISECONDS] = [500, 50];
-const [LONGEST_MESSAGE, NAMED_FRAME] = [200, /^ +at (?:async |new )?(?:[\w$]+\.)*([\w$]+) [([]/m];
+const NAMED_FRAME = /^ +at (?:async |new )?(?:[\w$]+\.)*([\w$]+) [([]/m;
 const SENSELESS = /NaN|\[object Object\]/;
 const order = JSON.parse(fs.readFileSync(0, "utf8"));
 const report = fs.openSync("/run/patchwall/report", "w");
@@ -37,7 +37,7 @@ function fieldsOf(holder, owner) {
 const failure = (error) => ({ errors: classesOf(error), is_accident: !isMeant(error) });
 
 const explained = (error) => ({
-  message: `${error?.message}`.slice(0, LONGEST_MESSAGE),
+  message: capped(`${error?.message}`),
   raised_in: NAMED_FRAME.exec(error?.stack)?.[1] ?? "",
 });
 

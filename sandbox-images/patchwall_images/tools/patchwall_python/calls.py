@@ -20,7 +20,6 @@ from .imports import open_tree
 from .spelling import Spelling, capped, is_raised, message_of
 
 CALL_SECONDS, ENOUGH_SECONDS, FUNCTION_SECONDS, MOST_LINES = 0.3, 0.5, 4, 1000
-LONGEST_MESSAGE = 200
 
 
 def evaluate(code: str, module: ModuleType, pickles: dict[str, str], **more: object) -> Any:
@@ -82,7 +81,7 @@ def failure(error: BaseException) -> dict[str, Any]:
 def explained(error: BaseException) -> dict[str, str]:
     names = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
     return {
-        "message": message_of(error)[:LONGEST_MESSAGE],
+        "message": capped(message_of(error)),
         "raised_in": [*filter(str.isidentifier, names)][-1],
     }
 

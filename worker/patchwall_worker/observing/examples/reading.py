@@ -20,6 +20,8 @@ _LAST_LINE = re.compile(r"(?:\w+\.)*+(_?[A-Z]\w+)(?:: *(.*))?")
 _FRAME = re.compile(r"\s*(File |Cell |at |\S+:\d+: in |-*> *\d+ )")
 _FUNCTION = re.compile(r"(?:\d[,:]|\.py) in (?:\w+\.)*+([\w<>]+)")
 _FUNCTION_OF_A_STACK = re.compile(r"\s+at (?:async |new )?(?:[\w$]+\.)*+([\w$]+) [(\[]")
+_PREFIX_OF_A_LOG = re.compile(r"^([\w.-]{1,80}-\d +\|( |$)|[\[\d].{0,200}? (?=\w*Error: .*\n +at ))", re.M)
+"""Docker Compose's before each line, or a logger's before an error with a stack."""
 _HEADING = re.compile(r"\s*(#{1,6} .*|\*\*[^*]+\*\*:?)\s*")
 _SECTIONS: dict[Mood, str] = {
     "wanted": "expected|desired",
@@ -50,6 +52,7 @@ def _regions(claim: str) -> Iterator[Region]:
     text = claim[:MOST_CHARACTERS].removeprefix("\ufeff").replace("\xa0", " ").replace("\0", "")
     lines = [line[:LONGEST_LINE].rstrip() for line in re.split(r"\r\n?|\n", text)[:MOST_LINES]]
     lines = re.sub(r"(?ms)^<!--.*?(-->|\Z)", "", "\n".join(lines)).split("\n")
+    lines = _PREFIX_OF_A_LOG.sub("", "\n".join(lines)).split("\n")
     done = 0
     # A prompt would start a quotation.
     for token in MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).parse("\n".join(lines)):

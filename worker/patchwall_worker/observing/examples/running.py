@@ -43,7 +43,9 @@ def run_claim(
     script = read_claim(claim, language, bench.project.inner(bench.context.base))
     run_on = _Runner(bench, language, bench.budget.examples_seconds)
     written = _run_script(run_on, script, claim, seen)
-    if may_decide(replace(seen, examples=written)) or not (found := script_for(bench, language, script)):
+    if may_decide(replace(seen, examples=written)) or not (
+        found := script_for(bench, language, script, claim)
+    ):
         return written
     return (*written, *(replace(each, is_found=True) for each in _run_script(run_on, found, "", seen)))
 
