@@ -1,5 +1,6 @@
 """Verifies a change to a repository, with or without selection, and times it."""
 
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -88,12 +89,13 @@ class Verifier:
                 yield bench
 
     def plain_seconds(self, warm: Trace) -> float:
-        """One warm run of the whole suite on a trace's base, with nothing recorded."""
+        """A warm run of the whole suite on a trace's base, with nothing recorded. The median of three."""
         with self.bench(warm) as bench:
-            run = bench.test("plain", bench.context.base, TestRequest(plain=True), lenient=True)
-        if not run.counts().get("passed"):
+            plain = TestRequest(plain=True)
+            runs = [bench.test("plain", bench.context.base, plain, lenient=True) for _ in range(3)]
+        if not all(run.counts().get("passed") for run in runs):
             raise RuntimeError(f"The tests of {warm.inputs.repo} do not run: {warm.verdict}")
-        return run.seconds
+        return statistics.median(run.seconds for run in runs)
 
 
 def outcome(trace: Trace) -> str:
