@@ -5,7 +5,7 @@ from patchwall_core.tree import Tree
 from patchwall_worker.project import Project
 from patchwall_worker.strength.changes import changed_source
 from patchwall_worker.strength.coverage import Coverage
-from patchwall_worker.strength.mutants import choose
+from patchwall_worker.strength.mutants import choose, tells_nothing_new
 from patchwall_worker.syntax import parse
 
 
@@ -107,3 +107,19 @@ def test_a_line_inside_a_statement_is_covered_with_it():
     assert (coverage.covered, [line.line for line in coverage.uncovered]) == (1, [6])
     assert coverage.unmeasured == ("n.rb",)
     assert [coverage.tests_of(files[0].new, [line]) for line in (1, 3, 6)] == [None, ("test_f",), ()]
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "is_spared"),
+    [
+        ("m.py", '__version__ = "1.2.%s"', True),
+        ("m.py", "VERSION: str = '1.2.%src1'", True),
+        ("m.ts", 'export const version = "1.2.%s";', True),
+        ("m.py", 'MIN_VERSION = "1.2.%s"', False),
+        ("m.py", 'version = "1.2.%s" if old else "2.0.0"', False),
+        ("m.py", 'HOST = "10.0.0.%s"', False),
+    ],
+)
+def test_only_the_number_of_a_release_is_never_worth_a_mutant(path, line, is_spared):
+    found = candidates({path: line % 3 + "\n"}, {path: line % 4 + "\n"}, reverts=True)
+    assert {tells_nothing_new(each.mutant, []) for each in found} == {is_spared}

@@ -1,5 +1,6 @@
 """Chooses the mutants. The same patch always gives the same ones, whatever its tests cover."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ from patchwall_worker.strength.source import Source, first_line
 T = TypeVar("T")
 _TELLING_FIRST: tuple[MutantKind, ...] = ("boundary", "operator", "constant", "return")
 ENOUGH_SURVIVORS, ENOUGH_KILLS = 3, 2
+_NUMBERS_A_RELEASE = re.compile(
+    r"""(?:(?:\w+ )*(?:__)?(?:version|release)(?:__)?(?:: \w+)? = )?["']?v?\d+\.\d+\.\d[\w.+-]*["']?;?""",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ def choose(files: Sequence[ChangedFile], cap: int, *, reverts: bool) -> list[Can
 
 def tells_nothing_new(mutant: Mutant, tried: Sequence[Mutant]) -> bool:
     """A survivor has sent the reviewer to its line already, and a few send them to the whole patch."""
+    if _NUMBERS_A_RELEASE.fullmatch(mutant.before):
+        return True  # Nobody wants a test that pins it.
     here = [each.result for each in tried if (each.path, each.line) == (mutant.path, mutant.line)]
     survivors = sum(each.result == "survived" for each in tried)
     return survivors >= ENOUGH_SURVIVORS or "survived" in here or here.count("killed") >= ENOUGH_KILLS
