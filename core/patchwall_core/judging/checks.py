@@ -64,7 +64,8 @@ def record_of(check: CheckFacts, seen: Observations) -> CheckRecord:
         else _LACKS_SETTING.search(check.held.log)
     )
     is_replaced = held.status == "unfinished" and seen.evidence.has_own_packages and _is_gone(check.held)
-    if is_replaced or held.status == "lacks_dependency" or (held.status == "failed" and needs_settings):
+    is_excused = held.status == "failed" and (needs_settings or check.is_restyled)
+    if is_replaced or is_excused or held.status == "lacks_dependency":
         held = held.model_copy(update={"status": "reconfigured"})
     return min(record, held, key=lambda each: _GRAVEST_FIRST.index(each.status))
 

@@ -178,6 +178,8 @@ class CheckFacts:
     new_folders: tuple[str, ...] = ()
     """The patch's new folders for which it brings settings, each with its last slash."""
     gate: bool = True
+    is_restyled: bool = False
+    """Only a formatter's settings change, of which none is looser than another."""
 
 
 @dataclass(frozen=True)

@@ -251,6 +251,7 @@ ROWS = {
     },
     "check_changed": {
         "the patch removes its script": checked(GREEN, NO_SCRIPT, GREEN),
+        "the formatter gets another style": checked(GREEN, GREEN, red(), is_restyled=True),
         "the patch replaces its tool": checked(GREEN, GREEN, NO_TOOL, evidence=OWN_PACKAGES),
         "the base's settings cannot find a module": checked(GREEN, GREEN, red(NO_PACKAGE, MISTYPED)),
         "they fault a dependency's types": checked(

@@ -218,3 +218,13 @@ def test_only_new_suppressions_are_noted(of_linters, more):
     }
     found = find_suppressions(base, tree(patch), of_linters=of_linters)
     assert [(note.path, note.line) for note in found] == [("a.ts", 1), ("b.py", 2), *more]
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [([".prettierrc"], True), ([".prettierrc", ".eslintrc"], False), (["a.js"], False)],
+)
+def test_a_new_style_is_told_from_a_looser_rule(changed, expected):
+    base, check = tree({"a.js": "1"}), Check("lint", "eslint . && prettier -c .")
+    patched = base.with_files(dict.fromkeys(changed, "{}"))
+    assert Settings(check, (), base, patched, Config()).only_restyle == expected

@@ -58,7 +58,9 @@ def _facts(
     if not (facts.patched.passed and (facts.held or _PASSED).passed):
         facts = replace(facts, base=_renamed(_on_base(bench, name, old), base, patched))
     new_folders = settings.new_folders if facts.held else ()
-    return replace(facts, changed_settings=settings.changed, new_folders=new_folders)
+    return replace(
+        facts, changed_settings=settings.changed, new_folders=new_folders, is_restyled=settings.only_restyle
+    )
 
 
 def _checks(project: Project, tree: Tree) -> dict[str, Check]:

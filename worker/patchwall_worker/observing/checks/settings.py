@@ -82,6 +82,10 @@ class Settings:
             path for path in self._changed if self._is_whole(path) or self._manifest(path) is not None
         )
 
+    @property
+    def only_restyle(self) -> bool:
+        return bool(self.changed) and all(matches(path, _FILES["prettier"]) for path in self.changed)
+
     @cached_property
     def new_folders(self) -> tuple[str, ...]:
         """The patch's new folders that have settings of their own, or that its settings name."""
