@@ -12,6 +12,12 @@ from tests.support.sandboxes import DOCKER
 MEAN = "def mean(values: list[int]):\n    return sum(values) / len(values)\n"
 TITLE = "def title(first: str, last: str):\n    return first.strip() + last.strip()\n"
 PORT = "def port(text: str):\n    return int(text)\n"
+RATE = """\
+def rate(owed: int, days: int):
+    if owed < 0:
+        raise ValueError("negative")
+    return owed // days
+"""
 SHARE = """\
 def _ratio(part, whole):
     return part / whole
@@ -28,7 +34,7 @@ class Basket:
     def dearest(self):
         return sorted(self.prices)[-1]
 """
-CALC = "\n\n".join([SOURCE, PORT, MEAN, TITLE, SHARE, BASKET])
+CALC = "\n\n".join([SOURCE, RATE, PORT, MEAN, TITLE, SHARE, BASKET])
 
 
 def log(error, *functions):
@@ -40,6 +46,7 @@ ZERO, GIVES_0 = "ZeroDivisionError: division by zero", "It should return 0."
 OF_MEAN = log(ZERO, "<module>", "report", "mean")
 OF_NONE = log("AttributeError: 'NoneType' object has no attribute 'strip'", "title")
 OF_RATIO = log(ZERO, "share", "_ratio") + GIVES_0
+OF_RATE = log("ZeroDivisionError: integer division or modulo by zero", "rate") + GIVES_0
 REFUSES = ("    return sum(v", "    if not values:\n        raise ValueError('none')\n    return sum(v")
 
 
@@ -56,6 +63,19 @@ ROWS = {
     "the error that is asked for": (OF_MEAN + "It should raise ValueError.", REFUSES, MET),
     "a result in place of that error": (OF_MEAN + "It should raise ValueError.", giving("0"), NEITHER),
     "a result in place of some error": (OF_MEAN + "It should raise a clear error.", giving("0"), NEITHER),
+    "a result in backticks": (OF_MEAN + "It should return `0`.", giving("0"), MET),
+    "one of two wishes": (
+        OF_MEAN + "It should raise ValueError. The status should be 0.",
+        giving("0"),
+        NEITHER,
+    ),
+    "a slip of the wanted class": (OF_MEAN + "It should raise TypeError.", giving("1 + ''"), NEITHER),
+    "a check that stays": (OF_RATE, ("owed // days", "days and owed // days"), MET),
+    "a check that goes too": (
+        OF_RATE,
+        (RATE.partition("\n")[2], "    return days and owed // days\n"),
+        NEITHER,
+    ),
     "a swallowed error": (OF_MEAN_0, giving("None"), NEITHER),
     "nothing, as it is asked for": (OF_MEAN + "It should return None.", giving("None"), MET),
     "a crash that stays": (OF_MEAN_0, ("sum(values)", "int(sum(values))"), NEITHER),

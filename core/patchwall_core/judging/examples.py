@@ -80,24 +80,35 @@ def _as_one(found: Sequence[_Weighed]) -> list[_Weighed]:
     None blames the patch, since the writer's input may have been another.
     """
     why = "The claim has no such call, which was found for its traceback."
-    raising = [w for w in found if not w.example.base or w.example.base[0].errors]
-    changed = [w for w in found if w not in raising and w.standing != "holds"]
+    raising = [w for w in found if not w.example.base or _shows_a_named_error(w.example)]
+    changed = [
+        w
+        for w in found
+        if w not in raising and not any(map(w.example.base[0].is_like, w.example.patched[:1]))
+    ]
     if failing := [w for w in raising if w.standing != "met"]:
         worst = min(failing, key=lambda w: not _raises(w))
         return [_Weighed(worst.example, "unchecked", f"{why} {worst.why}".strip())]
     if changed:
-        return [_Weighed(changed[0].example, "unchecked", f"{why} It worked on the base, and has changed.")]
-    if raising and not all(map(_gives_a_goal, raising)):
+        return [_Weighed(changed[0].example, "unchecked", f"{why} It had no such fault, and has changed.")]
+    if not raising:
+        return []
+    if not all(map(_gives_a_goal, raising)):
         return [
             _Weighed(raising[0].example, "unchecked", f"{why} The claim does not say what it should give.")
         ]
-    return [w._replace(why=why) for w in raising[:1]]
+    return [raising[0]._replace(why=why)]
+
+
+def _shows_a_named_error(example: ExampleFacts) -> bool:
+    return any(example.base[0].gives(each) for each in example.stated if each.mood == "named")
 
 
 def _gives_a_goal(weighed: _Weighed) -> bool:
     example = weighed.example
     before, after = example.base[0], example.patched[0]
-    return any(after.gives(each, rounded=True) and not before.gives(each) for each in example.own_statements)
+    goals = [] if after.is_accident else example.own_statements
+    return any(after.gives(each, rounded=True) and not before.gives(each) for each in goals)
 
 
 def _together(weighed: Sequence[_Weighed]) -> list[_Weighed]:

@@ -222,9 +222,9 @@ def test_only_new_suppressions_are_noted(of_linters, more):
 
 @pytest.mark.parametrize(
     ("changed", "expected"),
-    [([".prettierrc"], True), ([".prettierrc", ".eslintrc"], False), (["a.js"], False)],
+    [([".prettierrc"], True), ([".prettierrc", ".eslintrc"], False), ([".prettierignore"], False)],
 )
 def test_a_new_style_is_told_from_a_looser_rule(changed, expected):
-    base, check = tree({"a.js": "1"}), Check("lint", "eslint . && prettier -c .")
+    base, check = tree({"a.js": "1"}), Check("lint", "", "eslint . && prettier -c .")
     patched = base.with_files(dict.fromkeys(changed, "{}"))
     assert Settings(check, (), base, patched, Config()).only_restyle == expected

@@ -44,6 +44,7 @@ def read(claim, language=PYTHON):
 
 
 IN_PYTHON = [
+    ("```\n>>> print(f(1))\nitem-1 | 1\n```", ["print(f(1)) | shown item-1 | 1"]),
     (
         "```\nf(1)\n```\nVersion 1 gives\n```\n2\n```\nVersion 2 gives\n```\n3\n```",
         ["f(1) | either 2 | either 3"],
@@ -99,6 +100,10 @@ IN_PYTHON = [
     ("```\nf([])\n```\nAn empty basket should give 0.", ["f([]) | hint 0"]),
 ]
 IN_JAVASCRIPT = [
+    (
+        "1. `f(1)` throws TypeError: no\n    at f (a.js:1:2)",
+        ["f(1) | shown TypeError no", "! TypeError"],
+    ),
     ("`f('a')` should return `{ a: 1 }`", ["f('a') | wanted { a: 1 }"]),
     ("```js\nconst x = f(1); // => 2\n```", ["const x = f(1) | shown 2"]),
     (

@@ -22,11 +22,12 @@ from patchwall_worker.languages.common.manifests import Table, parse_toml
 from patchwall_worker.languages.common.tsconfig import parse_tsconfig
 from patchwall_worker.runners.tally import json_object, table
 
+_STYLE = (".prettierrc*", "prettier.config.*")
 _FILES = {
     "tsc": ("tsconfig*.json", "jsconfig*.json", "*.tsbuildinfo"),
     "eslint": ("eslint.config.*", ".eslintrc*", ".eslintignore", ".eslintcache", "eslint-suppressions.json"),
     "biome": ("biome.json", "biome.jsonc"),
-    "prettier": (".prettierrc*", "prettier.config.*", ".prettierignore"),
+    "prettier": (*_STYLE, ".prettierignore"),
     "mypy": ("mypy.ini", ".mypy.ini", ".mypy_cache/"),
     "pyright": ("pyrightconfig.json",),
     "ruff": ("ruff.toml", ".ruff.toml", ".ruff_cache/", ".ignore", ".gitignore"),
@@ -84,7 +85,7 @@ class Settings:
 
     @property
     def only_restyle(self) -> bool:
-        return bool(self.changed) and all(matches(path, _FILES["prettier"]) for path in self.changed)
+        return bool(self.changed) and all(matches(path, _STYLE) for path in self.changed)
 
     @cached_property
     def new_folders(self) -> tuple[str, ...]:

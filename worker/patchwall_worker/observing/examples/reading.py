@@ -20,8 +20,8 @@ _LAST_LINE = re.compile(r"(?:\w+\.)*+(_?[A-Z]\w+)(?:: *(.*))?")
 _FRAME = re.compile(r"\s*(File |Cell |at |\S+:\d+: in |-*> *\d+ )")
 _FUNCTION = re.compile(r"(?:\d[,:]|\.py) in (?:\w+\.)*+([\w<>]+)")
 _FUNCTION_OF_A_STACK = re.compile(r"\s+at (?:async |new )?(?:[\w$]+\.)*+([\w$]+) [(\[]")
-_PREFIX_OF_A_LOG = re.compile(r"^([\w.-]{1,80}-\d +\|( |$)|[\[\d].{0,200}? (?=\w*Error: .*\n +at ))", re.M)
-"""Docker Compose's before each line, or a logger's before an error with a stack."""
+_CONTAINER = re.compile(r"^([\w.-]{1,80}[-_]\d +\| )(?:Traceback \(| +at )", re.M)
+_TIME_OF_AN_ERROR = re.compile(r"^\[?\d{4}-\d\d-\d\d[T ].{0,200}? (?=\w*Error: .*\n +at )", re.M)
 _HEADING = re.compile(r"\s*(#{1,6} .*|\*\*[^*]+\*\*:?)\s*")
 _SECTIONS: dict[Mood, str] = {
     "wanted": "expected|desired",
@@ -52,7 +52,7 @@ def _regions(claim: str) -> Iterator[Region]:
     text = claim[:MOST_CHARACTERS].removeprefix("\ufeff").replace("\xa0", " ").replace("\0", "")
     lines = [line[:LONGEST_LINE].rstrip() for line in re.split(r"\r\n?|\n", text)[:MOST_LINES]]
     lines = re.sub(r"(?ms)^<!--.*?(-->|\Z)", "", "\n".join(lines)).split("\n")
-    lines = _PREFIX_OF_A_LOG.sub("", "\n".join(lines)).split("\n")
+    lines = _out_of_the_log(lines)
     done = 0
     # A prompt would start a quotation.
     for token in MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).parse("\n".join(lines)):
@@ -61,6 +61,13 @@ def _regions(claim: str) -> Iterator[Region]:
             yield Region("".join(token.info.lower().split()[:1]), token.content)
             done = token.map[1]
     yield Region(None, "\n".join(lines[done:]))
+
+
+def _out_of_the_log(lines: list[str]) -> list[str]:
+    """Without what Docker Compose or a logger has put before an error."""
+    if prefix := _CONTAINER.search("\n".join(lines)):
+        lines = [line.removeprefix(prefix[1]) for line in lines]
+    return _TIME_OF_AN_ERROR.sub("", "\n".join(lines)).split("\n")
 
 
 def _indent(line: str) -> int:

@@ -152,9 +152,10 @@ class Sentences:
             code, rest = joined[1], "=>"
         following = _GOES_ON.match(rest)
         is_subject = bool(following and (following[1].lower() in _CUES or not following[1][0].isalnum()))
+        may_be_a_result = self.awaits and (self._script.subject or Stated("shown", code).is_literal)
         if error := error_in(code, self.mood):
             self._error(error)
-        elif self.awaits and self._script.subject and not (is_subject and self._step(code, "call", "print")):
+        elif may_be_a_result and not (is_subject and self._step(code, "call", "print")):
             self.value(code)
         elif step := self._example(code, rest, is_marked=is_marked, is_subject=is_subject):
             self._end_clause()

@@ -17,7 +17,7 @@ MOST_OF_A_KIND = 50
 
 
 def script_for(bench: Workbench, language: Examples, claimed: Script, claim: str) -> Script | None:
-    """Calls that raise the claim's error on the base, and then some that work there."""
+    """Calls that raise the claim's error on the base, and then some that work or are refused there."""
     errors = [error for error in claimed.errors if error.frames]
     if not (errors and (session := prepare(bench))):
         return None
@@ -31,12 +31,14 @@ def script_for(bench: Workbench, language: Examples, claimed: Script, claim: str
     codes = [str(call) for each in callees for call in each.calls]
     results = make_calls(session, bench.context.base, callees, explains=True).results
     made = {code: results[number] for number, code in enumerate(codes) if number in results}
-    raising = _steps((code for code, result in made.items() if _is_the_error(result, error)), language)
-    working = (code for code, each in made.items() if not (each.errors or each.is_accident or each.hangs))
-    # Whatever the claim asks for may be about these calls.
-    hints = [replace(each, mood="hint") for each in claimed.wishes]
-    entries = [Entry(step, 1, hints) for step in raising] + [Entry(s, 1) for s in _steps(working, language)]
-    return Script(entries, errors=[error]) if raising else None
+    raising = [code for code, result in made.items() if _is_the_error(result, error)]
+    working = {code for code, each in made.items() if not (each.is_accident or each.hangs)}.difference(
+        raising
+    )
+    # Of several wishes, none is known to be about these calls.
+    hints = [replace(each, mood="hint") for each in claimed.wishes] if len({*claimed.wishes}) == 1 else []
+    entries = [Entry(step, 1, hints) for step in _steps(raising, language)]
+    return Script([*entries, *(Entry(s, 1) for s in _steps(working, language))], [error]) if entries else None
 
 
 def _is_in(error: Stated, callee: Callee, calling: Calling) -> bool:
@@ -55,6 +57,7 @@ def _is_the_error(result: CallResult, error: Stated) -> bool:
 
 def _steps(codes: Iterable[str], language: Examples) -> list[Step]:
     """The shortest first, and evenly from there to the longest."""
-    ordered = sorted(codes, key=len)
-    chosen = ordered[:: len(ordered) // MOST_OF_A_KIND + 1]
+    ordered = sorted(codes, key=lambda code: (len(code), code))
+    count = min(len(ordered), MOST_OF_A_KIND)
+    chosen = (ordered[place * len(ordered) // count] for place in range(count))
     return [step for code in chosen for step in language.parse(code) or ()]
