@@ -29,7 +29,10 @@ def share(part: int, whole: int):
 BASKET = """\
 class Basket:
     def __init__(self, prices: list[int]):
-        self.prices = prices
+        self.prices, self.seen = prices, []
+
+    def take(self):
+        return self.seen.pop()
 
     def dearest(self):
         return sorted(self.prices)[-1]
@@ -99,6 +102,11 @@ ROWS = {
         log("IndexError: list index out of range", "dearest") + GIVES_0,
         ("sorted(self.prices)[-1]", "max(self.prices, default=0)"),
         MET,
+    ),
+    "a method that no found call gets through": (
+        log("IndexError: pop from empty list", "take") + GIVES_0,
+        ("self.seen.pop()", "0"),
+        NEITHER,
     ),
     "beside code that cannot run": ("```python\nreport(load('a.csv'))\n```\n" + OF_MEAN_0, giving("0"), MET),
     "from Docker Compose": (re.sub(r"(?m)^(?=Trace|Zero| )", "web-1  | ", OF_MEAN_0), giving("0"), MET),

@@ -79,25 +79,28 @@ def _as_one(found: Sequence[_Weighed]) -> list[_Weighed]:
 
     None blames the patch, since the writer's input may have been another.
     """
-    why = "The claim has no such call, which was found for its traceback."
+
+    def only(example: ExampleFacts, standing: Standing, why: str = "") -> list[_Weighed]:
+        origin = "The claim has no such call, which was found for its traceback."
+        return [_Weighed(example, standing, f"{origin} {why}".strip())]
+
     raising = [w for w in found if not w.example.base or _shows_a_named_error(w.example)]
-    changed = [
-        w
-        for w in found
-        if w not in raising and not any(map(w.example.base[0].is_like, w.example.patched[:1]))
-    ]
-    if failing := [w for w in raising if w.standing != "met"]:
-        worst = min(failing, key=lambda w: not _raises(w))
-        return [_Weighed(worst.example, "unchecked", f"{why} {worst.why}".strip())]
-    if changed:
-        return [_Weighed(changed[0].example, "unchecked", f"{why} It had no such fault, and has changed.")]
+    others = [w.example for w in found if w not in raising]
     if not raising:
         return []
+    if failing := [w for w in raising if w.standing != "met"]:
+        worst = min(failing, key=lambda w: not _raises(w))
+        return only(worst.example, "unchecked", worst.why)
+    for other in others:
+        if not (other.patched and other.base[0].is_like(other.patched[0])):
+            return only(other, "unchecked", "It had no such fault, and has changed.")
     if not all(map(_gives_a_goal, raising)):
-        return [
-            _Weighed(raising[0].example, "unchecked", f"{why} The claim does not say what it should give.")
-        ]
-    return [raising[0]._replace(why=why)]
+        return only(
+            raising[0].example, "unchecked", "The claim does not name one result that it should give."
+        )
+    if all(other.base[0].errors for other in others):
+        return only(raising[0].example, "unchecked", "No call works on the base, so none shows what is kept.")
+    return only(raising[0].example, "met")
 
 
 def _shows_a_named_error(example: ExampleFacts) -> bool:
