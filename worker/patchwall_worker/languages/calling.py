@@ -70,6 +70,8 @@ class Calling(ABC):
     """Source that can mean nothing but the question whether it runs under test."""
     named_in_errors: ClassVar[Mapping[str, object]] = {}
     """A value of each type, by the word that the language's own errors have for it."""
+    most_objects = _MOST_OBJECTS
+    """How many new objects a method is called on."""
     is_thorough = False
     """Whether to add many further inputs, and to make as many of them as a short time allows."""
     sees_state = False
@@ -342,8 +344,7 @@ class Calling(ABC):
             made = list(self._arguments.written(path, (names[0], self.constructor)).items())
             # One object for each guess, and then further ones.
             firsts = {guess: arguments for arguments, guess in reversed(made)}
-            # Without arguments, the object is the only input.
-            most = _MOST_OBJECTS if self.files[path][0][names].parameters else MOST_INSTANCES
+            most = self.most_objects if kind == "method" else MOST_INSTANCES  # A property has no other input.
             chosen = [*((a, guess) for guess, a in firsts.items()), *made[:most]]
             owners = {f"{self.new}{names[0]}({a})": guess for a, guess in chosen}
             kin = sorted(

@@ -13,7 +13,7 @@ from patchwall_worker.observing.behaviour.making import make_calls
 from patchwall_worker.observing.examples.script import Entry, Script
 from patchwall_worker.workbench import Workbench
 
-MOST_OF_A_KIND = 50
+MOST_OF_A_KIND, MOST_OBJECTS = 50, 20
 
 
 def script_for(bench: Workbench, language: Examples, claimed: Script, claim: str) -> Script | None:
@@ -23,6 +23,7 @@ def script_for(bench: Workbench, language: Examples, claimed: Script, claim: str
         return None
     # Of a chain of errors, the last is the one that its writer met.
     error, calling = errors[-1], session.calling
+    calling.most_objects = MOST_OBJECTS  # The cause of the error may lie in the object.
     callees = [
         replace(each, calls={**dict.fromkeys(calling.with_values_of(each, error.text), ""), **each.calls})
         for each in calling.callees(None)
