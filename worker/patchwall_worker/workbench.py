@@ -24,8 +24,8 @@ from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
 RUN_LOG_CHARACTERS = 4000
 _OF_MIXED_TREES = ("guard", "contrast")
-WORTH_KEEPING_SECONDS = 0.1
-"""A patch's build that took less is cheaper to repeat than to keep."""
+WORTH_KEEPING_SECONDS = 0.02
+"""A patch's build that took less is cheaper to repeat than to keep. The smallest wheel takes twice that."""
 
 
 def as_run(build: Outcome) -> TestRun:
