@@ -81,9 +81,12 @@ class PythonMends:
             as_of = Mend.of(symptoms.cause, {"environment": {"as_of": self._day.isoformat()}})
             then = [_python_of(self._day)] if self._day < _OURS_IS_USUAL else []
             both = [as_of.model_copy(update={"lines": as_of.lines + m.lines}) for m in self._python(then, "")]
-            yield from [*both, as_of] if self._day < _OURS_CAME_OUT else [as_of, *both]
-            # An index may have lost a release of that day, while the interpreter was all that mattered.
-            yield from self._python(then if self._day < _OURS_CAME_OUT else [], symptoms.cause)
+            if self._day < _OURS_CAME_OUT:
+                yield from [*both, as_of]
+                # An index may have lost a release of that day, while the interpreter was all that mattered.
+                yield from self._python(then, symptoms.cause)
+            else:
+                yield from [as_of, *both]
         for match in symptoms.find(_STANDARD_NAME):
             if (module := match[match.lastindex or 0]) in _REMOVED_MODULES:
                 yield from self._python(["3.10", "3.9"], quoted(match))

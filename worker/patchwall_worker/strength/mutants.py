@@ -41,9 +41,12 @@ def choose(files: Sequence[ChangedFile], cap: int, *, reverts: bool) -> list[Can
 
 
 def tells_nothing_new(mutant: Mutant, tried: Sequence[Mutant]) -> bool:
-    """A survivor has sent the reviewer to its line already, and a few send them to the whole patch."""
+    """A survivor has sent the reviewer to its line already, and a few send them to the whole patch.
+
+    A mutant of the version never tells anything, since nobody wants a test that pins it.
+    """
     if _NUMBERS_A_RELEASE.fullmatch(mutant.before):
-        return True  # Nobody wants a test that pins it.
+        return True
     here = [each.result for each in tried if (each.path, each.line) == (mutant.path, mutant.line)]
     survivors = sum(each.result == "survived" for each in tried)
     return survivors >= ENOUGH_SURVIVORS or "survived" in here or here.count("killed") >= ENOUGH_KILLS

@@ -51,11 +51,10 @@ def _regions(claim: str) -> Iterator[Region]:
     """Each block of code with its tag, and with None the text between."""
     text = claim[:MOST_CHARACTERS].removeprefix("\ufeff").replace("\xa0", " ").replace("\0", "")
     lines = [line[:LONGEST_LINE].rstrip() for line in re.split(r"\r\n?|\n", text)[:MOST_LINES]]
-    lines = re.sub(r"(?ms)^<!--.*?(-->|\Z)", "", "\n".join(lines)).split("\n")
-    lines = _out_of_the_log(lines)
-    done = 0
+    text = _out_of_the_log(re.sub(r"(?ms)^<!--.*?(-->|\Z)", "", "\n".join(lines)))
+    lines, done = text.split("\n"), 0
     # A prompt would start a quotation.
-    for token in MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).parse("\n".join(lines)):
+    for token in MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).parse(text):
         if token.type in ("fence", "code_block") and token.map:
             yield Region(None, "\n".join(lines[done : token.map[0]]))
             yield Region("".join(token.info.lower().split()[:1]), token.content)
@@ -63,11 +62,11 @@ def _regions(claim: str) -> Iterator[Region]:
     yield Region(None, "\n".join(lines[done:]))
 
 
-def _out_of_the_log(lines: list[str]) -> list[str]:
+def _out_of_the_log(text: str) -> str:
     """Without what Docker Compose or a logger has put before an error."""
-    if prefix := _CONTAINER.search("\n".join(lines)):
-        lines = [line.removeprefix(prefix[1]) for line in lines]
-    return _TIME_OF_AN_ERROR.sub("", "\n".join(lines)).split("\n")
+    if prefix := _CONTAINER.search(text):
+        text = "\n".join(line.removeprefix(prefix[1]) for line in text.split("\n"))
+    return _TIME_OF_AN_ERROR.sub("", text)
 
 
 def _indent(line: str) -> int:
