@@ -166,7 +166,6 @@ def test_a_fix_with_its_test_takes_five_runs_and_one_wheel(judge, monkeypatch):
         return real(self, argv, **named)
 
     monkeypatch.setattr(Shell, "run", run)
-    monkeypatch.setattr("patchwall_worker.workbench.WORTH_KEEPING_SECONDS", 0)
     trace = judge({"calc.py": FIXED, PATH: TESTS + ODD, "README.md": "Halves\n"}, base=base)
     assert verdict(trace) == ("verified", "fail_to_pass")
     assert (started.count("test"), started.count("wheel")) == (5, 1)

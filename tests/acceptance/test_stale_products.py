@@ -106,7 +106,6 @@ def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_
         return real(self, argv, **named)
 
     monkeypatch.setattr(Shell, "run", run)
-    monkeypatch.setattr("patchwall_worker.workbench.WORTH_KEEPING_SECONDS", 0)
     for step, number in enumerate("112"):
         files = {"number.txt": number, "tests/test_number.py": test.format(number)}
         commit(repo, files | {"calc.py": BASE["calc.py"] + "pass\n" * step})
@@ -115,3 +114,26 @@ def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_
         [trace] = embedded.verify([submission])
         assert trace.runs[0].counts == {"passed": 3}, trace.runs[0].log
     assert wheels == [1, 0, 1]
+
+
+def test_a_merged_patch_that_needed_a_wheel_costs_later_patches_one_more(embedded, tmp_path, monkeypatch):
+    manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
+    repo = make_repo(tmp_path / "repo", BASE | {"pyproject.toml": manifest, "README.md": "Calc\n"})
+    real, wheels = Shell.run, []
+
+    def run(self, argv, **named):
+        wheels[-1] += "build_wheel" in argv[-1]
+        return real(self, argv, **named)
+
+    def judge(files):
+        wheels.append(0)
+        [trace] = embedded.verify([Submission(patch=make_diff(repo, files), repo=str(repo), overrides=QUICK)])
+        return verdict(trace)
+
+    monkeypatch.setattr(Shell, "run", run)
+    merged = {"README.md": "Halves\n"}
+    judge(merged)
+    commit(repo, merged)
+    for ending in ("", "# Again.\n"):
+        assert judge(FIX | {"calc.py": FIX["calc.py"] + ending}) == ("verified", "fail_to_pass")
+    assert wheels[1:] == [1, 0]

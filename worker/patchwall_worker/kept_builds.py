@@ -5,18 +5,27 @@ from functools import cached_property
 from patchwall_core.orders import cache_key
 from patchwall_core.tree import Tree
 from patchwall_worker.context import StageContext
+from patchwall_worker.languages.base import NEW_PRODUCTS
 from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.runners.requests import BuildRequest
+from patchwall_worker.sandbox.protocol import Outcome
 
 
 class KeptBuilds:
     def __init__(self, context: StageContext) -> None:
         self._context, self._project = context, context.project
         self._has_own_command = bool(self._project.config.build.command)
+        self._is_watched = self._project.toolchain.watches_build and not self._has_own_command
 
     def name(self, tree: Tree) -> str:
         name = f"{tree.id}-{self._settings_hash}"
-        return name if tree.id == self._context.base.id or not self._may_leave_stale else f"{name}-patch"
+        # A watched build that was made for a patch would be out of date in every run of that tree as a base.
+        is_only_a_patch = tree.id != self._context.base.id and (self._is_watched or self._may_leave_stale)
+        return f"{name}-patch" if is_only_a_patch else name
+
+    def is_worth_keeping(self, built: Outcome, least_seconds: float) -> bool:
+        """Every run of the patch would otherwise repeat the build."""
+        return built.report == NEW_PRODUCTS if self._is_watched else built.seconds > least_seconds
 
     def may_start_from_patch(self, tree: Tree, request: BuildRequest) -> bool:
         """What the patch built may serve only trees that hold all of the patch that went into it."""
@@ -26,8 +35,7 @@ class KeptBuilds:
         if request.from_source:
             sources = (path for path in self._changed if self._project.role(path) == "source")
             return any(tree.entries.get(path) != base.get(path) for path in sources)
-        is_watched = self._project.toolchain.watches_build and not self._has_own_command
-        return is_watched and tree.entries != base and tree.entries == self._with_old_tests.entries
+        return self._is_watched and tree.entries != base and tree.entries == self._with_old_tests.entries
 
     @property
     def compiles_dependencies(self) -> bool:

@@ -24,8 +24,8 @@ from patchwall_worker.sandbox.protocol import Environment, Outcome, Sandbox
 
 RUN_LOG_CHARACTERS = 4000
 _OF_MIXED_TREES = ("guard", "contrast")
-WORTH_KEEPING_SECONDS = 0.02
-"""A patch's build that took less is cheaper to repeat than to keep. The smallest wheel takes twice that."""
+WORTH_KEEPING_SECONDS = 0.1
+"""A patch's build that took less is cheaper to repeat than to keep."""
 
 
 def as_run(build: Outcome) -> TestRun:
@@ -184,7 +184,7 @@ class Workbench:
     def build_patch(self, request: BuildRequest) -> Outcome:
         patched = self.context.patched
         outcome = self.build(patched, request)
-        if outcome.ok and outcome.seconds > WORTH_KEEPING_SECONDS:
+        if outcome.ok and self._kept.is_worth_keeping(outcome, WORTH_KEEPING_SECONDS):
             self.sandbox_for(patched).keep(self._kept.name(patched))
         return outcome
 

@@ -26,6 +26,7 @@ from patchwall_worker.sandbox.protocol import Addition, Environment, Outcome
 Role = Literal["source", "test", "mixed"]
 """`test` covers tests, their data and the runner's configuration; `mixed` files hold both kinds."""
 EXAMPLE = "example"
+NEW_PRODUCTS = b"new products\n"
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,9 @@ class Toolchain(ABC):
 
     name: ClassVar[str]
     watches_build: ClassVar[bool] = False
-    """Its build sees which files it reads, and so drops whatever came from a file that has since changed."""
+    """Its build sees which files it reads, and so drops whatever came from a file that has since changed.
+
+    It tells changes by comparing with the base, and reports NEW_PRODUCTS if it had to make any."""
     compiles_dependencies: ClassVar[bool] = False
     """Its first build is mostly set-up, and it tells by itself which products of another tree still hold."""
     lasting_products: ClassVar[tuple[str, ...]] = ()
