@@ -2,12 +2,14 @@
 
 import re
 import shlex
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.selection.verifier import HOUR, Verifier
 from patchwall_core.tree import Tree
+from patchwall_worker.runners.requests import BuildRequest
 from patchwall_worker.sandbox.protocol import REPORT, Outcome
 from patchwall_worker.workbench import Workbench
 
@@ -60,10 +62,18 @@ class Vitest(Peer):
     name = "vitest --changed"
 
     def _failures_without(self, tree: Tree) -> set[str]:
-        return _failures(self._bench.command("peer", self._tree, self._command(tree), seconds=HOUR))
+        return _failures(self._on_source(self._tree, self._command(tree), HOUR))
 
     def _run(self, tree: Tree, seconds: float = HOUR) -> Outcome:
-        return self._bench.command("peer", tree, self._command(tree), seconds=seconds)
+        return self._on_source(tree, self._command(tree), seconds)
+
+    def _on_source(self, tree: Tree, command: str, seconds: float) -> Outcome:
+        """Vitest builds nothing, so it must not get the credit for a break that the build rejects."""
+        bench = self._bench
+        bench.build(tree, BuildRequest(lenient=True, from_source=True))
+        shell = bench.project.shell(bench.sandbox_for(tree), time.monotonic() + seconds)
+        bench.project.prepare(shell, tree)
+        return shell.run(["sh", "-c", command])
 
     def _command(self, tree: Tree) -> str:
         options = "--run --passWithNoTests --coverage.enabled=false"

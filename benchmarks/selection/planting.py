@@ -6,12 +6,14 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from patchwall_core.tree import FILE, Tree
+from patchwall_core.tree import EXECUTABLE, FILE, Tree
 from patchwall_worker.languages.conventions import is_test_path
 
 _ASIDE = re.compile(
-    r"(^|/)(\.|examples?/|docs?/|bench|scripts?/|setup\.|noxfile|[A-Z]+\b|pyproject|tox|uv\.|package|pnpm|yarn)"
+    r"(^|/)(\.|(examples?|docs?|demo|scripts?)/|bench|setup\.|noxfile|[A-Z]+\b|pyproject|tox|uv\."
+    r"|package(-lock)?\.json|pnpm|yarn)"
 )
 _KEEPS = re.compile(r"@[\w.]*(cache|memo|lazy)|\bglobal \w|_cache\b|\bcache\[")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
@@ -23,15 +25,30 @@ _SCRIPT_BREAKS = (
 )
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 KINDS = ("cached", "constant", "data", "function")
-Break = tuple[str, str, Tree]
-"""The kind, the place and the broken tree."""
+
+
+class Break(NamedTuple):
+    kind: str
+    path: str
+    line: int
+    text: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+def with_breaks(base: Tree, planted: Collection[Break]) -> Tree:
+    files = {each.path: base.read(each.path).decode().split("\n") for each in planted}
+    for each in planted:
+        files[each.path][each.line - 1] = each.text
+    return base.with_files({path: "\n".join(lines) for path, lines in files.items()})
 
 
 def breaks(base: Tree, seed: int, kinds: Collection[str] = KINDS) -> Iterator[Break]:
     """The kinds take turns, and so do the files of a kind."""
     chance, found = random.Random(seed), defaultdict[str, dict[str, list[tuple[int, str]]]](dict)
-    texts = dict(_texts(base))
-    for path, text in texts.items():
+    for path, text in _texts(base):
         in_code = _in_code if path.endswith(".py") else _in_script if _SCRIPT.search(path) else None
         edits = _in_data(text) if not in_code else () if is_test_path(path) else in_code(text)
         for kind, line, broken in edits:
@@ -40,17 +57,14 @@ def breaks(base: Tree, seed: int, kinds: Collection[str] = KINDS) -> Iterator[Br
     def of_kind(kind: str) -> Iterator[Break]:
         files = chance.sample(sorted(found[kind].items()), len(found[kind]))
         turns = itertools.zip_longest(*([(p, *e) for e in chance.sample(es, len(es))] for p, es in files))
-        for path, number, broken in filter(None, itertools.chain.from_iterable(turns)):
-            lines = texts[path].split("\n")
-            lines[number - 1] = broken
-            yield kind, f"{path}:{number}", base.with_files({path: "\n".join(lines)})
+        return (Break(kind, *edit) for edit in itertools.chain.from_iterable(turns) if edit)
 
     yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(*map(of_kind, kinds))))
 
 
 def _texts(base: Tree) -> Iterator[tuple[str, str]]:
     for path, entry in sorted(base.entries.items()):
-        if entry.mode == FILE and not _ASIDE.search(path):
+        if entry.mode in (FILE, EXECUTABLE) and not _ASIDE.search(path):
             text = base.read(path).decode(errors="replace")
             if not re.search("[\0\r\ufffd]", text):
                 yield path, text

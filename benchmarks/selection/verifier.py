@@ -14,6 +14,7 @@ from patchwall.service.embedded import Embedded
 from patchwall.store.run_cache import RunCache
 from patchwall_core.diff import unified
 from patchwall_core.orders import Order
+from patchwall_core.results import TestRun
 from patchwall_core.submission import Submission
 from patchwall_core.trace import Trace
 from patchwall_core.tree import Tree
@@ -89,10 +90,14 @@ class Verifier:
                 yield bench
 
     def plain_seconds(self, warm: Trace) -> float:
-        """A warm run of the whole suite on a trace's base, with nothing recorded. The median of three."""
+        """A warm run of the whole suite on a trace's base, with nothing recorded.
+
+        It is the median of three runs, or of those that start within two minutes.
+        """
+        runs = list[TestRun]()
         with self.bench(warm) as bench:
-            plain = TestRequest(plain=True)
-            runs = [bench.test("plain", bench.context.base, plain, lenient=True) for _ in range(3)]
+            while len(runs) < 3 and sum(run.seconds for run in runs) < 120:
+                runs.append(bench.test("plain", bench.context.base, TestRequest(plain=True), lenient=True))
         if not all(run.counts().get("passed") for run in runs):
             raise RuntimeError(f"The tests of {warm.inputs.repo} do not run: {warm.verdict}")
         return statistics.median(run.seconds for run in runs)
