@@ -17,6 +17,7 @@ from patchwall_worker.workbench import Workbench
 
 HANG_FACTOR = 2
 LARGEST_GROUP = 32
+UNBUILT = "build_failed"
 
 
 class Tally:
@@ -37,7 +38,8 @@ class Tally:
             self.whole += 1
             return
         for_this_break = files & ~choice.needed(self._seen, 0, on_import=False)
-        if for_this_break and self._steady_failure([planted], for_this_break) not in ("", "build_failed"):
+        failure = self._steady_failure([planted], for_this_break) if for_this_break else ""
+        if failure and not failure.startswith(UNBUILT):
             self.failing.append(planted)
             return
         if len(self._waiting) == LARGEST_GROUP or any(each.place == planted.place for each in self._waiting):
@@ -75,7 +77,9 @@ class Tally:
         return [group[::2], group[1::2]]
 
     def _try_alone(self, planted: Break) -> None:
-        if self._steady_failure([planted], self._waiting[planted]):
+        if (failure := self._steady_failure([planted], self._waiting[planted])).startswith(UNBUILT):
+            self.unbuilt += 1
+        elif failure:
             self.failing.append(planted)
         elif failure := self._steady_failure([planted], self._seen.everyone, repeats=3):
             self.failing.append(planted)
@@ -101,7 +105,8 @@ class Tally:
     def _first_lost(self, tree: Tree, request: TestRequest, passed: Set[str]) -> str:
         limit = HANG_FACTOR * self._known.run.seconds
         request = replace(request, explain=False, is_part=True, stop_at=frozenset(passed))
-        request = self._products.narrowed(self._known.tree, request)
+        if request.without or request.only:  # A whole run must not rest on the map that is on trial.
+            request = self._products.narrowed(self._known.tree, request)
         run = self._bench.test("break", tree, request, test_seconds=limit, record=False)
         ending = "" if run.status == "completed" else f"{run.status} {run.stopped_by or ''}".strip()
         return next((i for i in sorted(passed) if run.result(i).status in RED), ending)

@@ -73,7 +73,12 @@ class Vitest(Peer):
         bench.build(tree, BuildRequest(lenient=True, from_source=True))
         shell = bench.project.shell(bench.sandbox_for(tree), time.monotonic() + seconds)
         bench.project.prepare(shell, tree)
-        return shell.run(["sh", "-c", command])
+        outcome = bench.project.services.serving(shell).run(["sh", "-c", command])
+        if not (outcome.ok or outcome.stopped_by or "Test Files" in outcome.output):
+            raise RuntimeError(
+                f"Vitest did not run: {outcome.output[-1000:]}"
+            )  # It would seem to miss nothing.
+        return outcome
 
     def _command(self, tree: Tree) -> str:
         options = "--run --passWithNoTests --coverage.enabled=false"

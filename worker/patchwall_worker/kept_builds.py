@@ -25,7 +25,7 @@ class KeptBuilds:
 
     def is_worth_keeping(self, built: Outcome, least_seconds: float) -> bool:
         """Every run of the patch would otherwise repeat the build."""
-        return built.report == NEW_PRODUCTS if self._is_watched else built.seconds > least_seconds
+        return built.report.endswith(NEW_PRODUCTS) if self._is_watched else built.seconds > least_seconds
 
     def may_start_from_patch(self, tree: Tree, request: BuildRequest) -> bool:
         """What the patch built may serve only trees that hold all of the patch that went into it."""

@@ -184,7 +184,7 @@ class Toolchain(ABC):
     watches_build: ClassVar[bool] = False
     """Its build sees which files it reads, and so drops whatever came from a file that has since changed.
 
-    It tells changes by comparing with the base, and reports NEW_PRODUCTS if it had to make any."""
+    It tells changes by comparing with the base, and its report ends in NEW_PRODUCTS if it renewed any."""
     compiles_dependencies: ClassVar[bool] = False
     """Its first build is mostly set-up, and it tells by itself which products of another tree still hold."""
     lasting_products: ClassVar[tuple[str, ...]] = ()

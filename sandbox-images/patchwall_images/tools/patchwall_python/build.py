@@ -66,6 +66,7 @@ def _install(request: dict[str, Any]) -> None:
             write_files("/", {places.REPORT: b"as the base\n"})
     else:
         wheel = _rebuild(request, wheel)
+        write_files("/", {places.REPORT: b"new products\n"})
     for path in wheel.generated:
         if path in wheel.replaced or not os.path.lexists(path):
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)

@@ -14,7 +14,7 @@ from patchwall_core.maps import SHARED, TestMap
 from patchwall_core.orders import cache_key
 from patchwall_core.results import TestId, TestRun
 from patchwall_core.tree import LINK, Tree
-from patchwall_worker.languages.base import NEW_PRODUCTS, Additions, Drafting, Role, TestSource, Toolchain
+from patchwall_worker.languages.base import Additions, Drafting, Role, TestSource, Toolchain
 from patchwall_worker.languages.common.prose import is_build_file
 from patchwall_worker.languages.python import detection, django, impact, imported, plan
 from patchwall_worker.languages.python.additions import additions
@@ -226,8 +226,9 @@ class Python(Toolchain):
         steps = [checks, backend := shell.run(argv, preload=module and script)]
         if not backend.stopped_by:
             steps.append(self._run_build(shell, order | {"backend": [SCRATCH, backend.exit_code]}))
-        output, seconds = "".join(s.output for s in steps), sum(s.seconds for s in steps)
-        return replace(steps[-1], output=output, seconds=seconds, report=NEW_PRODUCTS)
+        return replace(
+            steps[-1], output="".join(s.output for s in steps), seconds=sum(s.seconds for s in steps)
+        )
 
     def _change(self, path: str, tree: Tree, recipe: dict[str, Any]) -> tuple[str, str]:
         """The file's new content, and when that calls for a new wheel."""
