@@ -1,5 +1,7 @@
 """A tiny library with a bug in `half`, and the pieces of patches to it."""
 
+import uuid
+
 SOURCE = """\
 LIMIT = 10
 
@@ -36,6 +38,11 @@ FIX = {"calc.py": FIXED} | PROOF
 REGRESSION = {"calc.py": BROKEN} | PROOF
 DOUBLE = "tests/test_calc.py::test_double"
 LONG_SUITE = {"test": {"long_suite_seconds": 0}}
+
+
+def never_built():
+    """A file that makes a tree new, since kept builds outlast a run of the tests."""
+    return {"NOTES.md": uuid.uuid4().hex}
 
 
 def verdict(trace):

@@ -4,7 +4,7 @@ import pytest
 
 from patchwall_worker.languages.python.edited_tests import edited_tests
 from patchwall_worker.runners.requests import Shell
-from tests.acceptance.library import BROKEN, FIXED, LONG_SUITE, SOURCE, TESTS, record, verdict
+from tests.acceptance.library import BROKEN, FIXED, LONG_SUITE, SOURCE, TESTS, never_built, record, verdict
 
 PATH = "tests/test_calc.py"
 ODD = "\n\ndef test_odd():\n    assert half(3) == 1.5\n"
@@ -157,7 +157,7 @@ def test_a_proof_that_cannot_run_alone_is_tried_in_whole_runs(judge, base, test,
 
 def test_a_fix_with_its_test_takes_five_runs_and_one_wheel(judge, monkeypatch):
     manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
-    base = {"pyproject.toml": manifest, "README.md": "Calc\n"}
+    base = {"pyproject.toml": manifest, "README.md": "Calc\n"} | never_built()
     judge({"calc.py": FIXED}, base=base)
     real, started = Shell.run, []
 

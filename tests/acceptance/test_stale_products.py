@@ -7,7 +7,7 @@ import pytest
 from patchwall.intake.inputs import from_working_tree
 from patchwall_core.submission import Submission
 from patchwall_worker.runners.requests import Shell
-from tests.acceptance.library import BASE, FIX, verdict
+from tests.acceptance.library import BASE, FIX, never_built, verdict
 from tests.support.repos import commit, make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
 
@@ -99,7 +99,8 @@ def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_
         '[tool.setuptools]\npy-modules = ["calc"]\ndynamic.version.file = "number.txt"\n'
     )
     test = "from importlib.metadata import version\n\ndef test_it():\n    assert version('calc') == '{}'\n"
-    repo, real, wheels = make_repo(tmp_path / "repo", BASE | {"pyproject.toml": manifest}), Shell.run, []
+    repo = make_repo(tmp_path / "repo", BASE | never_built() | {"pyproject.toml": manifest})
+    real, wheels = Shell.run, []
 
     def run(self, argv, **named):
         wheels[-1] += "build_wheel" in argv[-1]
@@ -118,7 +119,9 @@ def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_
 
 def test_a_merged_patch_that_needed_a_wheel_costs_later_patches_one_more(embedded, tmp_path, monkeypatch):
     manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
-    repo = make_repo(tmp_path / "repo", BASE | {"pyproject.toml": manifest, "README.md": "Calc\n"})
+    repo = make_repo(
+        tmp_path / "repo", BASE | never_built() | {"pyproject.toml": manifest, "README.md": "Calc\n"}
+    )
     real, wheels = Shell.run, []
 
     def run(self, argv, **named):
