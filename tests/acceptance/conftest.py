@@ -3,6 +3,7 @@ import pytest
 from patchwall.service.embedded import Embedded
 from patchwall_core.settings import Settings
 from patchwall_core.submission import Submission
+from patchwall_worker.runners.requests import Shell
 from tests.acceptance.library import BASE, LONG_SUITE
 from tests.support.repos import commit, make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
@@ -37,6 +38,19 @@ def judge(embedded, tmp_path_factory):
         return trace
 
     return judge
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The last word of each command in a sandbox, or "wheel" for a build backend."""
+    real, words = Shell.run, []
+
+    def run(self, argv, **named):
+        words.append("wheel" if "build_wheel" in argv[-1] else argv[-1])
+        return real(self, argv, **named)
+
+    monkeypatch.setattr(Shell, "run", run)
+    return words
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import pytest
 
 from patchwall_worker.languages.python.edited_tests import edited_tests
-from patchwall_worker.runners.requests import Shell
 from tests.acceptance.library import BROKEN, FIXED, LONG_SUITE, SOURCE, TESTS, never_built, record, verdict
 
 PATH = "tests/test_calc.py"
@@ -155,17 +154,11 @@ def test_a_proof_that_cannot_run_alone_is_tried_in_whole_runs(judge, base, test,
     assert verdict(trace) == (("verified", "fail_to_pass") if proofs else ("unproven", "no_evidence"))
 
 
-def test_a_fix_with_its_test_takes_five_runs_and_one_wheel(judge, monkeypatch):
+def test_a_fix_with_its_test_takes_five_runs_and_one_wheel(judge, started):
     manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
     base = {"pyproject.toml": manifest, "README.md": "Calc\n"} | never_built()
     judge({"calc.py": FIXED}, base=base)
-    real, started = Shell.run, []
-
-    def run(self, argv, **named):
-        started.append("wheel" if "build_wheel" in argv[-1] else argv[-1])
-        return real(self, argv, **named)
-
-    monkeypatch.setattr(Shell, "run", run)
+    started.clear()
     trace = judge({"calc.py": FIXED, PATH: TESTS + ODD, "README.md": "Halves\n"}, base=base)
     assert verdict(trace) == ("verified", "fail_to_pass")
     assert (started.count("test"), started.count("wheel")) == (5, 1)

@@ -6,7 +6,6 @@ import pytest
 
 from patchwall.intake.inputs import from_working_tree
 from patchwall_core.submission import Submission
-from patchwall_worker.runners.requests import Shell
 from tests.acceptance.library import BASE, FIX, never_built, verdict
 from tests.support.repos import commit, make_diff, make_repo
 from tests.support.sandboxes import BACKENDS
@@ -92,7 +91,7 @@ def test_a_new_base_starts_with_the_last_ones_bytecode(embedded, tmp_path):
 
 
 def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_same(
-    embedded, tmp_path, monkeypatch
+    embedded, tmp_path, started
 ):
     manifest = (
         '[project]\nname = "calc"\ndynamic = ["version"]\n'
@@ -100,43 +99,57 @@ def test_a_new_base_keeps_the_last_ones_metadata_only_while_its_sources_are_the_
     )
     test = "from importlib.metadata import version\n\ndef test_it():\n    assert version('calc') == '{}'\n"
     repo = make_repo(tmp_path / "repo", BASE | never_built() | {"pyproject.toml": manifest})
-    real, wheels = Shell.run, []
-
-    def run(self, argv, **named):
-        wheels[-1] += "build_wheel" in argv[-1]
-        return real(self, argv, **named)
-
-    monkeypatch.setattr(Shell, "run", run)
-    for step, number in enumerate("112"):
+    for step, (number, wheels) in enumerate([("1", 1), ("1", 0), ("2", 1)]):
         files = {"number.txt": number, "tests/test_number.py": test.format(number)}
         commit(repo, files | {"calc.py": BASE["calc.py"] + "pass\n" * step})
-        wheels.append(0)
+        started.clear()
         submission = Submission(patch=make_diff(repo, FIX), repo=str(repo), overrides=QUICK)
         [trace] = embedded.verify([submission])
         assert trace.runs[0].counts == {"passed": 3}, trace.runs[0].log
-    assert wheels == [1, 0, 1]
+        assert started.count("wheel") == wheels
 
 
-def test_a_merged_patch_that_needed_a_wheel_costs_later_patches_one_more(embedded, tmp_path, monkeypatch):
+def test_a_merged_patch_that_needed_a_wheel_costs_later_patches_one_more(embedded, tmp_path, started):
     manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
     repo = make_repo(
         tmp_path / "repo", BASE | never_built() | {"pyproject.toml": manifest, "README.md": "Calc\n"}
     )
-    real, wheels = Shell.run, []
-
-    def run(self, argv, **named):
-        wheels[-1] += "build_wheel" in argv[-1]
-        return real(self, argv, **named)
 
     def judge(files):
-        wheels.append(0)
+        started.clear()
         [trace] = embedded.verify([Submission(patch=make_diff(repo, files), repo=str(repo), overrides=QUICK)])
         return verdict(trace)
 
-    monkeypatch.setattr(Shell, "run", run)
     merged = {"README.md": "Halves\n"}
     judge(merged)
     commit(repo, merged)
-    for ending in ("", "# Again.\n"):
+    for ending, wheels in (("", 1), ("# Again.\n", 0)):
         assert judge(FIX | {"calc.py": FIX["calc.py"] + ending}) == ("verified", "fail_to_pass")
-    assert wheels[1:] == [1, 0]
+        assert started.count("wheel") == wheels
+
+
+def test_what_the_patchs_tests_put_into_a_build_does_not_reach_the_old_tests(judge):
+    """Within the project's folder, the guard run's tree is the base's."""
+    files = BASE | {
+        "setup.py": SETUP,
+        "hook.txt": "if open('tests/wanted.txt').read():\n    open('calc_built.py', 'w').write('pass')\n",
+        "tests/wanted.txt": "",
+        "tests/test_built.py": "from importlib.util import find_spec\n\n\ndef test_built():\n"
+        "    assert bool(find_spec('calc_built')) == bool(open('tests/wanted.txt').read())\n",
+    }
+    base = dict.fromkeys(BASE) | {f"lib/{path}": text for path, text in files.items()}
+    trace = judge({"lib/tests/wanted.txt": "y", "shared.txt": "new"}, base=base, config={"root": "lib"})
+    assert {run.name: set(run.counts) for run in trace.runs}["guard"] == {"passed"}, trace.verdict
+
+
+def test_a_patchs_build_does_not_serve_the_same_tree_on_another_base(embedded, tmp_path, started):
+    """It knows its own changes only against the base that it was made on."""
+    manifest = '[project]\nname = "calc"\nversion = "1"\nreadme = "README.md"\n'
+    repo = make_repo(tmp_path / "repo", BASE | never_built() | {"pyproject.toml": manifest, "README.md": ""})
+    for readme in ("One\n", "Two\n"):
+        commit(repo, {"README.md": readme})
+        started.clear()
+        patch = make_diff(repo, FIX | {"README.md": "Halves\n"})
+        [trace] = embedded.verify([Submission(patch=patch, repo=str(repo), overrides=QUICK)])
+        assert verdict(trace) == ("verified", "fail_to_pass")
+        assert started.count("wheel") == 2

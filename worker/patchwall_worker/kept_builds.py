@@ -18,10 +18,10 @@ class KeptBuilds:
         self._is_watched = self._project.toolchain.watches_build and not self._has_own_command
 
     def name(self, tree: Tree) -> str:
-        name = f"{tree.id}-{self._settings_hash}"
+        name, base = f"{tree.id}-{self._settings_hash}", self._context.base
         # A watched build that was made for a patch would be out of date in every run of that tree as a base.
-        is_only_a_patch = tree.id != self._context.base.id and (self._is_watched or self._may_leave_stale)
-        return f"{name}-patch" if is_only_a_patch else name
+        is_only_a_patch = tree.id != base.id and (self._is_watched or self._may_leave_stale)
+        return f"{name}-on-{base.id}" if is_only_a_patch else name
 
     def is_worth_keeping(self, built: Outcome, least_seconds: float) -> bool:
         """Every run of the patch would otherwise repeat the build."""
@@ -35,7 +35,10 @@ class KeptBuilds:
         if request.from_source:
             sources = (path for path in self._changed if self._project.role(path) == "source")
             return any(tree.entries.get(path) != base.get(path) for path in sources)
-        return self._is_watched and tree.entries != base and tree.entries == self._with_old_tests.entries
+        if not (self._is_watched and tree.entries == self._with_old_tests.entries):
+            return False
+        # A build that sees no change takes itself for the base's, and so drops nothing.
+        return self._project.inner(tree).entries != self._project.inner(self._context.base).entries
 
     @property
     def compiles_dependencies(self) -> bool:
