@@ -8,6 +8,7 @@ from collections.abc import Set
 from dataclasses import replace
 
 from benchmarks.selection.planting import Break, with_breaks
+from patchwall_core.results import TestRun
 from patchwall_core.trace.evidence import RED
 from patchwall_core.tree import Tree
 from patchwall_worker.observing.selection import choice
@@ -24,23 +25,26 @@ class Tally:
     def __init__(self, bench: Workbench, known: Known) -> None:
         self._bench, self._known, self._seen = bench, known, known.map
         self._products = bench.products.as_in(known.map)
+        self._passing = {i for i, result in known.run.results.items() if result.status == "passed"}
         self._waiting: dict[Break, int] = {}
         """Breaks that have failed no test so far, with their chosen files."""
         self.failing: list[Break] = []
         self.missed: list[str] = []
+        self.ended = 0
+        """How many of the failing breaks make a run crash or hang, with no test to name."""
         self.varying: list[str] = []
-        """Tests that fail by chance, which count neither for a catch nor for a miss."""
+        """Failures by chance, which count neither for a catch nor for a miss."""
         self.whole = self.unbuilt = self.unnoticed = 0
 
     def add(self, planted: Break) -> None:
         files = first_choice(self._bench, self._known, self._tree(planted))
-        if self._seen.seconds(~files) < choice.LEAST_GAIN * self._seen.seconds(self._seen.everyone):
+        if not choice.saves_enough(self._seen, files):
             self.whole += 1
             return
         for_this_break = files & ~choice.needed(self._seen, 0, on_import=False)
         failure = self._steady_failure([planted], for_this_break) if for_this_break else ""
         if failure and not failure.startswith(UNBUILT):
-            self.failing.append(planted)
+            self._count(planted, failure)
             return
         if len(self._waiting) == LARGEST_GROUP or any(each.place == planted.place for each in self._waiting):
             self.settle()
@@ -49,6 +53,10 @@ class Tally:
     def settle(self) -> None:
         self._sift(self._that_build(list(self._waiting)))
         self._waiting.clear()
+
+    def _count(self, planted: Break, failure: str) -> None:
+        self.failing.append(planted)
+        self.ended += failure not in self._passing
 
     def _that_build(self, group: list[Break]) -> list[Break]:
         """A break that the build rejects says nothing about the choice of tests."""
@@ -72,7 +80,7 @@ class Tally:
     def _taken_apart(self, group: list[Break], failure: str) -> list[list[Break]]:
         """The first break that fails this test by itself and the others, or else two halves."""
         for planted in group if failure in self._passing else ():
-            if self._first_lost(self._tree(planted), self._only(failure), {failure}):
+            if self._first_lost(self._tree(planted), self._only(failure), {failure}) == failure:
                 return [[planted], [other for other in group if other != planted]]
         return [group[::2], group[1::2]]
 
@@ -80,9 +88,9 @@ class Tally:
         if (failure := self._steady_failure([planted], self._waiting[planted])).startswith(UNBUILT):
             self.unbuilt += 1
         elif failure:
-            self.failing.append(planted)
+            self._count(planted, failure)
         elif failure := self._steady_failure([planted], self._seen.everyone, repeats=3):
-            self.failing.append(planted)
+            self._count(planted, failure)
             self.missed.append(f"{planted.place} ({failure})")
         else:
             self.unnoticed += 1
@@ -93,28 +101,31 @@ class Tally:
         among = TestRequest(without=choice.spared(self._bench.project, self._known.run, self._seen, files))
         while (failure := self._first_lost(tree, among, self._passing)) in self._passing:
             if any(self._is_due_to(tree, each, failure, repeats) for each in (self._only(failure), among)):
-                break
+                return failure
             self.varying.append(failure)
+            self._passing.remove(failure)
+        if failure and self._run(self._known.tree, among, set()).status != "completed":
+            self.varying.append(failure)
+            return ""
         return failure
 
     def _is_due_to(self, tree: Tree, request: TestRequest, test_id: str, repeats: int) -> bool:
         """It fails again with the break, and passes in the same company without it."""
-        always_fails = all(self._first_lost(tree, request, {test_id}) for _ in range(repeats))
-        return always_fails and not self._first_lost(self._known.tree, request, {test_id})
+        if any(self._first_lost(tree, request, {test_id}) != test_id for _ in range(repeats)):
+            return False
+        return self._run(self._known.tree, request, {test_id}).result(test_id).status == "passed"
 
     def _first_lost(self, tree: Tree, request: TestRequest, passed: Set[str]) -> str:
+        run = self._run(tree, request, passed)
+        ending = "" if run.status == "completed" else f"{run.status} {run.stopped_by or ''}".strip()
+        return next((i for i in sorted(passed) if run.result(i).status in RED), ending)
+
+    def _run(self, tree: Tree, request: TestRequest, passed: Set[str]) -> TestRun:
         limit = HANG_FACTOR * self._known.run.seconds
         request = replace(request, explain=False, is_part=True, stop_at=frozenset(passed))
         if request.without or request.only:  # A whole run must not rest on the map that is on trial.
             request = self._products.narrowed(self._known.tree, request)
-        run = self._bench.test("break", tree, request, test_seconds=limit, record=False)
-        ending = "" if run.status == "completed" else f"{run.status} {run.stopped_by or ''}".strip()
-        return next((i for i in sorted(passed) if run.result(i).status in RED), ending)
-
-    @property
-    def _passing(self) -> set[str]:
-        results = self._known.run.results
-        return {i for i, result in results.items() if result.status == "passed"}.difference(self.varying)
+        return self._bench.test("break", tree, request, test_seconds=limit, record=False)
 
     def _only(self, test_id: str) -> TestRequest:
         return TestRequest(only=(self._known.run.results[test_id].part_of or test_id,))

@@ -44,11 +44,12 @@ def planted(
                 tally.add(each)
             tally.settle()
         except WholeSuite as whole:
-            yield Row("Caught, with tests left out", None, "breaks", note=whole.why)
+            yield Row("Noticed, with tests left out", None, "breaks", note=whole.why)
             return
     rest = f"{tally.whole} more call for the whole suite, {tally.unbuilt} do not build"
     note = f"{_by_kind(tally.failing)}; {rest}, and no test fails for {tally.unnoticed}"
-    yield Row("Caught, with tests left out", len(tally.failing), "breaks", note=note)
+    yield Row("Noticed, with tests left out", len(tally.failing), "breaks", note=note)
+    yield Row("Of those, by a crash or a hang", tally.ended, "breaks")
     yield Row("Missed by selection", len(tally.missed), "breaks", 0, note=", ".join(tally.missed))
     yield Row(
         "Failed by chance, and then ignored", len(tally.varying), "tests", note=", ".join(tally.varying)

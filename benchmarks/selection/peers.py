@@ -74,10 +74,9 @@ class Vitest(Peer):
         shell = bench.project.shell(bench.sandbox_for(tree), time.monotonic() + seconds)
         bench.project.prepare(shell, tree)
         outcome = bench.project.services.serving(shell).run(["sh", "-c", command])
+        # A Vitest that cannot start would seem to notice every break.
         if not (outcome.ok or outcome.stopped_by or "Test Files" in outcome.output):
-            raise RuntimeError(
-                f"Vitest did not run: {outcome.output[-1000:]}"
-            )  # It would seem to miss nothing.
+            raise RuntimeError(f"Vitest did not run: {outcome.output[-1000:]}")
         return outcome
 
     def _command(self, tree: Tree) -> str:

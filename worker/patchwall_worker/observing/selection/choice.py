@@ -222,10 +222,14 @@ def _spread(bits: int, links: set[tuple[int, int]]) -> int:
     return bits
 
 
+def saves_enough(seen: TestMap, files: int) -> bool:
+    return files != seen.everyone and seen.seconds(~files) >= LEAST_GAIN * seen.seconds(seen.everyone)
+
+
 def chosen(seen: TestMap, impact: Impact) -> tuple[int, str]:
     """The files to run, and why, as a sentence."""
     files = needed(seen, impact.affected, on_import=impact.acts_on_import)
-    if files != seen.everyone and seen.seconds(~files) >= LEAST_GAIN * seen.seconds(seen.everyone):
+    if saves_enough(seen, files):
         return files, unused(impact.changed)
     cause = impact.cause or "the change may affect the tests that take most of its time"
     return seen.everyone, WholeSuite(cause).why
