@@ -185,6 +185,19 @@ def test_only_what_a_patch_can_reach_runs_and_each_break_is_found(judge, name):
         assert [victim in test for test in trace.verdict.tests] == [True]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["node", "vitest", "jest"])
+def test_a_regression_beside_a_new_test_costs_two_short_runs(judge, name):
+    files, fix, _, breaks = PROJECTS[name]
+    many = {f"test/user{number}.test.js": files["test/user.test.js"] for number in range(8)}
+    config = {"test": LONG_SUITE["test"] | {"selection": False}, "sandbox": {"backend": BACKENDS[-1]}}
+    trace = judge(fix | breaks["user"], base=NO_PYTHON | files | many, config=config)
+    assert verdict(trace) == ("rejected", "regression"), trace.verdict
+    (submitted,), (guard,) = ([r.counts for r in trace.runs if r.name == n] for n in ("submitted", "guard"))
+    assert submitted["failed"] < len(many)
+    assert guard == {"failed": submitted["failed"]}
+
+
 INDEX = """\
 const sizes = new Map();
 export const half = (n) => Math.floor(n / 2);

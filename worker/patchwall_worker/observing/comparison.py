@@ -98,16 +98,24 @@ class Comparison:
         made = self._made.get("submitted")
         guards_first = bool(stop_at) and apart is None and not made
         if guards_first and (guard := self._run_guard(guard_trees, stop_at)) and guard.run.cut_short:
-            request = TestRequest(only=tuple(i for i in stop_at if guard.status(i) in RED))
+            self._run_only_the_lost("submitted", bench.context.patched, guard)
+            return
         submitted = self.runs["submitted"] = Observation(
             bench, "submitted", bench.context.patched, request, made
         )
-        if request.only is not None:
-            submitted.run = submitted.run.model_copy(update={"cut_short": True})
+        if apart and submitted.run.cut_short:
+            self._run_only_the_lost("guard", guard_trees[0], submitted)
+            return
         if apart and self._each_has_results(apart.edited) and self._guard_only(guard_trees[0], apart.mates):
             return
         if not guards_first and not submitted.run.stopped_by:
             self._run_guard(guard_trees, stop_at)
+
+    def _run_only_the_lost(self, name: RunName, tree: Tree, stopped: Observation) -> None:
+        """Two runs that each stopped by themselves might have no failure in common."""
+        request = TestRequest(only=tuple(i for i in self._passed if stopped.status(i) in RED))
+        short = self.runs[name] = Observation(self.bench, name, tree, request)
+        short.run = short.run.model_copy(update={"cut_short": True})
 
     def _edited_apart(self, guard_trees: list[Tree]) -> Apart | None:
         project, context = self.bench.project, self.bench.context

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from patchwall_core.maps import TestMap
 from patchwall_core.results import TestResult
 from patchwall_core.text import uncoloured
+from patchwall_core.trace.evidence import RED
 from patchwall_worker.runners.command import MISSING_NAME
 from patchwall_worker.runners.formats import BadReport, merge, short_message
 from patchwall_worker.runners.formats.bun import bun_events
@@ -40,6 +41,8 @@ class Event(BaseModel):
     """A filter of the project's may leave the canaries out."""
     crashed: bool = False
     done: bool = False
+    stopped: bool = False
+    """It ended early, or never began, because a test of `stop_at` had failed."""
     status: int | None = None
     seconds: float | None = Field(default=None, ge=0, le=1e6)
     judged: bool = False
@@ -69,7 +72,18 @@ def read_events(outcome: Outcome, request: TestRequest) -> tuple[Report, list[Ev
             report.seconds[str(event.file)] = report.seconds.get(str(event.file), 0) + (event.seconds or 0)
         if any(event.judged for event in sent):
             report.map = TestMap(obstacle="a coverage threshold may judge the run as a whole")
+    if any(event.stopped for sent in calls.values() for event in sent):
+        _cut_short(report, request)
     return report, [sent[0] for sent in calls.values() if sent[0].runner]
+
+
+def _cut_short(report: Report, request: TestRequest) -> None:
+    """Canaries and thresholds say nothing about a part. A stop without its cause counts as a crash."""
+    red = (i for results in report.results.values() for i, result in results.items() if result.status in RED)
+    report.cut_short = not request.stop_at.isdisjoint(red)
+    report.finished &= report.cut_short
+    if report.cut_short:
+        report.armed, report.outside = set(), {}
 
 
 def _text(value: object) -> str:

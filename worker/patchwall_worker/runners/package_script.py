@@ -68,7 +68,7 @@ class PackageScript:
         }
         plan = {"canary": request.canary, "plain": plain, "tests": self.tests, "wanted": wanted}
         plan |= {"files": list(wanted or ()) if request.forced_files else [], "runners": runners}
-        plan |= {"without": spared, "mapped": request.mapped is not None}
+        plan |= {"without": spared, "mapped": request.mapped is not None, "stopAt": list(request.stop_at)}
         return Command(
             place=" ".join(argv),
             argv=["sh", f"{WATCHER}/watched.sh", *argv],

@@ -148,7 +148,7 @@ def _tests_for(candidate: Candidate, coverage: Coverage) -> Tests | None:
 def _killed_early(
     trials: Trials, candidate: Candidate, coverage: Coverage, edited: Set[str]
 ) -> Mutant | None:
-    """Files that run apart do not stop at a kill, so those that the patch edits get a run of their own."""
+    """Files that run apart keep their runner's order, so those that the patch edits run by themselves."""
     tests = _tests_for(candidate, coverage) or ()
     first = tuple(test for test in tests if test in edited)
     if not 0 < len(first) <= _SHARE_TO_GO_FIRST * len(tests):

@@ -1,4 +1,5 @@
 const { arm, describe, isCanary, report, send } = require("./session.cjs");
+const { leave, stopsAt } = require("./stopping.cjs");
 
 module.exports = class {
   canaries = 0;
@@ -20,6 +21,7 @@ module.exports = class {
     }
     const isEmpty = testResults.length && testResults.every(({ title }) => isCanary([title]));
     if (isEmpty) report(file, { unloaded: "The file has no test, and Jest fails it for that." });
+    if (testResults.some((test) => test.status === "failed" && stopsAt(file, [...test.ancestorTitles, test.title]))) leave();
     if (!testExecError) return;
     const loaded = testResults.length > 0;
     report(file, { [loaded ? "outside" : "unloaded"]: describe(loaded ? testExecError : failureMessage) });

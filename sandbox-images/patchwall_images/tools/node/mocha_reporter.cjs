@@ -2,6 +2,7 @@
 const { appendFileSync } = require("fs");
 const { dirname, join, resolve } = require("path");
 const { STATE, arm, call, describe, isCanary, isWanted, linesOf, plan, report, send, sourceOf } = require("./session.cjs");
+const { stopsAt } = require("./stopping.cjs");
 
 const exported = require(join(dirname(process.env.PATCHWALL_PROGRAM), ".."));
 const { prototype } = exported.default || exported;
@@ -51,6 +52,7 @@ module.exports = function (runner, { grep }) {
       if (event === "fail" && test.type === "test" && isCanary(names(test))) runner.failures--;
       if (file) report(file, { names: names(test), result, message: describe(error) });
       else if (error) send({ outside: describe(error) });
+      if (event === "fail" && file && stopsAt(file, names(test))) send({ stopped: true }), runner.abort();
     });
   }
   runner.on("end", () => send({ done: true }));

@@ -1,4 +1,5 @@
 import session from "./session.cjs";
+import stopping from "./stopping.cjs";
 
 const { describe, isCanary, report, send } = session;
 const file = process.env.PATCHWALL_FILE;
@@ -26,6 +27,8 @@ export default async function* (events) {
     const skipped = data.skip || (data.todo && !isCanary(names));
     const result = skipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
     report(file, { names, result, message: describe(error?.cause ?? error) });
+    // This file still runs to its end.
+    if (result === "failed") stopping.stopsAt(file, names);
   }
   send({ done: true });
 }

@@ -1,4 +1,5 @@
 const { arm, describe, isCanary, isWanted, plan, report, send } = require("./session.cjs");
+const { leave, stopsAt } = require("./stopping.cjs");
 
 const RESULTS = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
 // Vitest has named a file to run in three ways.
@@ -14,6 +15,8 @@ function reportTask(file, task, names) {
 }
 
 module.exports = class {
+  ended = [];
+
   onInit({ config }) {
     this.config = config;
     const { enabled, thresholds, lines, functions, branches, statements } = config.coverage ?? {};
@@ -28,6 +31,14 @@ module.exports = class {
         return wanted;
       }
     };
+  }
+
+  // Versions before 3 do not call this, and so run to their end.
+  onTestModuleEnd({ task, children }) {
+    this.ended.push(task);
+    if (![...children.allTests("failed")].some((test) => stopsAt(task.filepath, [test.fullName]))) return;
+    for (const file of this.ended) reportTask(file.filepath, file, []);
+    leave();
   }
 
   // Vitest 3 calls both this and onFinished. Earlier versions know only the second, later ones only this.

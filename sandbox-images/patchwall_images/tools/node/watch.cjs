@@ -5,15 +5,15 @@ const fs = require("fs");
 const os = require("os");
 const path = require("path");
 const { STATE, arm, call, describe, disarm, isWanted, linesOf, plan, send, sourceOf } = require("./session.cjs");
+const { hasStopped, parentOf } = require("./stopping.cjs");
 
 const RUNS_NO_TEST = /^(list|init|bench)\b|(^| )--(clear-?[cC]ache|version|help|listTests|showConfig)\b/;
 const realNode = process.execPath;
 const matches = (pattern, text) => Boolean(pattern) && new RegExp(pattern).test(text);
 
 function isBelowRunner() {
-  for (let pid = process.ppid; pid > 1; ) {
+  for (let pid = process.ppid; pid > 1; pid = parentOf(pid)) {
     if (fs.existsSync(`${STATE}/${pid}.running`)) return true;
-    pid = Number(/\) \S (\d+)/.exec(fs.readFileSync(`/proc/${pid}/stat`, "utf8"))[1]);
   }
   return false;
 }
@@ -117,7 +117,7 @@ function watchRunner(runner, program, words) {
   const isNear = (file) => !folder || file.startsWith(folder + "/") || words.some((word) => word.includes(".."));
   const isDue = runner === "node" ? isWanted(program) : !plan.wanted || Object.keys(plan.wanted).some(isNear);
   send({ runner, folder, options: process.execArgv, ...(runner === "node" && { file: sourceOf(program) }) });
-  if (!isDue) return send({ done: true, status: 0 }), 0;
+  if (!isDue || hasStopped()) return send({ done: true, stopped: isDue, status: 0 }), 0;
   fs.writeFileSync(`${STATE}/${call}.running`, "");
   const starter = () => (runner === "bun" ? startBun : startInNode)(program, words, runner);
   const { signal, status } = runner === "node" ? startNodeTest(program, words) : alone(starter);

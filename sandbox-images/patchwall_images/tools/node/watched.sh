@@ -3,7 +3,7 @@ set -e
 here=$(dirname "$0") state=/tmp/patchwall-node
 mkdir -p $state/bin
 cat > $state/plan.json
-rm -rf $state/turn*
+rm -rf $state/turn* $state/lost
 if [ ! -e $state/bin/node ]; then
     # Scripts often set NODE_OPTIONS afresh, so the option is added as each Node starts.
     printf '#!/bin/sh\nNODE_OPTIONS="--require=%s ${NODE_OPTIONS#--require=%s}" exec "%s" "$@"\n' \
