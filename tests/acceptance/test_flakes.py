@@ -77,6 +77,19 @@ def test_running_likely_failures_first_does_not_break_a_test_that_needs_its_neig
     assert verdict(trace) == ("verified", "fail_to_pass")
 
 
+def test_a_whole_rerun_does_not_stop_at_another_flake(judge, toss):
+    def failing_on(side):
+        return f"def test_{side}():\n    assert open('/tmp/toss').read() != '{side}\\n'\n"
+
+    # The baseline, the guard, submitted and contrast runs, the new test alone, and then among the rest.
+    toss("pass", "pass", "new", "pass", "pass", "old", "pass")
+    base = {"tests/test_an_old_flake.py": failing_on("old")}
+    config = {"test": LONG_SUITE["test"] | {"selection": False}}
+    trace = judge({"calc.py": FIXED, "tests/test_new.py": failing_on("new")}, base=base, config=config)
+    assert verdict(trace)[0] == "unproven"
+    assert record(trace, "test_new").patched == "flaky"
+
+
 def guarding(name):
     """A test of `double` that also needs the coin."""
     test = "from calc import double\n\n\ndef test_coin():\n    assert open('/tmp/toss').read() == 'pass\\n'\n"

@@ -35,6 +35,8 @@ class Observation:
         self.bench, self.name, self.tree, self.request = bench, name, tree, request
         self._hidden, self._test_seconds = hidden, test_seconds
         self.run = run or self.test(name, request)
+        if not self.run.cut_short:  # Its rerun must not stop at a flake, and so seem to lose the later tests.
+            self.request = replace(request, stop_at=frozenset())
         self.varied: set[str] = set()
         self.order_dependent: set[str] = set()
         """Tests with one steady result alone and another among the rest."""
