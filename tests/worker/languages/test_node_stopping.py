@@ -42,6 +42,36 @@ def test_neither_a_busy_worker_nor_a_later_runner_outlasts_the_stop(pool, sample
     assert (run.status, run.cut_short, run.result(sample.add_test).status) == ("completed", True, "failed")
 
 
+@pytest.mark.slow
+def test_a_runner_that_waits_for_its_turn_does_not_start_after_the_stop(pool):
+    sample = mocha.SAMPLE
+    waits = "until [ -e began ]; do sleep 0.05; done"
+    files = scripted(sample, f"mocha test/calc.test.js & {waits}; mocha test/later.test.js; wait")
+    lingers = 'require("fs").writeFileSync("began", "");\nbefore((done) => setTimeout(done, 1500));\n'
+    tests = {
+        "test/calc.test.js": lingers + sample.files["test/calc.test.js"],
+        "test/later.test.js": 'it("waits", () => {});\n',
+    }
+    with open_rig(pool, project_of(files, "node")) as rig:
+        run = rig.test(rig.edited(sample.regression, tests), stop_at=frozenset({sample.add_test}))
+    assert (run.status, run.cut_short, list(run.results)) == ("completed", True, [sample.add_test]), run.log
+
+
+@pytest.mark.slow
+def test_a_file_that_dies_after_its_lost_test_is_a_stop_and_no_crash(pool):
+    sample, lost = node_builtin.SAMPLE, "test/a.test.mjs::adds"
+    dies = (
+        'import { test } from "node:test";\n'
+        'await test("adds", () => { throw new Error("lost"); });\n'
+        "await new Promise((done) => setTimeout(done, 200));\n"
+        "null.later;\n"
+    )
+    copies = {f"test/copy{n}.test.js": sample.files["test/calc.test.js"] for n in range(COPIES)}
+    with open_rig(pool, project_of(sample.files, "node")) as rig:
+        run = rig.test(rig.edited(copies, {"test/a.test.mjs": dies}), stop_at=frozenset({lost}))
+    assert (run.status, run.cut_short, run.result(lost).status) == ("completed", True, "error"), run.log
+
+
 @pytest.mark.parametrize(("stop_at", "is_believed"), [("a.js::adds", True), ("a.js::other", False)])
 def test_a_stop_is_believed_only_beside_its_cause(stop_at, is_believed):
     events = [

@@ -80,7 +80,10 @@ def read_events(outcome: Outcome, request: TestRequest) -> tuple[Report, list[Ev
 def _cut_short(report: Report, request: TestRequest) -> None:
     """Canaries and thresholds say nothing about a part. A stop without its cause counts as a crash."""
     red = (i for results in report.results.values() for i, result in results.items() if result.status in RED)
-    report.cut_short = not request.stop_at.isdisjoint(red)
+    # A file of node:test that dies after the failure counts as unloaded, and has no results.
+    unloaded = tuple(report.unloaded)
+    is_unloaded = any(test_id.startswith(unloaded) for test_id in request.stop_at)
+    report.cut_short = is_unloaded or not request.stop_at.isdisjoint(red)
     report.finished &= report.cut_short
     if report.cut_short:
         report.armed, report.outside = set(), {}

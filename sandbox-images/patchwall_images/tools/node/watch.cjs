@@ -117,10 +117,14 @@ function watchRunner(runner, program, words) {
   const isNear = (file) => !folder || file.startsWith(folder + "/") || words.some((word) => word.includes(".."));
   const isDue = runner === "node" ? isWanted(program) : !plan.wanted || Object.keys(plan.wanted).some(isNear);
   send({ runner, folder, options: process.execArgv, ...(runner === "node" && { file: sourceOf(program) }) });
-  if (!isDue || hasStopped()) return send({ done: true, stopped: isDue, status: 0 }), 0;
+  if (!isDue) return send({ done: true, status: 0 }), 0;
   fs.writeFileSync(`${STATE}/${call}.running`, "");
-  const starter = () => (runner === "bun" ? startBun : startInNode)(program, words, runner);
-  const { signal, status } = runner === "node" ? startNodeTest(program, words) : alone(starter);
+  const starter = () => {
+    // Asked only now, since the runner whose turn it was may have stopped the run.
+    if (hasStopped()) return send({ done: true, stopped: true }), { status: 0 };
+    return ({ node: startNodeTest, bun: startBun }[runner] || startInNode)(program, words, runner);
+  };
+  const { signal, status } = runner === "node" ? starter() : alone(starter);
   fs.unlinkSync(`${STATE}/${call}.running`);
   if (runner === "node") send({ file: sourceOf(program), seconds: process.uptime() });
   send({ status: signal ? -os.constants.signals[signal] : status });
