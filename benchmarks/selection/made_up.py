@@ -3,7 +3,8 @@
 import statistics
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,7 +86,13 @@ def independent_modules(verifier: Verifier, repo: Path) -> Iterator[Row]:
 
 
 def large_maps(verifier: Verifier, folder: Path) -> Iterator[Row]:
-    (small, quick), (large, slow) = (_map_cost(verifier, folder / str(n), n) for n in (2_000, 20_000))
+    with (
+        _stored_map(verifier, folder / "small", 2_000) as (small, time_small),
+        _stored_map(verifier, folder / "large", 20_000) as (large, time_large),
+    ):
+        # In turns, since the machine's speed drifts, and the ratio would show that.
+        turns = [(time_small(), time_large()) for _ in range(15)]
+    quick, slow = map(statistics.median, zip(*turns, strict=True))
     yield Row("Baseline and map of 2,000 tests", small / 1024, "kB")
     yield Row("Baseline and map of 20,000 tests", large / 2**20, "MB", 50, note="uncompressed")
     yield Row("Selection among 2,000", quick * 1000, "ms")
@@ -94,8 +101,9 @@ def large_maps(verifier: Verifier, folder: Path) -> Iterator[Row]:
     yield Row("Time, for ten times the tests", slow / quick, "times", 11)
 
 
-def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
-    """The bytes of a real baseline with its map, and the seconds to read it and choose from it."""
+@contextmanager
+def _stored_map(verifier: Verifier, repo: Path, tests: int) -> Iterator[tuple[int, Callable[[], float]]]:
+    """The bytes of a real baseline with its map, and a function that times reading it and choosing."""
     files = {"app/__init__.py": "", "pytest.ini": "[pytest]\npythonpath = .\n"}
     files["patchwall.toml"] = "[budget]\ntest_seconds = 600\n[test]\nlong_suite_seconds = 0\n"
     for n in range(tests // TESTS_IN_A_FILE):
@@ -106,19 +114,21 @@ def _map_cost(verifier: Verifier, repo: Path, tests: int) -> tuple[int, float]:
     _commit(repo, files)
     # An empty patch is rejected before any test runs, and its trace has the settings.
     with verifier.bench(verifier.verify(repo, "HEAD", b"")[1]) as bench:
-        base, times = bench.context.base, []
+        base = bench.context.base
         stored = with_map(bench, baseline_run(bench)).model_dump_json()
         compressed = zlib.compress(stored.encode(), 1)
         bench.context.attempt.recall = {"baseline": compressed}.get
         edited = base.with_files(
             {"app/part0.py": files["app/part0.py"].replace("return 1\n", "return 2 - 1\n")}
         )
-        for _ in range(15):
+
+        def time_choice() -> float:
             started = time.monotonic()
             known = Known(base, recalled(bench, "baseline", TestRun))
             chosen, _ = choice.chosen(known.map, choice.impact_of(bench.project, known.map, base, edited))
             without = choice.spared(bench.project, known.run, known.map, chosen)
-            times.append(time.monotonic() - started)
-    if len(without) < 0.98 * tests:
-        raise RuntimeError(f"A few files should have been selected, and {len(without)} tests are left out")
-    return len(stored), statistics.median(times)
+            if len(without) < 0.98 * tests:
+                raise RuntimeError(f"A few files should be selected, and {len(without)} tests are left out")
+            return time.monotonic() - started
+
+        yield len(stored), time_choice
