@@ -1,6 +1,7 @@
 """In a long suite, a mutant of JavaScript meets only the files of tests that run its line."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -14,11 +15,11 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def met(monkeypatch):
-    """The files of tests that each run of a mutant or of its control reported on."""
+    """The files of tests that each run of a mutant or of its control covers, if no kill stops it."""
     files, usual = [], Trials._run
 
-    def run(*arguments):
-        found = usual(*arguments)
+    def run(trials, tree, request, seconds):
+        found = usual(trials, tree, replace(request, stop_at=frozenset()), seconds)
         files.append({test.partition("::")[0] for test in found[0].results})
         return found
 
@@ -38,6 +39,20 @@ def test_files_that_never_run_the_line_take_no_part(judge, met, name):
     files, fix, _, _ = PROJECTS[name]
     assert results(judge, files, fix) == {"killed"}
     assert set().union(*met) == {"test/calc.test.js", "test/odd.test.js", "test/user.test.js"}
+
+
+def test_the_run_of_a_mutant_stops_at_its_kill(judge, monkeypatch):
+    stopped, usual = [], Trials._against
+
+    def against(*arguments):
+        found, run = usual(*arguments)
+        stopped.append(run.cut_short)
+        return found, run
+
+    monkeypatch.setattr(Trials, "_against", against)
+    files, fix, _, _ = PROJECTS["vitest"]
+    assert results(judge, files, fix) == {"killed"}
+    assert set(stopped) == {True}
 
 
 def test_a_kill_by_the_patchs_own_file_spares_the_many_others(judge, met):
